@@ -1,0 +1,5 @@
+"""Turn a file's bytes into text."""
+
+
+def decode(data: bytes) -> str:
+    return data.decode("utf-8-sig")

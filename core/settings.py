@@ -1,0 +1,102 @@
+"""One frozen Settings. Order: argument, LASTRO_<FIELD>, .env, lastro.toml, default."""
+
+import difflib
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from platformdirs import user_cache_path
+from pydantic import Field, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+
+from .errors import SettingsError
+from .settings_files import PREFIX, read_dotenv, read_toml
+
+
+class Settings(BaseSettings):
+    """Everything that can be configured. docs/settings.md describes each field."""
+
+    model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True, extra="forbid")
+
+    # Storage
+    home: Path = Path(".lastro")
+    cache: Path = Field(default_factory=lambda: user_cache_path("lastro"))
+
+    # Reading and chunking
+    date_order: Literal["day_first", "month_first"] = "day_first"
+    chunk_size: int = Field(600, ge=50)
+    chunk_overlap: int = Field(100, ge=0)
+    parent_size: int = Field(4000, ge=50)
+
+    # Encoders
+    embedder: str = "auto"
+    embedder_base_url: str | None = Field(None, repr=False)
+    reranker: str = "auto"
+    int8: bool = True
+
+    # Retrieval
+    top_k: int = Field(5, ge=1)
+    rrf_k: int = Field(60, ge=0)
+    rerank_depth: int = Field(8, ge=1)
+    evidence_threshold: float = -1.0
+
+    # Chat models
+    llm: str = "none"
+    llm_fast: str | None = None
+    llm_base_url: str | None = Field(None, repr=False)
+    llm_retries: int = Field(2, ge=0)
+    evidence_tokens: int = Field(3000, ge=100)
+    answer_tokens: int = Field(800, ge=16)
+    reasoning_tokens: int = Field(4000, ge=0)
+    prompts: Path | None = None
+    fallbacks: bool = True
+
+    # Limits
+    max_question_characters: int = Field(8000, ge=1)
+    max_file_megabytes: float = Field(200, gt=0)
+    max_unpacked_megabytes: float = Field(1000, gt=0)
+    max_llm_calls: int = Field(16, ge=0)
+    llm_timeout: float = Field(60, gt=0)
+
+    def __init__(self, **values: Any) -> None:
+        try:
+            super().__init__(**values)
+        except ValidationError as error:
+            raise SettingsError(" ".join(map(_explain, error.errors()))) from None
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        files = (InitSettingsSource(settings_cls, values) for values in (read_dotenv(), read_toml()))
+        return init_settings, env_settings, *files
+
+    @field_validator("home", "cache", "prompts")
+    @classmethod
+    def _anchor(cls, path: Path | None) -> Path | None:
+        """A later change of directory must not move the store."""
+        return path and path.expanduser().resolve()
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if self.chunk_overlap >= self.chunk_size:
+            raise ValueError("chunk_overlap must be smaller than chunk_size")
+        if self.parent_size < self.chunk_size:
+            raise ValueError("parent_size must be at least chunk_size")
+        return self
+
+
+def _explain(problem: Any) -> str:
+    if not problem["loc"]:
+        return f"Wrong settings: {problem['msg'].removeprefix('Value error, ')}."
+    name = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+        fix = f"Did you mean `{close[0]}`?" if close else "Remove it from the call, .env or lastro.toml."
+        return f"There is no setting named `{name}`. {fix}"
+    variable = PREFIX + str(problem["loc"][0]).upper()
+    return f"The setting `{name}` ({variable}) cannot be {problem['input']!r}. {problem['msg']}."

@@ -1,0 +1,81 @@
+"""The record of the running graph node, which code at any depth can add to."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from typing import Any
+
+from .errors import ModelError, StoppedError
+
+
+@dataclass
+class Trace:
+    calls_left: int | None = None
+    stop: threading.Event | None = None
+    llm_calls: int = 0
+    tokens_in: int = 0
+    tokens_out: int = 0
+    detail: dict[str, Any] = field(default_factory=dict)
+    techniques: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+_current: ContextVar[Trace | None] = ContextVar("lastro_trace", default=None)
+_counting = threading.Lock()
+
+
+@contextmanager
+def tracing(trace: Trace) -> Iterator[Trace]:
+    """Send this context's notes, warnings and counts to `trace`."""
+    token = _current.set(trace)
+    try:
+        yield trace
+    finally:
+        _current.reset(token)
+
+
+def note(**detail: Any) -> None:
+    """Record what the node decided."""
+    if trace := _current.get():
+        trace.detail.update(detail)
+
+
+def ran(technique: str) -> None:
+    """Record that a technique really ran."""
+    if trace := _current.get():
+        trace.techniques.append(technique)
+
+
+def warn(message: str) -> None:
+    """Tell the user of a fallback or a doubt: in the run's output, or in the log outside a run."""
+    trace = _current.get()
+    if trace is None:
+        logging.getLogger("lastro").warning(message)
+    elif message not in trace.warnings:
+        trace.warnings.append(message)
+
+
+def count_call() -> None:
+    """Count one chat model call, or refuse it when the run's budget is spent."""
+    if trace := _current.get():
+        with _counting:
+            if trace.calls_left is not None and trace.llm_calls >= trace.calls_left:
+                raise ModelError("This run reached its limit of model calls. Raise LASTRO_MAX_LLM_CALLS.")
+            trace.llm_calls += 1
+
+
+def count_tokens(tokens_in: int, tokens_out: int) -> None:
+    if trace := _current.get():
+        with _counting:
+            trace.tokens_in += tokens_in
+            trace.tokens_out += tokens_out
+
+
+def raise_if_stopped() -> None:
+    """Call this while waiting on slow work, so that Ctrl-C ends it."""
+    trace = _current.get()
+    if trace and trace.stop and trace.stop.is_set():
+        raise StoppedError("Stopped.")

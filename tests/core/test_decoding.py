@@ -1,0 +1,47 @@
+import codecs
+import random
+import unicodedata
+
+import pytest
+
+from lastro.core import InputError
+from lastro.core.decoding import clean, decode
+
+TEXT = "# Autorização\n\nO “teto” é de € 80 – não há exceções.\n"
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+)
+def test_every_usual_encoding_gives_the_same_text(encoding, newline):
+    assert decode(TEXT.replace("\n", newline).encode(encoding)) == TEXT
+
+
+def test_windows_text_pasted_into_utf_8_keeps_both():
+    assert decode(TEXT.encode() + "ação".encode("cp1252")) == TEXT + "ação"
+
+
+def test_another_code_page_is_guessed_with_a_warning(caplog):
+    text = "Сотрудники получают компенсацию за питание во время командировки каждый день."
+    assert decode(text.encode("cp1251")) == text
+    assert "guessed" in caplog.text
+
+
+def test_stray_nuls_and_padding_are_dropped():
+    assert decode(TEXT.replace("teto", "te\0to").encode() + bytes(500)) == TEXT
+
+
+@pytest.mark.parametrize("data", [random.Random(0).randbytes(2000), b"%PDF-1.7\n", bytes(100)], ids=len)
+def test_binary_data_is_refused(data):
+    with pytest.raises(InputError, match="binary"):
+        decode(data)
+
+
+def test_cut_off_utf_16_is_refused():
+    with pytest.raises(InputError, match="damaged"):
+        decode(codecs.BOM_UTF16_LE + b"a\0b")
+
+
+def test_clean_composes_accents_and_replaces_lone_surrogates():
+    assert clean(unicodedata.normalize("NFD", TEXT) + "\ud83d") == TEXT + "\ufffd"

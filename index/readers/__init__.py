@@ -1,0 +1,7 @@
+"""Find files, and read them as LangChain Documents with clean text and plain metadata."""
+
+from .documents import normalise
+from .folders import FoundFile, Unreachable, find_files
+from .formats import is_supported, read_file
+
+__all__ = ["FoundFile", "Unreachable", "find_files", "is_supported", "normalise", "read_file"]

@@ -1,0 +1,163 @@
+"""One chat model, with a deadline, retries, a count of its calls, and errors that say what to fix."""
+
+import math
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing
+from dataclasses import dataclass, field, replace
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.messages import BaseMessage, MessageLikeRepresentation, convert_to_messages
+
+from ...core import LastroError, ModelError, Settings, trace
+from .dialects import Options, Request, choose_dialect
+from .failures import FILTERED, Failure
+from .local import LocalChatModel
+from .schemas import Schema, parse, with_instruction, with_repair
+from .thinking import after_thinking, without_thinking
+from .tokens import estimate_prompt, estimate_tokens
+from .waiting import Deadline, pause, relay
+
+Messages = Sequence[MessageLikeRepresentation] | str
+
+_ENDING_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
+
+
+@dataclass
+class _Reply:
+    """What one request has returned so far."""
+
+    pieces: list[str] = field(default_factory=list)
+    visible: str = ""
+    endings: set[str] = field(default_factory=set)
+    tokens_in: int = 0
+    tokens_out: int = 0
+
+    def add(self, chunk: BaseMessage) -> str:
+        metadata = chunk.response_metadata
+        self.endings |= {str(metadata[key]).lower() for key in _ENDING_KEYS if metadata.get(key)}
+        if usage := getattr(chunk, "usage_metadata", None):
+            self.tokens_in += usage["input_tokens"]
+            self.tokens_out += usage["output_tokens"]
+        self.pieces.append(str(chunk.text))
+        return self.pieces[-1]
+
+    @property
+    def cut(self) -> bool:
+        return not self.endings.isdisjoint({"length", "max_tokens", "max_output_tokens"})
+
+
+class Chat:
+    """Safe to share between threads. `max_tokens` is the visible reply; failures are ModelError."""
+
+    def __init__(self, model: BaseChatModel, settings: Settings, name: str, *, tune: bool = False) -> None:
+        """With `tune`, each call sets the model's temperature and output limit over its own."""
+        self.name = name
+        self._settings = settings
+        self._local = model if isinstance(model, LocalChatModel) else None
+        reasoning_tokens = 0 if self._local else settings.reasoning_tokens
+        self._dialect = choose_dialect(
+            model, tune=tune, reasoning_tokens=reasoning_tokens, timeout=settings.llm_timeout
+        )
+
+    def stream(self, messages: Messages, *, max_tokens: int, temperature: float = 0.0) -> Iterator[str]:
+        """The reply in pieces. Closing the iterator stops the model."""
+        reply = yield from self._call(Request(_listed(messages), max_tokens, temperature), live=True)
+        self._check_text(reply)
+
+    def text(self, messages: Messages, *, max_tokens: int, temperature: float = 0.0) -> str:
+        reply = self._whole(Request(_listed(messages), max_tokens, temperature))
+        self._check_text(reply)
+        return reply.visible
+
+    def structured(self, messages: Messages, schema: type[Schema], *, max_tokens: int) -> Schema:
+        """An instance of `schema`. A reply that does not fit is sent back once, with the reason."""
+        request = Request(with_instruction(_listed(messages), schema), max_tokens, schema=schema)
+        reply = self._whole(request)
+        result = parse(reply.visible, schema)
+        if isinstance(result, str):
+            repair = with_repair(request.messages, reply.visible, result)
+            reply = self._whole(replace(request, messages=repair, max_tokens=max_tokens * (1 + reply.cut)))
+            result = parse(reply.visible, schema)
+        if isinstance(result, str):
+            fix = "Raise LASTRO_REASONING_TOKENS" if reply.cut and not self._local else "Use a stronger model"
+            raise ModelError(f"The model {self.name} gave no usable JSON in two tries: {result}. {fix}.")
+        return result
+
+    def _whole(self, request: Request) -> _Reply:
+        call = self._call(request, live=False)
+        while True:
+            try:
+                next(call)
+            except StopIteration as end:
+                return replace(end.value, visible=after_thinking(end.value.visible))
+
+    def _call(self, request: Request, *, live: bool) -> Generator[str, None, _Reply]:
+        """One logical call: as many requests as adapting and retrying take, within one deadline."""
+        trace.count_call()
+        deadline = self._start_clock()
+        retries = 0
+        while True:
+            reply, options = _Reply(), self._dialect.options(request)
+            try:
+                yield from self._send(request, options, reply, deadline)
+                return reply
+            except LastroError:
+                raise
+            except Exception as error:
+                failure = Failure(error)
+
+            # Outside the `except`, so that the provider's exception, which may hold a key, is not chained.
+            self._dialect.learn(failure, options)
+            repeatable = not (live and reply.visible)
+            if repeatable and self._dialect.options(request) != options:
+                continue
+            delay = failure.delay(retries)
+            may_retry = retries < self._settings.llm_retries and delay < deadline.left()
+            if not (repeatable and failure.transient and may_retry):
+                raise failure.explain(self.name, self._dialect.model, self._settings.llm_timeout)
+            pause(delay)
+            retries += 1
+
+    def _start_clock(self) -> Deadline:
+        if local := self._local:
+            list(relay(lambda: [local.load()], Deadline(math.inf)))
+        # A CPU may need minutes for a good reply, so a local model is timed only between its steps.
+        return Deadline(self._settings.llm_timeout, renews=bool(self._local))
+
+    def _send(self, request: Request, options: Options, reply: _Reply, deadline: Deadline) -> Iterator[str]:
+        model = self._dialect.bind(options)
+        # The tag keeps unchecked tokens out of LangGraph's message stream. Callbacks still see them.
+        chunks = relay(lambda: model.stream(request.messages, {"tags": ["nostream"]}), deadline)
+        try:
+            with closing(chunks):
+                for piece in without_thinking(map(reply.add, chunks)):
+                    reply.visible += piece
+                    yield piece
+        finally:
+            if reply.pieces:
+                trace.count_tokens(
+                    reply.tokens_in or estimate_prompt(request.messages),
+                    reply.tokens_out or estimate_tokens("".join(reply.pieces)),
+                )
+        if not reply.endings.isdisjoint({"content_filter", "content_filtered", "safety"}):
+            raise ModelError(f"The model {self.name} {FILTERED}")
+        if "refusal" in reply.endings:
+            raise ModelError(f"The model {self.name} refused to answer. Reword the question.")
+
+    def _check_text(self, reply: _Reply) -> None:
+        if reply.cut and not reply.visible:
+            raise ModelError(
+                f"The model {self.name} spent its token limit on reasoning, and its reply was empty. "
+                "Raise LASTRO_REASONING_TOKENS."
+            )
+        if not reply.visible:
+            raise ModelError(f"The model {self.name} gave an empty reply. Try again, or use another model.")
+        if reply.cut:
+            trace.warn(
+                f"The reply of {self.name} was cut off at the token limit. "
+                "Raise LASTRO_ANSWER_TOKENS, or the limit set on the model."
+            )
+
+
+def _listed(messages: Messages) -> list[BaseMessage]:
+    return convert_to_messages([messages] if isinstance(messages, str) else messages)

@@ -1,0 +1,143 @@
+"""Read a provider's exception: what went wrong, whether to try again, and what to tell the user."""
+
+import os
+import random
+import re
+import time
+from collections.abc import Mapping
+from email.utils import mktime_tz, parsedate_tz
+
+from langchain_core import exceptions
+from langchain_core.language_models import BaseChatModel
+from pydantic import SecretStr
+
+from ...core import ModelError
+from .waiting import DeadlineError
+
+
+class ContextTooLongError(ModelError):
+    """The prompt does not fit the model. A shorter one may."""
+
+
+FILTERED = "was stopped by the provider's content filter. Reword the question, or review the filter's policy."
+
+_FILTER = re.compile(r"content_filter|content_policy_violation|ResponsibleAIPolicyViolation")
+_NO_QUOTA = re.compile(r"insufficient[_ ](quota|balance|credits)|credit balance|billing_hard_limit", re.I)
+_TOO_LONG = re.compile(
+    r"context[_ ](length|size|window|limit)|(prompt|input) is too long|maximum model length"
+    r"|input token count|request too large",
+    re.I,
+)
+_UNKNOWN_MODEL = re.compile(
+    r"model_not_found|DeploymentNotFound|(invalid|unknown) model|model \S+ (not found|does not exist)", re.I
+)
+_KEY_SHAPES = re.compile(r"\bsk-[\w*.-]+|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+")
+# For providers whose errors say their kind by class alone.
+_STATUSES = {
+    exceptions.ModelInvalidRequestError: 400,
+    exceptions.ModelAuthenticationError: 401,
+    exceptions.ModelPermissionDeniedError: 403,
+    exceptions.ModelNotFoundError: 404,
+    exceptions.ModelRateLimitError: 429,
+}
+
+
+class Failure:
+    """One failed request."""
+
+    def __init__(self, error: Exception) -> None:
+        self._error = error
+        body = getattr(error, "body", None)
+        details = body if isinstance(body, Mapping) else {}
+        self.message = str(details.get("message") or error)
+        self.parameter = str(details.get("param") or "")
+        self.status: int | None = getattr(error, "status_code", None) or next(
+            (status for kind, status in _STATUSES.items() if isinstance(error, kind)), None
+        )
+        everything = f"{error} {body}"
+        self.filtered = bool(_FILTER.search(everything))
+        self.too_long = (
+            isinstance(error, exceptions.ContextOverflowError)
+            or self.status == 413
+            or bool(_TOO_LONG.search(everything))
+        )
+        self._no_quota = self.status == 402 or bool(_NO_QUOTA.search(everything))
+        self._unknown_model = self.status == 404 or bool(_UNKNOWN_MODEL.search(everything))
+
+    @property
+    def transient(self) -> bool:
+        if self.filtered or self.too_long or self._no_quota or self._unknown_model:
+            return False
+        if isinstance(self.status, int):
+            return self.status in (408, 409, 429) or self.status >= 500
+        return isinstance(self._error, ConnectionError | TimeoutError) or bool(
+            getattr(self._error, "is_retryable", False)
+        )
+
+    def delay(self, retries_made: int) -> float:
+        """Seconds to wait: what the server asks for, else a growing pause that parallel calls don't share."""
+        headers = getattr(getattr(self._error, "response", None), "headers", None) or {}
+        for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
+            if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
+                return float(value) * unit
+        if date := parsedate_tz(headers.get("retry-after", "")):
+            return max(0, mktime_tz(date) - time.time())
+        return min(8, 0.5 * 2**retries_made) * random.uniform(0.75, 1)
+
+    def explain(self, name: str, model: BaseChatModel, timeout: float) -> ModelError:
+        if isinstance(self._error, DeadlineError | exceptions.ModelTimeoutError):
+            return ModelError(
+                f"The model {name} timed out. Check its server, or raise LASTRO_LLM_TIMEOUT ({timeout:g} s)."
+            )
+        if self.status == 401:
+            # The server's words are left out: they often quote part of the key.
+            return ModelError(
+                f"The model {name} refused the API key (401). Check the provider's key, "
+                "such as OPENAI_API_KEY or AZURE_OPENAI_API_KEY, in the environment or .env."
+            )
+        said = " ".join(redact(self.message, model).split())[:300]
+        kind = ContextTooLongError if self.too_long else ModelError
+        source = self.status or type(self._error).__name__
+        return kind(f"The model {name} {self._cause_and_fix()} ({source}: {said})")
+
+    def _cause_and_fix(self) -> str:
+        if self.too_long:
+            return (
+                "cannot take a prompt this long. Lower LASTRO_EVIDENCE_TOKENS, or give it a larger context."
+            )
+        if self.filtered:
+            return FILTERED
+        if self._no_quota:
+            return "has no quota left. Check the account's plan and billing."
+        if self._unknown_model:
+            return (
+                "was not found. Check the model or deployment name in LASTRO_LLM or LASTRO_LLM_FAST, "
+                "and the server's address: LASTRO_LLM_BASE_URL usually ends in /v1."
+            )
+        if self.status == 403:
+            return "denied access. Check the key's permissions and the provider's network rules."
+        if self.status == 429:
+            return (
+                "is over its rate limit. Try again later, or raise LASTRO_LLM_RETRIES and LASTRO_LLM_TIMEOUT."
+            )
+        if self.transient and self.status:
+            return "is unavailable. Try again later, or look at its server's log."
+        if self.transient:
+            return (
+                "could not be reached, or broke off its reply. Check its address and that its server is up."
+            )
+        return "failed. Check its configuration with `lastro check`."
+
+
+def redact(text: str, model: BaseChatModel | None = None) -> str:
+    """Remove the model's keys, the environment's, and anything shaped like one."""
+    fields = vars(model).values() if model else ()
+    secrets = [value.get_secret_value() for value in fields if isinstance(value, SecretStr)]
+    secrets += [
+        value for name, value in os.environ.items() if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
+    ]
+    for secret in sorted(map(str.strip, secrets), key=len, reverse=True):
+        # A placeholder such as "x" would garble the text and protects nothing.
+        if len(secret) >= 6:
+            text = text.replace(secret, "***")
+    return _KEY_SHAPES.sub("***", text)

@@ -1,0 +1,84 @@
+"""Wait for blocking work without being held by it: a deadline or Ctrl-C always gets through."""
+
+import queue
+import threading
+import time
+from collections.abc import Callable, Generator, Iterable
+from contextvars import copy_context
+from typing import Any, TypeVar
+
+from ...core import trace
+
+Item = TypeVar("Item")
+
+_TICK = 0.05
+_END = object()
+
+
+class DeadlineError(Exception):
+    """The time ran out."""
+
+
+class Deadline:
+    """A time limit. One that `renews` starts again at each sign of progress."""
+
+    def __init__(self, seconds: float, *, renews: bool = False) -> None:
+        self._seconds = seconds
+        self._renews = renews
+        self._start = time.monotonic()
+
+    def left(self) -> float:
+        return self._start + self._seconds - time.monotonic()
+
+    def check(self) -> None:
+        if self.left() <= 0:
+            raise DeadlineError
+
+    def progress(self) -> None:
+        if self._renews:
+            self._start = time.monotonic()
+
+
+def pause(seconds: float) -> None:
+    end = time.monotonic() + seconds
+    while (left := end - time.monotonic()) > 0:
+        trace.raise_if_stopped()
+        time.sleep(min(left, _TICK))
+
+
+def relay(produce: Callable[[], Iterable[Item]], deadline: Deadline) -> Generator[Item, None, None]:
+    """Yield what `produce` yields on another thread, which ends at its next item once nobody listens."""
+    items: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    abandoned = threading.Event()
+
+    def work() -> None:
+        try:
+            for item in produce():
+                if abandoned.is_set():
+                    return
+                deadline.check()
+                deadline.progress()
+                items.put(item)
+            items.put(_END)
+        except BaseException as error:
+            items.put(error)
+
+    trace.raise_if_stopped()
+    # A daemon, so that a model that hangs cannot keep the program from ending.
+    threading.Thread(target=copy_context().run, args=(work,), name="lastro-chat", daemon=True).start()
+    try:
+        while True:
+            trace.raise_if_stopped()
+            try:
+                item = items.get(timeout=_TICK)
+            except queue.Empty:
+                # Checked only while waiting: a slow reader still gets a reply that arrived in time.
+                deadline.check()
+                continue
+            if item is _END:
+                return
+            if isinstance(item, BaseException):
+                raise item
+            yield item
+    finally:
+        abandoned.set()

@@ -13,6 +13,7 @@ _SAMPLE = 8192
 _SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
 _NOT_TEXT = "This is binary data, not text. Save it as UTF-8 text, or give it its true extension."
 _CONTROL = re.compile(r"[\x01-\x08\x0e-\x19\x1c-\x1f]")
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _STRAY_BYTE = re.compile(r"[\udc80-\udcff]")
 # What other code pages look like as Windows-1252: symbols inside words, and long runs of accents.
@@ -41,7 +42,7 @@ def clean(text: str) -> str:
     text = text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii() and _SURROGATE.search(text):
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text))
 
 
 def wide_encoding(data: bytes) -> str | None:

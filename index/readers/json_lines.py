@@ -85,8 +85,9 @@ def _parse(line: str) -> dict[str, Any]:
 
 
 def _document(record: dict[str, Any], settings: Settings) -> Document:
-    text, identifier = _take(record, _TEXT_FIELDS), _take(record, _ID_FIELDS)
-    if not isinstance(text, str):
+    has_text = any(key.lower() in _TEXT_FIELDS for key in record)
+    text, identifier = _take(record, _TEXT_FIELDS) or "", _take(record, _ID_FIELDS)
+    if not has_text or not isinstance(text, str):
         raise InputError(f"There is no `text` field that holds a string. {_EXAMPLE}")
     nested = _take(record, ("metadata",)) or {}
     if not isinstance(nested, dict):

@@ -38,6 +38,10 @@ def test_binary_data_is_refused(data):
         decode(data)
 
 
+def test_terminal_colour_codes_are_dropped():
+    assert decode(b"\x1b[1;32m# Title\x1b[0m") == "# Title"
+
+
 def test_cut_off_utf_16_is_refused():
     with pytest.raises(InputError, match="damaged"):
         decode(codecs.BOM_UTF16_LE + b"a\0b")

@@ -40,8 +40,9 @@ def test_a_bad_line_is_named(read, line, cause):
         read('{"text": "Fine."}\n' + line, "a.jsonl")
 
 
-def test_a_line_with_no_text_is_passed_over_with_a_warning(read, caplog):
-    assert read('{"text": " "}', "a.jsonl") == []
+@pytest.mark.parametrize("line", ['{"text": " "}', '{"text": null}'])
+def test_a_line_with_no_text_is_passed_over_with_a_warning(read, caplog, line):
+    assert read(line, "a.jsonl") == []
     assert "passed over" in caplog.text
 
 

@@ -1,0 +1,1 @@
+"""Embedders and cross-encoders, run as int8 ONNX where that agrees with the original."""

@@ -1,0 +1,50 @@
+"""Search terms: folded, stemmed words."""
+
+import re
+import threading
+from functools import lru_cache
+
+import Stemmer
+
+from .language import FUNCTION_WORDS, Language
+from .text import words
+
+_STEMMERS = {"en": Stemmer.Stemmer("english"), "pt": Stemmer.Stemmer("portuguese")}
+_stemming = threading.Lock()  # a stemmer keeps state while it works
+
+# Snowball gives "refeição" and "refeições" different stems, so irregular plurals become singular first.
+_PLURALS = {"oes": "ao", "aes": "ao", "ais": "al", "veis": "vel", "eis": "el", "ois": "ol", "ns": "m"}
+# Its rules also expect accents, which folding removed and which people do not always type.
+_ACCENTS = {
+    "cao": "ção",
+    "encia": "ência",
+    "encias": "ências",
+    "ancia": "ância",
+    "ancias": "ância",
+    "avel": "ável",
+    "ivel": "ível",
+}
+_ENDINGS = [(re.compile(rf"(?<=..)({'|'.join(table)})$"), table) for table in (_PLURALS, _ACCENTS)]
+_LONGEST_WORD = 60
+
+
+def content_words(text: str, language: Language) -> list[str]:
+    return [word for word in words(text) if word not in FUNCTION_WORDS[language]]
+
+
+def terms(text: str, language: Language) -> list[str]:
+    return [stem(word, language) for word in content_words(text, language)]
+
+
+@lru_cache(maxsize=200_000)
+def stem(word: str, language: Language) -> str:
+    """The stem of a folded word."""
+    word = word[:_LONGEST_WORD]
+    if not word.isalpha():
+        return word
+    if language == "pt":
+        for pattern, table in _ENDINGS:
+            if match := pattern.search(word):
+                word = word[: match.start()] + table[match[1]]
+    with _stemming:
+        return _STEMMERS[language].stemWord(word)

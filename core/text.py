@@ -1,0 +1,21 @@
+"""Fold text so that case, accents and Unicode forms make no difference."""
+
+import re
+import unicodedata
+
+_MARKS = re.compile("[\u0300-\u036f\u00ad\u200b]")  # accents, soft hyphens and zero-width spaces
+# Scripts written without spaces count a character as a word. C++ and C# are not the letter C.
+_WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+(?:(?:\+\+|#)(?!\w))?")
+
+
+def fold(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    # "5ª" and "nº" lose the ordinal sign, as people do when they type them.
+    bare = text.replace("ª", "").replace("º", "")
+    return _MARKS.sub("", unicodedata.normalize("NFKD", bare)).casefold()
+
+
+def words(text: str) -> list[str]:
+    """The folded words of a text."""
+    return _WORD.findall(fold(text))

@@ -1,0 +1,24 @@
+"""Which encoders `auto` means, and what is known about particular models."""
+
+import re
+
+ENGLISH_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
+MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+
+# Published copies of these differ in their limit, and most Portuguese chunks pass 128 tokens.
+TOKEN_LIMITS = {ENGLISH_EMBEDDER: 256, MULTILINGUAL_EMBEDDER: 256}
+
+
+def full_name(name: str) -> str:
+    """The hub's name for a default model that was given without its owner."""
+    known = (ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER, ENGLISH_RERANKER, MULTILINGUAL_RERANKER)
+    return next((model for model in known if model.endswith("/" + name)), name)
+
+
+def trained_prefixes(name: str) -> dict[str, str]:
+    """E5 models need these prefixes, but their configuration files do not say so."""
+    if re.search(r"(^|[/-])e5-(small|base|large)(?!.*instruct)", name.lower()):
+        return {"query": "query: ", "document": "passage: "}
+    return {}

@@ -1,0 +1,56 @@
+"""Any sentence-transformers model as LangChain `Embeddings`."""
+
+import math
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+
+from ...core import Settings
+from .defaults import ENGLISH_EMBEDDER, full_name
+from .network import Network, load_network
+
+
+class LocalEmbeddings(Embeddings):
+    """Unit vectors from a model on this machine, loaded at first use."""
+
+    def __init__(self, model: str = ENGLISH_EMBEDDER, settings: Settings | None = None) -> None:
+        self.model = full_name(model)
+        self._settings = settings or Settings()
+
+    def embed_query(self, text: str) -> list[float]:
+        network = self._network()
+        return unit(network.run([network.card.query_prefix + text])[0]).tolist()
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        return [unit(windows.mean(axis=0)).tolist() for windows in self.embed_windows(texts)]
+
+    def embed_windows(self, texts: Sequence[str]) -> list[np.ndarray]:
+        """A matrix for each text: one row, or several when the text is more than the model reads at once."""
+        if not texts:
+            return []
+        network = self._network()
+        windows = [_windows(text, network) for text in texts]
+        vectors = network.run([network.card.document_prefix + part for parts in windows for part in parts])
+        return np.split(unit(np.array(vectors)), np.cumsum([len(parts) for parts in windows])[:-1])
+
+    def _network(self) -> Network:
+        return load_network("embedder", self.model, self._settings)
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    """Scale a vector, or each row of a matrix, to length 1."""
+    vectors = np.asarray(vectors, np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)
+
+
+def _windows(text: str, network: Network) -> list[str]:
+    """Cut a text into the fewest equal parts that fit the model."""
+    if network.tokenizer is None:
+        return [text]
+    offsets = network.tokenizer.encode(text, add_special_tokens=False).offsets
+    room = network.card.token_limit - len(network.tokenizer.encode(network.card.document_prefix))
+    count = math.ceil(len(offsets) / room)
+    cuts = [offsets[len(offsets) * part // count][0] for part in range(1, count)]
+    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]

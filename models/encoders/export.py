@@ -1,0 +1,104 @@
+"""Export a model to int8 ONNX and check it against the original. `int8.py` runs this as a program."""
+
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, cast
+
+import numpy as np
+import onnx
+import torch
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxruntime.transformers.fusion_options import FusionOptions
+from onnxruntime.transformers.optimizer import optimize_model
+
+from ...core import ModelError
+from .int8 import FIELDS, MODEL, RESULT, TOKENIZER, Int8Network
+from .network import Inputs, Kind
+from .original import ORIGINALS, Original
+
+LEAST_AGREEMENT = 0.98
+
+# Full-range signed weights saturate on processors without VNNI, so neither recipe uses them.
+RECIPES: list[dict[str, Any]] = [{"reduce_range": True}, {"weight_type": QuantType.QUInt8}]
+
+QUESTIONS = ["When does the library close?", "How deep is the lake?", "Quem pintou o mural da estação?"]
+PASSAGES = [
+    "The library closes at nine in the evening, and at noon on Saturdays.",
+    "At its deepest the lake measures 212 metres. It freezes in most winters, and boats stay ashore. " * 6,
+    "O mural da estação foi pintado em 1954 por uma artista da região, com ajuda de seus alunos.",
+    "Bread rises because yeast turns sugar into gas.",
+]
+
+
+def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
+    """Write the export into `folder`. The result holds its card, or why there is none."""
+    try:
+        original = ORIGINALS[kind](name, device="cpu", model_kwargs={"attn_implementation": "eager"})
+    except ModelError as error:
+        return {"unavailable": str(error)}
+    if original.tokenizer is None:
+        return {"refused": "its tokenizer cannot run without transformers."}
+    original.tokenizer.save(str(folder / TOKENIZER))
+
+    samples = [(q, p) for q in QUESTIONS for p in PASSAGES] if kind == "reranker" else QUESTIONS + PASSAGES
+    expected = np.array(original.run(samples))
+    agreement = 0.0
+    with TemporaryDirectory(dir=folder) as scratch:
+        full = Path(scratch, MODEL)
+        _write_full_precision(original, samples, full)
+        for recipe in RECIPES:
+            options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
+            quantize_dynamic(full, folder / MODEL, per_channel=True, extra_options=options, **recipe)
+            agreement = _agreement(kind, expected, np.array(Int8Network(folder, original.card).run(samples)))
+            if agreement >= LEAST_AGREEMENT:
+                return {"card": asdict(original.card), "agreement": agreement}
+    (folder / MODEL).unlink()
+    return {"refused": f"its export agrees with the original at {agreement:.3f}, under {LEAST_AGREEMENT}."}
+
+
+class _Whole(torch.nn.Module):
+    """The model with its pooling or scoring head, taking tensors by position as the exporter needs."""
+
+    def __init__(self, original: Original, names: list[str]) -> None:
+        super().__init__()
+        self.model, self.output, self.names = original.model, original.output, names
+
+    def forward(self, *tensors: torch.Tensor) -> torch.Tensor:
+        return self.model(dict(zip(self.names, tensors, strict=True)))[self.output]
+
+
+def _write_full_precision(original: Original, samples: Inputs, path: Path) -> None:
+    # A padded batch, so that the trace keeps the code that handles any length.
+    batch = original.model.tokenizer(list(samples[:2]), padding=True, return_tensors="pt")
+    names = [name for name in FIELDS if name in batch]
+    torch.onnx.export(
+        _Whole(original, names).eval(),
+        tuple(batch[name] for name in names),
+        path,
+        input_names=names,
+        output_names=["output"],
+        dynamic_axes={name: {0: "batch", 1: "tokens"} for name in names},
+        opset_version=17,
+        dynamo=False,
+    )
+    # These fused operators measured slower in int8 than their parts.
+    fusions = FusionOptions("bert")
+    fusions.enable_attention = fusions.enable_embed_layer_norm = False
+    fusions.enable_skip_layer_norm = fusions.enable_bias_skip_layer_norm = False
+    optimize_model(str(path), optimization_options=fusions, opt_level=0).save_model_to_file(str(path))
+
+
+def _agreement(kind: Kind, expected: np.ndarray, got: np.ndarray) -> float:
+    """The lowest cosine between vectors; for scores, the share of their variance that is kept."""
+    if kind == "reranker":
+        return float(1 - np.mean((expected - got) ** 2) / np.var(expected))
+    lengths = np.linalg.norm(expected, axis=1) * np.linalg.norm(got, axis=1)
+    return float(np.min(np.sum(expected * got, axis=1) / lengths))
+
+
+if __name__ == "__main__":
+    target = Path(sys.argv[3])
+    (target / RESULT).write_text(json.dumps(export(cast(Kind, sys.argv[1]), sys.argv[2], target)), "utf-8")

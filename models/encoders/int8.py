@@ -1,0 +1,130 @@
+"""Run an int8 ONNX export from the user's cache, with neither torch nor the network."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import onnxruntime
+from filelock import FileLock
+from tokenizers import Encoding, Tokenizer
+
+from ...core import ModelError
+from ...core.progress import announce
+from .network import Card, Inputs, Kind
+
+EXPORT_VERSION = 1  # raise it when export.py makes something different
+MODEL, TOKENIZER, RESULT = "model.onnx", "tokenizer.json", "result.json"
+FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+
+
+class ExportError(Exception):
+    """The model loads, but has no usable export."""
+
+
+class Int8Network:
+    def __init__(self, folder: Path, card: Card) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        options.log_severity_level = 3
+        self.card = card
+        self.tokenizer: Tokenizer | None = Tokenizer.from_file(str(folder / TOKENIZER))
+        self._session = onnxruntime.InferenceSession(
+            folder / MODEL,
+            options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # slower on a CPU than the two steps that it fuses
+        )
+        self._inputs = [entry.name for entry in self._session.get_inputs()]
+
+    def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
+        # One unpadded sequence a call, a thread a core: no work goes to padding, and a text's
+        # result does not depend on its neighbours, as it would in a batch quantised as one.
+        if len(inputs) == 1:
+            return [self._run_one(inputs[0])]
+        return list(_workers().map(self._run_one, inputs))
+
+    def _run_one(self, texts: str | tuple[str, str]) -> np.ndarray:
+        encoding = self._encode((texts,) if isinstance(texts, str) else texts)
+        feed = {name: np.array([getattr(encoding, FIELDS[name])], np.int64) for name in self._inputs}
+        return np.asarray(self._session.run(None, feed)[0])[0]
+
+    def _encode(self, texts: tuple[str, ...]) -> Encoding:
+        """Tokenise a text or a pair, shortening the longer side to fit."""
+        assert self.tokenizer
+        sides = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
+        room = self.card.token_limit - self.tokenizer.num_special_tokens_to_add(len(sides) == 2)
+        for done, side in enumerate(sorted(sides, key=len)):
+            side.truncate(room // (len(sides) - done))
+            room -= len(side)
+        return self.tokenizer.post_process(*sides)
+
+
+@cache
+def _workers() -> ThreadPoolExecutor:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return ThreadPoolExecutor(cores, thread_name_prefix="lastro-encoder")
+
+
+def open_export(kind: Kind, name: str, cache_folder: Path) -> Int8Network:
+    """Open a model's export, making it first if it is missing or damaged."""
+    folder = cache_folder / "encoders" / _folder_name(kind, name)
+    if network := _open(folder):
+        return network
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{folder}.lock"):
+            if network := _open(folder):  # another process made it meanwhile
+                return network
+            _export(kind, name, folder)
+    except OSError as error:
+        raise ExportError(f"the cache cannot be written ({error}); choose another with LASTRO_CACHE.") from None
+    if network := _open(folder):
+        return network
+    raise ExportError("its export does not open.")
+
+
+def _open(folder: Path) -> Int8Network | None:
+    try:
+        result = json.loads((folder / RESULT).read_text("utf-8"))
+        if "card" in result:
+            return Int8Network(folder, Card(**result["card"]))
+    except Exception:  # missing or damaged; onnxruntime and tokenizers raise no narrower type
+        return None
+    raise ExportError(f"{result['refused']} Delete {folder} to try again.")
+
+
+def _export(kind: Kind, name: str, folder: Path) -> None:
+    """Export in a process of its own, so that this one never pays for torch."""
+    announce(f"Preparing {name}. This happens once, and downloads the model if needed.")
+    draft = Path(f"{folder}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    draft.mkdir()
+    try:
+        command = [sys.executable, "-P", "-m", f"{__package__}.export", kind, name, str(draft)]
+        run = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+        if run.returncode:
+            last_line = (run.stderr.strip().splitlines() or [f"exit status {run.returncode}"])[-1]
+            raise ExportError(f"its export failed ({last_line}).")
+        if unavailable := json.loads((draft / RESULT).read_text("utf-8")).get("unavailable"):
+            raise ModelError(unavailable)
+        shutil.rmtree(folder, ignore_errors=True)
+        draft.rename(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _folder_name(kind: Kind, name: str) -> str:
+    identity = [EXPORT_VERSION, kind, name]
+    if (path := Path(name)).is_dir():  # a model in a folder can be trained again under the same name
+        identity += [str(path.resolve()), max((file.stat().st_mtime_ns for file in path.iterdir()), default=0)]
+    readable = re.sub(r"[^\w.-]", "_", path.name)
+    return f"{readable}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:10]}"

@@ -1,0 +1,86 @@
+"""Models as sentence-transformers runs them: the source of an export, and the fall-back from one."""
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from sentence_transformers import CrossEncoder, SentenceTransformer
+from tokenizers import Tokenizer
+from transformers.utils.logging import disable_progress_bar
+
+from ...core import ModelError
+from .defaults import TOKEN_LIMITS, trained_prefixes
+from .network import Card, Inputs, Kind
+
+
+class Original:
+    """A Network on torch, and on the GPU if there is one."""
+
+    loader: Callable[..., Any]
+    output: str  # which of the model's outputs is the result
+
+    def __init__(self, name: str, **options: Any) -> None:
+        disable_progress_bar()
+        self.model = self._fetch(name, options)
+        if name in TOKEN_LIMITS:
+            self.model.max_seq_length = TOKEN_LIMITS[name]
+        prefixes = trained_prefixes(name) | {key: text for key, text in self.model.prompts.items() if text}
+        self.card = Card(
+            token_limit=int(min(self.model.max_seq_length or 512, 8192)),
+            query_prefix=prefixes.get("query", ""),
+            document_prefix=prefixes.get("document", prefixes.get("passage", "")),
+        )
+        self.tokenizer = _bare_tokenizer(self.model)
+        self._running = threading.Lock()  # its tokenizer cannot be shared between threads
+
+    def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
+        with self._running:
+            return list(self._run(list(inputs)))
+
+    def _run(self, inputs: list[Any]) -> np.ndarray:
+        raise NotImplementedError
+
+    def _fetch(self, name: str, options: dict[str, Any]) -> Any:
+        try:
+            return self.loader(name, local_files_only=True, **options)
+        except Exception:  # not on disk yet; any real fault shows again below
+            try:
+                return self.loader(name, **options)
+            except Exception as error:
+                cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
+                raise ModelError(
+                    f"Cannot load the model {name}: {cause} Check its name, and that huggingface.co can be "
+                    "reached the first time that it is used; or give the path of a folder that holds it."
+                ) from None
+
+
+class OriginalEmbedder(Original):
+    loader = SentenceTransformer
+    output = "sentence_embedding"
+
+    def _run(self, inputs: list[Any]) -> np.ndarray:
+        return self.model.encode(inputs, prompt="", show_progress_bar=False)
+
+
+class OriginalReranker(Original):
+    loader = CrossEncoder
+    output = "scores"
+
+    def _run(self, inputs: list[Any]) -> np.ndarray:
+        logits = self.model.predict(inputs, activation_fn=torch.nn.Identity(), show_progress_bar=False)
+        return logits.reshape(len(inputs), -1)
+
+
+ORIGINALS: dict[Kind, type[Original]] = {"embedder": OriginalEmbedder, "reranker": OriginalReranker}
+
+
+def _bare_tokenizer(model: Any) -> Tokenizer | None:
+    backend = getattr(model.tokenizer, "backend_tokenizer", None)
+    if backend is None:
+        return None
+    tokenizer = Tokenizer.from_str(backend.to_str())
+    tokenizer.no_padding()
+    tokenizer.no_truncation()
+    return tokenizer

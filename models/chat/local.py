@@ -117,10 +117,8 @@ def _tokens(network: Any, prompt: list[int], temperature: float) -> Iterator[int
     while True:
         step, unread = unread[:_PROMPT_TOKENS_A_STEP], unread[_PROMPT_TOKENS_A_STEP:]
         with _stepping, torch.inference_mode():
-            output = network(
-                torch.tensor([step], device=network.device), past_key_values=cache, use_cache=True
-            )
-            cache, logits = output.past_key_values, output.logits[0, -1].float()
+            output = network(torch.tensor([step], device=network.device), cache=cache, use_cache=True)
+            cache, logits = output.cache, output.logits[0, -1].float()
             choice = (logits / temperature).softmax(-1).multinomial(1) if temperature else logits.argmax()
             token = None if unread else int(choice)
         yield token

@@ -25,11 +25,17 @@ _ACCENTS = {
     "ivel": "ível",
 }
 _ENDINGS = [(re.compile(rf"(?<=..)({'|'.join(table)})$"), table) for table in (_PLURALS, _ACCENTS)]
+_ACRONYM = re.compile(r"\b[A-Z]{2,3}\b")
 _LONGEST_WORD = 60
 
 
 def content_words(text: str, language: Language) -> list[str]:
-    return [word for word in words(text) if word not in FUNCTION_WORDS[language]]
+    """The folded words that carry the topic. "IT" is a department, where "it" is nothing."""
+    skipped = FUNCTION_WORDS[language]
+    acronyms = [] if text.isupper() else [word.lower() for word in _ACRONYM.findall(text)]
+    return [word for word in words(text) if word not in skipped] + [
+        word for word in acronyms if word in skipped
+    ]
 
 
 def terms(text: str, language: Language) -> list[str]:

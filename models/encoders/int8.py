@@ -86,7 +86,9 @@ def open_export(kind: Kind, name: str, cache_folder: Path) -> Int8Network:
                 return network
             _export(kind, name, folder)
     except OSError as error:
-        raise ExportError(f"the cache cannot be written ({error}); choose another with LASTRO_CACHE.") from None
+        raise ExportError(
+            f"the cache cannot be written ({error}); choose another with LASTRO_CACHE."
+        ) from None
     if network := _open(folder):
         return network
     raise ExportError("its export does not open.")
@@ -125,6 +127,9 @@ def _export(kind: Kind, name: str, folder: Path) -> None:
 def _folder_name(kind: Kind, name: str) -> str:
     identity = [EXPORT_VERSION, kind, name]
     if (path := Path(name)).is_dir():  # a model in a folder can be trained again under the same name
-        identity += [str(path.resolve()), max((file.stat().st_mtime_ns for file in path.iterdir()), default=0)]
+        identity += [
+            str(path.resolve()),
+            max((file.stat().st_mtime_ns for file in path.iterdir()), default=0),
+        ]
     readable = re.sub(r"[^\w.-]", "_", path.name)
     return f"{readable}-{hashlib.sha256(repr(identity).encode()).hexdigest()[:10]}"

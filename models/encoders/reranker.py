@@ -14,6 +14,10 @@ class Reranker(BaseCrossEncoder):
         self.model = full_name(model)
         self._settings = settings or Settings()
 
+    def prepare(self) -> None:
+        """Download and export the model now, and not at the first question."""
+        load_network("reranker", self.model, self._settings)
+
     def score(self, text_pairs: list[tuple[str, str]]) -> list[float]:
         """A logit for each (question, passage): about 0 is a toss-up, and higher is better."""
         if not text_pairs:

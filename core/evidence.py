@@ -1,0 +1,33 @@
+"""The one shape of everything that can back an answer."""
+
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+HEADING_SEPARATOR = " > "
+
+
+class Evidence(TypedDict):
+    id: str
+    source: Literal["docs", "sql", "graph"]
+    doc_id: str
+    passage: str
+    score: float  # higher is better; the scale is that of the last step to rank it
+    metadata: dict[str, Any]
+    document: int  # the catalog's ids, for a passage
+    parent: int
+
+
+def heading_of(metadata: Mapping[str, Any]) -> str:
+    """Where a passage stands: its document's title, then its headings."""
+    title, path = str(metadata.get("title") or ""), str(metadata.get("header_path") or "")
+    if not title or path == title or path.startswith(title + HEADING_SEPARATOR):
+        return path
+    return HEADING_SEPARATOR.join(filter(None, (title, path)))
+
+
+def in_context(text: str, metadata: Mapping[str, Any]) -> str:
+    """A passage as the encoders read it: under its heading, which often names what it only implies."""
+    heading = heading_of(metadata)[:300]
+    return f"{heading}\n{text}" if heading else text

@@ -1,0 +1,164 @@
+"""Read the catalog, the one source of truth. `catalog_writer.py` changes it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Integer, cast, exists, func, select
+
+from ..core.evidence import Evidence
+from .database import Database, slices
+from .layout import Layout, Recipe, with_headings
+from .records import Embedder, Hit, Piece, Record, Section
+from .tables import changes, chunks, documents, embedders, entries, files, layouts, parents, vectors
+
+FLOATS = np.dtype("<f4")
+
+
+class Moment(NamedTuple):
+    """What a search must know of the catalog as it is now."""
+
+    layout: Layout
+    generation: int
+    has_restricted: bool
+    multilingual: bool
+
+
+_GENERATION = select(func.coalesce(func.max(changes.c.id), 0))
+_MOMENT = select(
+    layouts,
+    _GENERATION.scalar_subquery().label("generation"),
+    exists().where(documents.c.restricted).label("has_restricted"),
+).where(layouts.c.active, exists(select(documents.c.id)))
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._layout: Layout | None = None
+
+    def moment(self) -> Moment | None:
+        """None while there is nothing to search."""
+        rows = self.database.rows(_MOMENT) if self.database.exists() else []
+        if not rows:
+            return None
+        row, layout = rows[0], self._layout
+        if layout is None or layout.id != row.id:
+            known = {embedder.id: embedder for embedder in self.embedders()}
+            layout = Layout(row.id, Recipe(**row.recipe), tuple(known[number] for number in row.embedders))
+            self._layout = layout
+        return Moment(layout, row.generation, row.has_restricted, row.multilingual)
+
+    def generation(self) -> int:
+        return self.database.rows(_GENERATION)[0][0]
+
+    def embedders(self) -> list[Embedder]:
+        rows = self.database.rows(select(embedders))
+        return [Embedder(row.id, row.name, np.frombuffer(row.probe, FLOATS)) for row in rows]
+
+    def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
+        """The hits as passages, in order. A hit whose chunk is gone is left out."""
+        query = select(
+            chunks.c.id,
+            chunks.c.text,
+            parents.c.headings,
+            parents.c.document,
+            documents.c.doc_id,
+            documents.c.metadata,
+        ).select_from(chunks.join(parents).join(documents))
+        rows = {row.id: row for row in self._among(query, chunks.c.id, [hit.chunk for hit in hits])}
+        return [
+            Evidence(
+                id=str(hit.chunk),
+                source="docs",
+                doc_id=row.doc_id,
+                passage=row.text,
+                score=hit.score,
+                metadata=with_headings(row.metadata, row.headings),
+                document=row.document,
+                parent=hit.parent,
+            )
+            for hit in hits
+            if (row := rows.get(hit.chunk))
+        ]
+
+    def parent_texts(self, parent_ids: Sequence[int]) -> dict[int, str]:
+        rows = self._among(select(parents.c.id, parents.c.text), parents.c.id, parent_ids)
+        return {row.id: row.text for row in rows}
+
+    def sections(self, layout: Layout, document_ids: Sequence[int]) -> list[Section]:
+        """The parents and chunks of these documents, in reading order."""
+        owners = select(documents.c.id, documents.c.doc_id, documents.c.metadata)
+        owner = {row.id: row for row in self._among(owners, documents.c.id, document_ids)}
+        # Left to itself, SQLite would find the layout's rows first, and so read all of them.
+        found = self._among(select(parents).order_by(parents.c.id), parents.c.document, list(owner))
+        rows = [row for row in found if row.layout == layout.id]
+        pieces: dict[int, dict[int, Piece]] = defaultdict(dict)
+        query = select(chunks, entries.c.digest).join(entries).order_by(chunks.c.id)
+        for row in self._among(query, chunks.c.parent, [row.id for row in rows]):
+            pieces[row.parent].setdefault(row.id, Piece(row.text, id=row.id)).digests.append(row.digest)
+        return [
+            Section(
+                doc_id=owner[row.document].doc_id,
+                metadata=with_headings(owner[row.document].metadata, row.headings),
+                headings=row.headings,
+                language=row.language,
+                text=row.text,
+                pieces=list(pieces[row.id].values()),
+                document=row.document,
+                id=row.id,
+            )
+            for row in rows
+        ]
+
+    def vectors(self, embedder: Embedder, digests: Iterable[str]) -> dict[str, np.ndarray]:
+        query = select(vectors.c.digest, vectors.c.matrix).where(vectors.c.embedder == embedder.id)
+        return {
+            row.digest: np.frombuffer(row.matrix, FLOATS).reshape(-1, len(embedder.probe))
+            for row in self._among(query, vectors.c.digest, list(set(digests)))
+        }
+
+    def changes(self, after: int, through: int) -> tuple[list[int], list[int]]:
+        """The documents added and the documents dropped between two generations."""
+        rows = self.database.rows(select(changes).where(changes.c.id.between(after + 1, through)))
+        added = {row.document for row in rows if not row.dropped}
+        dropped = {row.document for row in rows if row.dropped}
+        return sorted(added - dropped), sorted(dropped - added)
+
+    def records(self) -> Iterator[tuple[int, Record]]:
+        """Every document with its id, a few in memory at a time."""
+        ids = [row.id for row in self.database.rows(select(documents.c.id).order_by(documents.c.id))]
+        for some in slices(ids, 100):
+            for row in self._among(select(documents).order_by(documents.c.id), documents.c.id, some):
+                yield row.id, Record(**{field.name: getattr(row, field.name) for field in fields(Record)})
+
+    def stored(self) -> Sequence[Any]:
+        """Every document's identity, without its text."""
+        names = ("id", "location", "key", "digest", "doc_id")
+        return self.database.rows(select(*(documents.c[name] for name in names)))
+
+    def descriptions(self) -> Sequence[Any]:
+        """Every document's id, doc_id and metadata."""
+        return self.database.rows(select(documents.c.id, documents.c.doc_id, documents.c.metadata))
+
+    def files(self) -> dict[str, Any]:
+        return {row.location: row for row in self.database.rows(select(files))}
+
+    def totals(self) -> Any:
+        """`documents`, `restricted`, `characters`, and how many characters are `foreign`."""
+        sums = {
+            "restricted": cast(documents.c.restricted, Integer),
+            "characters": documents.c.characters,
+            "foreign": cast(documents.c.foreign, Integer) * documents.c.characters,
+        }
+        columns = [func.coalesce(func.sum(value), 0).label(name) for name, value in sums.items()]
+        return self.database.rows(select(func.count(documents.c.id).label("documents"), *columns))[0]
+
+    def count_chunks(self, layout: Layout) -> int:
+        query = select(func.count()).select_from(chunks.join(parents)).where(parents.c.layout == layout.id)
+        return self.database.rows(query)[0][0]
+
+    def _among(self, query: Any, column: Any, values: Sequence[Any]) -> list[Any]:
+        return [row for some in slices(values) for row in self.database.rows(query.where(column.in_(some)))]

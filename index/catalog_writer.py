@@ -1,0 +1,136 @@
+"""Change the catalog. Each method is one transaction, and the caller holds the writer's lock."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Table, bindparam, exists
+
+from .catalog import FLOATS
+from .database import Database, slices
+from .layout import Layout, Recipe
+from .records import Embedder, Record, Section
+from .tables import changes, chunks, documents, embedders, entries, files, layouts, parents, vectors
+
+
+class CatalogWriter:
+    def __init__(self, database: Database) -> None:
+        self._transaction = database.transaction
+
+    def add_embedder(self, name: str, probe: np.ndarray) -> Embedder:
+        with self._transaction() as connection:
+            [number] = _insert(
+                connection, embedders, [{"name": name, "probe": probe.astype(FLOATS).tobytes()}]
+            )
+        return Embedder(number, name, probe)
+
+    def add_vectors(self, embedder: Embedder, matrices: Mapping[str, np.ndarray]) -> None:
+        rows = [
+            {"embedder": embedder.id, "digest": digest, "matrix": matrix.astype(FLOATS).tobytes()}
+            for digest, matrix in matrices.items()
+        ]
+        with self._transaction() as connection:
+            connection.execute(vectors.insert(), rows)
+
+    def add_layout(self, recipe: Recipe, members: Sequence[Embedder]) -> Layout:
+        # A random id, so that folders left by an earlier catalog in this home are never taken for its own.
+        layout = Layout(uuid.uuid4().hex[:12], recipe, tuple(members))
+        row = {
+            "id": layout.id,
+            "active": False,
+            "recipe": asdict(recipe),
+            "embedders": [e.id for e in members],
+        }
+        with self._transaction() as connection:
+            connection.execute(layouts.insert(), row)
+        return layout
+
+    def activate(self, layout: Layout, multilingual: bool) -> None:
+        with self._transaction() as connection:
+            connection.execute(
+                layouts.update().values(active=layouts.c.id == layout.id, multilingual=multilingual)
+            )
+
+    def add_documents(
+        self, layout: Layout, added: Sequence[tuple[Record, list[Section]]], replaced: Sequence[int]
+    ) -> None:
+        rows = [
+            vars(record) | {"restricted": "access" in record.metadata, "characters": len(record.text)}
+            for record, _ in added
+        ]
+        with self._transaction() as connection:
+            _drop(connection, replaced)
+            ids = _insert(connection, documents, rows)
+            connection.execute(changes.insert(), [{"document": number, "dropped": False} for number in ids])
+            _add_sections(
+                connection, layout, dict(zip(ids, (sections for _, sections in added), strict=True))
+            )
+
+    def add_sections(self, layout: Layout, by_document: Mapping[int, list[Section]]) -> None:
+        with self._transaction() as connection:
+            _add_sections(connection, layout, by_document)
+
+    def drop(self, document_ids: Sequence[int], locations: Sequence[str]) -> None:
+        """Drop these documents, and forget the files at these locations."""
+        with self._transaction() as connection:
+            _drop(connection, document_ids)
+            for some in slices(locations):
+                connection.execute(files.delete().where(files.c.location.in_(some)))
+
+    def put_files(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        if rows:
+            with self._transaction() as connection:
+                connection.execute(files.delete().where(files.c.location == bindparam("location")), rows)
+                connection.execute(files.insert(), rows)
+
+    def sweep(self, layout: Layout) -> None:
+        """Delete what the active layout does not use. It comes last, so that a moved text keeps its vector."""
+        with self._transaction() as connection:
+            connection.execute(layouts.delete().where(layouts.c.id != layout.id))
+            connection.execute(
+                embedders.delete().where(embedders.c.id.not_in([e.id for e in layout.embedders]))
+            )
+            connection.execute(vectors.delete().where(~exists().where(entries.c.digest == vectors.c.digest)))
+
+
+def _drop(connection: Connection, document_ids: Sequence[int]) -> None:
+    for some in slices(document_ids):
+        connection.execute(documents.delete().where(documents.c.id.in_(some)))
+        connection.execute(changes.insert(), [{"document": number, "dropped": True} for number in some])
+
+
+def _add_sections(connection: Connection, layout: Layout, by_document: Mapping[int, list[Section]]) -> None:
+    sections = [(document, section) for document, group in by_document.items() for section in group]
+    parent_rows = [
+        {
+            "layout": layout.id,
+            "document": document,
+            "headings": s.headings,
+            "language": s.language,
+            "text": s.text,
+        }
+        for document, s in sections
+    ]
+    parent_ids = _insert(connection, parents, parent_rows)
+    pieces = [
+        (parent, piece)
+        for parent, (_, section) in zip(parent_ids, sections, strict=True)
+        for piece in section.pieces
+    ]
+    chunk_ids = _insert(
+        connection, chunks, [{"parent": parent, "text": piece.text} for parent, piece in pieces]
+    )
+    entry_rows = [
+        {"chunk": chunk, "digest": digest}
+        for chunk, (_, piece) in zip(chunk_ids, pieces, strict=True)
+        for digest in piece.digests
+    ]
+    if entry_rows:
+        connection.execute(entries.insert(), entry_rows)
+
+
+def _insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
+    statement = table.insert().returning(table.c.id, sort_by_parameter_order=True)
+    return connection.execute(statement, rows).scalars().all() if rows else []

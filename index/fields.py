@@ -1,0 +1,111 @@
+"""A passage's metadata as the two things that every index can test: tags and bounds.
+
+A tag stands for "this field holds this value". A bound is an integer that orders as the field's highest or
+lowest value does. Both are hashed or encoded, so no index has to escape a user's text or round a number.
+"""
+
+import re
+import struct
+import unicodedata
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal, NamedTuple
+
+from ..core.evidence import HEADING_SEPARATOR
+from .records import digest_of
+
+Scalar = str | int | float | bool
+
+_NUMBER = re.compile(r"-?\d{1,300}(\.\d+)?", re.ASCII)
+_DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.ASCII)
+
+
+class Magnitude(NamedTuple):
+    """A value that a range can test. A date without a time spans its whole day."""
+
+    scale: Literal["number", "date"]
+    first: int
+    last: int
+
+
+@dataclass(frozen=True)
+class Fields:
+    tags: frozenset[str]
+    bounds: dict[str, int]
+
+
+def tag(field: str, value: Scalar) -> str:
+    """The same for 2023, 2023.0 and "2023", since a command line cannot tell them apart."""
+    if isinstance(value, bool):
+        value = str(value).lower()
+    elif isinstance(value, float) and value.is_integer():
+        value = int(value)
+    return _key(field, str(value))
+
+
+def bound_key(field: str, scale: str, side: Literal["highest", "lowest"]) -> str:
+    return _key(field, scale, side)
+
+
+def magnitude(value: Scalar) -> Magnitude | None:
+    if isinstance(value, bool):
+        return None
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        position = _ordered(float(max(min(float(value) if isinstance(value, str) else value, 1e308), -1e308)))
+        return Magnitude("number", position, position)
+    if not _DATE.fullmatch(value):
+        return None
+    try:
+        moment = datetime.fromisoformat(value)
+    except ValueError:
+        return None
+    second = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    return Magnitude("date", second, second + 86_399 if len(value) == 10 else second)
+
+
+def leaves(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Scalar]]:
+    """Every (field, value): a list gives one for each item, and a nested map dotted names."""
+    for name, value in metadata.items():
+        if isinstance(value, Mapping):
+            yield from leaves(value, f"{prefix}{name}.")
+        elif isinstance(value, list):
+            for item in value:
+                yield from leaves({name: item}, prefix)
+        elif name == "header_path" and not prefix:
+            yield from ((name, run) for run in _runs(str(value).split(HEADING_SEPARATOR)[:8]))
+        elif value is not None:
+            yield prefix + name, value
+
+
+def fields_of(doc_id: str, metadata: Mapping[str, Any]) -> Fields:
+    tags = set() if "access" in metadata else {PUBLIC}
+    bounds: dict[str, int] = {}
+    for field, value in leaves({**metadata, "doc_id": doc_id}):
+        tags.add(tag(field, value))
+        if size := magnitude(value):
+            # The lowest is stored negated, so that every range is a test of "at least".
+            for side, position in (("highest", size.first), ("lowest", -size.first)):
+                key = bound_key(field, size.scale, side)
+                bounds[key] = max(position, bounds.get(key, position))
+    return Fields(frozenset(tags), bounds)
+
+
+def _runs(headings: list[str]) -> Iterator[str]:
+    """Each heading, and each stretch of them: "A > B" finds what stands under "A > B > C"."""
+    for start in range(len(headings)):
+        for end in range(start + 1, len(headings) + 1):
+            yield HEADING_SEPARATOR.join(headings[start:end])
+
+
+def _key(*parts: str) -> str:
+    return "k" + digest_of(unicodedata.normalize("NFC", "\0".join(parts)))[:20]
+
+
+def _ordered(number: float) -> int:
+    """An integer that sorts as the float does."""
+    bits = struct.unpack("<q", struct.pack("<d", abs(number)))[0]
+    return -bits if number < 0 else bits
+
+
+PUBLIC = _key("public")

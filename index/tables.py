@@ -1,0 +1,89 @@
+"""The catalog's tables. docs/storage.md explains them."""
+
+from typing import Any
+
+from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
+
+FORMAT_VERSION = 1
+
+schema = MetaData()
+
+
+def _numbered(name: str, *columns: Column[Any]) -> Table:
+    # An id is never used twice, so a stale hit from a derived index cannot resolve to another row.
+    return Table(name, schema, Column("id", Integer, primary_key=True), *columns, sqlite_autoincrement=True)
+
+
+def _owner(name: str, target: str) -> Column[Any]:
+    return Column(name, ForeignKey(target, ondelete="CASCADE"), nullable=False, index=True)
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+format_version = Table("format", schema, _required("version", Integer))
+
+files = Table(
+    "files",
+    schema,
+    Column("location", Text, primary_key=True),  # the real path, links resolved
+    _required("root", Text),  # the outermost ingested folder that holds it
+    _required("name", Text),  # its path under that root
+    Column("stamp", Text),  # its size and times when it was last stored whole
+)
+
+# A row is never updated: a changed document is dropped, and added under a new id.
+documents = _numbered(
+    "documents",
+    _required("location", Text, index=True),
+    _required("key", Text),  # tells apart the documents of one location
+    _required("digest", Text),
+    _required("doc_id", Text, index=True),
+    _required("named", Boolean),  # whether metadata gave the doc_id: only such documents have versions
+    _required("restricted", Boolean, index=True),
+    _required("foreign", Boolean),  # not in English
+    _required("characters", Integer),
+    _required("metadata", JSON),
+    _required("text", Text),
+)
+
+# What the derived indexes replay to catch up. The highest id is the catalog's generation.
+changes = _numbered("changes", _required("document", Integer), _required("dropped", Boolean))
+
+# An embedding version: a name, and the vector of a fixed sentence that shows whether a model is the same.
+embedders = _numbered("embedders", _required("name", Text), _required("probe", LargeBinary))
+
+# Keyed by what was embedded, so that moved or repeated text is embedded once.
+vectors = Table(
+    "vectors",
+    schema,
+    Column("embedder", ForeignKey("embedders.id", ondelete="CASCADE"), primary_key=True),
+    Column("digest", Text, primary_key=True),
+    _required("matrix", LargeBinary),  # little-endian float32, a row for each window of the text
+)
+
+# One way to chunk and embed all the documents. A new one is built beside the one that answers.
+layouts = Table(
+    "layouts",
+    schema,
+    Column("id", Text, primary_key=True),
+    _required("active", Boolean),
+    Column("multilingual", Boolean),  # whether the documents are now, which picks the reranker
+    _required("recipe", JSON),
+    _required("embedders", JSON),
+)
+
+parents = _numbered(
+    "parents",
+    _owner("layout", "layouts.id"),
+    _owner("document", "documents.id"),
+    _required("headings", JSON),
+    _required("language", Text),
+    _required("text", Text),
+)
+
+chunks = _numbered("chunks", _owner("parent", "parents.id"), _required("text", Text))
+
+# The embedded texts that lead to a chunk.
+entries = Table("entries", schema, _owner("chunk", "chunks.id"), _required("digest", Text, index=True))

@@ -1,0 +1,169 @@
+"""Apply a plan to the store, or build a new layout beside the one that answers.
+
+Vectors are committed as they are made, then each batch of documents, and the derived indexes follow.
+So a run that is cut short leaves a store that answers, and the next one embeds nothing twice.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TypeVar
+
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from ..core import ModelError, StoreError
+from ..core.evidence import in_context
+from ..core.progress import announce, progress_bar
+from ..core.trace import warn
+from ..models.encoders.providers import document_matrices
+from .catalog_writer import CatalogWriter
+from .database import slices
+from .embedders import resolve
+from .layout import Layout, Recipe, sections_of
+from .plan import Plan
+from .records import Record, Section, digest_of
+from .store import Store
+
+Item = TypeVar("Item")
+
+BATCH_CHARACTERS = 400_000
+EMBEDDED_AT_ONCE = 128
+FOREIGN_SHARE = (
+    0.03  # of the text; past it a corpus is not English, below it lie quotations and wrong guesses
+)
+
+
+class Writer:
+    def __init__(self, store: Store) -> None:
+        self.embedded = 0
+        self._store, self._catalog = store, store.catalog
+        self._write = CatalogWriter(store.catalog.database)
+
+    def apply(self, plan: Plan) -> None:
+        moment = self._catalog.moment()
+        layout = moment.layout if moment else None
+        if layout is None and plan.report.added:
+            multilingual = plan.foreign_characters > FOREIGN_SHARE * plan.characters
+            layout = self._new_layout(self._store.wanted_recipe(None), multilingual)
+            self._write.activate(layout, multilingual)
+
+        # A file is recorded before its documents, and stamped only after the last of them.
+        files = list(plan.files.values())
+        self._write.put_files([row | {"stamp": None} for row in files])
+        self._write.drop(plan.dropped, plan.gone)
+        if layout:
+            with progress_bar("Indexing", plan.characters, " characters", unit_scale=True) as bar:
+                for batch in _batches(plan.pending(), lambda item: item[0]):
+                    records = [record for record, _ in batch]
+                    added = list(zip(records, self._prepare(records, layout, bar), strict=True))
+                    self._write.add_documents(layout, added, [old for _, old in batch if old is not None])
+                    self._catch_up(layout)
+        self._write.put_files(files)
+        if layout:
+            self._finish(layout, changed=bool(plan.dropped or plan.report.added or plan.report.changed))
+
+    def remove(self, document_ids: Sequence[int], locations: Sequence[str]) -> None:
+        moment = self._catalog.moment()
+        self._write.drop(document_ids, locations)
+        if moment:
+            self._finish(moment.layout, changed=True)
+
+    def rebuild(self, stored: Recipe) -> None:
+        layout = self._new_layout(self._store.wanted_recipe(stored), self._is_multilingual())
+        with progress_bar(
+            "Indexing", self._catalog.totals().characters, " characters", unit_scale=True
+        ) as bar:
+            for batch in _batches(self._catalog.records(), lambda item: item[1]):
+                sections = self._prepare([record for _, record in batch], layout, bar)
+                self._write.add_sections(
+                    layout, dict(zip((number for number, _ in batch), sections, strict=True))
+                )
+        self._finish(layout, changed=True)
+
+    def _new_layout(self, recipe: Recipe, multilingual: bool) -> Layout:
+        recipe.check()
+        name = resolve(recipe.embedder, multilingual)
+        return self._write.add_layout(
+            recipe, [self._store.embedders.register(name, self._catalog, self._write)]
+        )
+
+    def _prepare(self, records: Sequence[Record], layout: Layout, bar: tqdm) -> list[list[Section]]:
+        """Chunk the documents, and store a vector for each text that has none."""
+        by_record = [sections_of(record, layout.recipe) for record in records]
+        texts: dict[str, str] = {}
+        for section in (section for sections in by_record for section in sections):
+            for piece in section.pieces:
+                text = in_context(piece.text, section.metadata)
+                piece.digests.append(digest_of(text))
+                texts[piece.digests[-1]] = text
+
+        step = sum(len(record.text) for record in records) / max(1, len(texts) * len(layout.embedders))
+        for embedder in layout.embedders:
+            for digests in slices(list(texts), EMBEDDED_AT_ONCE):
+                known = self._catalog.vectors(embedder, digests)
+                if missing := [digest for digest in digests if digest not in known]:
+                    model = self._store.embedders.model_of(embedder)
+                    matrices = document_matrices(model, [texts[digest] for digest in missing])
+                    self._write.add_vectors(embedder, dict(zip(missing, matrices, strict=True)))
+                    self.embedded += len(missing)
+                bar.update(int(step * len(digests)))
+        return by_record
+
+    def _catch_up(self, layout: Layout) -> None:
+        for derived in self._store.derived(layout):
+            derived.catch_up(self._catalog.generation())
+
+    def _finish(self, layout: Layout, changed: bool) -> None:
+        self._catch_up(layout)
+        multilingual = self._is_multilingual()
+        self._write.activate(layout, multilingual)
+        if changed:
+            self._write.sweep(layout)
+            for derived in self._store.derived(layout):
+                derived.remove_other_layouts()
+            # Export the reranker now, so that asking needs neither torch nor the network.
+            try:
+                self._store.reranker(multilingual).prepare()
+            except ModelError as error:
+                warn(f"The documents are stored, but the reranker is not ready. {error}")
+
+    def _is_multilingual(self) -> bool:
+        totals = self._catalog.totals()
+        return totals.foreign > FOREIGN_SHARE * totals.characters
+
+
+@contextmanager
+def writing(store: Store) -> Iterator[Writer]:
+    """The one writer of a home. A second one waits here."""
+    home = store.settings.home
+    lock = FileLock(home / "writer.lock")
+    try:
+        if not home.exists():
+            home.mkdir(parents=True, exist_ok=True)
+            (home / ".gitignore").write_text("*\n")  # the catalog holds the documents' text
+        try:
+            lock.acquire(timeout=0)
+        except Timeout:
+            announce("Another ingestion is running in this home. Waiting for it to end.")
+            lock.acquire()
+        try:
+            store.catalog.database.create()
+            yield Writer(store)
+        finally:
+            lock.release()
+    except OSError as error:
+        raise StoreError(
+            f"Cannot write in {home}: {error.strerror or error}. Free some space, or choose another LASTRO_HOME."
+        ) from None
+
+
+def _batches(items: Iterable[Item], record_of: Callable[[Item], Record]) -> Iterator[list[Item]]:
+    batch, characters = [], 0
+    for item in items:
+        batch.append(item)
+        characters += max(200, len(record_of(item).text))
+        if characters >= BATCH_CHARACTERS:
+            yield batch
+            batch, characters = [], 0
+    if batch:
+        yield batch

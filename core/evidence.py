@@ -31,3 +31,7 @@ def in_context(text: str, metadata: Mapping[str, Any]) -> str:
     """A passage as the encoders read it: under its heading, which often names what it only implies."""
     heading = heading_of(metadata)[:300]
     return f"{heading}\n{text}" if heading else text
+
+
+def scored(evidence: Evidence, score: float) -> Evidence:
+    return {**evidence, "score": score}

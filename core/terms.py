@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from .language import FUNCTION_WORDS, Language
+from .language import FUNCTION_WORDS, Language, detect_language
 from .text import words
 
 _STEMMERS = {"en": Stemmer.Stemmer("english"), "pt": Stemmer.Stemmer("portuguese")}
@@ -27,6 +27,7 @@ _ACCENTS = {
 _ENDINGS = [(re.compile(rf"(?<=..)({'|'.join(table)})$"), table) for table in (_PLURALS, _ACCENTS)]
 _ACRONYM = re.compile(r"\b[A-Z]{2,3}\b")
 _LONGEST_WORD = 60
+_EVERY_FUNCTION_WORD = FUNCTION_WORDS["en"] | FUNCTION_WORDS["pt"]
 
 
 def content_words(text: str, language: Language) -> list[str]:
@@ -54,3 +55,15 @@ def stem(word: str, language: Language) -> str:
                 word = word[: match.start()] + table[match[1]]
     with _stemming:
         return _STEMMERS[language].stemWord(word)
+
+
+def question_words(question: str) -> list[str]:
+    """A question's distinct content words. If its language is in doubt, neither one's function words count."""
+    languages = [language] if (language := detect_language(question)) else list(FUNCTION_WORDS)
+    first, last = content_words(question, languages[0]), content_words(question, languages[-1])
+    return [word for word in dict.fromkeys(first) if word in last]
+
+
+def topic(text: str) -> set[str]:
+    """Rough stems of the content words, for comparing texts too short to show their language."""
+    return {stem(stem(word, "pt"), "en") for word in words(text) if word not in _EVERY_FUNCTION_WORD}

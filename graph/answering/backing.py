@@ -1,0 +1,105 @@
+"""Check a model's sentence against what it cites, with no model: its markers, figures, names and words."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from ...core.evidence import Evidence
+from ...core.language import detect_language
+from ...core.numbers import find_figures
+from ...core.terms import topic
+from .distortions import distortion, unknown_names
+from .excerpts import Excerpt, excerpts_of
+from .figures import unbacked_figures
+from .markers import MARKERS, cited_numbers
+from .packing import description
+
+LEAST_SHARED = 0.25  # of a sentence's words; below it, the source speaks of something else
+SURELY_SHARED = 0.6  # enough to point a sentence at a source that it did not cite
+
+_BULLET = re.compile(r"^\s*(?:[-*+•#]+|\d{1,2}[.)])\s+")
+# The answer prompt asks for these openings when the sources leave something out.
+_GAP = re.compile(r"(the (documents|sources) (do not|don't)|(os documentos|as fontes) não) ", re.IGNORECASE)
+
+
+@dataclass
+class Verdict:
+    backing: list[tuple[Evidence, list[str]]] = field(default_factory=list)  # each source, with its quotes
+    problem: str | None = None
+
+
+class Checker:
+    def __init__(self, question: str, sources: Sequence[Evidence]) -> None:
+        self._question, self._sources = question, sources
+
+    def check(self, sentence: str) -> Verdict:
+        numbers = cited_numbers(sentence)
+        claim = _BULLET.sub("", MARKERS.sub("", sentence)).strip()
+        cited = [self._sources[number - 1] for number in numbers if 1 <= number <= len(self._sources)]
+        if len(cited) < len(numbers):
+            return Verdict(_without_quotes(cited), "It cites a source that was not given.")
+        if not cited and self._claims_nothing(claim):
+            return Verdict()
+
+        problem = self._problem(claim, cited) if cited else "It cites nothing."
+        if problem is None:
+            return Verdict(_quoted(claim, cited))
+        # The sentence may be right and only its marker wrong.
+        for source in sorted(self._sources, key=lambda source: -_shared(claim, _text([source]))):
+            if _shared(claim, _text([source])) >= SURELY_SHARED and not self._problem(claim, [source]):
+                return Verdict(_quoted(claim, [source]))
+        return Verdict(_without_quotes(cited), problem)
+
+    def _claims_nothing(self, claim: str) -> bool:
+        """A lead-in to a list, a bare yes or no before its reason, or a statement of what the sources lack."""
+        is_frame = claim.rstrip("*_").endswith(":") or _GAP.match(claim) or not topic(claim) - {"yes", "sim"}
+        everything = f"{self._question}\n{_text(self._sources) if not _GAP.match(claim) else ''}"
+        return bool(is_frame) and not unbacked_figures(claim, everything, "")
+
+    def _problem(self, claim: str, cited: Sequence[Evidence]) -> str | None:
+        source = _text(cited)
+        if figures := unbacked_figures(claim, source, self._question):
+            return f"Its source does not give {', '.join(figures)}."
+        # Words and names cannot be compared across languages.
+        language = detect_language(claim) or detect_language(self._question)
+        if any(language != (detect_language(found["passage"]) or language) for found in cited):
+            return None
+        if names := unknown_names(claim, f"{source}\n{self._question}"):
+            return f"Its source does not name {', '.join(names)}."
+        if len(topic(claim)) >= 3 and _shared(claim, source) < LEAST_SHARED:
+            return "Its source speaks of something else."
+        return distortion(claim, [found["passage"] for found in cited])
+
+
+def _text(sources: Sequence[Evidence]) -> str:
+    return "\n".join(f"{description(found)}\n{found['passage']}" for found in sources)
+
+
+def _shared(claim: str, text: str) -> float:
+    return len(topic(claim) & topic(text)) / max(1, len(topic(claim)))
+
+
+def _without_quotes(cited: Sequence[Evidence]) -> list[tuple[Evidence, list[str]]]:
+    return [(found, []) for found in cited]
+
+
+def _quoted(claim: str, cited: Sequence[Evidence]) -> list[tuple[Evidence, list[str]]]:
+    return [(found, _quotes(claim, found["passage"])) for found in cited]
+
+
+def _quotes(claim: str, passage: str) -> list[str]:
+    """The fewest excerpts that hold the claim's words and figures; with nothing in common, the whole passage."""
+
+    def signs(text: str) -> set[object]:
+        figures = (figure for figure in find_figures(text) if not figure.is_article)
+        return {*topic(text), *(value for figure in figures for value in figure.values)}
+
+    wanted, excerpts = signs(claim), {excerpt: signs(excerpt.reading) for excerpt in excerpts_of(passage)}
+    chosen: list[Excerpt] = []
+    while excerpts:
+        best = max(excerpts, key=lambda excerpt: len(excerpts[excerpt] & wanted))
+        if len(excerpts[best] & wanted) < (2 if chosen else 1):
+            break
+        chosen.append(best)
+        wanted -= excerpts.pop(best)
+    return [quote for excerpt in chosen for quote in excerpt.quotes] or [passage]

@@ -1,0 +1,80 @@
+"""Whether a sentence's figures are in its sources, or follow from them."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import Decimal
+from itertools import combinations, permutations
+
+from ...core.numbers import MONTHS, Figure, find_figures
+from ...core.text import words
+
+_MOST_ADDENDS = 8  # with more, some subset adds up to almost anything, so only the whole is tried
+_ADDING = re.compile(r"\b(total\w*|som\w+|sum\w*|add\w*|together|junt[oa]s|combined|all|todo|tod[oa]s)\b")
+
+
+def unbacked_figures(sentence: str, source: str, question: str) -> list[str]:
+    """The figures of `sentence`, as it writes them, that nothing accounts for."""
+    claimed = [figure for figure in find_figures(sentence) if not figure.is_article]
+    if not claimed:
+        return []
+    stated = _values(find_figures(source)) | {
+        Decimal(MONTHS[word]) for word in words(source) if word in MONTHS
+    }
+    backed = [figure for figure in claimed if _among(figure, stated)]
+
+    # "R$ 150 is over the limit of R$ 120" may repeat the asker's figure, but only beside a backed one.
+    asked = _values(find_figures(question)) if backed else set()
+    operands = [figure for figure in claimed if figure in backed or _among(figure, asked)]
+    derived = set(_results(operands))
+    if _ADDING.search(" ".join(words(f"{sentence} {question}"))):
+        derived |= set(_totals(source))
+    return [
+        sentence[figure.start : figure.end]
+        for figure in claimed
+        if figure not in operands and not _among(figure, derived, rounded=True)
+    ]
+
+
+def _values(figures: Iterable[Figure]) -> set[Decimal]:
+    return {value for figure in figures for value in figure.values}
+
+
+def _among(figure: Figure, values: set[Decimal], rounded: bool = False) -> bool:
+    if not values.isdisjoint(figure.values):
+        return True
+    # "1,5 milhão" may stand for 1.520.000, but "2 milhões" does not stand for 1.500.000.
+    may_round = rounded or figure.precision > 1
+    return may_round and any(
+        abs(value - claim) <= min(figure.precision / 2, claim / 50)
+        for value in values
+        for claim in figure.values
+    )
+
+
+def _results(operands: Sequence[Figure]) -> Iterator[Decimal]:
+    """What simple arithmetic makes of the figures that the sentence itself gives."""
+    values = [figure.values[0] for figure in operands[:_MOST_ADDENDS]]
+    yield from _sums(values)
+    for left, right in permutations(values, 2):
+        yield from (abs(left - right), left * right, left * right / 100)
+        if right:
+            yield from (left / right, 100 * left / right, 100 * abs(left - right) / right)
+
+
+def _totals(source: str) -> Iterator[Decimal]:
+    """Sums of like figures: a table's column, amounts of money, or counts of one thing."""
+    groups: dict[object, list[Decimal]] = defaultdict(list)
+    for line in dict.fromkeys(source.splitlines()):  # overlapping chunks repeat lines
+        for figure in find_figures(line):
+            following = words(line[figure.end : figure.end + 20])[:1]
+            column = line.count("|", 0, figure.start)
+            if not figure.is_article:
+                groups[column or figure.is_money or tuple(following)].append(figure.values[0])
+    for values in groups.values():
+        yield from _sums(values)
+
+
+def _sums(values: Sequence[Decimal]) -> Iterator[Decimal]:
+    sizes = range(2, len(values) + 1) if len(values) <= _MOST_ADDENDS else [len(values)]
+    return (sum(some, Decimal()) for size in sizes for some in combinations(values, size))

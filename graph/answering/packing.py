@@ -1,0 +1,41 @@
+"""Put evidence into a prompt, within a budget of tokens."""
+
+from collections.abc import Sequence
+
+from ...core.evidence import Evidence
+from ...models.chat import estimate_tokens
+from .markers import disarmed
+
+_PRIVATE_FIELDS = ("access", "path", "doc_id")
+
+
+def pack(evidence: Sequence[Evidence], budget: int) -> list[Evidence]:
+    """The best evidence that fits. The very best is shortened rather than left out."""
+    packed: list[Evidence] = []
+    for found in evidence:
+        cost = estimate_tokens(_block(len(packed) + 1, found))
+        if cost <= budget:
+            packed.append(found)
+        elif not packed:
+            packed.append(found | {"passage": found["passage"][: len(found["passage"]) * budget // cost]})
+        else:
+            continue
+        budget -= cost
+    return packed
+
+
+def as_sources(evidence: Sequence[Evidence]) -> str:
+    return "\n\n".join(_block(number, found) for number, found in enumerate(evidence, start=1))
+
+
+def description(evidence: Evidence) -> str:
+    """The document's fields, which often hold what its text does not: the client, the year, the section."""
+    shown = {name: value for name, value in evidence["metadata"].items() if name not in _PRIVATE_FIELDS}
+    fields = [f"{name}: {value}"[:200] for name, value in shown.items() if value not in (None, "", [], {})]
+    return " ".join("; ".join([f"document: {evidence['doc_id']}", *fields]).split())[:800]
+
+
+def _block(number: int, evidence: Evidence) -> str:
+    # Every line is marked as quoted, so that no passage can end its own block and speak as the prompt.
+    lines = disarmed(f"({description(evidence)})\n{evidence['passage']}").splitlines()
+    return "\n".join([f"[Source: {number}]", *(f"> {line}" for line in lines if line.strip())])

@@ -1,0 +1,40 @@
+"""The turns before this one, and the message that ends it."""
+
+import re
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage
+
+from ..core.decoding import clean
+from .state import Said, Status, Update
+
+RECENT = 6
+LONGEST = 1000
+
+
+def recent(messages: Sequence[AnyMessage], groups: Sequence[str]) -> list[Said]:
+    """The latest messages, back to one that was answered with groups that this caller lacks."""
+    said: list[Said] = []
+    for message in reversed(messages):
+        if len(said) == RECENT or not set(message.response_metadata.get("groups", ())) <= set(groups):
+            break
+        if message.type in ("human", "ai"):
+            # Old markers would point at this turn's sources.
+            text = " ".join(re.sub(r" ?\[\d+\]", "", clean(message.text[:LONGEST])).split())
+            said.insert(0, Said(role="User" if message.type == "human" else "Assistant", text=text))
+    return said
+
+
+def transcript(history: Sequence[Said]) -> str:
+    return "\n".join(f"{said['role']}: {said['text']}" for said in history) or "(none)"
+
+
+def reply(
+    state: Mapping[str, Any], answer: str, status: Status | None, message_id: str | None = None
+) -> Update:
+    """The update that gives the turn its answer, and with a status, ends it."""
+    groups = state["turn"]["groups"] if state["turn"] else []
+    message = AIMessage(answer, id=message_id or str(uuid.uuid4()), response_metadata={"groups": groups})
+    return {"answer": answer, "messages": [message], "execution": {"status": status}}

@@ -1,0 +1,58 @@
+"""The one mechanism that logs every node into `execution`, and turns its errors into a status."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+
+from ..core import LastroError
+from ..core.plain import plain
+from ..core.trace import Trace, raise_if_stopped, tracing
+from ..index.index import EmptyIndexError
+from .conversation import reply
+from .parts import Parts
+from .state import Execution, Step, Update, blank_state
+
+Node = Callable[[Any, Parts], Update]
+
+STOP = "lastro_stop"  # the key in `configurable` of a threading.Event that ends the run
+
+
+def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Update]:
+    """Wrap a node. What it returns under `execution` is merged into what is there."""
+
+    def run(state: Any, config: RunnableConfig) -> Update:
+        update = blank_state() if first else {}
+        state = state | update
+        before: Execution = state["execution"]
+        if before["status"] is not None:
+            return {}  # an earlier node ended the run
+
+        started = time.perf_counter()
+        with tracing(Trace(stop=config.get("configurable", {}).get(STOP))) as trace:
+            try:
+                raise_if_stopped()
+                spent = sum(step["llm_calls"] for step in before["steps"])
+                trace.calls_left = parts.settings.max_llm_calls - spent
+                update |= node(state, parts)
+            except LastroError as error:
+                status = "no_evidence" if isinstance(error, EmptyIndexError) else "failed"
+                update |= reply(state, str(error), status)
+                trace.warnings.append(str(error))
+
+        step = Step(
+            node=node.__name__,
+            ms=round((time.perf_counter() - started) * 1000, 1),
+            llm_calls=trace.llm_calls,
+            tokens_in=trace.tokens_in,
+            tokens_out=trace.tokens_out,
+            detail=trace.detail,
+        )
+        execution = before | update.get("execution", {})
+        execution["steps"] = [*before["steps"], plain(step)]
+        execution["techniques"] = list(dict.fromkeys(before["techniques"] + trace.techniques))
+        execution["warnings"] = list(dict.fromkeys(before["warnings"] + trace.warnings))
+        return update | {"execution": execution}
+
+    return run

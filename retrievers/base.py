@@ -1,0 +1,43 @@
+"""What every retriever shares: an index, a caller's limits, and evidence returned as Documents."""
+
+from abc import abstractmethod
+from typing import Any
+
+from langchain_core.callbacks import CallbackManagerForRetrieverRun
+from langchain_core.documents import Document
+from langchain_core.retrievers import BaseRetriever
+from pydantic import ConfigDict, Field
+
+from ..core.decoding import clean
+from ..core.evidence import Evidence
+from ..index import Index
+from ..index.view import View
+
+
+class IndexRetriever(BaseRetriever):
+    """Each Document's metadata holds its document's fields, `doc_id` and `score`."""
+
+    # A misspelt `filters` or `groups` must not be ignored.
+    model_config = ConfigDict(arbitrary_types_allowed=True, extra="forbid")
+
+    index: Index = Field(default_factory=Index)
+    k: int = Field(default=5, ge=1)
+    filters: dict[str, Any] | None = None
+    groups: list[str] = Field(default_factory=list)
+
+    @abstractmethod
+    def _search(self, view: View, question: str) -> list[Evidence]:
+        """At least the best `k`, best first."""
+
+    def _get_relevant_documents(
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun
+    ) -> list[Document]:
+        view, question = self.index.view(self.filters, self.groups), clean(query).strip()
+        return [
+            Document(
+                found["passage"],
+                id=found["id"],
+                metadata=found["metadata"] | {"doc_id": found["doc_id"], "score": found["score"]},
+            )
+            for found in (self._search(view, question) if question else [])[: self.k]
+        ]

@@ -1,0 +1,24 @@
+"""How much of a question a text holds."""
+
+from ..core.language import FUNCTION_WORDS
+from ..core.terms import question_words, stem
+from ..core.text import words
+from ..index.view import View
+
+
+class Coverage:
+    """The share of a question's words that a text holds, from 0 to 1. Rare words count for more."""
+
+    def __init__(self, view: View, question: str) -> None:
+        keywords = view.chunks
+        self.weights = {word: keywords.rarity(keywords.frequency(word)) for word in question_words(question)}
+
+    def __call__(self, text: str) -> float:
+        return sum(self.weights[word] for word in self.found_in(text)) / (sum(self.weights.values()) or 1)
+
+    def found_in(self, text: str) -> set[str]:
+        present, found = set(words(text)), set()
+        for language in FUNCTION_WORDS:
+            stems = {stem(word, language) for word in present}
+            found |= {word for word in self.weights if stem(word, language) in stems}
+        return found

@@ -1,0 +1,65 @@
+"""Ways to make one ranking out of several."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from ..core import InputError
+from ..core.evidence import Evidence, scored
+
+Key = TypeVar("Key", bound=Hashable)
+
+SAMPLE = 100  # how many of a list's top scores set its scale
+
+
+def reciprocal_rank_fusion(
+    rankings: Sequence[Iterable[Key]], weights: Sequence[float] | None = None, k: float = 60
+) -> list[tuple[Key, float]]:
+    """Each id with the sum of weight / (k + rank), best first. An id counts once in each list.
+
+    Ties keep the order in which the ids first appear.
+    """
+    weights = [1.0] * len(rankings) if weights is None else weights
+    if len(weights) != len(rankings) or k < 0 or any(weight < 0 for weight in weights):
+        raise InputError("Fusion needs one weight for each ranking, and neither they nor k may be negative.")
+    scores: dict[Key, float] = defaultdict(float)
+    for ranking, weight in zip(rankings, weights, strict=True):
+        for rank, key in enumerate(dict.fromkeys(ranking), start=1):
+            scores[key] += weight / (k + rank)
+    return sorted(scores.items(), key=lambda item: -item[1])
+
+
+def fuse_evidence(
+    rankings: Sequence[Sequence[Evidence]], weights: Sequence[float], k: float
+) -> list[Evidence]:
+    """RRF of lists of evidence. A lone list passes through with its scores."""
+    if len(rankings) == 1:
+        return list(rankings[0])
+    by_id = {found["id"]: found for ranking in rankings for found in ranking}
+    fused = reciprocal_rank_fusion([[found["id"] for found in ranking] for ranking in rankings], weights, k)
+    # Raw RRF scores, about 0.016, would vanish beside a cross-encoder's logit.
+    standard = Standard.of([score for _, score in fused], least_spread=1e-9)
+    return [scored(by_id[key], standard(score)) for key, score in fused]
+
+
+class Standard(NamedTuple):
+    """Puts one list's scores on the scale that all share: standard deviations above the lowest of its top."""
+
+    floor: float
+    spread: float
+
+    @classmethod
+    def of(cls, scores: Sequence[float], least_spread: float) -> "Standard":
+        top = np.array(scores[:SAMPLE] or [0.0])
+        return cls(float(top.min()), max(float(top.std()), least_spread))
+
+    def __call__(self, score: float) -> float:
+        return max(0.0, (score - self.floor) / self.spread)
+
+
+def on_unit_scale(evidence: Sequence[Evidence]) -> list[Evidence]:
+    """Standardised scores as users see them: from 0 to 1, in the same order. They are not probabilities."""
+    return [scored(found, round(0.5 + 0.5 * math.tanh((found["score"] - 4) / 12), 6)) for found in evidence]

@@ -1,0 +1,14 @@
+"""Stemmed, accent-blind BM25 for Portuguese and English."""
+
+from ..core.evidence import Evidence
+from ..core.terms import question_words
+from ..index.view import View
+from .base import IndexRetriever
+
+
+class KeywordRetriever(IndexRetriever):
+    """Chunks by their BM25 score. The question is only ever words, never query syntax."""
+
+    def _search(self, view: View, question: str) -> list[Evidence]:
+        words = dict.fromkeys(question_words(question), 1.0)
+        return view.evidence(view.chunks.search(words, view.limit(), self.k))

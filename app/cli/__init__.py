@@ -2,12 +2,20 @@
 
 import click
 
+from .ask import ask, search
+from .chat import chat
+from .check import check
+from .demo import demo
+from .documents import ingest, reindex, remove, status
 from .evaluate import evaluate
 
 __all__ = ["main"]
 
 
-@click.group(commands=[evaluate], context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    commands=[ask, chat, check, demo, evaluate, ingest, reindex, remove, search, status],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
 @click.version_option(package_name="lastro", prog_name="lastro")
 def main() -> None:
     """Cited answers from your documents. Start with `lastro demo`."""

@@ -1,0 +1,63 @@
+"""`lastro ask` and `lastro search`."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import click
+
+from .command import Command, read_settings
+from .options import explain_option, home_option, json_option, llm_option, question_options
+from .terminal import as_typed, show_json
+
+
+def _joined(_context: click.Context, _parameter: click.Parameter, words: Sequence[str]) -> str:
+    if not (question := as_typed(" ".join(words)).strip()):
+        raise click.BadParameter("The question is blank.")
+    return question
+
+
+question_argument = click.argument("question", metavar="QUESTION", nargs=-1, required=True, callback=_joined)
+
+
+@click.command(cls=Command)
+@question_argument
+@explain_option
+@question_options
+@home_option
+@llm_option
+@json_option
+def ask(question: str, options: dict[str, Any], **rest: Any) -> None:
+    """Answer a question, with its sources."""
+    _run(options | {"question": question}, **rest)
+
+
+@click.command(cls=Command)
+@question_argument
+@click.option("-k", "top_k", type=click.IntRange(1, 10_000), metavar="N", help="How many passages to show.")
+@explain_option
+@question_options
+@home_option
+@llm_option
+@json_option
+def search(question: str, top_k: int | None, options: dict[str, Any], **rest: Any) -> None:
+    """Show the best passages for a question, however weak."""
+    _run(options | {"question": question, "top_k": top_k, "search_only": True}, **rest)
+
+
+def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
+    from ...core import SettingsError
+    from ...graph import build_graph
+    from .answers import has_failed, show_problems, show_turn
+    from .turns import failed_turn, run_turn
+
+    if as_json:
+        try:
+            output = run_turn(build_graph(read_settings(**flags)), request)
+        except SettingsError as error:
+            output = failed_turn(str(error))
+        show_json(output)
+        show_problems(output)
+    else:
+        output = show_turn(build_graph(read_settings(**flags)), request, explain=explain)
+    if has_failed(output):
+        raise click.exceptions.Exit(1)

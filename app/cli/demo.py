@@ -1,0 +1,63 @@
+"""`lastro demo`."""
+
+import shlex
+import shutil
+import sys
+from pathlib import Path
+
+import click
+
+from .command import Command, read_settings
+from .options import explain_option, json_option, llm_option
+from .terminal import show, show_json
+
+NEXT = """\
+To ask the handbook something else:
+  {lastro} chat --home {home}
+
+To use your own documents:
+  {lastro} ingest YOUR_FOLDER
+  {lastro} ask "Your question"\
+"""
+
+
+@click.command(cls=Command)
+@explain_option
+@llm_option
+@json_option
+def demo(explain: bool, llm: str | None, as_json: bool) -> None:
+    """Answer a few questions about a fictional company.
+
+    It has a home of its own, so your index is neither read nor changed.
+    """
+    from ...graph import build_graph
+    from ..demo import QUESTIONS, set_up
+    from .answers import has_failed, show_problems, show_turn
+    from .turns import run_turn
+
+    show("Indexing the handbook of a fictional company. The first run downloads two small models.", err=True)
+    settings = set_up(read_settings(llm=llm))
+    graph, answered = build_graph(settings), []
+    for question in QUESTIONS:
+        if as_json:
+            output = run_turn(graph, {"question": question})
+            show_problems(output)
+        else:
+            show(f"\n> {question}", fg="cyan", bold=True)
+            output = show_turn(graph, {"question": question}, explain=explain)
+        if has_failed(output):
+            raise click.exceptions.Exit(1)
+        answered.append({"question": question, **output})
+
+    if as_json:
+        show_json(answered)
+    else:
+        show("\n" + NEXT.format(lastro=_how_to_call(), home=shlex.quote(str(settings.home))))
+
+
+def _how_to_call() -> str:
+    """After `make demo`, the command is in a virtual environment that is not on the PATH."""
+    script = Path(sys.executable).with_name("lastro")
+    if shutil.which("lastro") or not script.exists():
+        return "lastro"
+    return shlex.quote(str(script.relative_to(Path.cwd()) if script.is_relative_to(Path.cwd()) else script))

@@ -1,0 +1,46 @@
+# make setup PYTHON=python3.12   picks the interpreter.
+# make setup CPU=1               on Linux, takes PyTorch's CPU build and saves several GB of CUDA.
+PYTHON ?= python3
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
+
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
+TOO_OLD := Lastro needs Python 3.11 or later, and $(PYTHON) is not. Name one: make setup PYTHON=python3.12
+
+.PHONY: setup setup-studio demo test lint studio
+.NOTPARALLEL:
+
+setup: .venv/.installed
+
+setup-studio: .venv/.studio-installed
+
+demo: setup
+	@$(BIN)/lastro demo
+
+test: setup
+	$(BIN)/pytest
+
+lint: setup
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+
+studio: setup-studio
+	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev $(ARGS)
+
+# pip comes last in a new environment, so one that was left half made is made again.
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { echo '$(TOO_OLD)' >&2; exit 1; }
+	$(PYTHON) -m venv .venv
+
+.venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --quiet pip
+ifeq ($(CPU)-$(shell uname),1-Linux)
+	$(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch
+endif
+	$(INSTALL) --editable '.[dev]'
+	@touch $@
+
+.venv/.studio-installed: .venv/.installed
+	$(INSTALL) --editable '.[studio]'
+	@touch $@

@@ -32,6 +32,8 @@ def chat(explain: bool, options: dict[str, Any], **flags: Any) -> None:
     from ...graph import build_graph
     from .answers import has_failed, show_passages, show_turn
 
+    if sys.stdin is None:
+        raise click.UsageError("There is no standard input to read questions from.")
     graph = build_graph(read_settings(**flags), checkpointer=InMemorySaver())
     interactive = sys.stdin.isatty()
     thread, citations, failed = uuid.uuid4().hex, [], False

@@ -30,10 +30,10 @@ class Command(click.Command):
 
 
 def read_settings(**flags: Any) -> "Settings":
-    """A flag that was not given leaves its setting to the environment and the settings files."""
+    """A flag that is missing or empty leaves its setting to the environment and the settings files."""
     from ...core import Settings
 
-    return Settings(**{name: value for name, value in flags.items() if value is not None})
+    return Settings(**{name: value for name, value in flags.items() if value not in (None, "")})
 
 
 class _Warnings(logging.Handler):

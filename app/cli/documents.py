@@ -22,7 +22,7 @@ NAMED = 3  # files named for each reason to pass them over
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 @home_option
 @json_option
-def ingest(paths: Sequence[str], home: Path | None, as_json: bool) -> None:
+def ingest(paths: Sequence[str], home: str | None, as_json: bool) -> None:
     """Sync files and folders into the index.
 
     Adds what is new, updates what changed, and drops what is gone from those folders.
@@ -43,7 +43,7 @@ def ingest(paths: Sequence[str], home: Path | None, as_json: bool) -> None:
 @click.argument("names", metavar="PATH_OR_DOC_ID...", nargs=-1, required=True)
 @home_option
 @json_option
-def remove(names: Sequence[str], home: Path | None, as_json: bool) -> None:
+def remove(names: Sequence[str], home: str | None, as_json: bool) -> None:
     """Drop documents from the index. Their files stay."""
     report = _index(home).remove(*names)
     _show_report(report, as_json, f"Dropped {counted(report.dropped, 'document')}.")
@@ -52,7 +52,7 @@ def remove(names: Sequence[str], home: Path | None, as_json: bool) -> None:
 @click.command(cls=Command)
 @home_option
 @json_option
-def reindex(home: Path | None, as_json: bool) -> None:
+def reindex(home: str | None, as_json: bool) -> None:
     """Chunk and embed again, with the current settings."""
     report = _index(home).reindex()
     summary = (
@@ -64,7 +64,7 @@ def reindex(home: Path | None, as_json: bool) -> None:
 @click.command(cls=Command)
 @home_option
 @json_option
-def status(home: Path | None, as_json: bool) -> None:
+def status(home: str | None, as_json: bool) -> None:
     """Show what is stored, and how."""
     found = _index(home).status()
     if as_json:
@@ -75,7 +75,7 @@ def status(home: Path | None, as_json: bool) -> None:
         show_warning(warning)
 
 
-def _index(home: Path | None) -> "Index":
+def _index(home: str | None) -> "Index":
     from ...index import Index
 
     return Index(read_settings(home=home))

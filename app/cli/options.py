@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import wraps
-from pathlib import Path
 from typing import Any
 
 import click
@@ -18,9 +17,7 @@ _LISTS = {"=": "$in", "!=": "$nin"}
 _RANGES = {">=": "$gte", "<=": "$lte", ">": "$gt", "<": "$lt"}
 
 home_option = click.option(
-    "--home",
-    type=click.Path(path_type=Path),
-    help="Where the index is stored. [default: LASTRO_HOME or .lastro]",
+    "--home", metavar="DIR", help="Where the index is stored. [default: LASTRO_HOME or .lastro]"
 )
 llm_option = click.option(
     "--llm", metavar="MODEL", help="none, local, or provider:model. [default: LASTRO_LLM or none]"

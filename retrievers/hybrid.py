@@ -18,7 +18,7 @@ from .fusion import SAMPLE, Standard, on_unit_scale
 
 POOL = 300  # chunks fetched from each index
 PARENT_WEIGHT, CHUNK_WEIGHT, DENSE_WEIGHT = 0.5, 0.5, 0.8
-SIBLING_DISCOUNT = 0.6  # for each better chunk of the same parent, so that one section does not fill the top
+SIBLING_DISCOUNT = 0.8  # for each better chunk of the same parent, so that one section does not fill the top
 TIE_BREAK = 1e-3
 
 

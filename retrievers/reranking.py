@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ..core.accents import with_accents
 from ..core.evidence import Evidence, in_context, scored
 from ..core.fallback import with_fallback
 from ..core.trace import ran
@@ -10,7 +11,7 @@ from .base import IndexRetriever
 from .fusion import on_unit_scale
 from .hybrid import hybrid_hits
 
-LOGIT_WEIGHT = 1.0
+LOGIT_WEIGHT = 1.25
 
 
 class RerankingRetriever(IndexRetriever):
@@ -23,12 +24,9 @@ class RerankingRetriever(IndexRetriever):
 
 def reranked(view: View, question: str, evidence: Sequence[Evidence]) -> list[Evidence]:
     settings = view.store.settings
-    pairs = [
-        (question, in_context(found["passage"], found["metadata"]))
-        for found in evidence[: settings.rerank_depth]
-    ]
+    texts = [in_context(found["passage"], found["metadata"]) for found in evidence[: settings.rerank_depth]]
     logits = with_fallback(
-        lambda: view.reranker.score(pairs), list, "The results were not reranked.", settings
+        lambda: judge(view, question, texts), list, "The results were not reranked.", settings
     )
     if not logits:
         return list(evidence)
@@ -40,3 +38,9 @@ def reranked(view: View, question: str, evidence: Sequence[Evidence]) -> list[Ev
         for found, logit in zip(evidence, logits, strict=True)
     ]
     return sorted(refined, key=lambda found: -found["score"])
+
+
+def judge(view: View, question: str, texts: Sequence[str]) -> list[float]:
+    """The cross-encoder's logit for each text."""
+    question = with_accents(question, " ".join(texts))
+    return view.reranker.score([(question, text) for text in texts])

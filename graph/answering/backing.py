@@ -29,8 +29,8 @@ class Verdict:
 
 
 class Checker:
-    def __init__(self, question: str, sources: Sequence[Evidence]) -> None:
-        self._question, self._sources = question, sources
+    def __init__(self, question: str, language: str, sources: Sequence[Evidence]) -> None:
+        self._question, self._language, self._sources = question, language, sources
 
     def check(self, sentence: str) -> Verdict:
         numbers = cited_numbers(sentence)
@@ -42,16 +42,15 @@ class Checker:
             return Verdict()
 
         problem = self._problem(claim, cited) if cited else "It cites nothing."
-        if problem is None:
-            return Verdict(_quoted(claim, cited))
-        # The sentence may be right and only its marker wrong.
-        for source in sorted(self._sources, key=lambda source: -_shared(claim, _text([source]))):
-            if _shared(claim, _text([source])) >= SURELY_SHARED and not self._problem(claim, [source]):
-                return Verdict(_quoted(claim, [source]))
-        return Verdict(_without_quotes(cited), problem)
+        if problem or _shared(claim, _text(cited)) < SURELY_SHARED:
+            # The sentence may be right and only its marker wrong.
+            for source in sorted(self._sources, key=lambda source: -_shared(claim, _text([source]))):
+                if _shared(claim, _text([source])) >= SURELY_SHARED and not self._problem(claim, [source]):
+                    return Verdict(_quoted(claim, [source]))
+        return Verdict(_without_quotes(cited), problem) if problem else Verdict(_quoted(claim, cited))
 
     def _claims_nothing(self, claim: str) -> bool:
-        """A lead-in to a list, a bare yes or no before its reason, or a statement of what the sources lack."""
+        """A lead-in to a list, a bare yes or no, or a statement of what the sources lack."""
         is_frame = claim.rstrip("*_").endswith(":") or _GAP.match(claim) or not topic(claim) - {"yes", "sim"}
         everything = f"{self._question}\n{_text(self._sources) if not _GAP.match(claim) else ''}"
         return bool(is_frame) and not unbacked_figures(claim, everything, "")
@@ -61,7 +60,7 @@ class Checker:
         if figures := unbacked_figures(claim, source, self._question):
             return f"Its source does not give {', '.join(figures)}."
         # Words and names cannot be compared across languages.
-        language = detect_language(claim) or detect_language(self._question)
+        language = detect_language(claim) or self._language
         if any(language != (detect_language(found["passage"]) or language) for found in cited):
             return None
         if names := unknown_names(claim, f"{source}\n{self._question}"):
@@ -88,7 +87,7 @@ def _quoted(claim: str, cited: Sequence[Evidence]) -> list[tuple[Evidence, list[
 
 
 def _quotes(claim: str, passage: str) -> list[str]:
-    """The fewest excerpts that hold the claim's words and figures; with nothing in common, the whole passage."""
+    """The fewest excerpts that hold the claim's words and figures, or else the whole passage."""
 
     def signs(text: str) -> set[object]:
         figures = (figure for figure in find_figures(text) if not figure.is_article)

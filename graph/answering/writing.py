@@ -30,7 +30,7 @@ def write_answer(
         values = {"sources": as_sources(packed), "question": question, "language": language_name(language)}
         try:
             pieces = chat.stream(render("answer", settings, **values), max_tokens=settings.answer_tokens)
-            return _relay(draft, pieces, Checker(question, packed))
+            return _relay(draft, pieces, Checker(question, language, packed))
         except ContextTooLongError:
             budget = min(budget, estimate_tokens(values["sources"])) // 2
             if budget < SMALLEST_BUDGET or draft.text:

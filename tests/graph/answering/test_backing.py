@@ -1,0 +1,89 @@
+import pytest
+
+from lastro.graph.answering.backing import Checker
+
+PASSAGES = [
+    "O valor do contrato é de R$ 1.500.000,00, pago em dez parcelas. A empresa não reembolsa multas de trânsito. "
+    "A Tatu Orbital pagará a multa à Capivara Lunar em 15 de março de 2023.",
+    "| Item | Cost | Units |\n| --- | --- | --- |\n| Taxi | 45.50 | 2 |\n| Lunch | 120 | 3 |\n| Hotel | 300 | 1 |",
+    "Interns may not travel alone. Acme shall pay Globex within 30 days. Acme and Globex signed the contract. "
+    "The meal limit is $120 a day. Managers approve trips, but they do not approve hotels.",
+]
+SOURCES = [
+    {"id": str(number), "doc_id": "doc.md", "passage": passage, "metadata": {"year": 2019}}
+    for number, passage in enumerate(PASSAGES, start=1)
+]
+
+
+def check(sentence, question="?"):
+    return Checker(question, "pt" if "[1]" in sentence else "en", SOURCES).check(sentence)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "O contrato vale R$ 1,5 milhão [1].",
+        "O valor é pago em 10 parcelas [1].",
+        "The contract is worth R$ 1,500,000, in ten instalments [1].",
+        "São dez parcelas de R$ 150.000,00, num valor de R$ 1.500.000,00 [1].",
+        "A multa será paga em 15/03/2023 [1].",
+        "A multa será paga à Capivara Lunar pela Tatu Orbital [1].",
+        "Multas de trânsito não são reembolsadas [1].",
+        "The total cost is 465.50 [2].",
+        "Taxi and lunch cost 165.50 together [2].",
+        "The hotel costs 180 more than lunch: 300 against 120 [2].",
+        "Interns can't travel alone [3].",
+        "Globex shall be paid by Acme within 30 days [3].",
+        "Globex and Acme signed the contract [3].",
+        "Managers approve trips [3].",
+        "In 2019 the meal limit is $120 [3].",
+        "1. The meal limit is $120 a day [3]",
+        "The limits are:",
+        "Yes.",
+        "The documents do not give a limit for hotels.",
+    ],
+)
+def test_backed(sentence):
+    assert check(sentence).problem is None
+
+
+@pytest.mark.parametrize(
+    ("sentence", "problem"),
+    [
+        ("The meal limit is $120 a day [7].", "not given"),
+        ("The meal limit is $125 a day [3].", "$125"),
+        ("Acme shall pay Globex within forty days [3].", "forty"),
+        ("O contrato vale R$ 2 milhões [1].", "2 milhões"),
+        ("O contrato vale R$ 1,5 bilhão [1].", "1,5 bilhão"),
+        ("The total cost is 475.50 [2].", "475.50"),
+        ("A empresa reembolsa multas de trânsito [1].", "opposite"),
+        ("Interns may travel alone [3].", "opposite"),
+        ("Managers don't approve trips [3].", "opposite"),
+        ("Globex shall pay Acme within 30 days [3].", "swaps"),
+        ("A Capivara Lunar pagará a multa à Tatu Orbital [1].", "swaps"),
+        ("Acme shall pay Initech within 30 days [3].", "Initech"),
+        ("Penguins are forbidden in the cafeteria [3].", "something else"),
+        ("Everyone gets a free bicycle.", "cites nothing"),
+        ("The documents do not say, but it is 45 days.", "cites nothing"),
+    ],
+)
+def test_unbacked(sentence, problem):
+    verdict = check(sentence)
+
+    assert problem in verdict.problem
+    assert all(quotes == [] for _, quotes in verdict.backing)
+
+
+def test_the_askers_figure_is_not_evidence():
+    question = "Is the meal limit $500?"
+
+    assert "500" in check("The meal limit is $500 [3].", question).problem
+    assert check("A $500 meal is over the limit of $120 [3].", question).problem is None
+
+
+@pytest.mark.parametrize("marker", [" [2]", ""])
+def test_a_wrong_or_missing_marker_is_repointed(marker):
+    verdict = check(f"The meal limit is $120 a day{marker}.")
+
+    assert verdict.problem is None
+    assert verdict.backing == [(SOURCES[2], ["The meal limit is $120 a day."])]

@@ -1,0 +1,84 @@
+import re
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("question", "expected", "doc_id"),
+    [
+        ("Qual é o teto para refeições?", "R$ 120,00", "politicas/refeicoes.md"),
+        ("qual o teto para refeicao", "R$ 120,00", "politicas/refeicoes.md"),
+        ("Qual é a diária máxima de hotel no interior?", "| Interior | R$ 300,00 |", "politicas/viagens.md"),
+        ("A empresa reembolsa multas de trânsito?", "A empresa não reembolsa:", "politicas/refeicoes.md"),
+        ("How much is the home office allowance?", "R$ 150", "policies/remote-work.md"),
+        ("How long is maternity leave?", "180 dias", "politicas/ferias.md"),
+    ],
+)
+def test_the_answer_is_exact_quotes_each_with_its_marker(handbook, question, expected, doc_id):
+    out = handbook().invoke({"question": question})
+
+    assert expected in out["answer"]
+    assert out["citations"][0]["doc_id"] == doc_id
+    rest = out["answer"]
+    for citation in out["citations"]:
+        assert f"[{citation['id']}]" in out["answer"]
+        for quote in citation["quotes"]:
+            assert quote in citation["passage"]
+            rest = rest.replace(quote, "")
+    assert re.fullmatch(r"(\s|\[\d\])+", rest)
+
+
+@pytest.mark.parametrize(
+    ("question", "reply"),
+    [("Quem ganhou a Copa de 1970?", "Não encontrei"), ("What is the boiling point of lead?", "I found nothing")],
+)
+def test_nothing_fits(handbook, question, reply):
+    out = handbook().invoke({"question": question})
+
+    assert (out["execution"]["status"], out["citations"]) == ("no_evidence", [])
+    assert out["answer"].startswith(reply)
+
+
+def test_a_filter_that_matches_nothing_is_named_with_a_hint(handbook):
+    out = handbook().invoke({"question": "What is the fee?", "filters": {"client": "tatu orbital", "yeer": 2023}})
+
+    assert out["execution"]["status"] == "no_evidence"
+    assert "No document matches the filter" in out["answer"]
+    assert "Did you mean Tatu Orbital?" in out["execution"]["warnings"][0]
+    assert "no document has the field `yeer`" in out["execution"]["warnings"][1].lower()
+
+
+def test_a_quote_never_starts_in_mid_sentence(over):
+    sentence = f"It is not true, {'whatever anyone in the company may say, ' * 6}that visitors may park in the garage."
+    out = over({"parking": sentence}, chunk_size=120, chunk_overlap=30).invoke({"question": "May visitors park in the garage?"})
+
+    assert out["citations"][0]["quotes"] == [sentence]
+
+
+def test_a_documents_own_brackets_do_not_pass_for_markers(over):
+    out = over({"paper": "Otters sleep eleven hours a day [2]."}).invoke({"question": "How long do otters sleep?"})
+
+    assert out["answer"] == "Otters sleep eleven hours a day (2). [1]"
+    assert out["citations"][0]["quotes"] == ["Otters sleep eleven hours a day [2]."]
+
+
+def test_a_row_far_down_a_long_table_is_quoted_with_its_header(over):
+    rows = "".join(f"| Depot {number} | {number} tonnes |\n" for number in range(300))
+    graph = over({"stock": f"# Stock\n\n| Place | Capacity |\n| --- | --- |\n{rows}| Recife | 77 tonnes |\n"})
+
+    answer = graph.invoke({"question": "What is the capacity of Recife?"})["answer"]
+
+    assert answer.startswith("| Place | Capacity |\n| --- | --- |\n| Recife | 77 tonnes | [1]")
+
+
+@pytest.mark.parametrize("question", ["C++", 'a:b "(', "AND OR NOT", "{x} {question} %s", "?!", "\ud800 oi?", "x " * 4000])
+def test_any_text_is_a_question(handbook, question):
+    assert handbook().invoke({"question": question})["execution"]["status"] in ("answered", "no_evidence")
+
+
+def test_without_its_reranker_it_still_answers_and_says_so(handbook, tmp_path):
+    out = handbook(reranker=str(tmp_path), int8=False).invoke({"question": "Qual é o teto para refeições?"})
+
+    assert "R$ 120,00" in out["answer"]
+    assert "rerank" not in out["execution"]["techniques"]
+    assert any("not reranked" in warning for warning in out["execution"]["warnings"])

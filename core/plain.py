@@ -16,14 +16,17 @@ def plain(value: Any) -> Any:
         return value
     if isinstance(value, str):
         return str(value)
+    if isinstance(value, int):
+        return int(value)
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, Decimal):
         return _exact(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return "base64:" + base64.b64encode(value).decode()
-    if hasattr(value, "tolist"):  # NumPy scalars and arrays
-        return plain(value.tolist())
+    if hasattr(value, "tolist"):  # NumPy scalars and arrays, whose finest times would become integers
+        is_nanoseconds = str(getattr(value, "dtype", "")) == "datetime64[ns]"
+        return plain((value.astype("datetime64[us]") if is_nanoseconds else value).tolist())
     if hasattr(value, "iso_format"):  # Neo4j's temporal types
         return value.iso_format()
     if isinstance(value, date | time):

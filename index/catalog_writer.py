@@ -86,7 +86,7 @@ class CatalogWriter:
                 connection.execute(files.insert(), rows)
 
     def sweep(self, layout: Layout) -> None:
-        """Delete what the active layout does not use. It comes last, so that a moved text keeps its vector."""
+        """Delete what the active layout does not use. It comes last, so that moved text keeps its vector."""
         with self._transaction() as connection:
             connection.execute(layouts.delete().where(layouts.c.id != layout.id))
             connection.execute(

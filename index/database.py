@@ -65,7 +65,7 @@ class Database:
         except DBAPIError as error:
             raise StoreError(
                 f"Cannot use the catalog {self.path}: {error.orig}. Check the disk's free space and the "
-                "file's permissions. If it is damaged, restore it from a backup, or delete it and ingest again."
+                "file's permissions. If it is damaged, restore a backup, or delete it and ingest again."
             ) from None
 
     def rows(self, statement: Any) -> Sequence[Any]:

@@ -52,8 +52,8 @@ class Embedders:
                 model = self._open(embedder.name)
                 if not _agree(embedder.probe, query_vector(model, PROBE)):
                     raise SettingsError(
-                        f"The index was embedded by {embedder.name}, and {self.given_name or 'that model'} now "
-                        "gives other vectors. Use the same model, or embed again with `lastro reindex` "
+                        f"The index was embedded by {embedder.name}, and {self.given_name or 'that model'} "
+                        "now gives other vectors. Use the same model, or embed again with `lastro reindex` "
                         "(in Python, Index(settings, embeddings=...).reindex())."
                     )
                 self._verified[key] = model

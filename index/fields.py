@@ -1,9 +1,10 @@
 """A passage's metadata as the two things that every index can test: tags and bounds.
 
 A tag stands for "this field holds this value". A bound is an integer that orders as the field's highest or
-lowest value does. Both are hashed or encoded, so no index has to escape a user's text or round a number.
+lowest value does. Both are hashed or encoded, so no index has to escape a user's text or compare floats.
 """
 
+import math
 import re
 import struct
 import unicodedata
@@ -17,6 +18,8 @@ from .records import digest_of
 
 Scalar = str | int | float | bool
 
+REST = "r"  # ends the key of the bound that holds a Magnitude's `rest`
+
 _NUMBER = re.compile(r"-?\d{1,300}(\.\d+)?", re.ASCII)
 _DATE = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?", re.ASCII)
 
@@ -27,6 +30,7 @@ class Magnitude(NamedTuple):
     scale: Literal["number", "date"]
     first: int
     last: int
+    rest: int | None = None  # orders the large integers that round to one float
 
 
 @dataclass(frozen=True)
@@ -44,23 +48,24 @@ def tag(field: str, value: Scalar) -> str:
     return _key(field, str(value))
 
 
-def bound_key(field: str, scale: str, side: Literal["highest", "lowest"]) -> str:
+def bound_key(field: str, scale: str, side: str) -> str:
     return _key(field, scale, side)
 
 
 def magnitude(value: Scalar) -> Magnitude | None:
     if isinstance(value, bool):
         return None
-    if not isinstance(value, str) or _NUMBER.fullmatch(value):
-        position = _ordered(float(max(min(float(value) if isinstance(value, str) else value, 1e308), -1e308)))
-        return Magnitude("number", position, position)
+    if not isinstance(value, str):
+        return _of_number(value)
+    if _NUMBER.fullmatch(value):
+        return _of_number(float(value) if "." in value else int(value))
     if not _DATE.fullmatch(value):
         return None
     try:
         moment = datetime.fromisoformat(value)
     except ValueError:
         return None
-    second = int(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
+    second = math.floor(moment.replace(tzinfo=moment.tzinfo or UTC).timestamp())
     return Magnitude("date", second, second + 86_399 if len(value) == 10 else second)
 
 
@@ -80,15 +85,25 @@ def leaves(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def fields_of(doc_id: str, metadata: Mapping[str, Any]) -> Fields:
     tags = set() if "access" in metadata else {PUBLIC}
-    bounds: dict[str, int] = {}
+    extremes: dict[str, list[int]] = {}
     for field, value in leaves({**metadata, "doc_id": doc_id}):
         tags.add(tag(field, value))
         if size := magnitude(value):
             # The lowest is stored negated, so that every range is a test of "at least".
-            for side, position in (("highest", size.first), ("lowest", -size.first)):
+            for side, sign in (("highest", 1), ("lowest", -1)):
                 key = bound_key(field, size.scale, side)
-                bounds[key] = max(position, bounds.get(key, position))
+                place = [sign * part for part in (size.first, size.rest) if part is not None]
+                extremes[key] = max(place, extremes.get(key, place))
+    bounds = {key: place[0] for key, place in extremes.items()}
+    bounds |= {key + REST: place[1] for key, place in extremes.items() if len(place) > 1}
     return Fields(frozenset(tags), bounds)
+
+
+def _of_number(number: float) -> Magnitude:
+    number = max(-1e308, min(number, 1e308))
+    rounded = float(number)
+    rest = _ordered(int(number) - int(rounded)) if abs(rounded) >= 2**53 else None
+    return Magnitude("number", _ordered(rounded), _ordered(rounded), rest)
 
 
 def _runs(headings: list[str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core import InputError
 from ..core.plain import plain
-from .fields import PUBLIC, Fields, Scalar, bound_key, magnitude, tag
+from .fields import PUBLIC, REST, Scalar, bound_key, magnitude, tag
 
 
 @dataclass(frozen=True)
@@ -53,18 +53,14 @@ def visible_to(groups: Iterable[str]) -> Filter:
     return HasAny((PUBLIC, *(tag("access", group) for group in groups)))
 
 
-def matches(where: Filter, fields: Fields) -> bool:
+def count_tests(where: Filter) -> int:
     match where:
-        case HasAny(tags):
-            return not fields.tags.isdisjoint(tags)
-        case HasNone(tags):
-            return fields.tags.isdisjoint(tags)
-        case AtLeast(key, bound):
-            return key in fields.bounds and fields.bounds[key] >= bound
-        case AllOf(parts):
-            return all(matches(part, fields) for part in parts)
-        case AnyOf(parts):
-            return any(matches(part, fields) for part in parts)
+        case HasAny(tags) | HasNone(tags):
+            return len(tags)
+        case AtLeast():
+            return 1
+        case AllOf(parts) | AnyOf(parts):
+            return sum(map(count_tests, parts))
 
 
 def parse_filters(filters: Any) -> Filter:
@@ -107,7 +103,7 @@ def _condition(field: str, operator: str, value: Any) -> Filter:
         )
     if operator in ("$in", "$nin") and not isinstance(value, list):
         raise InputError(f"{operator} on `{field}` takes a list, not {value!r}.")
-    values = value if operator in ("$in", "$nin") else [value]
+    values: list[Any] = value if operator in ("$in", "$nin") else [value]
     for item in values:
         if not isinstance(item, Scalar):
             raise InputError(
@@ -118,18 +114,20 @@ def _condition(field: str, operator: str, value: Any) -> Filter:
         return HasAny(tags) if tags else NOTHING
     if operator in ("$ne", "$nin"):
         return HasNone(tags) if tags else EVERYTHING
-    return _range(field, operator, value)
+    return _range(field, operator, values[0])
 
 
 def _range(field: str, operator: str, value: Scalar) -> Filter:
     size = magnitude(value)
     if size is None:
         raise InputError(f"{operator} on `{field}` needs a number or a date (YYYY-MM-DD), not {value!r}.")
-    if operator in ("$gt", "$gte"):
-        bound = size.last + 1 if operator == "$gt" else size.first
-        return AtLeast(bound_key(field, size.scale, "highest"), bound)
-    bound = size.first - 1 if operator == "$lt" else size.last
-    return AtLeast(bound_key(field, size.scale, "lowest"), -bound)
+    side, sign = ("highest", 1) if operator in ("$gt", "$gte") else ("lowest", -1)
+    key, beyond = bound_key(field, size.scale, side), int(operator in ("$gt", "$lt"))
+    position = sign * (size.last if operator in ("$gt", "$lte") else size.first)
+    if size.rest is None:
+        return AtLeast(key, position + beyond)
+    by_rest = AllOf((AtLeast(key, position), AtLeast(key + REST, sign * size.rest + beyond)))
+    return AnyOf((AtLeast(key, position + 1), by_rest))
 
 
 def _join(kind: type[AllOf | AnyOf], parts: Iterable[Filter], neutral: Filter, decisive: Filter) -> Filter:

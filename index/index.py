@@ -3,28 +3,25 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import chain
-from pathlib import Path
 from tempfile import TemporaryFile
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any
 
-from langchain_core.documents import Document
 from langchain_core.embeddings import Embeddings
 
 from ..core import InputError, Settings
-from ..core.progress import progress_bar
+from ..core.decoding import clean
 from ..core.trace import Trace, tracing, warn
+from .catalog import Moment
+from .file_sync import FileSync, is_folder
 from .filters import parse_filters
-from .plan import Plan, Report
+from .plan import Plan
+from .removal import plan_removal
+from .report import Report
+from .sources import Source, plan_documents
 from .store import Store
 from .tables import FORMAT_VERSION
 from .view import View
 from .writer import Writer, writing
-
-if TYPE_CHECKING:
-    from langchain_core.document_loaders import BaseLoader
-
-Source: TypeAlias = "str | os.PathLike[str] | Document | BaseLoader"
 
 EMPTY = "The index is empty. Add documents with `lastro ingest FOLDER`, or with Index().ingest([...])."
 
@@ -41,47 +38,24 @@ class Index:
         self._store = Store(self.settings, embeddings)
 
     def ingest(self, sources: "Source | Iterable[Source]") -> Report:
-        """Sync files, folders, Documents and loaders: add, update, and drop what is gone from those folders."""
-        if isinstance(sources, str | os.PathLike | Document) or not isinstance(sources, Iterable):
-            sources = [sources]
-        elif hasattr(sources, "lazy_load"):  # a loader that is a pydantic model can be iterated too
-            sources = [sources]  # pyright: ignore[reportAssignmentType]
-        with self._writing() as (writer, warnings), TemporaryFile(dir=self.settings.home) as spool:
-            plan = Plan(self._store.catalog, self.settings, spool)
-            paths: list[Path] = []
-            loaders: list[Any] = []
-            plan.add_documents(_documents(sources, paths, loaders), by_source=False)
-            plan.add_documents(chain.from_iterable(map(_load, loaders)), by_source=True)
-            with progress_bar("Reading", None, " files") as bar:
-                for _ in plan.add_paths(paths):
-                    bar.update()
-            writer.apply(plan)
-        plan.report.embedded, plan.report.warnings = writer.embedded, warnings
+        """Sync files, folders, Documents and loaders: add, update, and drop what has left those folders."""
+        with self._planning() as plan:
+            paths = plan_documents(plan, sources, self.settings)
+            FileSync(plan, self._store.catalog.files(), self.settings).add(paths)
         return plan.report
 
     def remove(self, *names: "str | os.PathLike[str]") -> Report:
         """Drop the documents under these paths, or with these doc_ids. The files are not touched."""
-        self._require_documents()
-        with self._writing() as (writer, warnings):
-            stored, doomed = self._store.catalog.stored(), {}
-            for name in names:
-                path = Path(os.path.realpath(Path(name).expanduser()))
-                rows = [row for row in stored if name and Path(row.location).is_relative_to(path)]
-                rows = rows or [row for row in stored if row.doc_id == str(name)]
-                if not rows:
-                    raise InputError(
-                        f"Nothing stored has the path or doc_id {str(name)!r}. See `lastro status`."
-                    )
-                doomed |= {row.id: row.location for row in rows}
-            kept = {row.location for row in stored if row.id not in doomed}
-            writer.remove(list(doomed), list(set(doomed.values()) - kept))
-        return Report(dropped=len(doomed), warnings=warnings)
+        self._moment()
+        with self._planning() as plan:
+            plan_removal(plan, self._store.catalog.files(), [str(name) for name in names])
+        return plan.report
 
     def reindex(self) -> Report:
         """Chunk and embed the stored documents with the current settings. The old index answers meanwhile."""
-        self._require_documents()
+        self._moment()
         with self._writing() as (writer, warnings):
-            writer.rebuild(self.view().moment.layout.recipe)
+            writer.rebuild(self._moment().layout.recipe)
         return Report(
             unchanged=self._store.catalog.totals().documents, embedded=writer.embedded, warnings=warnings
         )
@@ -112,12 +86,23 @@ class Index:
     def view(self, filters: Mapping[str, Any] | None = None, groups: Sequence[str] = ()) -> View:
         """For Lastro's retrievers, which are the public way to search."""
         where = parse_filters(filters)
+        return View(self._store, self._moment(), where, [clean(group).strip() for group in groups])
+
+    def _moment(self) -> Moment:
+        """Raises on an empty index, and so keeps a write that needs documents from making a home."""
         if (moment := self._store.catalog.moment()) is None:
             raise EmptyIndexError(EMPTY)
-        return View(self._store, moment, where, groups)
+        return moment
 
-    def _require_documents(self) -> None:
-        self.view()
+    @contextmanager
+    def _planning(self) -> Iterator[Plan]:
+        """A plan to fill in, which is then applied."""
+        with self._writing() as (writer, warnings), TemporaryFile(dir=self.settings.home) as spool:
+            plan = Plan(self._store.catalog, spool)
+            yield plan
+            writer.apply(plan)
+        report = plan.report
+        report.dropped, report.embedded, report.warnings = len(plan.dropped), writer.embedded, warnings
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[Writer, list[str]]]:
@@ -134,27 +119,8 @@ class Index:
         if (moment := self._store.catalog.moment()) is None:
             return []
         return self._store.advice(moment) + [
-            f"{folder} is missing, and its documents still answer. If it is gone for good, run `lastro remove` on it."
+            f"{folder} is missing, and its documents still answer. "
+            "If it is gone for good, run `lastro remove` on it."
             for folder in self._folders()
-            if not os.path.isdir(folder)  # noqa: PTH112 (Path.is_dir raises where permission is denied)
+            if not is_folder(folder)
         ]
-
-
-def _documents(sources: Iterable[Any], paths: list[Path], loaders: list[Any]) -> Iterator[Document]:
-    """Stream the Documents among `sources`, and set the paths and loaders aside."""
-    for source in sources:
-        if isinstance(source, Document):
-            yield source
-        elif isinstance(source, str | os.PathLike) and str(source).strip() and "\0" not in str(source):
-            paths.append(Path(source).expanduser())
-        elif hasattr(source, "lazy_load"):
-            loaders.append(source)
-        else:
-            raise InputError(f"Cannot ingest {source!r:.80}. Pass paths, LangChain Documents or a loader.")
-
-
-def _load(loader: "BaseLoader") -> Iterator[Document]:
-    try:
-        yield from loader.lazy_load()
-    except Exception as error:
-        raise InputError(f"{type(loader).__name__} failed, and nothing was changed: {error}") from error

@@ -1,9 +1,11 @@
 """BM25 in tantivy, over parents and over chunks. It holds stems and filter fields but no text."""
 
+import json
 import math
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import tantivy
@@ -12,7 +14,7 @@ from tantivy import Occur, Query
 from ..core.evidence import heading_of
 from ..core.language import FUNCTION_WORDS
 from ..core.terms import stem, terms
-from .derived import Derived
+from .derived import DamageError, Derived
 from .fields import fields_of
 from .filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone
 from .records import Hit, Section
@@ -27,6 +29,7 @@ SCHEMA = (
     .add_json_field("bounds", fast=True, tokenizer_name="raw", index_option="basic")
     .build()
 )
+_SEGMENT_FILES = {".del", ".fast", ".fieldnorm", ".idx", ".pos", ".store", ".term"}
 
 
 @dataclass(frozen=True)
@@ -102,9 +105,10 @@ class Keywords:
 
 
 class KeywordIndex(Derived):
-    """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk says where."""
+    """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk where."""
 
     name = "tantivy"
+    version = 1
 
     def levels(self, generation: int) -> tuple[Keywords, Keywords]:
         """The parents and the chunks."""
@@ -121,6 +125,12 @@ class KeywordIndex(Derived):
 
     def _close(self) -> None:
         self._indexes = []
+
+    def _check(self) -> None:
+        # Searches run outside the lock, where damage would be a panic or a wrong result that nothing mends.
+        for path in self.folder.glob("*/*"):
+            if path.suffix in _SEGMENT_FILES and not _matches_checksum(path):
+                raise DamageError(f"{path.name} fails its checksum")
 
     def _apply(self, added: Iterable[list[Section]], dropped: Sequence[int]) -> None:
         writers = parents, chunks = [index.writer(30_000_000, 1) for index in self._indexes]
@@ -142,6 +152,13 @@ class KeywordIndex(Derived):
             writer.commit()
             writer.wait_merging_threads()
             index.reload()
+
+
+def _matches_checksum(path: Path) -> bool:
+    """tantivy ends a file with a JSON footer, the footer's length and a magic number, and never checks it."""
+    data = memoryview(path.read_bytes())
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    return zlib.crc32(data[:footer]) == json.loads(bytes(data[footer:-8]))["crc"]
 
 
 def _file_name(section: Section) -> str:

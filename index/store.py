@@ -53,15 +53,18 @@ class Store:
         ]
         if not differences:
             return None
-        return f"The index was built with, and still uses, {'; '.join(differences)}. To switch, run `lastro reindex`."
+        return (
+            f"The index was built with, and still uses, {'; '.join(differences)}. "
+            "To switch, run `lastro reindex`."
+        )
 
     def advice(self, moment: Moment) -> list[str]:
         """What the index's owner should know of it."""
         advice = [self.ignored_settings(moment)]
         if moment.multilingual and moment.layout.embedders[0].name == ENGLISH_EMBEDDER:
-            automatic = moment.layout.recipe.embedder == "auto"
+            first = "" if moment.layout.recipe.embedder == "auto" else "set LASTRO_EMBEDDER=auto and "
             advice.append(
-                f"Many of the documents are not in English, the only language that {ENGLISH_EMBEDDER} reads. To switch "
-                f"to a multilingual embedder, {'' if automatic else 'set LASTRO_EMBEDDER=auto and '}run `lastro reindex`."
+                f"Many of the documents are not in English, the only language that {ENGLISH_EMBEDDER} reads. "
+                f"To switch to a multilingual embedder, {first}run `lastro reindex`."
             )
         return [line for line in advice if line]

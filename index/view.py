@@ -6,13 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from ..core.evidence import Evidence
+from ..core.trace import warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .catalog import Moment
-from .filters import EVERYTHING, Filter, all_of, visible_to
+from .filters import EVERYTHING, Filter, all_of, count_tests, visible_to
 from .keyword_index import Keywords
 from .records import Embedder, Hit
 from .store import Store
+from .vector_index import MOST_TESTS
 
 
 class View:
@@ -47,11 +49,19 @@ class View:
 
     def nearest(self, embedder: Embedder, vector: np.ndarray, where: Filter, count: int) -> list[Hit]:
         vectors, _ = self.store.derived(self.moment.layout)
-        return vectors.search(self.moment.generation, embedder, vector, self.limit(where), count)
+        where, generation = self.limit(where), self.moment.generation
+        if count_tests(where) <= MOST_TESTS:
+            return vectors.search(generation, embedder, vector, where, count)
+        # tantivy takes a filter of any size, so it says where Chroma may look.
+        parents = [hit.parent for hit in self.parents.matching(where)]
+        return vectors.search_under(generation, embedder, vector, parents, count)
 
     def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
+        resolved = self.store.catalog.evidence(hits)
+        if not resolved and (now := self.store.catalog.moment()) and now.layout.id != self.moment.layout.id:
+            warn("The index was rebuilt during this search, which therefore found nothing. Ask again.")
         # Checked again here, since a restricted document may have arrived after this moment.
-        return [found for found in self.store.catalog.evidence(hits) if self.may_see(found["metadata"])]
+        return [found for found in resolved if self.may_see(found["metadata"])]
 
     def may_see(self, metadata: dict[str, object]) -> bool:
         access = metadata.get("access")

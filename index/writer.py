@@ -28,9 +28,8 @@ Item = TypeVar("Item")
 
 BATCH_CHARACTERS = 400_000
 EMBEDDED_AT_ONCE = 128
-FOREIGN_SHARE = (
-    0.03  # of the text; past it a corpus is not English, below it lie quotations and wrong guesses
-)
+# Past this share of its text a corpus is not English. Below it lie quotations and wrong guesses.
+FOREIGN_SHARE = 0.03
 
 
 class Writer:
@@ -42,42 +41,34 @@ class Writer:
     def apply(self, plan: Plan) -> None:
         moment = self._catalog.moment()
         layout = moment.layout if moment else None
-        if layout is None and plan.report.added:
+        if layout:
+            self._catch_up(layout)  # while a folder that is ahead of a restored catalog still shows it
+        elif plan.report.added:
             multilingual = plan.foreign_characters > FOREIGN_SHARE * plan.characters
             layout = self._new_layout(self._store.wanted_recipe(None), multilingual)
             self._write.activate(layout, multilingual)
 
         # A file is recorded before its documents, and stamped only after the last of them.
-        files = list(plan.files.values())
-        self._write.put_files([row | {"stamp": None} for row in files])
-        self._write.drop(plan.dropped, plan.gone)
+        self._write.put_files([row | {"stamp": None} for row in plan.files])
+        self._write.drop(sorted(plan.dropped), plan.gone)
         if layout:
-            with progress_bar("Indexing", plan.characters, " characters", unit_scale=True) as bar:
+            with _indexing(plan.characters) as bar:
                 for batch in _batches(plan.pending(), lambda item: item[0]):
                     records = [record for record, _ in batch]
                     added = list(zip(records, self._prepare(records, layout, bar), strict=True))
                     self._write.add_documents(layout, added, [old for _, old in batch if old is not None])
                     self._catch_up(layout)
-        self._write.put_files(files)
+        self._write.put_files(plan.files)
         if layout:
             self._finish(layout, changed=bool(plan.dropped or plan.report.added or plan.report.changed))
 
-    def remove(self, document_ids: Sequence[int], locations: Sequence[str]) -> None:
-        moment = self._catalog.moment()
-        self._write.drop(document_ids, locations)
-        if moment:
-            self._finish(moment.layout, changed=True)
-
     def rebuild(self, stored: Recipe) -> None:
         layout = self._new_layout(self._store.wanted_recipe(stored), self._is_multilingual())
-        with progress_bar(
-            "Indexing", self._catalog.totals().characters, " characters", unit_scale=True
-        ) as bar:
+        with _indexing(self._catalog.totals().characters) as bar:
             for batch in _batches(self._catalog.records(), lambda item: item[1]):
-                sections = self._prepare([record for _, record in batch], layout, bar)
-                self._write.add_sections(
-                    layout, dict(zip((number for number, _ in batch), sections, strict=True))
-                )
+                ids, records = zip(*batch, strict=True)
+                sections = self._prepare(records, layout, bar)
+                self._write.add_sections(layout, dict(zip(ids, sections, strict=True)))
         self._finish(layout, changed=True)
 
     def _new_layout(self, recipe: Recipe, multilingual: bool) -> Layout:
@@ -153,8 +144,13 @@ def writing(store: Store) -> Iterator[Writer]:
             lock.release()
     except OSError as error:
         raise StoreError(
-            f"Cannot write in {home}: {error.strerror or error}. Free some space, or choose another LASTRO_HOME."
+            f"Cannot write in {home}: {error.strerror or error}. "
+            "Free some space, or choose another LASTRO_HOME."
         ) from None
+
+
+def _indexing(characters: int) -> tqdm:
+    return progress_bar("Indexing", characters, " characters", unit_scale=True)
 
 
 def _batches(items: Iterable[Item], record_of: Callable[[Item], Record]) -> Iterator[list[Item]]:

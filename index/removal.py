@@ -1,0 +1,40 @@
+"""Plan the removal of documents by path or by doc_id."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..core import InputError
+from .file_sync import real_path
+from .plan import Plan
+
+
+def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> None:
+    documents = [row for rows in plan.stored.values() for row in rows.values()]
+    touched: set[str] = set()
+    for name in names:
+        locations = _files_under(name, files)
+        rows = [row for row in documents if (row.location in locations if locations else row.doc_id == name)]
+        if not locations and not rows:
+            raise InputError(f"Nothing stored has the path or doc_id {name!r}. See `lastro status`.")
+        plan.dropped.update(row.id for row in rows)
+        touched |= locations | {row.location for row in rows}
+
+    for location in touched & files.keys():
+        if all(row.id in plan.dropped for row in plan.stored[location].values()):
+            plan.gone.append(location)
+        else:  # the next ingestion must read the file again, as it would one that was removed whole
+            plan.files.append(files[location]._asdict() | {"stamp": None})
+
+
+def _files_under(name: str, files: Mapping[str, Any]) -> set[str]:
+    """The stored files at or under a path, whether they lie there or are linked from there."""
+    if not name or "\0" in name:
+        return set()
+    path = real_path(Path(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on "~draft.md")
+    return {
+        location
+        for location, row in files.items()
+        if Path(location).is_relative_to(path) or Path(row.root, row.name).is_relative_to(path)
+    }

@@ -1,0 +1,34 @@
+"""A file that is refused keeps its stored version, unless that could defeat a new `access`."""
+
+import gzip
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..core import InputError, Settings
+
+# Loose on purpose, since it looks at files that no parser accepts.
+_ACCESS_FIELD = re.compile(rb"""(?:^|[\r{,])[ \t"'-]*+access["']?[ \t]*+[:=]""", re.IGNORECASE)
+
+
+def in_doubt(stored: Sequence[Any], path: Path, refusal: InputError, settings: Settings) -> list[int]:
+    """The ids of a refused file's stored documents that must stop answering."""
+    if "`access`" in str(refusal):
+        return [row.id for row in stored]
+    public = [row.id for row in stored if not row.restricted]
+    return public if public and _sets_access(path, settings) else []
+
+
+def _sets_access(path: Path, settings: Settings) -> bool:
+    room = int(settings.max_unpacked_megabytes * 1e6)
+    try:
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            while line := stream.readline(min(room, 1 << 24)):
+                room -= len(line)
+                if _ACCESS_FIELD.search(line.replace(b"\0", b"")):  # without its zeros, UTF-16 reads as ASCII
+                    return True
+    except (OSError, EOFError, zlib.error):
+        return False  # the refusal has already said that the file cannot be read
+    return False

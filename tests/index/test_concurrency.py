@@ -1,0 +1,136 @@
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from langchain_core.documents import Document
+
+from lastro.core import Settings
+from lastro.core.trace import Trace, tracing
+from lastro.graph import build_graph
+from lastro.index import Index, writer
+from lastro.retrievers import HybridRetriever
+from support.embeddings import WordEmbeddings, count_vectors, doc_ids
+
+PROGRAM = """
+import os, signal
+from langchain_core.documents import Document
+from lastro.index import Index, writer
+from lastro.index.catalog_writer import CatalogWriter
+from lastro.index.vector_index import VectorIndex
+from support.embeddings import WordEmbeddings
+
+def die_after(owner, name, calls):
+    real, left = getattr(owner, name), [calls]
+    def method(*arguments):
+        real(*arguments)
+        left[0] -= 1
+        if not left[0]:
+            os.kill(os.getpid(), signal.SIGKILL)
+    setattr(owner, name, method)
+
+index = Index(embeddings=WordEmbeddings())
+"""
+
+
+def start(code):
+    environment = os.environ | {"PYTHONPATH": str(Path(__file__).parents[1])}
+    return subprocess.Popen([sys.executable, "-c", PROGRAM + code], env=environment)
+
+
+def items(prefix, count):
+    return [Document(f"Item {prefix}{number}.", id=f"{prefix}{number}") for number in range(count)]
+
+
+def ingesting(prefix, count):
+    return f"index.ingest(Document(f'Item {prefix}{{n}}.', id=f'{prefix}{{n}}') for n in range({count}))"
+
+
+def test_other_processes_write_while_a_graph_is_open(index, embeddings, caplog):
+    graph = build_graph(Settings(), embeddings=embeddings)
+
+    def best(question):
+        return graph.invoke({"question": question, "search_only": True})["citations"][0]["doc_id"]
+
+    index.ingest(items("a", 5))
+    assert best("item a3") == "a3"
+    # Together these pass the count at which Chroma moves its log into its files.
+    assert [process.wait() for process in [start(ingesting(name, 600)) for name in "bc"]] == [0, 0]
+    assert best("item b77") == "b77"
+    assert start(ingesting("d", 5) + "; index.remove('a0')").wait() == 0
+    index.ingest(items("e", 900))  # a write, with no question before it to reopen anything
+    assert count_vectors(index) == 4 + 1200 + 5 + 900
+    check = "from support.embeddings import count_vectors; assert count_vectors(index) == 2109"
+    assert start(check).wait() == 0
+    assert not caplog.messages
+
+
+def test_threads_ask_during_an_ingestion(index, monkeypatch):
+    monkeypatch.setattr(writer, "BATCH_CHARACTERS", 4000)
+    index.ingest(Document("The harbour opens at seven.", id="harbour"))
+    retriever = HybridRetriever(index=Index(embeddings=WordEmbeddings()))
+
+    def ask():
+        answers = []
+        with tracing(Trace()) as trace:
+            while not answers or not writing.done():
+                answers.append(retriever.invoke("harbour opens")[0].metadata["doc_id"])
+        return set(answers), trace.warnings
+
+    with ThreadPoolExecutor() as pool:
+        writing = pool.submit(index.ingest, items("a", 200))
+        for asking in [pool.submit(ask) for _ in range(3)]:
+            assert asking.result() == ({"harbour"}, [])
+    assert writing.result().warnings == []
+    assert len(doc_ids(index)) == 201
+
+
+def test_two_indexes_in_one_process_write_at_once(index):
+    other = Index(embeddings=WordEmbeddings())
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Index.ingest, [index, other] * 2, [items(name, 10) for name in "abcd"]))
+    assert len(doc_ids(index)) == 40
+    other.remove("a0")
+    assert doc_ids(index) == doc_ids(other) and len(doc_ids(index)) == 39
+
+
+def test_a_home_is_deleted_and_made_again(index):
+    index.ingest(items("a", 2))
+    for name, maker in (("b", Index(embeddings=WordEmbeddings())), ("c", index)):
+        shutil.rmtree(".lastro")
+        maker.ingest(items(name, 1))
+        assert doc_ids(index) == [f"{name}0"]
+
+
+def test_a_search_overtaken_by_a_reindex_says_so(index, caplog):
+    index.ingest(items("a", 2))
+    view = index.view()
+    index.reindex()
+    assert view.evidence(view.chunks.matching(view.limit())) == []
+    assert "Ask again" in caplog.text
+    assert doc_ids(index) == ["a0", "a1"]
+
+
+@pytest.mark.parametrize(
+    ("point", "embedded"),
+    [
+        ("CatalogWriter, 'add_documents', 2", 10),
+        ("VectorIndex, '_apply', 1", 20),
+        ("CatalogWriter, 'add_vectors', 3", 0),
+    ],
+)
+def test_a_killed_ingestion_leaves_a_store_that_answers_and_is_finished_later(index, write, point, embedded):
+    index.ingest(items("a", 1))
+    write(
+        "docs/b.jsonl",
+        "".join(f'{{"_id": "b{number}", "text": "Item b{number}."}}\n' for number in range(30)),
+    )
+    code = f"writer.BATCH_CHARACTERS = 2000; die_after({point}); index.ingest('docs')"
+    assert start(code).wait() == -signal.SIGKILL
+    assert 1 < len(doc_ids(index)) < 31
+    assert index.ingest("docs").embedded == embedded
+    assert len(doc_ids(index)) == 31

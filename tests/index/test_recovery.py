@@ -1,0 +1,145 @@
+import gc
+import random
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from langchain_core.documents import Document
+
+from lastro.core import Settings, StoreError
+from lastro.index import Index, view
+from lastro.index.keyword_index import KeywordIndex
+from lastro.retrievers import DenseRetriever, KeywordRetriever
+from support.embeddings import WordEmbeddings, doc_ids
+
+
+def items(numbers):
+    return [Document(f"Item w{number}.", id=str(number)) for number in numbers]
+
+
+def best(index):
+    retrievers = (DenseRetriever(index=index), KeywordRetriever(index=index))
+    return [retriever.invoke("item w7")[0].metadata["doc_id"] for retriever in retrievers]
+
+
+@pytest.fixture(scope="module")
+def sound_home(tmp_path_factory):
+    """Large enough for Chroma to have moved vectors from its log into its files."""
+    home = tmp_path_factory.mktemp("sound")
+    Index(Settings(home=home), embeddings=WordEmbeddings()).ingest(items(range(1100)))
+    gc.collect()
+    return home
+
+
+def delete(path):
+    shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+
+def cut(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+
+
+def garble(path):
+    """Keeps the size and the end, where tantivy looks."""
+    data = path.read_bytes()
+    path.write_bytes(random.Random(0).randbytes(len(data) // 2) + data[len(data) // 2 :])
+
+
+@pytest.mark.parametrize(
+    ("pattern", "damage"),
+    [
+        ("chroma/*/chroma.sqlite3", cut),
+        ("chroma/*/*-*", delete),
+        ("chroma/*/*/index_metadata.pickle", delete),
+        ("chroma/*/*/data_level0.bin", garble),
+        ("chroma/*/*/header.bin", cut),
+        ("tantivy/*/generation", garble),
+        ("tantivy/*/*/meta.json", cut),
+        ("tantivy/*/*/*.idx", delete),
+        ("tantivy/*/*/*.term", garble),
+        ("tantivy/*/*/*.fast", garble),
+    ],
+)
+def test_a_damaged_index_is_rebuilt_once_with_a_warning(
+    sound_home, index, embeddings, caplog, pattern, damage
+):
+    shutil.copytree(sound_home, ".lastro")
+    for path in list(Path(".lastro").glob(pattern)):
+        damage(path)
+    assert best(index) == best(index) == ["7", "7"]
+    assert ["rebuilt from the catalog" in message for message in caplog.messages] == [True]
+    assert embeddings.embedded == 0
+
+
+def test_reopening_a_sound_index_rebuilds_nothing(caplog):
+    for numbers in (range(10), range(10, 999), range(999, 1003), range(1003, 1500)):
+        Index(embeddings=WordEmbeddings()).ingest(items(numbers))
+        for _ in range(2):
+            gc.collect()
+            assert best(Index(embeddings=WordEmbeddings())) == ["7", "7"]
+    assert not caplog.messages
+
+
+def test_indexes_deleted_under_an_open_reader_are_rebuilt(index, embeddings):
+    index.ingest(items(range(10)))
+    shutil.rmtree(".lastro/chroma")
+    shutil.rmtree(".lastro/tantivy")
+    assert (best(index), embeddings.embedded) == (["7", "7"], 10)
+
+
+def test_a_refused_query_rebuilds_nothing(index, monkeypatch):
+    index.ingest(items(range(10)))
+    [mark] = Path(".lastro/chroma").glob("*/generation")
+    before = mark.read_text()
+    monkeypatch.setattr(view, "MOST_TESTS", 5000)
+    with pytest.raises(StoreError, match="refused this search"):
+        doc_ids(index, {"doc_id": list(range(2000))})
+    assert (best(index), mark.read_text()) == (["7", "7"], before)
+
+
+def test_a_panic_is_a_store_error_and_an_interrupt_is_not(index, monkeypatch):
+    panic = type("PanicException", (BaseException,), {})
+    for number, (raised, seen) in enumerate([(panic, StoreError), (KeyboardInterrupt, KeyboardInterrupt)]):
+
+        def fail(*arguments, raised=raised):
+            raise raised
+
+        with monkeypatch.context() as patch, pytest.raises(seen):
+            patch.setattr(KeywordIndex, "_apply", fail)
+            index.ingest(items([number]))
+    assert doc_ids(index) == ["0"]
+
+
+def test_a_catalog_restored_from_a_backup_overrules_the_indexes(index):
+    def copy(source, target):
+        with closing(sqlite3.connect(source)) as one, closing(sqlite3.connect(target)) as other:
+            one.backup(other)
+
+    index.ingest(items([0]))
+    copy(".lastro/catalog.sqlite", "backup")
+    index.ingest(items([1, 2]))
+    copy("backup", ".lastro/catalog.sqlite")
+    index.ingest(items([7, 8, 9]))
+    assert (doc_ids(index), best(index)) == (["0", "7", "8", "9"], ["7", "7"])
+
+
+def test_a_newer_format_is_refused_and_left_alone(index):
+    index.ingest(items([0]))
+    with closing(sqlite3.connect(".lastro/catalog.sqlite")) as catalog:
+        with catalog:
+            catalog.execute("UPDATE format SET version = 99")
+        older = Index(embeddings=WordEmbeddings())
+        for action in (older.view, older.status, older.reindex, lambda: older.ingest(items([1]))):
+            with pytest.raises(StoreError, match=r"format 99.*Upgrade Lastro"):
+                action()
+        assert catalog.execute("SELECT count(*) FROM documents").fetchone() == (1,)
+
+
+def test_a_damaged_catalog_or_an_unusable_home_is_explained(index, write):
+    write(".lastro/catalog.sqlite", "This is no database. " * 100)
+    with pytest.raises(StoreError, match="restore a backup"):
+        index.status()
+    with pytest.raises(StoreError, match="LASTRO_HOME"):
+        Index(Settings(home=write("file", ""))).ingest(items([0]))

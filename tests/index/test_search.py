@@ -1,0 +1,92 @@
+import json
+import unicodedata
+
+import pytest
+from langchain_core.documents import Document
+
+from lastro.core import Settings
+from lastro.index import Index
+from lastro.index.filters import EVERYTHING
+from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever
+from support.embeddings import count_vectors
+
+
+def found(retriever, index, question, **options):
+    return [each.metadata["doc_id"] for each in retriever(index=index, **options).invoke(question)]
+
+
+def test_accents_case_and_unicode_forms_are_one_term(index):
+    forms = ["autorizações", "autorizacao", "AUTORIZAÇÃO", unicodedata.normalize("NFD", "autorização")]
+    index.ingest(Document(f"O pedido de {form}.", id=str(n)) for n, form in enumerate([*forms, "férias"]))
+    for form in forms:
+        assert sorted(found(KeywordRetriever, index, form)) == ["0", "1", "2", "3"]
+
+
+def test_query_syntax_is_only_text(index):
+    texts = {
+        "plus": "We write C++.",
+        "plain": "We write C.",
+        "ratio": "The x:y ratio.",
+        "brace": "Use {name}.",
+    }
+    index.ingest(Document(text, id=name) for name, text in texts.items())
+    for question, names in {
+        "C++": ["plus"],
+        "x:y": ["ratio"],
+        '"ratio (': ["ratio"],
+        "-ratio AND NOT zebra*": ["ratio"],
+        "{name}": ["brace"],
+        "terms:* [1 TO 9] \\ ~^": [],
+        '"': [],
+    }.items():
+        assert found(KeywordRetriever, index, question) == names, question
+        assert len(found(HybridRetriever, index, question)) == 4
+
+
+def test_the_dense_score_is_one_minus_half_the_cosine_distance(index):
+    index.ingest(Document("Apples."))
+    view = index.view()
+    vector = view.embed(view.embedders[0], "apples")
+    scores = [view.nearest(view.embedders[0], sign * vector, EVERYTHING, 1)[0].score for sign in (1, -1)]
+    assert scores == pytest.approx([1, 0], abs=1e-5)
+
+
+def test_the_end_of_a_chunk_longer_than_the_encoder_reads_is_found():
+    codes = " ".join(f"{number % 7}-{number % 9}/{number % 5}.{number % 3}" for number in range(66))
+    endings = {"pump": "The hydraulic pump leaks oil.", "bread": "The bakery sells rye bread."}
+    index = Index()
+    index.ingest(Document(f"{codes} {ending}", id=name) for name, ending in endings.items())
+    assert index.status()["chunks"] == 2
+    for name, question in (("pump", "leaking hydraulic pump"), ("bread", "rye bread at the bakery")):
+        best, other = (each.metadata for each in DenseRetriever(index=index).invoke(question))
+        assert best["doc_id"] == name
+        assert best["score"] > other["score"] + 0.03
+
+
+def test_one_document_of_6000_chunks(index):
+    text = "".join(f"## Part p{number}\n\nRule w{number}.\n\n" for number in range(6000))
+    assert index.ingest(Document(text, id="long")).embedded == 6000
+    assert count_vectors(index) == index.view().chunks.searcher.num_docs == 6000
+    # A filter too large for Chroma, which leaves more parents than one of its queries takes.
+    filters = {"header_path": {"$nin": [f"Part p{number}" for number in range(500)]}}
+    unfiltered = DenseRetriever(index=index, k=20).invoke("rule")
+    kept = [
+        each.id for each in unfiltered if each.metadata["header_path"] not in filters["header_path"]["$nin"]
+    ]
+    filtered = DenseRetriever(index=index, k=6000, filters=filters).invoke("rule")
+    assert 5450 < len(filtered) <= 5500 and {each.id for each in filtered[:40]} >= set(kept)
+
+
+def test_40000_chunks_in_one_folder(embeddings, write):
+    for part in range(4):
+        numbers = range(part * 100, part * 100 + 100)
+        texts = (
+            "\n\n".join(f"Rule w{n}x{m} of the house, set in stone." for m in range(100)) for n in numbers
+        )
+        lines = (json.dumps({"_id": f"d{n}", "text": text}) for n, text in zip(numbers, texts, strict=True))
+        write(f"docs/{part}.jsonl", "\n".join(lines))
+    index = Index(Settings(chunk_size=50, chunk_overlap=0), embeddings=embeddings)
+    assert index.ingest("docs").embedded == index.status()["chunks"] == 40_000
+    assert found(KeywordRetriever, index, "w399x99") == ["d399"]
+    assert count_vectors(index) == 40_000
+    assert index.ingest("docs").unchanged == 400

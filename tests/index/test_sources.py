@@ -1,0 +1,103 @@
+from pathlib import Path
+
+import pytest
+from langchain_core.document_loaders import BaseLoader
+from langchain_core.documents import Document
+
+from lastro.core import InputError
+from support.embeddings import doc_ids, searchable
+
+
+class Pages(BaseLoader):
+    def __init__(self, source, *pages):
+        self.source, self.pages = source, pages
+
+    def lazy_load(self):
+        for page in self.pages:
+            if isinstance(page, Exception):
+                raise page
+            yield Document(page, metadata={"source": self.source})
+
+
+def passages(index):
+    return sorted(found["passage"] for found in searchable(index))
+
+
+def test_a_document_with_an_id_replaces_its_earlier_self(index):
+    index.ingest([Document("Apples.", id="a"), Document("Boats.", metadata={"doc_id": "b"})])
+    report = index.ingest(Document("Apricots.", metadata={"doc_id": "a"}))
+    assert (report.added, report.changed) == (0, 1)
+    assert passages(index) == ["Apricots.", "Boats."]
+
+
+def test_versions_of_one_id_are_all_kept(index):
+    for version in (9, 10):
+        index.ingest(Document(f"Version {version}.", id="a", metadata={"version": version}))
+    assert passages(index) == ["Version 10.", "Version 9."]
+
+
+def test_pieces_that_share_an_id_are_replaced_together(index):
+    index.ingest(Document(text, id="a") for text in ("Apples.", "Boats.", "Cats."))
+    assert passages(index) == ["Apples.", "Boats.", "Cats."]
+    assert index.ingest(Document("Dogs.", id="a")).dropped == 2
+    assert passages(index) == ["Dogs."]
+
+
+def test_documents_without_ids_are_known_by_their_content(index):
+    given = [Document("Apples."), Document("Apples."), Document("Apples.", metadata={"year": 2023})]
+    assert index.ingest(given).added == 2
+    assert index.ingest(given).unchanged == 2
+    assert [document.metadata for document in given] == [{}, {}, {"year": 2023}]
+    index.ingest(Document("Boats."))
+    assert passages(index) == ["Apples.", "Apples.", "Boats."]
+
+
+def test_a_loader_syncs_each_of_its_sources(index):
+    index.ingest([Pages("a.pdf", "Apples.", "Boats."), Pages("c.pdf", "Cats.")])
+    report = index.ingest(Pages("a.pdf", "Boats."))
+    assert (report.dropped, report.embedded) == (1, 0)
+    assert (doc_ids(index), passages(index)) == (["a.pdf", "c.pdf"], ["Boats.", "Cats."])
+
+
+def test_paths_documents_and_loaders_mix(index, write):
+    index.ingest([write("a.md", "Apples."), Document("Boats.", id="b"), Pages("c.pdf", "Cats.")])
+    assert doc_ids(index) == ["a.md", "b", "c.pdf"]
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (Pages("a.pdf", "Apricots.", OSError("disk gone")), "Pages failed.*disk gone"),
+        (Document("Secret.", id="salaries", metadata={"access": []}), "'salaries' was refused.*`access`"),
+        (7, "Cannot ingest 7"),
+        ("", "Cannot ingest ''"),
+    ],
+)
+def test_a_bad_source_changes_nothing(index, source, message):
+    index.ingest(Pages("a.pdf", "Apples."))
+    with pytest.raises(InputError, match=message):
+        index.ingest([Document("Boats."), source])
+    assert passages(index) == ["Apples."]
+
+
+def test_a_title_is_enough_and_no_text_is_reported(index):
+    report = index.ingest([Document(" ", id="blank"), Document("", id="a", metadata={"title": "Apples"})])
+    assert (report.skipped, passages(index)) == ({"blank": "The document has no text."}, ["Apples"])
+
+
+def test_an_empty_index_says_what_to_do_and_creates_nothing(index):
+    for action in (index.view, index.reindex, lambda: index.remove("a")):
+        with pytest.raises(InputError, match="lastro ingest"):
+            action()
+    assert index.status()["documents"] == 0
+    assert not list(Path().iterdir())
+
+
+def test_an_index_can_be_emptied_and_filled_again(index):
+    index.ingest(Document("Apples.", id="a"))
+    index.remove("a")
+    with pytest.raises(InputError, match="empty"):
+        index.view()
+    index.ingest(Document("Boats.", id="b"))
+    assert doc_ids(index) == ["b"]
+    assert len(list(Path(".lastro/chroma").iterdir())) == 1

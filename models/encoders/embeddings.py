@@ -49,8 +49,13 @@ def _windows(text: str, network: Network) -> list[str]:
     """Cut a text into the fewest equal parts that fit the model."""
     if network.tokenizer is None:
         return [text]
-    offsets = network.tokenizer.encode(text, add_special_tokens=False).offsets
-    room = network.card.token_limit - len(network.tokenizer.encode(network.card.document_prefix))
-    count = math.ceil(len(offsets) / room)
-    cuts = [offsets[len(offsets) * part // count][0] for part in range(1, count)]
-    return [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+    tokenizer, limit, prefix = network.tokenizer, network.card.token_limit, network.card.document_prefix
+    offsets = tokenizer.encode(text, add_special_tokens=False).offsets
+    parts, fewest = [text], math.ceil(len(offsets) / (limit - len(tokenizer.encode(prefix))))
+    # A word that is cut in two can take more tokens than it did whole, so the fewest may not do.
+    for count in (fewest, fewest + 1) if fewest > 1 else ():
+        cuts = [offsets[len(offsets) * part // count][0] for part in range(1, count)]
+        parts = [text[start:end] for start, end in pairwise([0, *cuts, len(text)])]
+        if all(len(tokenizer.encode(prefix + part)) <= limit for part in parts):
+            break
+    return parts

@@ -48,7 +48,10 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
     agreement = 0.0
     with TemporaryDirectory(dir=folder) as scratch:
         full = Path(scratch, MODEL)
-        _write_full_precision(original, samples, full)
+        try:
+            _write_full_precision(original, samples, full)
+        except torch.onnx.OnnxExporterError as error:  # it would fail again, so the refusal is kept
+            return {"refused": f"ONNX cannot express it ({str(error).partition('.')[0]})."}
         for recipe in RECIPES:
             options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
             quantize_dynamic(full, folder / MODEL, per_channel=True, extra_options=options, **recipe)

@@ -65,7 +65,7 @@ class Int8Network:
         for done, side in enumerate(sorted(sides, key=len)):
             side.truncate(room // (len(sides) - done))
             room -= len(side)
-        return self.tokenizer.post_process(*sides)
+        return self.tokenizer.post_process(sides[0], sides[1] if len(sides) == 2 else None)
 
 
 @cache
@@ -97,11 +97,12 @@ def open_export(kind: Kind, name: str, cache_folder: Path) -> Int8Network:
 def _open(folder: Path) -> Int8Network | None:
     try:
         result = json.loads((folder / RESULT).read_text("utf-8"))
-        if "card" in result:
+        if "refused" not in result:
             return Int8Network(folder, Card(**result["card"]))
+        refusal = result["refused"]
     except Exception:  # missing or damaged; onnxruntime and tokenizers raise no narrower type
         return None
-    raise ExportError(f"{result['refused']} Delete {folder} to try again.")
+    raise ExportError(f"{refusal} Delete {folder} to try again.")
 
 
 def _export(kind: Kind, name: str, folder: Path) -> None:

@@ -23,20 +23,47 @@ def open_embeddings(name: str, settings: Settings) -> Embeddings:
     from langchain.embeddings import init_embeddings
 
     export_provider_keys()
-    options: dict[str, Any] = {}
-    if name.startswith(("openai:", "azure_openai:")):
-        # Chunks are short, and checking their length would download a tokenizer.
-        options = {"check_embedding_ctx_length": False, "timeout": settings.llm_timeout}
-        options["max_retries"] = settings.llm_retries
-    if settings.embedder_base_url:
-        options["base_url"] = settings.embedder_base_url
-        if name.startswith("openai:"):
-            options["api_key"] = os.environ.get("OPENAI_API_KEY") or "not-needed"
+    options = _options(name.partition(":")[0], settings)
     try:
         return init_embeddings(name, **options)
     except Exception as error:
         problem = _brief(error)
     raise SettingsError(f"Cannot set up the embedder {name} (LASTRO_EMBEDDER): {problem}")
+
+
+def _options(provider: str, settings: Settings) -> dict[str, Any]:
+    address = settings.embedder_base_url
+    if provider not in ("openai", "azure_openai"):
+        return {"base_url": address} if address else {}
+    # Chunks are short, and checking their length would download a tokenizer.
+    options = {
+        "check_embedding_ctx_length": False,
+        "timeout": settings.llm_timeout,
+        "max_retries": settings.llm_retries,
+    }
+    if provider == "azure_openai":
+        return options | _azure_options(address or _variable("AZURE_OPENAI_ENDPOINT"))
+    key = _variable("OPENAI_API_KEY")
+    if not key and not address:
+        raise SettingsError(
+            "Set OPENAI_API_KEY in the environment or .env, or LASTRO_EMBEDDER_BASE_URL for your own server."
+        )
+    return options | {"api_key": key or "not-needed"} | ({"base_url": address} if address else {})
+
+
+def _azure_options(endpoint: str) -> dict[str, Any]:
+    if not endpoint:
+        raise SettingsError("Set AZURE_OPENAI_ENDPOINT to https://<resource>.openai.azure.com.")
+    # Left to itself the client would fall back on OPENAI_API_KEY, and send that key to Azure.
+    key = _variable("AZURE_OPENAI_API_KEY")
+    if not key and not _variable("AZURE_OPENAI_AD_TOKEN"):
+        raise SettingsError("Set AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN in the environment or .env.")
+    # The portal also shows addresses with a path, which the client adds for itself.
+    return {"azure_endpoint": re.sub(r"(?<!/)/openai(/.*)?$", "", endpoint), "api_key": key or None}
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 def query_vector(embeddings: Embeddings, text: str) -> np.ndarray:

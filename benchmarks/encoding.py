@@ -62,7 +62,7 @@ def main() -> None:
         ratios.append(their_time / our_time)
         cosines = np.sum(expected * got, axis=1)
         print(
-            f"sentence-transformers {len(chunks) / their_time:.0f} chunks/s, Lastro {len(chunks) / our_time:.0f}; "
+            f"chunks a second: theirs {len(chunks) / their_time:.0f}, ours {len(chunks) / our_time:.0f}; "
             f"cosine {cosines.mean():.3f} on average, {cosines.min():.3f} at least"
         )
     print(f"{arguments.model}: {median(ratios):.2f} times as fast ({min(ratios):.2f} to {max(ratios):.2f})")

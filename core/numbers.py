@@ -15,8 +15,10 @@ _NUMBER = re.compile(
     (?:(?P<gap>\s?)(?P<scale>{"|".join(_SCALES)})\b)?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-_SMALL = "two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-_PEQUENOS = "dois três quatro cinco seis sete oito nove dez onze doze treze catorze quinze dezesseis dezessete dezoito dezenove"
+_SMALL = """two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen
+seventeen eighteen nineteen"""
+_PEQUENOS = """dois três quatro cinco seis sete oito nove dez onze doze treze catorze quinze dezesseis
+dezessete dezoito dezenove"""
 _TENS = "twenty thirty forty fifty sixty seventy eighty ninety"
 _DEZENAS = "vinte trinta quarenta cinquenta sessenta setenta oitenta noventa"
 _WORDS = (
@@ -55,7 +57,7 @@ def find_figures(text: str) -> list[Figure]:
     for match in _NUMBER.finditer(text):
         if len(match["digits"]) > 40:
             continue
-        # "5 m" and "3 b" are a length and a label; a letter is a scale only on money, or as in "2M" and "50k".
+        # "5 m" is a length. A letter is a scale only on money, or as in "2M" and "50k".
         letters = match["scale"] or ""
         is_scale = len(letters) > 2 or match["currency"] or (letters in ("M", "k", "K") and not match["gap"])
         scale = _scale(letters) if is_scale or letters.lower() in ("mi", "bi", "bn") else 1

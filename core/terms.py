@@ -58,10 +58,10 @@ def stem(word: str, language: Language) -> str:
 
 
 def question_words(question: str) -> list[str]:
-    """A question's distinct content words. If its language is in doubt, neither one's function words count."""
-    languages = [language] if (language := detect_language(question)) else list(FUNCTION_WORDS)
-    first, last = content_words(question, languages[0]), content_words(question, languages[-1])
-    return [word for word in dict.fromkeys(first) if word in last]
+    """A question's distinct content words. With its language in doubt, no function word counts."""
+    language = detect_language(question)
+    portuguese, english = content_words(question, language or "pt"), content_words(question, language or "en")
+    return [word for word in dict.fromkeys(portuguese) if word in english]
 
 
 def topic(text: str) -> set[str]:

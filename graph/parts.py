@@ -46,7 +46,7 @@ class Parts:
     def either(
         self, with_model: Callable[[Chats], Result], without: Callable[[], Result], instead: str
     ) -> Result:
-        """Do a step with the chat model; with none, or when it fails, the model-free way that `instead` names."""
+        """Do a step with the chat model. With none, or if it fails, do it the way that `instead` names."""
         if (chats := self.chats) is None:
             return without()
         return with_fallback(lambda: with_model(chats), without, instead, self.settings)

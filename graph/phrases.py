@@ -13,13 +13,13 @@ _PHRASES = {
     },
     "greeting": {
         "en": "Hello! Ask me about your documents, and I will answer with the passages that back it.",
-        "pt": "Olá! Pergunte sobre os seus documentos, e eu respondo com os trechos que dão lastro à resposta.",
+        "pt": "Olá! Pergunte sobre os seus documentos, e eu mostro os trechos que dão lastro à resposta.",
     },
     "thanks": {"en": "You are welcome.", "pt": "De nada."},
     "farewell": {"en": "Goodbye.", "pt": "Até logo."},
     "needs_model": {
-        "en": "Answering without documents needs a chat model. Set LASTRO_LLM, or check the one that is set.",
-        "pt": "Responder sem documentos exige um modelo de chat. Defina LASTRO_LLM, ou confira o que está definido.",
+        "en": "Answering without documents needs a chat model. Set or check LASTRO_LLM.",
+        "pt": "Responder sem documentos exige um modelo de chat. Defina ou confira LASTRO_LLM.",
     },
 }
 

@@ -2,13 +2,14 @@
 
 import re
 from datetime import date
-from importlib.resources import files
+from pathlib import Path
 
 from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 
 from ..core import InputError, Settings, SettingsError
 from ..core.decoding import decode
 
+_BUILT_IN = Path(__file__).parent
 _USER_PART = re.compile(r"^--- *user *--- *$", re.MULTILINE)
 _PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
 
@@ -29,7 +30,7 @@ def render(name: str, settings: Settings, **values: object) -> list[BaseMessage]
 
 
 def prompt_names() -> list[str]:
-    return sorted(file.name for file in files(__package__).iterdir() if file.name.endswith(".txt"))
+    return sorted(file.name for file in _BUILT_IN.glob("*.txt"))
 
 
 def _template(name: str, settings: Settings) -> str:
@@ -42,4 +43,4 @@ def _template(name: str, settings: Settings) -> str:
             pass  # only some prompts need be overridden
         except (OSError, InputError) as error:
             raise SettingsError(f"Cannot read the prompt {name}.txt in {folder}: {error}") from None
-    return files(__package__).joinpath(f"{name}.txt").read_text("utf-8")
+    return (_BUILT_IN / f"{name}.txt").read_text("utf-8")

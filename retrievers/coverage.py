@@ -7,14 +7,13 @@ from ..index.view import View
 
 
 class Coverage:
-    """The share of a question's words that a text holds, from 0 to 1. Rare words count for more."""
-
     def __init__(self, view: View, question: str) -> None:
         keywords = view.chunks
         self.weights = {word: keywords.rarity(keywords.frequency(word)) for word in question_words(question)}
 
-    def __call__(self, text: str) -> float:
-        return sum(self.weights[word] for word in self.found_in(text)) / (sum(self.weights.values()) or 1)
+    def share(self, found: set[str]) -> float:
+        """From 0 to 1. Rare words count for more."""
+        return sum(self.weights[word] for word in found) / (sum(self.weights.values()) or 1)
 
     def found_in(self, text: str) -> set[str]:
         present, found = set(words(text)), set()

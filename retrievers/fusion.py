@@ -60,6 +60,10 @@ class Standard(NamedTuple):
         return max(0.0, (score - self.floor) / self.spread)
 
 
+def unit_score(score: float) -> float:
+    """A standardised score as users see it: from 0 to 1, in the same order. It is not a probability."""
+    return round(0.5 + 0.5 * math.tanh((score - 4) / 15), 6)
+
+
 def on_unit_scale(evidence: Sequence[Evidence]) -> list[Evidence]:
-    """Standardised scores as users see them: from 0 to 1, in the same order. They are not probabilities."""
-    return [scored(found, round(0.5 + 0.5 * math.tanh((found["score"] - 4) / 12), 6)) for found in evidence]
+    return [scored(found, unit_score(found["score"])) for found in evidence]

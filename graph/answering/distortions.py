@@ -48,7 +48,7 @@ def distortion(claim: str, passages: Sequence[str]) -> str | None:
 
 
 def _restates(clause: str, other: str) -> bool:
-    """Whether nearly all of `clause` is in `other`, and it brings no word of its own that could hold a "not"."""
+    """Whether `clause` is most of `other`, and brings no word of its own that could hold a "not"."""
     ours, theirs = topic(clause) - _NEGATIVE_STEMS, topic(other) - _NEGATIVE_STEMS
     return len(ours) >= 2 and ours <= theirs and 2 * len(ours) >= len(theirs)
 

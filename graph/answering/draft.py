@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessageChunk
 from langgraph.graph.message import push_message
 
 from ...core.evidence import Evidence
+from ...retrievers.fusion import unit_score
 from ..conversation import reply
 from ..state import Citation, State, Status, Update
 
@@ -23,7 +24,7 @@ class Draft:
         """Add text, after `gap` unless it is the first."""
         piece = gap + text if self.text else text
         self.text += piece
-        push_message(AIMessageChunk(piece, id=self._id), state_key=None)
+        push_message(AIMessageChunk(content=piece, id=self._id), state_key=None)
 
     def cite(self, evidence: Evidence, quotes: Iterable[str]) -> str:
         """The marker for this evidence. Citations are numbered at first mention."""
@@ -35,7 +36,7 @@ class Draft:
                 doc_id=evidence["doc_id"],
                 passage=evidence["passage"],
                 quotes=[],
-                score=evidence["score"],
+                score=unit_score(evidence["score"]),
                 metadata=evidence["metadata"],
             ),
         )

@@ -16,6 +16,7 @@ _RULE = re.compile(r"[\s|:=*_`~-]*")
 class Excerpt:
     quotes: tuple[str, ...]  # exact parts of the passage: a table's row comes after its header
     reading: str  # the same, as an encoder understands it best
+    is_row: bool = False
 
     @property
     def text(self) -> str:
@@ -23,7 +24,7 @@ class Excerpt:
 
 
 def excerpts_of(passage: str, headings: tuple[str, ...] = ()) -> list[Excerpt]:
-    """Sentences, table rows with their header, and lists with their lead-in. Headings only as a last resort."""
+    """Sentences, rows with their header, and lists with their lead-in. Headings only as a last resort."""
     excerpts: list[Excerpt] = []
     titles: list[Excerpt] = []
     header = None
@@ -73,7 +74,7 @@ def _row(header: str, row: str) -> Excerpt:
         for name, value in zip(names, values, strict=False)
         if value.strip()
     ]
-    return Excerpt((header, row), "; ".join(cells))
+    return Excerpt((header, row), "; ".join(cells), is_row=True)
 
 
 def _short_enough(passage: str, start: int, end: int) -> list[tuple[int, int]]:

@@ -17,7 +17,7 @@ def pack(evidence: Sequence[Evidence], budget: int) -> list[Evidence]:
         if cost <= budget:
             packed.append(found)
         elif not packed:
-            packed.append(found | {"passage": found["passage"][: len(found["passage"]) * budget // cost]})
+            packed.append({**found, "passage": found["passage"][: len(found["passage"]) * budget // cost]})
         else:
             continue
         budget -= cost

@@ -35,9 +35,7 @@ def write_answer(
             budget = min(budget, estimate_tokens(values["sources"])) // 2
             if budget < SMALLEST_BUDGET or draft.text:
                 raise
-            warn(
-                f"{chat.name} could not take all the evidence, so it was given less. Lower LASTRO_EVIDENCE_TOKENS."
-            )
+            warn(f"{chat.name} could not take all the evidence, and got less. Lower LASTRO_EVIDENCE_TOKENS.")
 
 
 def _relay(draft: Draft, pieces: Iterable[str], checker: Checker) -> None:

@@ -1,7 +1,6 @@
 """Refine the top of the ranking with a cross-encoder, and keep the best."""
 
 from ...core.trace import note
-from ...retrievers.fusion import on_unit_scale
 from ...retrievers.reranking import reranked
 from ..parts import Parts
 from ..state import State, Update
@@ -11,6 +10,6 @@ def rerank(state: State, parts: Parts) -> Update:
     evidence = state["evidence"]
     if "rerank" in state["chosen"]:
         evidence = reranked(parts.view(state["turn"]), state["query"], evidence)
-    evidence = on_unit_scale(evidence[: state["turn"]["top_k"]])
+    evidence = evidence[: state["turn"]["top_k"]]
     note(kept=len(evidence), best=[found["doc_id"] for found in evidence[:5]])
     return {"evidence": evidence}

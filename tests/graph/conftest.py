@@ -26,7 +26,9 @@ def over():
     def build(documents, llm=None, checkpointer=None, **settings):
         pairs = {name: item if isinstance(item, tuple) else (item, {}) for name, item in documents.items()}
         settings = Settings(**settings)
-        Index(settings).ingest([Document(text, id=name, metadata=fields) for name, (text, fields) in pairs.items()])
+        Index(settings).ingest(
+            [Document(text, id=name, metadata=fields) for name, (text, fields) in pairs.items()]
+        )
         return build_graph(settings, llm=llm, checkpointer=checkpointer)
 
     return build

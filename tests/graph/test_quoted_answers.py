@@ -30,7 +30,10 @@ def test_the_answer_is_exact_quotes_each_with_its_marker(handbook, question, exp
 
 @pytest.mark.parametrize(
     ("question", "reply"),
-    [("Quem ganhou a Copa de 1970?", "Não encontrei"), ("What is the boiling point of lead?", "I found nothing")],
+    [
+        ("Quem ganhou a Copa de 1970?", "Não encontrei"),
+        ("What is the boiling point of lead?", "I found nothing"),
+    ],
 )
 def test_nothing_fits(handbook, question, reply):
     out = handbook().invoke({"question": question})
@@ -40,7 +43,9 @@ def test_nothing_fits(handbook, question, reply):
 
 
 def test_a_filter_that_matches_nothing_is_named_with_a_hint(handbook):
-    out = handbook().invoke({"question": "What is the fee?", "filters": {"client": "tatu orbital", "yeer": 2023}})
+    out = handbook().invoke(
+        {"question": "What is the fee?", "filters": {"client": "tatu orbital", "yeer": 2023}}
+    )
 
     assert out["execution"]["status"] == "no_evidence"
     assert "No document matches the filter" in out["answer"]
@@ -49,17 +54,29 @@ def test_a_filter_that_matches_nothing_is_named_with_a_hint(handbook):
 
 
 def test_a_quote_never_starts_in_mid_sentence(over):
-    sentence = f"It is not true, {'whatever anyone in the company may say, ' * 6}that visitors may park in the garage."
-    out = over({"parking": sentence}, chunk_size=120, chunk_overlap=30).invoke({"question": "May visitors park in the garage?"})
+    sentence = f"It is not true, {'whatever anyone may say, ' * 9}that visitors may park in the garage."
+    out = over({"parking": sentence}, chunk_size=120, chunk_overlap=30).invoke(
+        {"question": "May visitors park in the garage?"}
+    )
 
     assert out["citations"][0]["quotes"] == [sentence]
 
 
 def test_a_documents_own_brackets_do_not_pass_for_markers(over):
-    out = over({"paper": "Otters sleep eleven hours a day [2]."}).invoke({"question": "How long do otters sleep?"})
+    out = over({"paper": "Otters sleep eleven hours a day [2]."}).invoke(
+        {"question": "How long do otters sleep?"}
+    )
 
     assert out["answer"] == "Otters sleep eleven hours a day (2). [1]"
     assert out["citations"][0]["quotes"] == ["Otters sleep eleven hours a day [2]."]
+
+
+def test_only_the_rows_asked_about_are_quoted_under_one_header(handbook):
+    def answer(question):
+        return handbook().invoke({"question": question})["answer"]
+
+    assert "R$ 420,00" not in answer("Qual a diária de hotel em São Paulo?")
+    assert re.search(r"R\$ 300,00 \| \[\d\]\n\| Exterior", answer("Qual a diária no interior e no exterior?"))
 
 
 def test_a_row_far_down_a_long_table_is_quoted_with_its_header(over):
@@ -71,7 +88,9 @@ def test_a_row_far_down_a_long_table_is_quoted_with_its_header(over):
     assert answer.startswith("| Place | Capacity |\n| --- | --- |\n| Recife | 77 tonnes | [1]")
 
 
-@pytest.mark.parametrize("question", ["C++", 'a:b "(', "AND OR NOT", "{x} {question} %s", "?!", "\ud800 oi?", "x " * 4000])
+@pytest.mark.parametrize(
+    "question", ["C++", 'a:b "(', "AND OR NOT", "{x} {question} %s", "?!", "\ud800 oi?", "x " * 4000]
+)
 def test_any_text_is_a_question(handbook, question):
     assert handbook().invoke({"question": question})["execution"]["status"] in ("answered", "no_evidence")
 

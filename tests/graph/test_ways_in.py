@@ -20,15 +20,27 @@ def test_output_has_the_documented_shape_in_plain_json(handbook):
     out = handbook().invoke({"question": MEALS})
 
     assert set(out) == {"answer", "citations", "unbacked", "execution", "messages"}
-    assert [(message.type, message.text) for message in out.pop("messages")] == [("human", MEALS), ("ai", out["answer"])]
+    assert [(message.type, message.text) for message in out.pop("messages")] == [
+        ("human", MEALS),
+        ("ai", out["answer"]),
+    ]
     assert json.loads(json.dumps(out)) == out
     citation, execution = out["citations"][0], out["execution"]
     assert set(citation) == {"id", "source", "doc_id", "passage", "quotes", "score", "metadata"}
     assert (citation["id"], citation["source"], citation["doc_id"]) == (1, "docs", "politicas/refeicoes.md")
     assert citation["metadata"]["header_path"] == "Política de Refeições e Despesas > Teto para refeições"
     assert 0 < citation["score"] < 1
-    assert (execution["status"], execution["strategy"], execution["warnings"]) == ("answered", "simple_rag", [])
-    assert execution["analysis"] == {"needs_grounding": True, "complexity": "simple", "language": "pt", "sources": ["docs"]}
+    assert (execution["status"], execution["strategy"], execution["warnings"]) == (
+        "answered",
+        "simple_rag",
+        [],
+    )
+    assert execution["analysis"] == {
+        "needs_grounding": True,
+        "complexity": "simple",
+        "language": "pt",
+        "sources": ["docs"],
+    }
     assert nodes(out) == ["analyze", "route", "retrieve", "merge", "rerank", "synthesize"]
     for step in execution["steps"]:
         assert set(step) == {"node", "ms", "llm_calls", "tokens_in", "tokens_out", "detail"}
@@ -44,7 +56,12 @@ def test_every_way_in_gives_the_same_answer(handbook):
 
     assert "three days" in expected
     assert graph.invoke({"messages": [HumanMessage(REMOTE)]})["answer"] == expected
-    assert graph.invoke({"messages": [{"role": "user", "content": [{"type": "text", "text": REMOTE}]}]})["answer"] == expected
+    assert (
+        graph.invoke({"messages": [{"role": "user", "content": [{"type": "text", "text": REMOTE}]}]})[
+            "answer"
+        ]
+        == expected
+    )
     assert asyncio.run(graph.ainvoke(question))["answer"] == expected
     assert asyncio.run(streamed()) == expected
     assert "".join(chunk.text for chunk, _ in graph.stream(question, stream_mode="messages")) == expected
@@ -153,7 +170,9 @@ def test_a_deeper_search_has_the_same_top(handbook):
     assert top(400)[:5] == top(5)
 
 
-@pytest.mark.parametrize(("message", "reply"), [("Olá, bom dia!", "Olá!"), ("thanks a lot", "You are welcome")])
+@pytest.mark.parametrize(
+    ("message", "reply"), [("Olá, bom dia!", "Olá!"), ("thanks a lot", "You are welcome")]
+)
 def test_a_courtesy_needs_no_index(message, reply):
     out = build_graph().invoke({"question": message})
 

@@ -16,7 +16,12 @@ def evidence(*ids):
 def test_the_worked_example():
     fused = reciprocal_rank_fusion([["A", "B", "C"], ["C", "A", "D"]])
 
-    assert [(key, round(score, 6)) for key, score in fused] == [("A", 0.032522), ("C", 0.032266), ("B", 0.016129), ("D", 0.015873)]
+    assert [(key, round(score, 6)) for key, score in fused] == [
+        ("A", 0.032522),
+        ("C", 0.032266),
+        ("B", 0.016129),
+        ("D", 0.015873),
+    ]
 
 
 def test_weights_and_k():

@@ -38,9 +38,13 @@ def test_a_misspelt_filter_argument_is_refused():
 def test_the_dense_score_is_one_minus_half_the_cosine_distance():
     Index().ingest([Document("The canteen serves lunch at noon.")])
     embeddings = LocalEmbeddings()
-    cosine = np.dot(embeddings.embed_query("When can I eat?"), embeddings.embed_query("The canteen serves lunch at noon."))
+    cosine = np.dot(
+        embeddings.embed_query("When can I eat?"), embeddings.embed_query("The canteen serves lunch at noon.")
+    )
 
-    assert DenseRetriever().invoke("When can I eat?")[0].metadata["score"] == pytest.approx(1 - (1 - cosine) / 2, abs=1e-4)
+    assert DenseRetriever().invoke("When can I eat?")[0].metadata["score"] == pytest.approx(
+        1 - (1 - cosine) / 2, abs=1e-4
+    )
 
 
 def test_hybrid_finds_by_a_code_and_by_meaning():

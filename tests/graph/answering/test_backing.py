@@ -3,11 +3,14 @@ import pytest
 from lastro.graph.answering.backing import Checker
 
 PASSAGES = [
-    "O valor do contrato é de R$ 1.500.000,00, pago em dez parcelas. A empresa não reembolsa multas de trânsito. "
+    "O valor do contrato é de R$ 1.500.000,00, pago em dez parcelas. "
+    "A empresa não reembolsa multas de trânsito. "
     "A Tatu Orbital pagará a multa à Capivara Lunar em 15 de março de 2023.",
-    "| Item | Cost | Units |\n| --- | --- | --- |\n| Taxi | 45.50 | 2 |\n| Lunch | 120 | 3 |\n| Hotel | 300 | 1 |",
-    "Interns may not travel alone. Acme shall pay Globex within 30 days. Acme and Globex signed the contract. "
-    "The meal limit is $120 a day. Managers approve trips, but they do not approve hotels.",
+    "| Item | Cost | Units |\n| --- | --- | --- |\n"
+    "| Taxi | 45.50 | 2 |\n| Lunch | 120 | 3 |\n| Hotel | 300 | 1 |",
+    "Interns may not travel alone. Acme shall pay Globex within 30 days. "
+    "Acme and Globex signed the contract. The meal limit is $120 a day. "
+    "Managers approve trips, but they do not approve hotels.",
 ]
 SOURCES = [
     {"id": str(number), "doc_id": "doc.md", "passage": passage, "metadata": {"year": 2019}}

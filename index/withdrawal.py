@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core import InputError, Settings
+from .readers import AccessError
 
 # Loose on purpose, since it looks at files that no parser accepts.
 _ACCESS_FIELD = re.compile(rb"""(?:^|[\r{,])[ \t"'-]*+access["']?[ \t]*+[:=]""", re.IGNORECASE)
@@ -15,7 +16,7 @@ _ACCESS_FIELD = re.compile(rb"""(?:^|[\r{,])[ \t"'-]*+access["']?[ \t]*+[:=]""",
 
 def in_doubt(stored: Sequence[Any], path: Path, refusal: InputError, settings: Settings) -> list[int]:
     """The ids of a refused file's stored documents that must stop answering."""
-    if "`access`" in str(refusal):
+    if isinstance(refusal, AccessError):
         return [row.id for row in stored]
     public = [row.id for row in stored if not row.restricted]
     return public if public and _sets_access(path, settings) else []

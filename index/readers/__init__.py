@@ -3,5 +3,6 @@
 from .documents import normalise
 from .folders import FoundFile, Unreachable, find_files
 from .formats import is_supported, read_file
+from .refusal import AccessError
 
-__all__ = ["FoundFile", "Unreachable", "find_files", "is_supported", "normalise", "read_file"]
+__all__ = ["AccessError", "FoundFile", "Unreachable", "find_files", "is_supported", "normalise", "read_file"]

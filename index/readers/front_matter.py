@@ -10,6 +10,7 @@ import yaml
 from ...core import InputError
 from ...core.trace import warn
 from .metadata import field_name, unique
+from .refusal import AccessError
 
 __all__ = ["check_for_stray_access", "split_front_matter"]
 
@@ -39,12 +40,12 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
         fields = _parse(block, is_toml=opening[1] == "+++")
     except InputError as error:
         if _ACCESS_LINE.search(block):
-            raise InputError(f"The front matter sets `access` and cannot be read. {error}") from None
+            raise AccessError(f"The front matter sets `access` and cannot be read. {error}") from None
         if _FIELD_LINE.match(block):  # Otherwise the text merely starts with a horizontal rule.
             warn(f"The front matter cannot be read, so it was indexed as text. {error}")
         return {}, text
     if _ACCESS_LINE.search(block) and "access" not in map(field_name, fields):
-        raise InputError("The front matter has `access` inside another field. Unindent it, or rename it.")
+        raise AccessError("The front matter has `access` inside another field. Unindent it, or rename it.")
     return fields, text[closing.end() :]
 
 
@@ -52,7 +53,7 @@ def check_for_stray_access(body: str) -> None:
     """Front matter that is misplaced or badly fenced must not leave its document public."""
     paragraphs = body[:2000].partition("```")[0].strip().split("\n\n")
     if any(_ACCESS_LINE.search(paragraph) and _FENCE_LIKE.search(paragraph) for paragraph in paragraphs):
-        raise InputError("`access` is outside the front matter. Put it at the top, between two `---` lines.")
+        raise AccessError("`access` is outside the front matter. Put it at the top, between two `---` lines.")
     if _ACCESS_LINE.search(paragraphs[0]):
         warn("An `access` line in the text restricts nothing. To restrict, put it between two `---` lines.")
 

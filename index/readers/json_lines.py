@@ -51,7 +51,7 @@ def _documents(stream: io.BufferedReader | gzip.GzipFile, settings: Settings) ->
         try:
             document = _document(_parse(line), settings)
         except InputError as error:
-            raise InputError(f"Line {number}: {error}") from None
+            raise type(error)(f"Line {number}: {error}") from None
         if document.page_content:
             yield document
         else:

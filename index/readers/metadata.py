@@ -9,6 +9,7 @@ from ...core.decoding import clean
 from ...core.plain import plain
 from ...core.trace import warn
 from .dates import iso_date
+from .refusal import AccessError
 
 __all__ = ["field_name", "normalise_metadata", "unique"]
 
@@ -51,7 +52,7 @@ def unique(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     for name, value in pairs:
         if name in fields and fields[name] != value:
             if field_name(name) == "access":
-                raise InputError("`access` is given twice. Keep one, and list every group in it.")
+                raise AccessError("`access` is given twice. Keep one, and list every group in it.")
             warn(f"`{name}` is given twice. The last value was kept.")
         fields[name] = value
     return fields
@@ -61,7 +62,7 @@ def _typed(name: str, value: Any, settings: Settings) -> Any:
     if name == "access":
         if groups := _names(name, value):
             return groups
-        raise InputError("`access` names no group. List the groups, or remove it to let everyone read.")
+        raise AccessError("`access` names no group. List the groups, or remove it to let everyone read.")
     if name not in _RESERVED:
         return _with_dates(name, value, settings)
     if value is None or value == "":
@@ -93,7 +94,8 @@ def _names(name: str, value: Any) -> list[str]:
     items = re.split("[,;\n]", value) if isinstance(value, str) else value
     items = items if isinstance(items, list) else [items]
     if any(item is None or isinstance(item, bool | list | dict) for item in items):
-        raise InputError(f"`{name}` is not a list of names. Write it as `{name}: [one, another]`.")
+        refusal = AccessError if name == "access" else InputError
+        raise refusal(f"`{name}` is not a list of names. Write it as `{name}: [one, another]`.")
     return list(dict.fromkeys(filter(None, (str(item).strip() for item in items))))
 
 

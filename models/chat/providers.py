@@ -1,8 +1,6 @@
 """Turn the `llm` settings into chat models."""
 
 import math
-import os
-import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +9,7 @@ from pydantic import SecretStr
 
 from ...core import Settings, SettingsError
 from ...core.settings_files import export_provider_keys
+from ..credentials import azure_endpoint, azure_key, openai_key, variable
 from .chat import Chat
 from .failures import redact
 from .local import DEFAULT_MODEL, LocalChatModel
@@ -90,36 +89,23 @@ def _build(spec: str, settings: Settings) -> BaseChatModel:
 
 
 def _openai(name: str, base_url: str | None) -> BaseChatModel:
-    key = _variable("OPENAI_API_KEY")
-    if base_url and not re.match(r"https?://[^/\s]", base_url, re.I):
-        raise SettingsError("LASTRO_LLM_BASE_URL must be a whole address, such as http://localhost:11434/v1.")
-    if not key and not base_url:
-        raise SettingsError(
-            "Set OPENAI_API_KEY in the environment or .env, or LASTRO_LLM_BASE_URL for your own server."
-        )
+    key = openai_key(base_url, "LASTRO_LLM_BASE_URL")
     from langchain_openai import ChatOpenAI
 
-    # The client insists on a key, even for a server that wants none.
-    return ChatOpenAI(model=name, base_url=base_url, api_key=SecretStr(key or "no-key-needed"))
+    return ChatOpenAI(model=name, base_url=base_url, api_key=SecretStr(key))
 
 
 def _azure(deployment: str) -> BaseChatModel:
-    if not re.match(r"https?://[^/\s]", endpoint := _variable("AZURE_OPENAI_ENDPOINT"), re.I):
-        raise SettingsError("Set AZURE_OPENAI_ENDPOINT to https://<resource>.openai.azure.com.")
-    # Left to itself the client would fall back on OPENAI_API_KEY, and send that key to Azure.
-    key = _variable("AZURE_OPENAI_API_KEY")
-    if not key and not _variable("AZURE_OPENAI_AD_TOKEN"):
-        raise SettingsError("Set AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN in the environment or .env.")
+    endpoint, key = azure_endpoint(), azure_key()
     from langchain_openai import AzureChatOpenAI
 
     return AzureChatOpenAI(
-        # The portal also shows addresses with a path, which the client adds for itself.
-        azure_endpoint=re.sub(r"(?<!/)/openai(/.*)?$", "", endpoint),
+        azure_endpoint=endpoint,
         azure_deployment=deployment,
         model=deployment,
         api_key=SecretStr(key) if key else None,
-        api_version=_variable("OPENAI_API_VERSION")
-        or _variable("AZURE_OPENAI_API_VERSION")
+        api_version=variable("OPENAI_API_VERSION")
+        or variable("AZURE_OPENAI_API_VERSION")
         or _AZURE_API_VERSION,
     )
 
@@ -134,7 +120,3 @@ def _other(provider: str, name: str, timeout: float) -> BaseChatModel | None:
         if str(error).startswith("Unsupported provider"):
             return None
         raise
-
-
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()

@@ -8,6 +8,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from ...core import Settings
+from ..chat.tokens import estimate_tokens
 from .defaults import ENGLISH_EMBEDDER, full_name
 from .network import Network, load_network
 
@@ -34,6 +35,11 @@ class LocalEmbeddings(Embeddings):
         windows = [_windows(text, network) for text in texts]
         vectors = network.run([network.card.document_prefix + part for parts in windows for part in parts])
         return np.split(unit(np.array(vectors)), np.cumsum([len(parts) for parts in windows])[:-1])
+
+    def count_tokens(self, text: str) -> int:
+        """Without the prefix and the special tokens."""
+        tokenizer = self._network().tokenizer
+        return len(tokenizer.encode(text, add_special_tokens=False)) if tokenizer else estimate_tokens(text)
 
     def _network(self) -> Network:
         return load_network("embedder", self.model, self._settings)

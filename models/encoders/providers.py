@@ -1,6 +1,5 @@
 """Turn the `embedder` setting into LangChain `Embeddings`, and call any of them safely."""
 
-import os
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
@@ -11,6 +10,8 @@ from langchain_core.embeddings import Embeddings
 from ...core import LastroError, ModelError, Settings, SettingsError
 from ...core.settings_files import export_provider_keys
 from ..chat.failures import redact
+from ..chat.tokens import estimate_tokens
+from ..credentials import azure_endpoint, azure_key, openai_key
 from .embeddings import LocalEmbeddings, unit
 
 Result = TypeVar("Result")
@@ -36,34 +37,15 @@ def _options(provider: str, settings: Settings) -> dict[str, Any]:
     if provider not in ("openai", "azure_openai"):
         return {"base_url": address} if address else {}
     # Chunks are short, and checking their length would download a tokenizer.
-    options = {
+    options: dict[str, Any] = {
         "check_embedding_ctx_length": False,
         "timeout": settings.llm_timeout,
         "max_retries": settings.llm_retries,
     }
     if provider == "azure_openai":
-        return options | _azure_options(address or _variable("AZURE_OPENAI_ENDPOINT"))
-    key = _variable("OPENAI_API_KEY")
-    if not key and not address:
-        raise SettingsError(
-            "Set OPENAI_API_KEY in the environment or .env, or LASTRO_EMBEDDER_BASE_URL for your own server."
-        )
-    return options | {"api_key": key or "not-needed"} | ({"base_url": address} if address else {})
-
-
-def _azure_options(endpoint: str) -> dict[str, Any]:
-    if not endpoint:
-        raise SettingsError("Set AZURE_OPENAI_ENDPOINT to https://<resource>.openai.azure.com.")
-    # Left to itself the client would fall back on OPENAI_API_KEY, and send that key to Azure.
-    key = _variable("AZURE_OPENAI_API_KEY")
-    if not key and not _variable("AZURE_OPENAI_AD_TOKEN"):
-        raise SettingsError("Set AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN in the environment or .env.")
-    # The portal also shows addresses with a path, which the client adds for itself.
-    return {"azure_endpoint": re.sub(r"(?<!/)/openai(/.*)?$", "", endpoint), "api_key": key or None}
-
-
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
+        return options | {"azure_endpoint": azure_endpoint(address), "api_key": azure_key()}
+    options["api_key"] = openai_key(address, "LASTRO_EMBEDDER_BASE_URL")
+    return options | ({"base_url": address} if address else {})
 
 
 def query_vector(embeddings: Embeddings, text: str) -> np.ndarray:
@@ -75,6 +57,11 @@ def document_matrices(embeddings: Embeddings, texts: Sequence[str]) -> list[np.n
     if isinstance(embeddings, LocalEmbeddings):
         return embeddings.embed_windows(texts)
     return _call(lambda: list(_checked(embeddings.embed_documents(list(texts)), len(texts))[:, None]))
+
+
+def count_tokens(embeddings: Embeddings, text: str) -> int:
+    """By the model's own tokenizer if it runs here. Otherwise an estimate, on the high side."""
+    return embeddings.count_tokens(text) if isinstance(embeddings, LocalEmbeddings) else estimate_tokens(text)
 
 
 def _checked(vectors: list[list[float]], count: int) -> np.ndarray:

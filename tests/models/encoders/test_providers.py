@@ -64,7 +64,7 @@ def test_azure_gets_its_own_credential_and_never_openais(variable, header, path)
         ("azure_openai:small", {}, "Set AZURE_OPENAI_ENDPOINT"),
         (
             "azure_openai:small",
-            {"AZURE_OPENAI_ENDPOINT": "unused", "OPENAI_API_KEY": KEY},
+            {"AZURE_OPENAI_ENDPOINT": "https://example.invalid", "OPENAI_API_KEY": KEY},
             "AZURE_OPENAI_API_KEY",
         ),
         ("nobody:small", {}, "Cannot set up the embedder nobody:small"),

@@ -1,15 +1,34 @@
 """One frozen Settings. Order: argument, LASTRO_<FIELD>, .env, lastro.toml, default."""
 
 import difflib
+import os
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_path
-from pydantic import Field, ValidationError, field_validator, model_validator
-from pydantic_settings import BaseSettings, InitSettingsSource, PydanticBaseSettingsSource, SettingsConfigDict
+from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    InitSettingsSource,
+    NoDecode,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+)
 
 from .errors import SettingsError
 from .settings_files import PREFIX, read_dotenv, read_toml
+
+
+class FieldNote(BaseModel, frozen=True, extra="forbid"):
+    """What a user says of a metadata field, for self-query. Text alone is its description."""
+
+    description: str = ""
+    aliases: tuple[str, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_text(cls, given: Any) -> Any:
+        return {"description": given} if isinstance(given, str) else given
 
 
 class Settings(BaseSettings):
@@ -26,11 +45,17 @@ class Settings(BaseSettings):
     chunk_size: int = Field(600, ge=50)
     chunk_overlap: int = Field(100, ge=0)
     parent_size: int = Field(4000, ge=50)
+    chunk_unit: Literal["characters", "tokens"] = "characters"
+    chunking: Literal["structure", "semantic"] = "structure"
+    summaries: bool = False
+    doc2query: int = Field(0, ge=0, le=20)
 
     # Encoders
     embedder: str = "auto"
+    extra_embedders: Annotated[tuple[str, ...], NoDecode] = ()
     embedder_base_url: str | None = Field(None, repr=False)
     reranker: str = "auto"
+    colbert_model: str = "colbert-ir/colbertv2.0"
     int8: bool = True
 
     # Retrieval
@@ -38,6 +63,17 @@ class Settings(BaseSettings):
     rrf_k: int = Field(60, ge=0)
     rerank_depth: int = Field(10, ge=1)
     evidence_threshold: float = -1.0
+    filter_mode: Literal["before", "after"] = "before"
+
+    # Techniques
+    techniques: dict[str, bool] = {}
+    fields: dict[str, FieldNote] = {}
+    glossary: dict[str, str] = {}
+    hyde_passages: int = Field(1, ge=1, le=5)
+    hyde_mode: Literal["mean", "separate"] = "mean"
+    hyde_with_question: bool = True
+    compression: Literal["extractive", "abstractive", "selective"] = "extractive"
+    synthesis: Literal["auto", "stuff", "map_reduce", "refine"] = "auto"
 
     # Chat models
     llm: str = "none"
@@ -54,6 +90,8 @@ class Settings(BaseSettings):
     max_question_characters: int = Field(8000, ge=1)
     max_file_megabytes: float = Field(200, gt=0)
     max_unpacked_megabytes: float = Field(1000, gt=0)
+    max_listed_documents: int = Field(50, ge=1)
+    max_hops: int = Field(3, ge=0)
     max_llm_calls: int = Field(16, ge=0)
     llm_timeout: float = Field(60, gt=0)
 
@@ -79,11 +117,19 @@ class Settings(BaseSettings):
     @classmethod
     def _anchor(cls, path: Path | None) -> Path | None:
         """A later change of directory must not move the store."""
-        return path and path.expanduser().resolve()
+        return path and Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
+
+    @field_validator("extra_embedders", mode="before")
+    @classmethod
+    def _split_names(cls, names: Any) -> Any:
+        """An empty variable counts as unset, so `none` stands for the empty list."""
+        if not isinstance(names, str):
+            return names
+        return [name for name in map(str.strip, names.split(",")) if name.lower() not in ("", "none")]
 
     @model_validator(mode="after")
     def _check_sizes(self) -> Self:
-        if self.chunk_overlap >= self.chunk_size:
+        if "chunk_overlap" in self.model_fields_set and self.chunk_overlap >= self.chunk_size:
             raise ValueError("chunk_overlap must be smaller than chunk_size")
         if self.parent_size < self.chunk_size:
             raise ValueError("parent_size must be at least chunk_size")

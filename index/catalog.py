@@ -2,17 +2,30 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 from sqlalchemy import Integer, cast, exists, func, select
 
-from ..core.evidence import Evidence
+from ..core.evidence import Evidence, in_context
+from ..models.encoders.embeddings import unit
 from .database import Database, slices
 from .layout import Layout, Recipe, with_headings
-from .records import Embedder, Hit, Piece, Record, Section
-from .tables import changes, chunks, documents, embedders, entries, files, layouts, parents, vectors
+from .records import Embedder, Hit, Piece, Record, Section, digest_of
+from .tables import (
+    additions,
+    changes,
+    chunks,
+    documents,
+    embedders,
+    entries,
+    files,
+    generated,
+    layouts,
+    parents,
+    vectors,
+)
 
 FLOATS = np.dtype("<f4")
 
@@ -32,6 +45,9 @@ _MOMENT = select(
     _GENERATION.scalar_subquery().label("generation"),
     exists().where(documents.c.restricted).label("has_restricted"),
 ).where(layouts.c.active, exists(select(documents.c.id)))
+_QUESTIONS = chunks.join(additions).join(
+    generated, (generated.c.digest == additions.c.digest) & (generated.c.kind == "questions")
+)
 
 
 class Catalog:
@@ -47,8 +63,8 @@ class Catalog:
         row, layout = rows[0], self._layout
         if layout is None or layout.id != row.id:
             known = {embedder.id: embedder for embedder in self.embedders()}
-            layout = Layout(row.id, Recipe(**row.recipe), tuple(known[number] for number in row.embedders))
-            self._layout = layout
+            members = (replace(known[number], extra=place > 0) for place, number in enumerate(row.embedders))
+            layout = self._layout = Layout(row.id, Recipe.from_json(row.recipe), tuple(members))
         return Moment(layout, row.generation, row.has_restricted, row.multilingual)
 
     def generation(self) -> int:
@@ -99,6 +115,10 @@ class Catalog:
         query = select(chunks, entries.c.digest).join(entries).order_by(chunks.c.id)
         for row in self._among(query, chunks.c.parent, [row.id for row in rows]):
             pieces[row.parent].setdefault(row.id, Piece(row.text, id=row.id)).digests.append(row.digest)
+        if layout.recipe.doc2query:
+            asked = select(chunks.c.id, chunks.c.parent, generated.c.texts).select_from(_QUESTIONS)
+            for row in self._among(asked, chunks.c.parent, list(pieces)):
+                pieces[row.parent][row.id].questions = row.texts
         return [
             Section(
                 doc_id=owner[row.document].doc_id,
@@ -120,6 +140,30 @@ class Catalog:
             for row in self._among(query, vectors.c.digest, list(set(digests)))
         }
 
+    def chunk_vectors(self, embedder: Embedder, chunk_ids: Sequence[int]) -> dict[int, np.ndarray]:
+        """Each chunk's own unit vector, never its questions' or summary's. One that is gone is left out."""
+        digests = {
+            int(found["id"]): digest_of(in_context(found["passage"], found["metadata"]))
+            for found in self.evidence([Hit(chunk, 0, 0) for chunk in chunk_ids])
+        }
+        matrices = self.vectors(embedder, digests.values())
+        return {
+            chunk: unit(matrices[digest].mean(axis=0))
+            for chunk, digest in digests.items()
+            if digest in matrices
+        }
+
+    def generated(self, digests: Sequence[str]) -> dict[str, list[str]]:
+        return {row.digest: row.texts for row in self._among(select(generated), generated.c.digest, digests)}
+
+    def unfinished(self, layout: Layout) -> list[int]:
+        """The documents that lack something because a call to the chat model failed."""
+        if not layout.recipe.needs_chat:
+            return []
+        query = select(parents.c.document).distinct().select_from(additions.join(chunks).join(parents))
+        rows = self.database.rows(query.where(additions.c.digest.is_(None), parents.c.layout == layout.id))
+        return sorted(row.document for row in rows)
+
     def changes(self, after: int, through: int) -> tuple[list[int], list[int]]:
         """The documents added and the documents dropped between two generations."""
         rows = self.database.rows(select(changes).where(changes.c.id.between(after + 1, through)))
@@ -127,9 +171,10 @@ class Catalog:
         dropped = {row.document for row in rows if row.dropped}
         return sorted(added - dropped), sorted(dropped - added)
 
-    def records(self) -> Iterator[tuple[int, Record]]:
-        """Every document with its id, a few in memory at a time."""
-        ids = [row.id for row in self.database.rows(select(documents.c.id).order_by(documents.c.id))]
+    def records(self, ids: Sequence[int] | None = None) -> Iterator[tuple[int, Record]]:
+        """These documents, or all, with their ids, a few in memory at a time."""
+        if ids is None:
+            ids = [row.id for row in self.database.rows(select(documents.c.id).order_by(documents.c.id))]
         for some in slices(ids, 100):
             for row in self._among(select(documents).order_by(documents.c.id), documents.c.id, some):
                 yield row.id, Record(**{field.name: getattr(row, field.name) for field in fields(Record)})

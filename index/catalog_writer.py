@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,19 @@ from .catalog import FLOATS
 from .database import Database, slices
 from .layout import Layout, Recipe
 from .records import Embedder, Record, Section
-from .tables import changes, chunks, documents, embedders, entries, files, layouts, parents, vectors
+from .tables import (
+    additions,
+    changes,
+    chunks,
+    documents,
+    embedders,
+    entries,
+    files,
+    generated,
+    layouts,
+    parents,
+    vectors,
+)
 
 
 class CatalogWriter:
@@ -34,13 +45,17 @@ class CatalogWriter:
         with self._transaction() as connection:
             connection.execute(vectors.insert(), rows)
 
+    def add_generated(self, digest: str, kind: str, texts: list[str]) -> None:
+        with self._transaction() as connection:
+            connection.execute(generated.insert(), {"digest": digest, "kind": kind, "texts": texts})
+
     def add_layout(self, recipe: Recipe, members: Sequence[Embedder]) -> Layout:
         # A random id, so that folders left by an earlier catalog in this home are never taken for its own.
         layout = Layout(uuid.uuid4().hex[:12], recipe, tuple(members))
         row = {
             "id": layout.id,
             "active": False,
-            "recipe": asdict(recipe),
+            "recipe": recipe.as_json(),
             "embedders": [e.id for e in members],
         }
         with self._transaction() as connection:
@@ -93,6 +108,9 @@ class CatalogWriter:
                 embedders.delete().where(embedders.c.id.not_in([e.id for e in layout.embedders]))
             )
             connection.execute(vectors.delete().where(~exists().where(entries.c.digest == vectors.c.digest)))
+            connection.execute(
+                generated.delete().where(~exists().where(additions.c.digest == generated.c.digest))
+            )
 
 
 def _drop(connection: Connection, document_ids: Sequence[int]) -> None:
@@ -122,13 +140,14 @@ def _add_sections(connection: Connection, layout: Layout, by_document: Mapping[i
     chunk_ids = _insert(
         connection, chunks, [{"parent": parent, "text": piece.text} for parent, piece in pieces]
     )
-    entry_rows = [
-        {"chunk": chunk, "digest": digest}
-        for chunk, (_, piece) in zip(chunk_ids, pieces, strict=True)
-        for digest in piece.digests
+    stored = [(chunk, piece) for chunk, (_, piece) in zip(chunk_ids, pieces, strict=True)]
+    entry_rows = [{"chunk": chunk, "digest": digest} for chunk, piece in stored for digest in piece.digests]
+    addition_rows = [
+        {"chunk": chunk, "digest": digest} for chunk, piece in stored for digest in piece.generated
     ]
-    if entry_rows:
-        connection.execute(entries.insert(), entry_rows)
+    for table, rows in ((entries, entry_rows), (additions, addition_rows)):
+        if rows:
+            connection.execute(table.insert(), rows)
 
 
 def _insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:

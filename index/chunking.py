@@ -1,14 +1,13 @@
 """Split a document into parents, which follow its sections, and those into overlapping chunks."""
 
 import math
-import re
-from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..core.sentences import sentence_spans
-from .outline import Heading, Table, find_headings, find_tables
+from .cuts import Cuts, Measure
+from .outline import Heading, find_headings
+from .topics import Embed, Topics
 
 __all__ = ["Chunk", "Parent", "split"]
 
@@ -36,89 +35,25 @@ class _Section(NamedTuple):
     headings: tuple[str, ...]
 
 
-_NON_SPACE = re.compile(r"\S")
-_WORD_START = re.compile(r"(?<!\S)\S")
-_WORD_END = re.compile(r"\S(?=\s)")
-_LINE_END = re.compile(r"\S(?=[^\S\n]*+\n)")
-
-
-def split(text: str, *, chunk_size: int, chunk_overlap: int, parent_size: int) -> list[Parent]:
+def split(
+    text: str,
+    *,
+    chunk_size: int,
+    chunk_overlap: int,
+    parent_size: int,
+    measure: Measure = len,
+    embed: Embed | None = None,
+) -> list[Parent]:
+    """Sizes are as `measure` counts them. With `embed`, chunks end where the subject changes."""
     headings = list(find_headings(text))
-    layout = _Layout(text, headings)
+    cuts = Cuts(text, headings, measure)
     return [
-        Parent(start, end, section.headings, tuple(_chunks(layout, start, end, chunk_size, chunk_overlap)))
+        Parent(
+            start, end, section.headings, tuple(_chunks(cuts, start, end, chunk_size, chunk_overlap, embed))
+        )
         for section in _sections(text, headings)
-        for start, end in _parts(layout, section.start, section.end, parent_size)
+        for start, end in _parts(cuts, section.start, section.end, parent_size)
     ]
-
-
-class _Layout:
-    """The places where a text can be cut."""
-
-    def __init__(self, text: str, headings: list[Heading]) -> None:
-        self.text = text
-        self.tables = list(find_tables(text))
-        spans = sentence_spans(text)
-        self.sentence_starts = [start for start, _ in spans]
-        self.paragraph_ends, self.line_ends, self.sentence_ends = [], [], []
-
-        # A cut after a heading or a table's header would part it from what it names.
-        heading_ends = {heading.end for heading in headings}
-        for (_, end), following in zip(spans, self.sentence_starts[1:], strict=False):
-            table = self.table_at(end)
-            if end in heading_ends or (table and end <= table.body):
-                continue
-            newlines = text.count("\n", end, following)
-            self.sentence_ends.append(end)
-            if newlines > 0:
-                self.line_ends.append(end)
-            if newlines > 1:
-                self.paragraph_ends.append(end)
-
-    def table_at(self, position: int) -> Table | None:
-        index = bisect_left(self.tables, position, key=lambda table: table.start)
-        return self.tables[index - 1] if index and position < self.tables[index - 1].end else None
-
-    def cut(self, after: int, low: int, ideal: int, high: int) -> int:
-        """The best end past `after` and up to `high`: one from `low` on, if there is one, near `ideal`."""
-        low = max(low, after + 1)
-        choices = [(ends, low) for ends in (self.paragraph_ends, self.line_ends, self.sentence_ends)]
-        # A short piece is better than a broken sentence, and any piece is better than a broken row.
-        choices.append((self.sentence_ends, after + 1 if self.table_at(high) else (after + low) // 2 + 1))
-        for ends, lowest in choices:
-            if found := ends[bisect_left(ends, lowest) : bisect_right(ends, high)]:
-                return min(found, key=lambda end: abs(end - ideal))
-        for pattern, lowest in ((_LINE_END, low), (_WORD_END, max(low, ideal - 40)), (_WORD_END, after + 1)):
-            if found := [match.end() for match in pattern.finditer(self.text, lowest - 1, high + 1)]:
-                return min(found, key=lambda end: abs(end - ideal))
-        return high
-
-    def resume(self, position: int) -> int:
-        """Where the text goes on after a cut."""
-        match = _NON_SPACE.search(self.text, position)
-        return match.start() if match else len(self.text)
-
-    def overlap_start(self, low: int, end: int) -> int | None:
-        """The first sentence, or else word, that starts from `low` on and before `end`."""
-        index = bisect_left(self.sentence_starts, low)
-        if index < len(self.sentence_starts) and self.sentence_starts[index] < end:
-            start = self.sentence_starts[index]
-        elif word := _WORD_START.search(self.text, low, end):
-            start = word.start()
-        else:
-            return None
-        # A table's header gives its rows their context, so they are not repeated.
-        return None if self.table_at(start) or self.table_at(end) else start
-
-    def header(self, position: int, room: int) -> str:
-        """The header, in at most `room` characters, of the table whose rows hold `position`."""
-        table = self.table_at(position)
-        if table is None or position < table.body:
-            return ""
-        header = self.text[table.start : min(table.body, table.start + 10 * room)]
-        if len(header) >= room:  # Columns padded to line up take most of that.
-            header = re.sub(r"([ -])\1+", r"\1", header)
-        return header[: room - 1] + "\n"
 
 
 def _sections(text: str, headings: list[Heading]) -> Iterator[_Section]:
@@ -139,27 +74,35 @@ def _titles(path: list[Heading]) -> tuple[str, ...]:
     return tuple(heading.title for heading in path if heading.title)
 
 
-def _parts(layout: _Layout, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
-    """About equal parts, none longer than `size`."""
-    while end - start > size:
-        share = (end - start) // math.ceil((end - start) / size)
-        cut = layout.cut(start, start + share * 3 // 4, start + share, start + min(size, share * 5 // 4))
+def _parts(cuts: Cuts, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
+    """About equal parts, none larger than `size`."""
+    while (room := cuts.reach(start, end, size) - start) < end - start:
+        share = (end - start) // math.ceil((end - start) / room)
+        cut = cuts.cut(start, start + share * 3 // 4, start + share, start + min(room, share * 5 // 4))
+        cut = cuts.reach(start, cut, size)  # a word that is cut short can take more tokens
         yield start, cut
-        start = layout.resume(cut)
+        start = cuts.resume(cut)
     yield start, end
 
 
-def _chunks(layout: _Layout, start: int, end: int, size: int, overlap: int) -> Iterator[Chunk]:
+def _chunks(
+    cuts: Cuts, start: int, end: int, size: int, overlap: int, embed: Embed | None
+) -> Iterator[Chunk]:
+    topics = Topics(cuts, start, end, embed) if embed and cuts.reach(start, end, size) < end else None
     fresh = start  # the first character that no chunk holds yet
     while True:
-        header = layout.header(start, size // 2)
-        room = size - len(header)
-        if end - start <= room:
-            yield Chunk(start, end, header + layout.text[start:end])
+        header = cuts.header(start, size // 2)
+        room = cuts.reach(start, end, size, header) - start
+        if start + room == end:
+            yield Chunk(start, end, header + cuts.text[start:end])
             return
-        high = min(start + room, end - room // 4)  # Leave the last chunk more than a scrap.
-        cut = layout.cut(fresh, start + room // 2, high, high)
-        yield Chunk(start, cut, header + layout.text[start:cut])
-        fresh = layout.resume(cut)
-        # At most half a chunk is repeated, so that each one moves well forward.
-        start = layout.overlap_start(fresh - min(overlap, (cut - start) // 2), cut) or fresh
+        # A short chunk is better than a broken table.
+        shortest = 0 if cuts.table_at(start + room) else room // 4
+        turn = topics and topics.sharpest_turn(max(fresh, start + shortest), start + room)
+        high = max(fresh + 1, min(start + room, end - room // 4))  # Leave the last chunk more than a scrap.
+        cut = cuts.reach(start, turn or cuts.cut(fresh, start + room // 2, high, high), size, header)
+        yield Chunk(start, cut, header + cuts.text[start:cut])
+        fresh = cuts.resume(cut)
+        # At most half a chunk is repeated, so that each one moves well forward, and nothing across a turn.
+        repeated = cuts.reach_back(fresh, 0 if turn else (cut - start) // 2, min(overlap, size // 2))
+        start = cuts.overlap_start(repeated, cut) or fresh

@@ -49,11 +49,12 @@ class Database:
         return True
 
     def create(self) -> None:
-        """Make the catalog if there is none. The caller holds the writer's lock."""
-        if not self.exists():
+        """Make the catalog, or the tables that it lacks. The caller holds the writer's lock."""
+        if is_new := not self.exists():
             self._engine.dispose()
-            with self.transaction() as connection:
-                tables.schema.create_all(connection)
+        with self.transaction() as connection:
+            tables.schema.create_all(connection)
+            if is_new:
                 connection.execute(tables.format_version.insert().values(version=tables.FORMAT_VERSION))
 
     @contextmanager

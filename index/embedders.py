@@ -1,6 +1,7 @@
-"""Choose a layout's embedder, and make sure that its vectors never meet another model's."""
+"""Choose a layout's embedders, and make sure that one model's vectors never meet another's."""
 
 import threading
+from dataclasses import replace
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
@@ -35,32 +36,33 @@ class Embedders:
         model = getattr(self._given, "model", None) or getattr(self._given, "model_name", None)
         return OBJECT + type(self._given).__name__ + (f"({model})" if isinstance(model, str) else "")
 
-    def register(self, name: str, catalog: Catalog, writer: CatalogWriter) -> Embedder:
+    def register(self, name: str, extra: bool, catalog: Catalog, writer: CatalogWriter) -> Embedder:
         """The catalog's version of this model, which is new unless it has vectors from the same one."""
-        model = self._open(name)
+        model = self._open(name, extra)
         probe = query_vector(model, PROBE)
         known = (known for known in catalog.embedders() if known.name == name and _agree(known.probe, probe))
         embedder = next(known, None) or writer.add_embedder(name, probe)
         self._verified[name, embedder.probe.tobytes()] = model
-        return embedder
+        return replace(embedder, extra=extra)
 
     def model_of(self, embedder: Embedder) -> Embeddings:
         """The model that made the stored vectors, known by what it makes of the probe and not by its name."""
         key = (embedder.name, embedder.probe.tobytes())
         with self._verifying:
             if key not in self._verified:
-                model = self._open(embedder.name)
+                model = self._open(embedder.name, embedder.extra)
                 if not _agree(embedder.probe, query_vector(model, PROBE)):
+                    given = None if embedder.extra else self.given_name
                     raise SettingsError(
-                        f"The index was embedded by {embedder.name}, and {self.given_name or 'that model'} "
+                        f"The index was embedded by {embedder.name}, and {given or 'that model'} "
                         "now gives other vectors. Use the same model, or embed again with `lastro reindex` "
                         "(in Python, Index(settings, embeddings=...).reindex())."
                     )
                 self._verified[key] = model
             return self._verified[key]
 
-    def _open(self, name: str) -> Embeddings:
-        if self._given is not None:
+    def _open(self, name: str, extra: bool) -> Embeddings:
+        if self._given is not None and not extra:
             return self._given
         if name.startswith(OBJECT):
             raise SettingsError(

@@ -7,6 +7,7 @@ from tempfile import TemporaryFile
 from typing import Any
 
 from langchain_core.embeddings import Embeddings
+from langchain_core.language_models import BaseChatModel
 
 from ..core import InputError, Settings
 from ..core.decoding import clean
@@ -14,6 +15,7 @@ from ..core.trace import Trace, tracing, warn
 from .catalog import Moment
 from .file_sync import FileSync, is_folder
 from .filters import parse_filters
+from .layout import CHUNKING
 from .plan import Plan
 from .removal import plan_removal
 from .report import Report
@@ -31,15 +33,27 @@ class EmptyIndexError(InputError):
 
 
 class Index:
-    """The documents stored under `settings.home`. `embeddings` takes the place of `settings.embedder`."""
+    """The documents stored under `settings.home`.
 
-    def __init__(self, settings: Settings | None = None, *, embeddings: Embeddings | None = None) -> None:
+    `embeddings` takes the place of `settings.embedder`, and `llm` that of the settings' fast chat model.
+    """
+
+    def __init__(
+        self,
+        settings: Settings | None = None,
+        *,
+        embeddings: Embeddings | None = None,
+        llm: BaseChatModel | None = None,
+    ) -> None:
         self.settings = settings or Settings()
-        self._store = Store(self.settings, embeddings)
+        self._store = Store(self.settings, embeddings, llm)
 
     def ingest(self, sources: "Source | Iterable[Source]") -> Report:
         """Sync files, folders, Documents and loaders: add, update, and drop what has left those folders."""
-        with self._planning() as plan:
+        moment = self._store.catalog.moment()
+        # A chat model that is needed and missing is refused before any file is read.
+        self._store.chat_for(moment.layout.recipe if moment else self._store.wanted_recipe(None))
+        with self._planning(finish=True) as plan:
             paths = plan_documents(plan, sources, self.settings)
             FileSync(plan, self._store.catalog.files(), self.settings).add(paths)
         return plan.report
@@ -47,7 +61,7 @@ class Index:
     def remove(self, *names: "str | os.PathLike[str]") -> Report:
         """Drop the documents under these paths, or with these doc_ids. The files are not touched."""
         self._moment()
-        with self._planning() as plan:
+        with self._planning(finish=False) as plan:
             plan_removal(plan, self._store.catalog.files(), [str(name) for name in names])
         return plan.report
 
@@ -55,17 +69,16 @@ class Index:
         """Chunk and embed the stored documents with the current settings. The old index answers meanwhile."""
         self._moment()
         with self._writing() as (writer, warnings):
-            writer.rebuild(self._moment().layout.recipe)
-        return Report(
-            unchanged=self._store.catalog.totals().documents, embedded=writer.embedded, warnings=warnings
-        )
+            report = Report(unchanged=self._store.catalog.totals().documents, warnings=warnings)
+            writer.rebuild(self._store.wanted_recipe(self._moment().layout.recipe), report)
+        return report
 
     def status(self) -> dict[str, Any]:
         """What is stored, and how, as plain JSON."""
         catalog, status = self._store.catalog, {"home": str(self.settings.home), "documents": 0, "chunks": 0}
         if (moment := catalog.moment()) is None:
             return status | {"warnings": [EMPTY]}
-        layout, totals = moment.layout, catalog.totals()
+        layout, recipe, totals = moment.layout, moment.layout.recipe, catalog.totals()
         return status | {
             "documents": totals.documents,
             "chunks": catalog.count_chunks(layout),
@@ -74,11 +87,14 @@ class Index:
             "multilingual": moment.multilingual,
             "embedder": layout.embedders[0].name,
             "dimensions": len(layout.embedders[0].probe),
+            "extra_embedders": [embedder.name for embedder in layout.embedders[1:]],
             "reranker": self._store.reranker(moment.multilingual).model,
-            "chunking": layout.recipe.chunking,
+            "chunking": {name: getattr(recipe, name) for name in CHUNKING},
+            "summaries": recipe.summaries and ("written" if recipe.written_summaries else "mean"),
+            "doc2query": recipe.doc2query,
             "format_version": FORMAT_VERSION,
             "embedding_version": layout.embedders[0].id,
-            "chunking_version": layout.recipe.chunking_version,
+            "chunking_version": recipe.chunking_version,
             "generation": moment.generation,
             "warnings": self._advice(),
         }
@@ -95,14 +111,13 @@ class Index:
         return moment
 
     @contextmanager
-    def _planning(self) -> Iterator[Plan]:
+    def _planning(self, *, finish: bool) -> Iterator[Plan]:
         """A plan to fill in, which is then applied."""
         with self._writing() as (writer, warnings), TemporaryFile(dir=self.settings.home) as spool:
             plan = Plan(self._store.catalog, spool)
             yield plan
-            writer.apply(plan)
-        report = plan.report
-        report.dropped, report.embedded, report.warnings = len(plan.dropped), writer.embedded, warnings
+            writer.apply(plan, finish=finish)
+        plan.report.dropped, plan.report.warnings = len(plan.dropped), warnings
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[Writer, list[str]]]:

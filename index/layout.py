@@ -2,14 +2,18 @@
 
 import json
 from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
 
 from ..core import Settings, SettingsError
 from ..core.evidence import HEADING_SEPARATOR
 from ..core.language import detect_language
 from .chunking import split
+from .cuts import Measure
 from .records import Embedder, Piece, Record, Section, digest_of
+from .topics import Embed
 
 CHUNKER_VERSION = 1  # raise it when the same settings give other chunks
+CHUNKING = ("chunk_size", "chunk_overlap", "parent_size", "chunk_unit", "chunking", "chunker_version")
 
 
 @dataclass(frozen=True)
@@ -19,29 +23,49 @@ class Recipe:
     chunk_overlap: int
     parent_size: int
     chunker_version: int = CHUNKER_VERSION
+    chunk_unit: str = "characters"
+    chunking: str = "structure"
+    extra_embedders: tuple[str, ...] = ()
+    summaries: bool = False
+    written_summaries: bool = False  # by a chat model; if not, each is the mean of a document's vectors
+    doc2query: int = 0
 
     @classmethod
-    def wanted(cls, settings: Settings, stored: "Recipe | None") -> "Recipe":
-        """The stored recipe, changed only by settings that the user gave."""
+    def wanted(cls, settings: Settings, stored: "Recipe | None", *, given_llm: bool = False) -> "Recipe":
+        """The stored recipe, or the default one, changed only by settings that the user gave."""
         names = {field.name for field in fields(cls)} & Settings.model_fields.keys()
-        if stored is None:
-            return cls(**{name: getattr(settings, name) for name in names})
+        before = stored or cls(**{name: Settings.model_fields[name].default for name in names})
         given = {name: getattr(settings, name) for name in names & settings.model_fields_set}
-        return replace(stored, **given, chunker_version=CHUNKER_VERSION)
+        recipe = replace(before, **given, chunker_version=CHUNKER_VERSION)
+        if recipe.chunk_size != before.chunk_size and "chunk_overlap" not in given:
+            recipe = replace(recipe, chunk_overlap=min(recipe.chunk_overlap, recipe.chunk_size // 6))
+        has_chat = given_llm or settings.llm.strip().lower() != "none"
+        return replace(recipe, written_summaries=recipe.summaries and (has_chat or before.written_summaries))
 
-    @property
-    def chunking(self) -> dict[str, object]:
-        return {name: value for name, value in asdict(self).items() if "embedder" not in name}
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        return cls(**{**stored, "extra_embedders": tuple(stored.get("extra_embedders", ()))})
+
+    def as_json(self) -> dict[str, Any]:
+        """Without the options that are off, so that adding an option changes no digest of a recipe."""
+        off = {field.name: field.default for field in fields(self) if field.name != "chunker_version"}
+        return {name: value for name, value in asdict(self).items() if value != off.get(name)}
 
     @property
     def chunking_version(self) -> str:
-        return digest_of(json.dumps(self.chunking, sort_keys=True))[:8]
+        chunking = {name: value for name, value in self.as_json().items() if name in CHUNKING}
+        return digest_of(json.dumps(chunking, sort_keys=True))[:8]
+
+    @property
+    def needs_chat(self) -> bool:
+        return self.written_summaries or self.doc2query > 0
 
     def check(self) -> None:
         """Settings checks itself, but a recipe mixes given settings with stored ones."""
         if not self.chunk_overlap < self.chunk_size <= self.parent_size:
             raise SettingsError(
-                f"Set chunk_overlap < chunk_size <= parent_size; they are now {self.chunking}."
+                "Set chunk_overlap < chunk_size <= parent_size; they are now "
+                f"{self.chunk_overlap}, {self.chunk_size} and {self.parent_size}."
             )
 
 
@@ -52,11 +76,16 @@ class Layout:
     embedders: tuple[Embedder, ...]
 
 
-def sections_of(record: Record, recipe: Recipe) -> list[Section]:
+def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed | None) -> list[Section]:
     # A document that is only a title must still be findable.
     text = record.text if record.text.strip() else str(record.metadata.get("title") or "")
     parents = split(
-        text, chunk_size=recipe.chunk_size, chunk_overlap=recipe.chunk_overlap, parent_size=recipe.parent_size
+        text,
+        chunk_size=recipe.chunk_size,
+        chunk_overlap=recipe.chunk_overlap,
+        parent_size=recipe.parent_size,
+        measure=measure,
+        embed=embed,
     )
     sections = []
     for parent in parents:

@@ -30,6 +30,8 @@ class Piece:
 
     text: str
     digests: list[str] = field(default_factory=list)
+    generated: list[str | None] = field(default_factory=list)  # to store: rows of the table `additions`
+    questions: list[str] = field(default_factory=list)  # as loaded: what the chat model says that it answers
     id: int = 0
 
 
@@ -54,6 +56,7 @@ class Embedder:
     id: int
     name: str
     probe: np.ndarray = field(compare=False, repr=False)
+    extra: bool = field(default=False, compare=False)  # not its layout's first
 
 
 class Hit(NamedTuple):

@@ -12,6 +12,7 @@ class Report:
     unchanged: int = 0
     dropped: int = 0
     embedded: int = 0  # texts sent to an embedder
+    generated: int = 0  # summaries, and chunks' sets of questions, that the chat model wrote
     skipped: dict[str, str] = field(default_factory=dict)  # each path's reason
     unreadable: list[str] = field(default_factory=list)  # the skipped paths that should have been read
     warnings: list[str] = field(default_factory=list)

@@ -1,10 +1,13 @@
 """The parts of one home, and what follows from its settings. Readers and the writer share it."""
 
 from dataclasses import asdict, replace
+from typing import Any
 
 from langchain_core.embeddings import Embeddings
+from langchain_core.language_models import BaseChatModel
 
-from ..core import Settings
+from ..core import Settings, SettingsError
+from ..models.chat import Chat, open_chats
 from ..models.encoders.defaults import ENGLISH_EMBEDDER, ENGLISH_RERANKER, MULTILINGUAL_RERANKER
 from ..models.encoders.reranker import Reranker
 from .catalog import Catalog, Moment
@@ -16,10 +19,13 @@ from .vector_index import VectorIndex
 
 
 class Store:
-    def __init__(self, settings: Settings, embeddings: Embeddings | None) -> None:
-        self.settings = settings
+    def __init__(
+        self, settings: Settings, embeddings: Embeddings | None, llm: BaseChatModel | None = None
+    ) -> None:
+        self.settings, self._llm = settings, llm
         self.catalog = Catalog(Database(settings.home / "catalog.sqlite"))
         self.embedders = Embedders(settings, embeddings)
+        self.memory: dict[Any, Any] = {}  # see View.remembered
         self._derived: tuple[VectorIndex, KeywordIndex] | None = None
 
     def derived(self, layout: Layout) -> tuple[VectorIndex, KeywordIndex]:
@@ -35,19 +41,34 @@ class Store:
             name = MULTILINGUAL_RERANKER if multilingual else ENGLISH_RERANKER
         return Reranker(name, self.settings)
 
+    def chat_for(self, recipe: Recipe) -> Chat | None:
+        """The model that writes a recipe's questions and summaries, if it has any."""
+        if not recipe.needs_chat:
+            return None
+        if chats := open_chats(self.settings, self._llm, self._llm):
+            return chats.fast
+        needs, off = "doc2query needs", "DOC2QUERY=0"
+        if not recipe.doc2query:
+            needs, off = "This index's summaries need", "SUMMARIES=false"
+        raise SettingsError(
+            f"{needs} a chat model. Set LASTRO_LLM, or pass Index(settings, llm=...). "
+            f"To go without, set LASTRO_{off}, and run `lastro reindex` if documents are stored."
+        )
+
     def wanted_recipe(self, stored: Recipe | None) -> Recipe:
-        recipe = Recipe.wanted(self.settings, stored)
+        recipe = Recipe.wanted(self.settings, stored, given_llm=self._llm is not None)
         return replace(recipe, embedder=self.embedders.given_name or recipe.embedder)
 
     def ignored_settings(self, moment: Moment) -> str | None:
         """Why the settings are not all in effect, if the index was built with others."""
         stored, in_use = moment.layout.recipe, moment.layout.embedders[0].name
         wanted = asdict(Recipe.wanted(self.settings, stored))
+        del wanted["written_summaries"]  # no setting names it
         if wanted["embedder"] == "auto" or resolve(wanted["embedder"], moment.multilingual) == in_use:
             del wanted["embedder"]
         built_with = asdict(stored) | {"embedder": in_use}
         differences = [
-            f"{name} {built_with[name]}, not {value}"
+            f"{name} {_shown(built_with[name])}, not {_shown(value)}"
             for name, value in wanted.items()
             if value != built_with[name]
         ]
@@ -67,4 +88,13 @@ class Store:
                 f"Many of the documents are not in English, the only language that {ENGLISH_EMBEDDER} reads. "
                 f"To switch to a multilingual embedder, {first}run `lastro reindex`."
             )
+        if unfinished := self.catalog.unfinished(moment.layout):
+            advice.append(
+                f"The chat model has yet to write questions or summaries for {len(unfinished):,} of the "
+                "documents. The next `lastro ingest` asks it again."
+            )
         return [line for line in advice if line]
+
+
+def _shown(value: object) -> object:
+    return (" and ".join(value) or "none") if isinstance(value, tuple) else value

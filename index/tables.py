@@ -87,3 +87,15 @@ chunks = _numbered("chunks", _owner("parent", "parents.id"), _required("text", T
 
 # The embedded texts that lead to a chunk.
 entries = Table("entries", schema, _owner("chunk", "chunks.id"), _required("digest", Text, index=True))
+
+# What the chat model wrote, keyed by what it was asked and what it read.
+generated = Table(
+    "generated",
+    schema,
+    Column("digest", Text, primary_key=True),
+    _required("kind", Text),  # questions or summary
+    _required("texts", JSON),
+)
+
+# Which of that belongs to a chunk. With no digest, the call failed, and the next ingestion makes it again.
+additions = Table("additions", schema, _owner("chunk", "chunks.id"), Column("digest", Text, index=True))

@@ -42,15 +42,17 @@ class VectorIndex(Derived):
     def _nearest(
         self, generation: int, embedder: Embedder, vector: np.ndarray, clauses: Sequence[Any], count: int
     ) -> list[Hit]:
+        depth = count * (1 + self.layout.recipe.doc2query)  # or a few chunks' questions would fill the list
+
         def query() -> list[tuple[float, str]]:
-            return sorted(pair for clause in clauses for pair in self._query(embedder, vector, clause, count))
+            return sorted(pair for clause in clauses for pair in self._query(embedder, vector, clause, depth))
 
         # A chunk can have several vectors, and scores as the nearest of them.
         best: dict[int, Hit] = {}
-        for distance, name in self._use(generation, query)[:count]:
+        for distance, name in self._use(generation, query)[:depth]:
             chunk, parent, _ = map(int, name.split(":"))
             best.setdefault(chunk, Hit(chunk, parent, min(1.0, max(0.0, 1 - distance / 2))))
-        return list(best.values())
+        return list(best.values())[:count]
 
     def _query(
         self, embedder: Embedder, vector: np.ndarray, clause: Any, count: int

@@ -12,33 +12,31 @@ from filelock import FileLock, Timeout
 from tqdm import tqdm
 
 from ..core import ModelError, StoreError
-from ..core.evidence import in_context
 from ..core.progress import announce, progress_bar
 from ..core.trace import warn
-from ..models.encoders.providers import document_matrices
 from .catalog_writer import CatalogWriter
-from .database import slices
 from .embedders import resolve
-from .layout import Layout, Recipe, sections_of
+from .layout import Layout, Recipe
 from .plan import Plan
-from .records import Record, Section, digest_of
+from .preparation import Preparation
+from .records import Record
+from .report import Report
 from .store import Store
 
 Item = TypeVar("Item")
 
 BATCH_CHARACTERS = 400_000
-EMBEDDED_AT_ONCE = 128
 # Past this share of its text a corpus is not English. Below it lie quotations and wrong guesses.
 FOREIGN_SHARE = 0.03
 
 
 class Writer:
     def __init__(self, store: Store) -> None:
-        self.embedded = 0
         self._store, self._catalog = store, store.catalog
         self._write = CatalogWriter(store.catalog.database)
 
-    def apply(self, plan: Plan) -> None:
+    def apply(self, plan: Plan, *, finish: bool) -> None:
+        """With `finish`, the chat model is also asked for what it failed to write in earlier runs."""
         moment = self._catalog.moment()
         layout = moment.layout if moment else None
         if layout:
@@ -51,54 +49,48 @@ class Writer:
         # A file is recorded before its documents, and stamped only after the last of them.
         self._write.put_files([row | {"stamp": None} for row in plan.files])
         self._write.drop(sorted(plan.dropped), plan.gone)
-        if layout:
-            with _indexing(plan.characters) as bar:
-                for batch in _batches(plan.pending(), lambda item: item[0]):
-                    records = [record for record, _ in batch]
-                    added = list(zip(records, self._prepare(records, layout, bar), strict=True))
-                    self._write.add_documents(layout, added, [old for _, old in batch if old is not None])
-                    self._catch_up(layout)
+        unfinished = self._catalog.unfinished(layout) if layout and finish else []
+        adding = bool(plan.report.added or plan.report.changed or unfinished)
+        if layout and adding:
+            self._add(layout, plan, unfinished)
         self._write.put_files(plan.files)
         if layout:
-            self._finish(layout, changed=bool(plan.dropped or plan.report.added or plan.report.changed))
+            self._finish(layout, changed=adding or bool(plan.dropped))
 
-    def rebuild(self, stored: Recipe) -> None:
-        layout = self._new_layout(self._store.wanted_recipe(stored), self._is_multilingual())
+    def rebuild(self, recipe: Recipe, report: Report) -> None:
+        layout = self._new_layout(recipe, self._is_multilingual())
+        preparation = Preparation(self._store, layout, report)
         with _indexing(self._catalog.totals().characters) as bar:
             for batch in _batches(self._catalog.records(), lambda item: item[1]):
                 ids, records = zip(*batch, strict=True)
-                sections = self._prepare(records, layout, bar)
+                sections = preparation.sections(records, bar)
                 self._write.add_sections(layout, dict(zip(ids, sections, strict=True)))
         self._finish(layout, changed=True)
 
+    def _add(self, layout: Layout, plan: Plan, unfinished: Sequence[int]) -> None:
+        """An unfinished document is stored again, which is how the derived indexes learn of what it gains."""
+        preparation = Preparation(self._store, layout, plan.report)
+        again = ((record, number) for number, record in self._catalog.records(unfinished))
+        with _indexing(plan.characters) as bar:
+            # The second is read only after the first is stored, which may have replaced some of it.
+            for pending in (plan.pending(), again):
+                for batch in _batches(pending, lambda item: item[0]):
+                    records = [record for record, _ in batch]
+                    added = list(zip(records, preparation.sections(records, bar), strict=True))
+                    self._write.add_documents(layout, added, [old for _, old in batch if old is not None])
+                    self._catch_up(layout)
+
     def _new_layout(self, recipe: Recipe, multilingual: bool) -> Layout:
         recipe.check()
-        name = resolve(recipe.embedder, multilingual)
-        return self._write.add_layout(
-            recipe, [self._store.embedders.register(name, self._catalog, self._write)]
+        self._store.chat_for(recipe)  # refuses before anything is loaded or stored
+        names = dict.fromkeys(
+            resolve(name, multilingual) for name in (recipe.embedder, *recipe.extra_embedders)
         )
-
-    def _prepare(self, records: Sequence[Record], layout: Layout, bar: tqdm) -> list[list[Section]]:
-        """Chunk the documents, and store a vector for each text that has none."""
-        by_record = [sections_of(record, layout.recipe) for record in records]
-        texts: dict[str, str] = {}
-        for section in (section for sections in by_record for section in sections):
-            for piece in section.pieces:
-                text = in_context(piece.text, section.metadata)
-                piece.digests.append(digest_of(text))
-                texts[piece.digests[-1]] = text
-
-        step = sum(len(record.text) for record in records) / max(1, len(texts) * len(layout.embedders))
-        for embedder in layout.embedders:
-            for digests in slices(list(texts), EMBEDDED_AT_ONCE):
-                known = self._catalog.vectors(embedder, digests)
-                if missing := [digest for digest in digests if digest not in known]:
-                    model = self._store.embedders.model_of(embedder)
-                    matrices = document_matrices(model, [texts[digest] for digest in missing])
-                    self._write.add_vectors(embedder, dict(zip(missing, matrices, strict=True)))
-                    self.embedded += len(missing)
-                bar.update(int(step * len(digests)))
-        return by_record
+        members = [
+            self._store.embedders.register(name, place > 0, self._catalog, self._write)
+            for place, name in enumerate(names)
+        ]
+        return self._write.add_layout(recipe, members)
 
     def _catch_up(self, layout: Layout) -> None:
         for derived in self._store.derived(layout):

@@ -1,0 +1,120 @@
+"""Turn documents into sections, and store a vector for each text that leads to one of their chunks."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from tqdm import tqdm
+
+from ..core.evidence import in_context
+from ..models.encoders.embeddings import unit
+from ..models.encoders.providers import count_tokens, document_matrices
+from .catalog_writer import CatalogWriter
+from .database import slices
+from .generation import Generation, questions_task, summary_task
+from .layout import Layout, sections_of
+from .records import Embedder, Piece, Record, Section, digest_of
+from .report import Report
+from .store import Store
+
+EMBEDDED_AT_ONCE = 128
+
+
+class Preparation:
+    """One run's work for one layout. It counts what that cost in `report`."""
+
+    def __init__(self, store: Store, layout: Layout, report: Report) -> None:
+        self._store, self._layout, self._report = store, layout, report
+        self._catalog, self._write = store.catalog, CatalogWriter(store.catalog.database)
+        chat = store.chat_for(layout.recipe)
+        self._generation = chat and Generation(chat, store.settings, store.catalog, report)
+
+    def sections(self, records: Sequence[Record], bar: tqdm) -> list[list[Section]]:
+        recipe = self._layout.recipe
+        measure = partial(count_tokens, self._first_model) if recipe.chunk_unit == "tokens" else len
+        embed = self._embed_sentences if recipe.chunking == "semantic" else None
+        by_record = [sections_of(record, recipe, measure, embed) for record in records]
+
+        entries = [
+            (piece, in_context(piece.text, section.metadata))
+            for sections in by_record
+            for section in sections
+            for piece in section.pieces
+        ]
+        if self._generation:
+            entries += self._written_entries(self._generation, records, by_record, entries)
+        texts: dict[str, str] = {}
+        for piece, text in entries:
+            if (digest := digest_of(text)) not in piece.digests:
+                piece.digests.append(digest)
+            texts[digest] = text
+
+        step = sum(len(record.text) for record in records) / max(1, len(texts) * len(self._layout.embedders))
+        for embedder in self._layout.embedders:
+            for digests in slices(list(texts), EMBEDDED_AT_ONCE):
+                self._embed(embedder, {digest: texts[digest] for digest in digests})
+                bar.update(int(step * len(digests)))
+        if recipe.summaries and not recipe.written_summaries:
+            self._add_means(by_record)
+        return by_record
+
+    def _written_entries(
+        self,
+        generation: Generation,
+        records: Sequence[Record],
+        by_record: Sequence[list[Section]],
+        passages: Sequence[tuple[Piece, str]],
+    ) -> list[tuple[Piece, str]]:
+        """The chat model's texts, each with the chunk that it leads to."""
+        recipe, tasks = self._layout.recipe, []
+        if recipe.doc2query:
+            tasks += [(piece, questions_task(text, recipe.doc2query), {}) for piece, text in passages]
+        if recipe.written_summaries:
+            tasks += [
+                (sections[0].pieces[0], summary_task(record, sections), record.metadata)
+                for record, sections in zip(records, by_record, strict=True)
+                if sections
+            ]
+        written, entries = generation.texts([task for _, task, _ in tasks]), []
+        for piece, task, context in tasks:
+            piece.generated.append(task.digest if task.digest in written else None)
+            entries += [(piece, in_context(text, context)) for text in written.get(task.digest, [])]
+        return entries
+
+    def _add_means(self, by_record: Sequence[list[Section]]) -> None:
+        """With no chat model, a document's summary vector is the mean of its chunks'."""
+        members: dict[str, list[str]] = {}
+        for sections in by_record:
+            pieces = [piece for section in sections for piece in section.pieces]
+            if len(pieces) > 1:  # a lone chunk is its own mean
+                own = [piece.digests[0] for piece in pieces]
+                pieces[0].digests.append(mean := digest_of(f"mean of {own}"))
+                members[mean] = own
+        for embedder in self._layout.embedders:
+            known = self._catalog.vectors(embedder, members)
+            means = {
+                mean: unit(np.vstack(list(self._catalog.vectors(embedder, own).values())).mean(axis=0))
+                for mean, own in members.items()
+                if mean not in known
+            }
+            if means:
+                self._write.add_vectors(embedder, means)
+
+    def _embed(self, embedder: Embedder, texts: Mapping[str, str]) -> None:
+        known = self._catalog.vectors(embedder, texts)
+        if missing := [digest for digest in texts if digest not in known]:
+            model = self._store.embedders.model_of(embedder)
+            matrices = document_matrices(model, [texts[digest] for digest in missing])
+            self._write.add_vectors(embedder, dict(zip(missing, matrices, strict=True)))
+            self._report.embedded += len(missing)
+
+    def _embed_sentences(self, texts: list[str]) -> np.ndarray:
+        """They only place the cuts, so they are not stored."""
+        self._report.embedded += len(texts)
+        batches = (document_matrices(self._first_model, some) for some in slices(texts, EMBEDDED_AT_ONCE))
+        return unit(np.array([matrix.mean(axis=0) for batch in batches for matrix in batch]))
+
+    @cached_property
+    def _first_model(self) -> Embeddings:
+        return self._store.embedders.model_of(self._layout.embedders[0])

@@ -1,7 +1,9 @@
 """Export a model to int8 ONNX and check it against the original. `int8.py` runs this as a program."""
 
 import json
+import re
 import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,14 +17,13 @@ from onnxruntime.transformers.fusion_options import FusionOptions
 from onnxruntime.transformers.optimizer import optimize_model
 
 from ...core import ModelError
-from .int8 import FIELDS, MODEL, RESULT, TOKENIZER, Int8Network
-from .network import Inputs, Kind
+from .colbert import passage_tokens, question_tokens
+from .embeddings import unit
+from .int8 import MODEL, RESULT, TOKENIZER, Int8Network
+from .network import FIELDS, Inputs, Kind
 from .original import ORIGINALS, Original
 
 LEAST_AGREEMENT = 0.98
-
-# Full-range signed weights saturate on processors without VNNI, so neither recipe uses them.
-RECIPES: list[dict[str, Any]] = [{"reduce_range": True}, {"weight_type": QuantType.QUInt8}]
 
 QUESTIONS = ["When does the library close?", "How deep is the lake?", "Quem pintou o mural da estação?"]
 PASSAGES = [
@@ -43,23 +44,44 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
         return {"refused": "its tokenizer cannot run without transformers."}
     original.tokenizer.save(str(folder / TOKENIZER))
 
-    samples = [(q, p) for q in QUESTIONS for p in PASSAGES] if kind == "reranker" else QUESTIONS + PASSAGES
-    expected = np.array(original.run(samples))
+    samples = _samples(kind, original)
+    expected = original.run(samples)
     agreement = 0.0
     with TemporaryDirectory(dir=folder) as scratch:
         full = Path(scratch, MODEL)
         try:
-            _write_full_precision(original, samples, full)
+            _write_full_precision(original, full)
         except torch.onnx.OnnxExporterError as error:  # it would fail again, so the refusal is kept
             return {"refused": f"ONNX cannot express it ({str(error).partition('.')[0]})."}
-        for recipe in RECIPES:
+        for recipe in _recipes(full):
             options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
             quantize_dynamic(full, folder / MODEL, per_channel=True, extra_options=options, **recipe)
-            agreement = _agreement(kind, expected, np.array(Int8Network(folder, original.card).run(samples)))
+            agreement = _agreement(kind, expected, Int8Network(folder, original.card).run(samples))
             if agreement >= LEAST_AGREEMENT:
                 return {"card": asdict(original.card), "agreement": agreement}
     (folder / MODEL).unlink()
     return {"refused": f"its export agrees with the original at {agreement:.3f}, under {LEAST_AGREEMENT}."}
+
+
+def _recipes(full: Path) -> Iterator[dict[str, Any]]:
+    """Ways to quantise, fastest first. None has full-range signed weights, which saturate without VNNI."""
+    yield {"reduce_range": True}
+    yield {"weight_type": QuantType.QUInt8}
+    # In a larger BERT, each layer's last product reads outliers that int8 cannot hold beside the rest.
+    names = (node.name for node in onnx.load(full).graph.node)
+    last = [name for name in names if re.search(r"layer\.\d+/output/dense/MatMul$", name)]
+    yield {"reduce_range": True, "nodes_to_exclude": last}
+
+
+def _samples(kind: Kind, original: Original) -> Inputs:
+    match kind:
+        case "embedder":
+            return QUESTIONS + PASSAGES
+        case "reranker":
+            return [(question, passage) for question in QUESTIONS for passage in PASSAGES]
+        case "colbert":
+            questions = [question_tokens(text, original) for text in QUESTIONS]
+            return questions + [passage_tokens(text, original) for text in PASSAGES]
 
 
 class _Whole(torch.nn.Module):
@@ -73,9 +95,9 @@ class _Whole(torch.nn.Module):
         return self.model(dict(zip(self.names, tensors, strict=True)))[self.output]
 
 
-def _write_full_precision(original: Original, samples: Inputs, path: Path) -> None:
+def _write_full_precision(original: Original, path: Path) -> None:
     # A padded batch, so that the trace keeps the code that handles any length.
-    batch = original.model.tokenizer(list(samples[:2]), padding=True, return_tensors="pt")
+    batch = original.model.tokenizer(PASSAGES[:2], padding=True, return_tensors="pt")
     names = [name for name in FIELDS if name in batch]
     torch.onnx.export(
         _Whole(original, names).eval(),
@@ -94,12 +116,12 @@ def _write_full_precision(original: Original, samples: Inputs, path: Path) -> No
     optimize_model(str(path), optimization_options=fusions, opt_level=0).save_model_to_file(str(path))
 
 
-def _agreement(kind: Kind, expected: np.ndarray, got: np.ndarray) -> float:
-    """The lowest cosine between vectors; for scores, the share of their variance that is kept."""
+def _agreement(kind: Kind, expected: Sequence[np.ndarray], got: Sequence[np.ndarray]) -> float:
+    """The worst sample's cosine, or mean cosine of its tokens; for scores, the share of variance kept."""
     if kind == "reranker":
-        return float(1 - np.mean((expected - got) ** 2) / np.var(expected))
-    lengths = np.linalg.norm(expected, axis=1) * np.linalg.norm(got, axis=1)
-    return float(np.min(np.sum(expected * got, axis=1) / lengths))
+        return float(1 - np.mean(np.subtract(expected, got) ** 2) / np.var(expected))
+    cosines = (np.sum(unit(one) * unit(other), axis=-1) for one, other in zip(expected, got, strict=True))
+    return min(float(each.mean()) for each in cosines)
 
 
 if __name__ == "__main__":

@@ -19,11 +19,10 @@ from tokenizers import Encoding, Tokenizer
 
 from ...core import ModelError
 from ...core.progress import announce
-from .network import Card, Inputs, Kind
+from .network import FIELDS, Card, Inputs, Kind
 
 EXPORT_VERSION = 1  # raise it when export.py makes something different
 MODEL, TOKENIZER, RESULT = "model.onnx", "tokenizer.json", "result.json"
-FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 
 class ExportError(Exception):
@@ -52,8 +51,9 @@ class Int8Network:
             return [self._run_one(inputs[0])]
         return list(_workers().map(self._run_one, inputs))
 
-    def _run_one(self, texts: str | tuple[str, str]) -> np.ndarray:
-        encoding = self._encode((texts,) if isinstance(texts, str) else texts)
+    def _run_one(self, given: str | tuple[str, str] | Encoding) -> np.ndarray:
+        texts = (given,) if isinstance(given, str) else given
+        encoding = self._encode(texts) if isinstance(texts, tuple) else texts
         feed = {name: np.array([getattr(encoding, FIELDS[name])], np.int64) for name in self._inputs}
         return np.asarray(self._session.run(None, feed)[0])[0]
 

@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Literal, Protocol
 
 import numpy as np
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
 
 from ...core import ModelError, Settings
 from ...core.trace import warn
 
-Kind = Literal["embedder", "reranker"]
-Inputs = Sequence[str] | Sequence[tuple[str, str]]
+Kind = Literal["embedder", "reranker", "colbert"]
+Inputs = Sequence[str] | Sequence[tuple[str, str]] | Sequence[Encoding]
+
+# The networks' inputs, and where an Encoding holds each.
+FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 
 @dataclass(frozen=True)
@@ -30,7 +33,7 @@ class Network(Protocol):
     tokenizer: Tokenizer | None  # pads and truncates nothing
 
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
-        """One output for each text or pair of texts."""
+        """One output for each text, pair of texts or sequence of tokens."""
         ...
 
 

@@ -1,7 +1,7 @@
 """Models as sentence-transformers runs them: the source of an export, and the fall-back from one."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from tokenizers import Tokenizer
 from transformers.utils.logging import disable_progress_bar
 
 from ...core import ModelError
+from .colbert_checkpoint import ColbertCheckpoint
 from .defaults import TOKEN_LIMITS, trained_prefixes
-from .network import Card, Inputs, Kind
+from .network import FIELDS, Card, Inputs, Kind
 
 
 class Original:
@@ -39,7 +40,7 @@ class Original:
         with self._running:
             return list(self._run(list(inputs)))
 
-    def _run(self, inputs: list[Any]) -> np.ndarray:
+    def _run(self, inputs: list[Any]) -> Iterable[np.ndarray]:
         raise NotImplementedError
 
     def _fetch(self, name: str, options: dict[str, Any]) -> Any:
@@ -73,7 +74,25 @@ class OriginalReranker(Original):
         return logits.reshape(len(inputs), -1)
 
 
-ORIGINALS: dict[Kind, type[Original]] = {"embedder": OriginalEmbedder, "reranker": OriginalReranker}
+class OriginalColbert(Original):
+    loader = ColbertCheckpoint
+    output = "token_embeddings"
+
+    @torch.inference_mode()
+    def _run(self, inputs: list[Any]) -> Iterator[np.ndarray]:
+        for encoding in inputs:
+            features = {
+                name: torch.tensor([getattr(encoding, field)], device=self.model.device)
+                for name, field in FIELDS.items()
+            }
+            yield self.model(features)[self.output][0].cpu().numpy()
+
+
+ORIGINALS: dict[Kind, type[Original]] = {
+    "embedder": OriginalEmbedder,
+    "reranker": OriginalReranker,
+    "colbert": OriginalColbert,
+}
 
 
 def _bare_tokenizer(model: Any) -> Tokenizer | None:

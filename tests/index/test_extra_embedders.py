@@ -4,7 +4,6 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings
 from lastro.index import Index
-from lastro.index.filters import EVERYTHING
 from lastro.models import LocalEmbeddings
 from lastro.models.encoders.defaults import ENGLISH_EMBEDDER
 from support.embeddings import searchable
@@ -18,7 +17,7 @@ DOCUMENTS = [
 
 def nearest_by_embedder(index, question="When does the harbour open?"):
     view = index.view()
-    hits = (view.nearest(each, view.embed(each, question), EVERYTHING, 5) for each in view.embedders)
+    hits = (view.nearest(each, view.embed(each, question), 5) for each in view.embedders)
     return [[found["doc_id"] for found in view.evidence(each)] for each in hits]
 
 

@@ -11,7 +11,6 @@ from langchain_core.documents import Document
 
 from lastro.core import ModelError, Settings, SettingsError
 from lastro.index import Index, generation
-from lastro.index.filters import EVERYTHING
 from lastro.retrievers import DenseRetriever
 from support.embeddings import WordEmbeddings, count_vectors, searchable
 from support.openai_server import OpenAIServer
@@ -184,7 +183,7 @@ def test_with_no_model_a_summary_is_the_mean_of_the_chunks_for_each_embedder():
     chunks = sorted(int(found["id"]) for found in searchable(index, {"doc_id": "guide"}))
     for embedder in view.embedders:
         mean = np.mean(list(view.store.catalog.chunk_vectors(embedder, chunks).values()), axis=0)
-        [hit] = view.nearest(embedder, mean, EVERYTHING, 1)
+        [hit] = view.nearest(embedder, mean, 1)
         assert (hit.chunk, hit.score) == (chunks[0], pytest.approx(1, abs=1e-4))
     assert (index.status()["summaries"], count_vectors(index)) == ("mean", 4)
 

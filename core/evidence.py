@@ -1,7 +1,7 @@
 """The one shape of everything that can back an answer."""
 
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -17,6 +17,10 @@ class Evidence(TypedDict):
     metadata: dict[str, Any]
     document: int  # the catalog's ids, for a passage
     parent: int
+    query: NotRequired[str]  # the search that found it, and that rerankers judge it by
+    logit: NotRequired[float]  # the cross-encoder's opinion
+    via: NotRequired[str]  # the doc_id of the passage that referred to it
+    compressed: NotRequired[str]  # what the chat model reads in the passage's place
 
 
 def heading_of(metadata: Mapping[str, Any]) -> str:
@@ -35,3 +39,7 @@ def in_context(text: str, metadata: Mapping[str, Any]) -> str:
 
 def scored(evidence: Evidence, score: float) -> Evidence:
     return {**evidence, "score": score}
+
+
+def as_parent(chunk: Evidence, text: str) -> Evidence:
+    return {**chunk, "id": f"parent:{chunk['parent']}", "passage": text}

@@ -47,3 +47,8 @@ def is_foreign(text: str) -> bool:
     lower_case = [word for word in text[:_SAMPLE].split() if word.islower()]
     is_prose = len(lower_case) >= 20 and len(lower_case) > len(found) / 2
     return detect_language(text) == "pt" or is_prose or sum(not w.isascii() for w in found) > len(found) / 2
+
+
+def language_name(language: str) -> str:
+    """For a prompt."""
+    return {"en": "English", "pt": "Portuguese"}.get(language, "the language of the question")

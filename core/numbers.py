@@ -48,6 +48,7 @@ class Figure:
     end: int
     values: tuple[Decimal, ...]  # "1.500" has two readings, and the one as thousands comes first
     precision: Decimal  # what its last digit is worth in its last reading: 100,000 in "1,5 milhão"
+    scale: int
     is_money: bool = False
     is_article: bool = False  # "um" and "one" are seldom figures
 
@@ -67,13 +68,22 @@ def find_figures(text: str) -> list[Figure]:
         precision = min(Decimal(1).scaleb(int(reading.as_tuple().exponent)) for reading in readings) * scale
         end = match.end() if scale > 1 else match.end("digits")
         figures.append(
-            Figure(match.start(), end, tuple(r * scale for r in readings), precision, bool(match["currency"]))
+            Figure(
+                match.start(),
+                end,
+                tuple(r * scale for r in readings),
+                precision,
+                scale,
+                bool(match["currency"]),
+            )
         )
     for match in _SPELLED.finditer(text):
         value = sum(_WORDS.get(word.lower(), 0) for word in (match["tens"], match["word"]) if word)
         scale = _scale(match["scale"] or "")
         figures.append(
-            Figure(*match.span(), (Decimal(value * scale),), Decimal(scale), is_article=value * scale == 1)
+            Figure(
+                *match.span(), (Decimal(value * scale),), Decimal(scale), scale, is_article=value * scale == 1
+            )
         )
     return sorted(figures, key=lambda figure: figure.start)
 

@@ -19,3 +19,8 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The folded words of a text."""
     return _WORD.findall(fold(text))
+
+
+def fold_in_place(text: str) -> str:
+    """Folded one character for one, so that an offset means the same in both."""
+    return "".join((fold(character) or character)[0] for character in text)

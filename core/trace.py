@@ -1,6 +1,7 @@
 """The record of the running graph node, which code at any depth can add to."""
 
 import logging
+import math
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -15,6 +16,7 @@ from .errors import ModelError, StoppedError
 class Trace:
     calls_left: int | None = None
     stop: threading.Event | None = None
+    unavailable: list[str] = field(default_factory=list)
     llm_calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
@@ -58,13 +60,26 @@ def warn(message: str) -> None:
         trace.warnings.append(message)
 
 
-def count_call() -> None:
-    """Count one chat model call, or refuse it when the run's budget is spent."""
+def count_call(model: str = "") -> None:
+    """Count one chat model call; or refuse it, when the run's budget is spent or has given up on the model."""
     if trace := _current.get():
         with _counting:
-            if trace.calls_left is not None and trace.llm_calls >= trace.calls_left:
+            if model in trace.unavailable:
+                raise ModelError(f"The model {model} had already failed in this run.")
+            if calls_left() <= 0:
                 raise ModelError("This run reached its limit of model calls. Raise LASTRO_MAX_LLM_CALLS.")
             trace.llm_calls += 1
+
+
+def calls_left() -> float:
+    trace = _current.get()
+    return math.inf if trace is None or trace.calls_left is None else trace.calls_left - trace.llm_calls
+
+
+def give_up_on(model: str) -> None:
+    """Spare the run's later steps the same wait, or the same refusal."""
+    if trace := _current.get():
+        trace.unavailable.append(model)
 
 
 def count_tokens(tokens_in: int, tokens_out: int) -> None:

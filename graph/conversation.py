@@ -20,7 +20,7 @@ def recent(messages: Sequence[AnyMessage], groups: Sequence[str]) -> list[Said]:
     for message in reversed(messages):
         if len(said) == RECENT or not set(message.response_metadata.get("groups", ())) <= set(groups):
             break
-        if message.type in ("human", "ai"):
+        if message.type in ("human", "ai") and not message.response_metadata.get("error"):
             # Old markers would point at this turn's sources.
             text = " ".join(re.sub(r" ?\[\d+\]", "", clean(message.text[:LONGEST])).split())
             said.insert(0, Said(role="User" if message.type == "human" else "Assistant", text=text))
@@ -32,9 +32,15 @@ def transcript(history: Sequence[Said]) -> str:
 
 
 def reply(
-    state: Mapping[str, Any], answer: str, status: Status | None, message_id: str | None = None
+    state: Mapping[str, Any],
+    answer: str,
+    status: Status,
+    message_id: str | None = None,
+    is_error: bool = False,
 ) -> Update:
-    """The update that gives the turn its answer, and with a status, ends it."""
-    groups = state["turn"]["groups"] if state["turn"] else []
-    message = AIMessage(answer, id=message_id or str(uuid.uuid4()), response_metadata={"groups": groups})
+    """The update that gives the turn its answer."""
+    marks = {"groups": state["turn"]["groups"] if state["turn"] else []} | (
+        {"error": True} if is_error else {}
+    )
+    message = AIMessage(answer, id=message_id or str(uuid.uuid4()), response_metadata=marks)
     return {"answer": answer, "messages": [message], "execution": {"status": status}}

@@ -11,6 +11,26 @@ _PHRASES = {
         "en": "No document matches the filter {filter}.",
         "pt": "Nenhum documento corresponde ao filtro {filter}.",
     },
+    "nothing_under": {
+        "en": "I found nothing that answers this in the documents with {filter}.",
+        "pt": "Não encontrei nada que responda a isso nos documentos com {filter}.",
+    },
+    "nothing_on": {"en": "I found nothing on: {question}", "pt": "Não encontrei nada sobre: {question}"},
+    "listed": {"en": "Documents with {filter}: {total}.", "pt": "Documentos com {filter}: {total}."},
+    "listed_all": {"en": "Documents: {total}.", "pt": "Documentos: {total}."},
+    "listed_in_part": {"en": "These are the first {shown}.", "pt": "Estes são os {shown} primeiros."},
+    "read_in_part": {
+        "en": "This covers only part of the text: {read} of {total} passages.",
+        "pt": "Isto cobre só parte do texto: {read} de {total} trechos.",
+    },
+    "searched_in_part": {
+        "en": "This comes from the best {read} passages, so other documents may also qualify.",
+        "pt": "Isto vem dos {read} melhores trechos; outros documentos também podem se aplicar.",
+    },
+    "outline": {
+        "en": "These only open {read} of the document's {total} sections. A summary needs a chat model.",
+        "pt": "É só o início de {read} das {total} seções do documento. Um resumo exige um modelo de chat.",
+    },
     "greeting": {
         "en": "Hello! Ask me about your documents, and I will answer with the passages that back it.",
         "pt": "Olá! Pergunte sobre os seus documentos, e eu mostro os trechos que dão lastro à resposta.",
@@ -26,11 +46,6 @@ _PHRASES = {
 
 def phrase(name: str, language: str, **values: object) -> str:
     return _PHRASES[name].get(language, _PHRASES[name]["en"]).format(**values)
-
-
-def language_name(language: str) -> str:
-    """For a prompt."""
-    return {"en": "English", "pt": "Portuguese"}.get(language, "the language of the question")
 
 
 def language_of(state: State) -> str:

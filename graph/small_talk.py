@@ -3,7 +3,7 @@
 import re
 
 from ..core.language import Language
-from ..core.text import words
+from ..core.text import fold_in_place, words
 
 _COURTESIES: dict[tuple[str, Language], str] = {
     ("thanks", "pt"): r"(muito )?obrigad[oa]( pela ajuda)?|valeu",
@@ -30,3 +30,11 @@ def small_talk(text: str) -> tuple[str, Language] | None:
     return next(
         (kind for kind, pattern in _COURTESIES.items() if re.search(rf"\b({pattern})\b", folded)), None
     )
+
+
+def without_courtesies(text: str) -> str:
+    """The question alone: "Bom dia!" before it costs several points with a cross-encoder."""
+    courtesy, folded = f"(?:{'|'.join(_COURTESIES.values())}|por favor|please)", fold_in_place(text)
+    opening = re.match(rf"(?:{courtesy}(?: lastro)?[,.!?]+\s+)*", folded)
+    closing = re.search(rf"(?:(?:,|(?<=[.!?]))\s*{courtesy}[.!?]*)*$", folded)
+    return (opening and closing and text[opening.end() : closing.start()]) or text

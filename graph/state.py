@@ -8,9 +8,11 @@ from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from ..core.evidence import Evidence
+from ..retrievers.requests import Request
 
-Strategy = Literal["direct_answer", "simple_rag"]
+Strategy = Literal["direct_answer", "simple_rag", "enriched_rag"]
 Status = Literal["answered", "no_evidence", "needs_model", "failed"]
+NextStep = Literal["dependent_query", "escalation", "hop"]
 Update = dict[str, Any]
 
 
@@ -43,6 +45,7 @@ class Analysis(TypedDict):
     complexity: str
     language: str
     sources: list[str]
+    constraints: bool
 
 
 class Step(TypedDict):
@@ -54,11 +57,17 @@ class Step(TypedDict):
     detail: dict[str, Any]
 
 
+class Groundedness(TypedDict):
+    score: float  # the share of the answer's claims that passed
+    checks: list[str]
+
+
 class Execution(TypedDict):
     status: Status | None  # None while the run goes on
     strategy: Strategy | None
     techniques: list[str]
     analysis: Analysis | None
+    groundedness: Groundedness | None
     steps: list[Step]
     warnings: list[str]
 
@@ -89,20 +98,33 @@ class Turn(TypedDict):
     search_only: bool
 
 
-class Request(TypedDict):
-    """One search. Its weight is its ranking's in `merge`."""
+class Reading(TypedDict):
+    """What analysis learnt that the public `analysis` does not show."""
 
-    text: str
-    weight: float
+    standalone: str  # the question without its conversation, and without typos
+    translation: str | None
+    task: Literal["answer", "summarize", "list"]
+
+
+class Claim(TypedDict):
+    """A sentence of a model's answer that passed the local checks."""
+
+    sentence: str
+    citations: list[int]
 
 
 class State(Output):
     turn: Turn
-    query: str  # the question, made to stand without the conversation
-    chosen: list[str]  # the techniques that the router picked
+    reading: Reading
+    query: str  # the question to answer
+    chosen: list[str]  # the techniques and optional nodes that are to run
     requests: list[Request]
-    rankings: list[list[Evidence]]  # the top of each request's results
+    rankings: list[list[Evidence] | None]  # the top of each request's results, once it has run
     evidence: list[Evidence]
+    rounds: int  # of retrieval
+    next_step: NextStep | None
+    claims: list[Claim]
+    unavailable: list[str]  # chat models that this run has given up on
 
 
 class Opening(Input, State):  # pyright: ignore[reportIncompatibleVariableOverride, reportGeneralTypeIssues]
@@ -111,6 +133,22 @@ class Opening(Input, State):  # pyright: ignore[reportIncompatibleVariableOverri
 
 def blank_state() -> Update:
     """Every key but `messages`, as a turn begins."""
-    execution = Execution(status=None, strategy=None, techniques=[], analysis=None, steps=[], warnings=[])
-    lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence")
-    return {"answer": "", "query": "", "execution": execution, "turn": None} | {key: [] for key in lists}
+    execution = Execution(
+        status=None, strategy=None, techniques=[], analysis=None, groundedness=None, steps=[], warnings=[]
+    )
+    lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence", "claims", "unavailable")
+    blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
+    return blank | {"next_step": None} | {key: [] for key in lists}
+
+
+def kept(state: State) -> list[Evidence]:
+    """The evidence that the answer may use. An enriched search keeps twice as much."""
+    is_enriched = state["execution"]["strategy"] == "enriched_rag" and not state["turn"]["search_only"]
+    whole_document = "read_document" in state["chosen"]
+    return state["evidence"][: None if whole_document else state["turn"]["top_k"] * (1 + is_enriched)]
+
+
+def filters_of(state: State) -> dict[str, Any]:
+    """The caller's filters and the question's, as one."""
+    both = [filters for filters in (state["turn"]["filters"], state["requests"][0]["filter"]) if filters]
+    return {"$and": both} if both else {}

@@ -17,6 +17,11 @@ from .state import Execution, Step, Update, blank_state
 Node = Callable[[Any, Parts], Update]
 
 STOP = "lastro_stop"  # the key in `configurable` of a threading.Event that ends the run
+ENDED = "end"  # all that is left in `chosen` after an error
+
+
+def has_ended(state: Any) -> bool:
+    return ENDED in state["chosen"]
 
 
 def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Update]:
@@ -26,11 +31,10 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
         update = blank_state() if first else {}
         state = state | update
         before: Execution = state["execution"]
-        if before["status"] is not None:
-            return {}  # an earlier node ended the run
 
         started = time.perf_counter()
-        with tracing(Trace(stop=config.get("configurable", {}).get(STOP))) as trace:
+        trace = Trace(stop=config.get("configurable", {}).get(STOP), unavailable=list(state["unavailable"]))
+        with tracing(trace):
             try:
                 raise_if_stopped()
                 spent = sum(step["llm_calls"] for step in before["steps"])
@@ -38,7 +42,7 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
                 update |= node(state, parts)
             except LastroError as error:
                 status = "no_evidence" if isinstance(error, EmptyIndexError) else "failed"
-                update |= reply(state, str(error), status)
+                update |= reply(state, str(error), status, is_error=True) | {"chosen": [ENDED]}
                 trace.warnings.append(str(error))
 
         step = Step(
@@ -53,6 +57,6 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
         execution["steps"] = [*before["steps"], plain(step)]
         execution["techniques"] = list(dict.fromkeys(before["techniques"] + trace.techniques))
         execution["warnings"] = list(dict.fromkeys(before["warnings"] + trace.warnings))
-        return update | {"execution": execution}
+        return update | {"execution": execution, "unavailable": trace.unavailable}
 
     return run

@@ -11,13 +11,28 @@ from .conversation import recent
 from .state import Strategy, Turn
 
 STRATEGIES: tuple[str, ...] = get_args(Strategy)
-TECHNIQUES = ("rerank",)
+TECHNIQUES = (
+    "rewrite",
+    "self_query",
+    "decompose",
+    "multi_query",
+    "hyde",
+    "feedback",
+    "hop",
+    "parent",
+    "rerank",
+    "colbert",
+    "compress",
+    "verify",
+)
 
 
 def read_turn(given: Mapping[str, Any], settings: Settings) -> Turn:
     parse_filters(given.get("filters"))
     if given.get("as_of") is not None:
         raise InputError('This version has no `as_of`. Use a filter such as {"valid_from": {"$lte": DATE}}.')
+    if not isinstance(given.get("search_only"), bool | None):
+        raise InputError("`search_only` must be true or false.")
     question, messages = given.get("question"), given.get("messages") or []
     if not question and messages and messages[-1].type == "human":
         question, messages = str(messages[-1].text), messages[:-1]
@@ -27,10 +42,10 @@ def read_turn(given: Mapping[str, Any], settings: Settings) -> Turn:
         history=recent(messages, groups),
         strategy=_strategy(given.get("strategy")),
         top_k=_top_k(given.get("top_k"), settings),
-        techniques=_techniques(given.get("techniques") or {}),
+        techniques=_techniques(settings.techniques) | _techniques(given.get("techniques") or {}),
         filters=plain(given.get("filters")) or None,
         groups=groups,
-        search_only=bool(given.get("search_only")),
+        search_only=given.get("search_only") or False,
     )
 
 

@@ -1,8 +1,18 @@
-"""The graph.
+"""The graph. A node in brackets runs only when it was chosen.
 
 analyze -> route -+-> direct_answer
-                  +-> retrieve -> merge -> rerank -> synthesize
+                  |
+                  +-> [rewrite] -> [self_query] -+-> [list_documents]
+                                                 |
+     +--- [hyde] <- [multi_query] <- [decompose] +
+     v
+  retrieve -> merge -> rerank -> [read_document] -> [parent] -> [compress] -> synthesize -> [verify]
+     ^                   |              ^
+     +--- [follow_up] <--+              |
+               +------------------------+
 """
+
+from collections.abc import Callable
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
@@ -11,16 +21,32 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from ..core import Settings
+from ..retrievers.decomposition import decompose
+from ..retrievers.hyde import hyde
+from ..retrievers.multi_query import multi_query
 from .nodes.analyze import analyze
+from .nodes.compress import compress
 from .nodes.direct_answer import direct_answer
+from .nodes.follow_up import follow_up
+from .nodes.list_documents import list_documents
 from .nodes.merge import merge
+from .nodes.on_requests import on_requests
+from .nodes.parent import parent
+from .nodes.read_document import read_document
 from .nodes.rerank import rerank
 from .nodes.retrieve import retrieve
+from .nodes.rewrite import rewrite
 from .nodes.route import route
+from .nodes.self_query import self_query
 from .nodes.synthesize import synthesize
+from .nodes.verify import verify
 from .parts import Parts
 from .state import Input, Opening, Output, State
-from .steps import logged
+from .steps import Node, has_ended, logged
+
+# In each of these lines, the last node always runs and the others run if they were chosen.
+PREPARING = (rewrite, self_query, *map(on_requests, (decompose, multi_query, hyde)), retrieve)
+FINISHING = (read_document, parent, compress, synthesize)
 
 
 def build_graph(
@@ -35,19 +61,52 @@ def build_graph(
     parts = Parts(settings, llm, llm_fast, embeddings)
     builder = StateGraph(State, input_schema=Input, output_schema=Output)
     builder.add_node("analyze", logged(analyze, parts, first=True), input_schema=Opening)
-    for node in (route, direct_answer, retrieve, merge, rerank, synthesize):
+    for node in (
+        route,
+        direct_answer,
+        list_documents,
+        *PREPARING,
+        merge,
+        rerank,
+        follow_up,
+        *FINISHING,
+        verify,
+    ):
         builder.add_node(node.__name__, logged(node, parts))
 
+    def after(source: Node, *line: Node, detour: Callable[[State], bool] | None = None) -> None:
+        """Go to the first node of `line` that was chosen, else to its last. A `detour` decides for the first."""
+        names = [node.__name__ for node in line]
+
+        def choose(state: State) -> str:
+            if has_ended(state):
+                return END
+            if detour and detour(state):
+                return names[0]
+            return next((name for name in names[bool(detour) :] if name in state["chosen"]), names[-1])
+
+        builder.add_conditional_edges(source.__name__, choose, [*names, END])
+
     builder.add_edge(START, "analyze")
-    builder.add_edge("analyze", "route")
-    builder.add_conditional_edges("route", _by_strategy, ["direct_answer", "retrieve"])
-    builder.add_edge("direct_answer", END)
-    builder.add_edge("retrieve", "merge")
-    builder.add_edge("merge", "rerank")
-    builder.add_edge("rerank", "synthesize")
-    builder.add_edge("synthesize", END)
+    after(analyze, route)
+    after(route, direct_answer, *PREPARING)
+    for place, node in enumerate(PREPARING[:-1], start=1):
+        after(node, *[list_documents] * (node is self_query), *PREPARING[place:])
+    after(retrieve, merge)
+    after(merge, rerank)
+    after(rerank, follow_up, *FINISHING, detour=_goes_on)
+    after(follow_up, retrieve, *FINISHING, detour=_goes_on)
+    for place, node in enumerate(FINISHING[:-1], start=1):
+        after(node, *FINISHING[place:])
+    builder.add_conditional_edges("synthesize", _verify_or_end, ["verify", END])
+    for node in (direct_answer, list_documents, verify):
+        builder.add_edge(node.__name__, END)
     return builder.compile(checkpointer=checkpointer, name="lastro")
 
 
-def _by_strategy(state: State) -> str:
-    return "direct_answer" if state["execution"]["strategy"] == "direct_answer" else "retrieve"
+def _goes_on(state: State) -> bool:
+    return state["next_step"] is not None
+
+
+def _verify_or_end(state: State) -> str:
+    return "verify" if "verify" in state["chosen"] and state["claims"] else END

@@ -7,30 +7,38 @@ from typing import Any
 
 from ..core.text import fold
 from .fields import Scalar, leaves
-from .filters import operators_of
+from .filters import OPERATORS, operators_of
 from .view import View
 
 Facets = dict[str, Counter[Scalar]]
 
+_SIGNS = dict(zip(OPERATORS, "=≠=≠>≥<≤", strict=True))
+
 
 def facets_of(view: View) -> Facets:
     """For each field, how many documents hold each value. Those that the caller may not see add nothing."""
-    facets: Facets = defaultdict(Counter)
-    for row in view.store.catalog.descriptions():
-        if view.may_see(row.metadata):
-            for field, value in leaves({**row.metadata, "doc_id": row.doc_id}):
-                facets[field][value] += 1
-    return dict(facets)
+
+    def count() -> Facets:
+        facets: Facets = defaultdict(Counter)
+        for row in view.store.catalog.descriptions():
+            if view.may_see(row.metadata):
+                for field, value in leaves({**row.metadata, "doc_id": row.doc_id}):
+                    facets[field][value] += 1
+        return dict(facets)
+
+    return view.remembered("facets", count)
 
 
-def explain_no_match(view: View, filters: Mapping[str, Any]) -> Iterator[str]:
-    """Hints for a filter that matches nothing: a field that no document has, or a value nearly as stored."""
+def doubts_about(view: View, filters: Mapping[str, Any], found_nothing: bool) -> Iterator[str]:
+    """What looks like a slip in a filter: a field that no document has, or a value nearly as stored."""
     facets = facets_of(view)
     for field, condition in _conditions(filters):
         if field == "header_path":
             continue
         if field not in facets:
             yield f"No document has the field `{field}`. The fields are: {', '.join(sorted(facets)[:30])}."
+            continue
+        if not found_nothing:
             continue
         stored = {fold(str(value)): str(value) for value in facets[field]}
         operators = operators_of(condition)
@@ -40,6 +48,10 @@ def explain_no_match(view: View, filters: Mapping[str, Any]) -> Iterator[str]:
                 yield f"No document has {field} = {value}. Did you mean {stored[close[0]]}?"
 
 
+def fields_in(filters: Mapping[str, Any]) -> list[str]:
+    return [field for field, _ in _conditions(filters)]
+
+
 def _conditions(filters: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     for field, condition in filters.items():
         if field in ("$and", "$or"):
@@ -47,3 +59,18 @@ def _conditions(filters: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
                 yield from _conditions(part)
         else:
             yield field, condition
+
+
+def describe(filters: Mapping[str, Any]) -> str:
+    """A filter as a person would write it: client = Vale, year ≥ 2023."""
+    parts = []
+    for field, condition in filters.items():
+        if field == "$and":
+            parts += map(describe, condition)
+        elif field == "$or":
+            parts.append(f"({' | '.join(map(describe, condition))})")
+        else:
+            for operator, value in operators_of(condition).items():
+                shown = " | ".join(map(str, value)) if isinstance(value, list) else value
+                parts.append(f"{field} {_SIGNS[operator]} {shown}")
+    return ", ".join(parts)

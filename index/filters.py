@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core import InputError
 from ..core.plain import plain
-from .fields import PUBLIC, REST, Scalar, bound_key, magnitude, tag
+from .fields import PUBLIC, Fields, REST, Scalar, bound_key, magnitude, tag
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,20 @@ def count_tests(where: Filter) -> int:
             return 1
         case AllOf(parts) | AnyOf(parts):
             return sum(map(count_tests, parts))
+
+
+def matches(where: Filter, fields: Fields) -> bool:
+    match where:
+        case HasAny(tags):
+            return not fields.tags.isdisjoint(tags)
+        case HasNone(tags):
+            return fields.tags.isdisjoint(tags)
+        case AtLeast(key, bound):
+            return key in fields.bounds and fields.bounds[key] >= bound
+        case AllOf(parts):
+            return all(matches(part, fields) for part in parts)
+        case AnyOf(parts):
+            return any(matches(part, fields) for part in parts)
 
 
 def parse_filters(filters: Any) -> Filter:

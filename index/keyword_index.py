@@ -1,114 +1,32 @@
-"""BM25 in tantivy, over parents and over chunks. It holds stems and filter fields but no text."""
+"""BM25 in tantivy, over parents and over chunks. It holds words and filter fields but no passages."""
 
 import json
-import math
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 import tantivy
-from tantivy import Occur, Query
+from tantivy import Query
 
 from ..core.evidence import heading_of
-from ..core.language import FUNCTION_WORDS
-from ..core.terms import stem, terms
+from ..core.language import Language
+from ..core.terms import terms
+from ..core.text import words
 from .derived import DamageError, Derived
 from .fields import fields_of
-from .filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone
-from .records import Hit, Section
+from .keywords import SCHEMA, Keywords
+from .names import names_of
+from .records import Section
 
-SCHEMA = (
-    tantivy.SchemaBuilder()
-    .add_integer_field("document", indexed=True)
-    .add_integer_field("parent", indexed=True, fast=True)
-    .add_integer_field("chunk", fast=True)  # for a parent, its first chunk
-    .add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
-    .add_text_field("tags", tokenizer_name="raw", index_option="basic")
-    .add_json_field("bounds", fast=True, tokenizer_name="raw", index_option="basic")
-    .build()
-)
 _SEGMENT_FILES = {".del", ".fast", ".fieldnorm", ".idx", ".pos", ".store", ".term"}
-
-
-@dataclass(frozen=True)
-class Keywords:
-    """One level of the index at one moment. It can be searched from any thread, with no lock."""
-
-    index: tantivy.Index
-    searcher: tantivy.Searcher
-
-    def search(
-        self, words: Mapping[str, float], where: Filter, count: int, parents: Sequence[int] | None = None
-    ) -> list[Hit]:
-        """The best matches for folded words, each with a weight; only under `parents`, if given."""
-        query = Query.boolean_query([(Occur.Should, self._word(*item)) for item in words.items()])
-        limits = [] if where == EVERYTHING else [self._compile(where)]
-        if parents is not None:
-            limits.append(Query.term_set_query(SCHEMA, "parent", parents))
-        if limits:
-            query = query.and_must_match(*(Query.const_score_query(limit, 0) for limit in limits))
-        return self._hits(query, count)
-
-    def matching(self, where: Filter, count: int | None = None) -> list[Hit]:
-        """What passes a filter, in no order."""
-        return self._hits(self._compile(where), count or self.searcher.num_docs)
-
-    def frequency(self, word: str) -> int:
-        """How many entries hold a folded word, in any of its forms."""
-        return sum(self._forms(word).values())
-
-    def rarity(self, frequency: int) -> float:
-        """BM25's inverse document frequency."""
-        return math.log(1 + (max(self.searcher.num_docs - frequency, 0) + 0.5) / (frequency + 0.5))
-
-    def _forms(self, word: str) -> dict[str, int]:
-        # Each parent is stemmed in its own language, and the prefix keeps one stemmer's output from
-        # meeting the other's: Portuguese would turn "rate" into "rat".
-        forms = (f"{language}:{stem(word, language)}" for language in FUNCTION_WORDS)
-        return {form: count for form in forms if (count := self.searcher.doc_freq("terms", form))}
-
-    def _word(self, word: str, weight: float) -> Query:
-        # A word is as rare as all its forms together, or it would seem rare in the corpus's lesser language.
-        forms = self._forms(word)
-        rarity = self.rarity(sum(forms.values()))
-        queries = [
-            Query.boost_query(
-                Query.term_query(SCHEMA, "terms", form, "freq"), weight * rarity / self.rarity(count)
-            )
-            for form, count in forms.items()
-        ]
-        return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Should, q) for q in queries])
-
-    def _compile(self, where: Filter) -> Query:
-        match where:
-            case HasAny(tags):
-                return Query.term_set_query(SCHEMA, "tags", tags)
-            case HasNone(tags):
-                return Query.all_query().and_must_not_match(Query.term_set_query(SCHEMA, "tags", tags))
-            case AtLeast(key, bound):
-                # Only the parser makes ranges on a JSON field. The key is a hash and the bound an integer.
-                return self.index.parse_query(f"bounds.{key}:[{bound} TO *]")
-            case AllOf(parts):
-                return Query.all_query().and_must_match(*map(self._compile, parts))
-            case AnyOf(parts):
-                return Query.boolean_query([(Occur.Should, self._compile(part)) for part in parts])
-
-    def _hits(self, query: Query, count: int) -> list[Hit]:
-        found = self.searcher.search(query, max(1, min(count, self.searcher.num_docs)), count=False).hits
-        addresses = [address for _, address in found]
-        chunks: list[Any] = self.searcher.fast_field_values("chunk", addresses)
-        parents: list[Any] = self.searcher.fast_field_values("parent", addresses)
-        hits = map(Hit, chunks, parents, (score for score, _ in found))
-        return sorted(hits, key=lambda hit: (-hit.score, hit.chunk))
 
 
 class KeywordIndex(Derived):
     """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk where."""
 
     name = "tantivy"
-    version = 1
+    version = 3
 
     def levels(self, generation: int) -> tuple[Keywords, Keywords]:
         """The parents and the chunks."""
@@ -141,17 +59,26 @@ class KeywordIndex(Derived):
             shared = {"document": section.document, "parent": section.id, "tags": list(fields.tags)}
             shared["bounds"] = fields.bounds
             heading = f"{heading_of(section.metadata)} {_file_name(section)}"
-            texts = [(parents, section.pieces[0].id, section.text)]
-            for writer, chunk, text in texts + [(chunks, piece.id, piece.text) for piece in section.pieces]:
-                stems = (
-                    f"{section.language}:{term}" for term in terms(f"{heading}\n{text}", section.language)
-                )
-                entry = {**shared, "chunk": chunk, "terms": " ".join(stems)}
-                writer.add_document(tantivy.Document.from_dict(entry, SCHEMA))
+            whole = shared | {
+                "words": " ".join(set(words(f"{heading}\n{section.text}"))),
+                "names": list(names_of(section.doc_id, section.metadata)),
+                "language": section.language,
+            }
+            parents.add_document(
+                _entry(whole, section.pieces[0].id, [heading, section.text], section.language)
+            )
+            for piece in section.pieces:
+                texts = [heading, piece.text, *piece.questions]
+                chunks.add_document(_entry(shared, piece.id, texts, section.language))
         for index, writer in zip(self._indexes, writers, strict=True):
             writer.commit()
             writer.wait_merging_threads()
             index.reload()
+
+
+def _entry(fields: dict[str, Any], chunk: int, texts: list[str], language: Language) -> tantivy.Document:
+    stems = (f"{language}:{term}" for term in terms("\n".join(texts), language))
+    return tantivy.Document.from_dict({**fields, "chunk": chunk, "terms": " ".join(stems)}, SCHEMA)
 
 
 def _matches_checksum(path: Path) -> bool:

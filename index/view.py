@@ -1,29 +1,60 @@
 """The index as one caller may search it at one moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.evidence import Evidence
+from ..core.evidence import Evidence, as_parent
+from ..core.language import FUNCTION_WORDS, Language
 from ..core.trace import warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .catalog import Moment
-from .filters import EVERYTHING, Filter, all_of, count_tests, visible_to
-from .keyword_index import Keywords
+from .fields import fields_of
+from .filters import EVERYTHING, Filter, all_of, count_tests, matches, parse_filters, visible_to
+from .keywords import Keywords
 from .records import Embedder, Hit
 from .store import Store
 from .vector_index import MOST_TESTS
 
+Result = TypeVar("Result")
+
+_REMEMBERED = 64
+
 
 class View:
-    """Every search goes through `limit`, so none can leave the caller's filters and groups behind."""
+    """Every search goes through a view, so none can leave the caller's filters and groups behind."""
 
     def __init__(self, store: Store, moment: Moment, where: Filter, groups: Sequence[str]) -> None:
-        self.store, self.moment, self.groups = store, moment, groups
+        self.store, self.moment, self.groups, self.settings = store, moment, groups, store.settings
+        self._where = where
         # Chroma is several times faster with no filter, so none is sent when it would exclude nothing.
-        self._scope = all_of([where, visible_to(groups) if moment.has_restricted else EVERYTHING])
+        self._access = visible_to(groups) if moment.has_restricted else EVERYTHING
+
+    def narrowed(self, filters: Mapping[str, Any] | None) -> "View":
+        """This view under a further filter. Nothing widens a view."""
+        if not filters:
+            return self
+        return View(self.store, self.moment, all_of([self._where, parse_filters(filters)]), self.groups)
+
+    @property
+    def scope(self) -> Filter:
+        """All that a result must pass."""
+        return all_of([self._access, self._where])
+
+    @property
+    def limit(self) -> Filter:
+        """What the indexes apply while they rank. Access is never left for afterwards."""
+        return self._access if self.settings.filter_mode == "after" else self.scope
+
+    @property
+    def languages(self) -> list[Language]:
+        """Those that a good part of the corpus is in, the commonest first."""
+        counts: dict[Language, int] = {name: self.parents.count("language", name) for name in FUNCTION_WORDS}
+        common: list[Language] = [name for name in counts if counts[name] >= sum(counts.values()) / 10]
+        return sorted(common, key=lambda name: -counts[name])
 
     @property
     def embedders(self) -> tuple[Embedder, ...]:
@@ -41,15 +72,12 @@ class View:
     def chunks(self) -> Keywords:
         return self._keywords[1]
 
-    def limit(self, where: Filter = EVERYTHING) -> Filter:
-        return all_of([self._scope, where])
-
     def embed(self, embedder: Embedder, text: str) -> np.ndarray:
         return query_vector(self.store.embedders.model_of(embedder), text)
 
-    def nearest(self, embedder: Embedder, vector: np.ndarray, where: Filter, count: int) -> list[Hit]:
+    def nearest(self, embedder: Embedder, vector: np.ndarray, count: int) -> list[Hit]:
         vectors, _ = self.store.derived(self.moment.layout)
-        where, generation = self.limit(where), self.moment.generation
+        where, generation = self.limit, self.moment.generation
         if count_tests(where) <= MOST_TESTS:
             return vectors.search(generation, embedder, vector, where, count)
         # tantivy takes a filter of any size, so it says where Chroma may look.
@@ -60,8 +88,46 @@ class View:
         resolved = self.store.catalog.evidence(hits)
         if not resolved and (now := self.store.catalog.moment()) and now.layout.id != self.moment.layout.id:
             warn("The index was rebuilt during this search, which therefore found nothing. Ask again.")
+        if self.settings.filter_mode == "after":
+            resolved = [
+                found
+                for found in resolved
+                if matches(self._where, fields_of(found["doc_id"], found["metadata"]))
+            ]
         # Checked again here, since a restricted document may have arrived after this moment.
         return [found for found in resolved if self.may_see(found["metadata"])]
+
+    def top(self, hits: Sequence[Hit], count: int) -> list[Evidence]:
+        """The first `count` hits as evidence, counted after a filter that comes after the search."""
+        return self.evidence(hits if self.settings.filter_mode == "after" else hits[:count])[:count]
+
+    def parent_texts(self, parents: Sequence[int]) -> dict[int, str]:
+        """The text of parents that this view's own hits named."""
+        return self.store.catalog.parent_texts(parents)
+
+    def documents(self) -> list[Hit]:
+        """The first chunk of each document within the scope, in the order they were stored."""
+        return self.parents.first_of_each_document(self.scope)
+
+    def sections(self, document: int) -> list[Evidence]:
+        """A document's parents that are within the scope, whole and in order."""
+        hits = sorted(self.parents.of_document(document, self.scope))
+        texts = self.parent_texts([hit.parent for hit in hits])
+        return [
+            as_parent(found, texts[found["parent"]])
+            for found in self.evidence(hits)
+            if found["parent"] in texts
+        ]
+
+    def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
+        """Something costly that depends only on the documents and the caller's groups."""
+        key = (name, self.moment.layout.id, self.moment.generation, frozenset(self.groups))
+        memory = self.store.memory
+        if (result := memory.get(key)) is None:
+            if len(memory) >= _REMEMBERED:
+                memory.clear()
+            result = memory[key] = compute()
+        return result
 
     def may_see(self, metadata: dict[str, object]) -> bool:
         access = metadata.get("access")

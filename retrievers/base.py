@@ -3,9 +3,10 @@
 from abc import abstractmethod
 from typing import Any
 
-from langchain_core.callbacks import CallbackManagerForRetrieverRun
+from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
+from langchain_core.runnables.config import run_in_executor
 from pydantic import ConfigDict, Field
 
 from ..core.decoding import clean
@@ -30,8 +31,11 @@ class IndexRetriever(BaseRetriever):
         """At least the best `k`, best first."""
 
     def _get_relevant_documents(
-        self, query: str, *, run_manager: CallbackManagerForRetrieverRun
+        self, query: str, *, run_manager: CallbackManagerForRetrieverRun, **options: Any
     ) -> list[Document]:
+        if options:  # such as invoke(question, k=3). They are checked as the constructor's are
+            given = {name: getattr(self, name) for name in type(self).model_fields}
+            return type(self)(**given | options)._get_relevant_documents(query, run_manager=run_manager)
         view, question = self.index.view(self.filters, self.groups), clean(query).strip()
         return [
             Document(
@@ -41,3 +45,9 @@ class IndexRetriever(BaseRetriever):
             )
             for found in (self._search(view, question) if question else [])[: self.k]
         ]
+
+    async def _aget_relevant_documents(
+        self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any
+    ) -> list[Document]:
+        search = self._get_relevant_documents
+        return await run_in_executor(None, search, query, run_manager=run_manager.get_sync(), **options)

@@ -5,6 +5,8 @@ from ..core.terms import question_words, stem
 from ..core.text import words
 from ..index.view import View
 
+WEIGHT = 4.0  # a cross-encoder underrates broad and terse questions, and shared words make up for it
+
 
 class Coverage:
     def __init__(self, view: View, question: str) -> None:
@@ -14,6 +16,10 @@ class Coverage:
     def share(self, found: set[str]) -> float:
         """From 0 to 1. Rare words count for more."""
         return sum(self.weights[word] for word in found) / (sum(self.weights.values()) or 1)
+
+    def relevance(self, found: set[str], logit: float) -> float:
+        """What the `evidence_threshold` setting is compared with."""
+        return logit + WEIGHT * self.share(found)
 
     def found_in(self, text: str) -> set[str]:
         present, found = set(words(text)), set()

@@ -1,16 +1,17 @@
 """Search by meaning."""
 
 from ..core.evidence import Evidence
-from ..index.filters import EVERYTHING
 from ..index.view import View
 from .base import IndexRetriever
+from .queries import query_of
+from .requests import new_request
+from .scoring import POOL, dense_hits
 
 
 class DenseRetriever(IndexRetriever):
-    """Chunks by the cosine distance of their vectors, scored 1 - distance/2."""
+    """Chunks by cosine distance, scored 1 - distance/2; with several embedders, by RRF."""
 
     def _search(self, view: View, question: str) -> list[Evidence]:
-        embedder = view.embedders[0]
+        query = query_of(view, new_request(question))
         # A chunk can have several vectors, so more are fetched than are kept.
-        hits = view.nearest(embedder, view.embed(embedder, question), EVERYTHING, 2 * self.k + 10)
-        return view.evidence(hits[: self.k])
+        return view.top(dense_hits(view, query, max(POOL, 2 * self.k)), self.k)

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -38,7 +39,9 @@ def fuse_evidence(
     """RRF of lists of evidence. A lone list passes through with its scores."""
     if len(rankings) == 1:
         return list(rankings[0])
-    by_id = {found["id"]: found for ranking in rankings for found in ranking}
+    # A passage in several lists keeps the query that ranked it highest.
+    ranked = sorted((pair for ranking in rankings for pair in enumerate(ranking)), key=itemgetter(0))
+    by_id = {found["id"]: found for _, found in reversed(ranked)}
     fused = reciprocal_rank_fusion([[found["id"] for found in ranking] for ranking in rankings], weights, k)
     # Raw RRF scores, about 0.016, would vanish beside a cross-encoder's logit.
     standard = Standard.of([score for _, score in fused], least_spread=1e-9)

@@ -4,6 +4,7 @@ from ..core.evidence import Evidence
 from ..core.terms import question_words
 from ..index.view import View
 from .base import IndexRetriever
+from .scoring import POOL
 
 
 class KeywordRetriever(IndexRetriever):
@@ -11,4 +12,4 @@ class KeywordRetriever(IndexRetriever):
 
     def _search(self, view: View, question: str) -> list[Evidence]:
         words = dict.fromkeys(question_words(question), 1.0)
-        return view.evidence(view.chunks.search(words, view.limit(), self.k))
+        return view.top(view.chunks.search(words, view.limit, max(POOL, self.k)), self.k)

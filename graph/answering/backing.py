@@ -10,7 +10,7 @@ from ...core.numbers import find_figures
 from ...core.terms import topic
 from .distortions import distortion, unknown_names
 from .excerpts import Excerpt, excerpts_of
-from .figures import unbacked_figures
+from .figures import misplaced_figure, unbacked_figures
 from .markers import MARKERS, cited_numbers
 from .packing import description
 
@@ -19,13 +19,18 @@ SURELY_SHARED = 0.6  # enough to point a sentence at a source that it did not ci
 
 _BULLET = re.compile(r"^\s*(?:[-*+•#]+|\d{1,2}[.)])\s+")
 # The answer prompt asks for these openings when the sources leave something out.
-_GAP = re.compile(r"(the (documents|sources) (do not|don't)|(os documentos|as fontes) não) ", re.IGNORECASE)
+_GAP = re.compile(
+    r"(the (documents|sources) (do not|don't)|(os documentos|as fontes) não|não encontrei|não há informaç"
+    r"|I (could not|couldn't|cannot|can't|did not|didn't) find|there is no information)",
+    re.IGNORECASE,
+)
 
 
 @dataclass
 class Verdict:
     backing: list[tuple[Evidence, list[str]]] = field(default_factory=list)  # each source, with its quotes
     problem: str | None = None
+    repointed: bool = False
 
 
 class Checker:
@@ -45,9 +50,23 @@ class Checker:
         if problem or _shared(claim, _text(cited)) < SURELY_SHARED:
             # The sentence may be right and only its marker wrong.
             for source in sorted(self._sources, key=lambda source: -_shared(claim, _text([source]))):
-                if _shared(claim, _text([source])) >= SURELY_SHARED and not self._problem(claim, [source]):
-                    return Verdict(_quoted(claim, [source]))
+                if self._may_replace(claim, cited, source):
+                    return Verdict(_quoted(claim, [source]), repointed=[source] != cited)
         return Verdict(_without_quotes(cited), problem) if problem else Verdict(_quoted(claim, cited))
+
+    def check_code(self, block: str) -> Verdict:
+        code = " ".join(" ".join(block.strip().strip("`").splitlines()[1:]).split())
+        holders = [found for found in self._sources if code in " ".join(found["passage"].split())]
+        return Verdict(_quoted(code, holders[:1]), None if holders else "No source holds this code.")
+
+    def _may_replace(self, claim: str, cited: Sequence[Evidence], source: Evidence) -> bool:
+        """Asked about Acme, a wrong figure for Acme must not become right by citing another client."""
+        text = _text([source])
+        lost = set(unknown_names(self._question, text))
+        names_others = lost - set(unknown_names(self._question, _text(cited or self._sources)))
+        return (
+            _shared(claim, text) >= SURELY_SHARED and not names_others and not self._problem(claim, [source])
+        )
 
     def _claims_nothing(self, claim: str) -> bool:
         """A lead-in to a list, a bare yes or no, or a statement of what the sources lack."""
@@ -63,10 +82,14 @@ class Checker:
         language = detect_language(claim) or self._language
         if any(language != (detect_language(found["passage"]) or language) for found in cited):
             return None
-        if names := unknown_names(claim, f"{source}\n{self._question}"):
+        # The asker's own names may be repeated, unless it is another source that speaks of them.
+        own = " ".join(unknown_names(self._question, _text(self._sources)))
+        if names := unknown_names(claim, f"{source}\n{own}"):
             return f"Its source does not name {', '.join(names)}."
         if len(topic(claim)) >= 3 and _shared(claim, source) < LEAST_SHARED:
             return "Its source speaks of something else."
+        if figure := misplaced_figure(claim, [found["passage"] for found in cited]):
+            return f"Its source gives {figure} for something else."
         return distortion(claim, [found["passage"] for found in cited])
 
 

@@ -9,7 +9,11 @@ from langgraph.graph.message import push_message
 from ...core.evidence import Evidence
 from ...retrievers.fusion import unit_score
 from ..conversation import reply
-from ..state import Citation, State, Status, Update
+from ..state import Citation, Claim, Groundedness, State, Status, Update
+from .excerpts import Excerpt
+from .markers import disarmed
+
+LOCAL_CHECKS = ["markers", "figures", "names", "wording"]
 
 
 class Draft:
@@ -17,6 +21,8 @@ class Draft:
         self.text = ""
         self.citations: dict[str, Citation] = {}
         self.unbacked: list[str] = []
+        self.claims: list[Claim] = []  # a model's sentences that passed
+        self.quoted = 0
         # The whole message shares its chunks' id, so LangGraph does not stream it a second time.
         self._id = str(uuid.uuid4())
 
@@ -43,8 +49,25 @@ class Draft:
         citation["quotes"] = list(dict.fromkeys([*citation["quotes"], *quotes]))
         return f"[{citation['id']}]"
 
+    def quote(self, evidence: Evidence, excerpt: Excerpt, gap: str, shown: str | None = None) -> None:
+        """Add an exact excerpt, or only the part of it that is `shown`."""
+        text = shown or excerpt.text
+        # A marker on the line of a closing fence would keep the block open.
+        text = f"{text}\n" if text.endswith(("```", "~~~")) else f"{disarmed(text)} "
+        self.say(text + self.cite(evidence, excerpt.quotes), gap)
+        self.quoted += 1
+
     def finish(self, state: State, status: Status) -> Update:
         update = reply(state, self.text, status, self._id)
         if not self.text:  # a search says nothing
             del update["messages"]
-        return update | {"citations": list(self.citations.values()), "unbacked": self.unbacked}
+        if total := self.quoted + len(self.claims) + len(self.unbacked):
+            checks = ["quotation"] * bool(self.quoted) + LOCAL_CHECKS * (total > self.quoted)
+            update["execution"]["groundedness"] = Groundedness(
+                score=1 - len(self.unbacked) / total, checks=checks
+            )
+        return update | {
+            "citations": list(self.citations.values()),
+            "unbacked": self.unbacked,
+            "claims": self.claims,
+        }

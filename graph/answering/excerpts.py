@@ -1,14 +1,19 @@
 """Cut a passage into the parts that can be quoted alone."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from ...core.sentences import sentence_spans
+
+Span = tuple[int, int]
 
 LONGEST = 600
 
 _HEADING = re.compile(r"#{1,6}\s")
 _ITEM = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|\(?[a-z]\)|[IVX]+ ?[-–])\s")
+_FENCE = re.compile("```|~~~")
+_BLOCK = re.compile(r"^(```|~~~).*?\n\1", re.MULTILINE | re.DOTALL)
 _RULE = re.compile(r"[\s|:=*_`~-]*")
 
 
@@ -24,44 +29,78 @@ class Excerpt:
 
 
 def excerpts_of(passage: str, headings: tuple[str, ...] = ()) -> list[Excerpt]:
-    """Sentences, rows with their header, and lists with their lead-in. Headings only as a last resort."""
+    """Sentences, rows with their header, and the units that `_joins` makes. Headings only as a last resort."""
     excerpts: list[Excerpt] = []
     titles: list[Excerpt] = []
     header = None
-    lead_in: tuple[int, int] | None = None
-    spans = [part for span in sentence_spans(passage) for part in _short_enough(passage, *span)]
+    unit: list[Span] = []
+
+    def close_unit() -> None:
+        excerpts.extend(_pieces(passage, unit))
+        unit.clear()
+
+    spans = list(_spans(passage))
     for (start, end), following in zip(spans, [*spans[1:], (0, 0)], strict=False):
         text, next_text = passage[start:end], passage[slice(*following)]
-        is_row = text.startswith("|")
-        header = header if is_row else None
+        header = header if text.startswith("|") else None
         if _RULE.fullmatch(text):
             continue
-        if is_row and next_text.startswith("|") and _RULE.fullmatch(next_text) and "-" in next_text:
+        if text.startswith("|") and next_text.startswith("|") and _RULE.fullmatch(next_text):
+            close_unit()
             header = (start, following[1])
         elif header:
             excerpts.append(_row(passage[slice(*header)], text))
         elif _HEADING.match(text) or text in headings:
+            close_unit()
             titles.append(Excerpt((text,), text))
-        elif lead_in and _ITEM.match(text):
-            # An item says little without its lead-in, which may hold the "not".
-            if end - lead_in[0] <= LONGEST:
-                excerpts[-1] = Excerpt((passage[lead_in[0] : end],), passage[lead_in[0] : end])
-            else:
-                quotes = (passage[slice(*lead_in)], text)
-                excerpts.append(Excerpt(quotes, " ".join(quotes)))
-            continue
-        elif lead_in and passage[:start].rsplit("\n", 1)[-1].strip():  # an item's second sentence
-            last = excerpts[-1].quotes
-            quotes = (*last[:-1], passage[passage.rindex(last[-1], 0, start) : end])
-            excerpts[-1] = Excerpt(quotes, " ".join(quotes))
-            continue
         else:
-            excerpts.append(Excerpt((text,), text))
-            if text.rstrip("*_").endswith(":") and _ITEM.match(next_text):
-                lead_in = (start, end)
-                continue
-        lead_in = None
+            if unit and not _joins(passage, unit, start, end):
+                close_unit()
+            unit.append((start, end))
+    close_unit()
     return excerpts or titles
+
+
+def _joins(passage: str, unit: list[Span], start: int, end: int) -> bool:
+    """Whether a sentence belongs with those before it, which would mislead or say nothing alone."""
+    first, last, text = passage[slice(*unit[0])], passage[slice(*unit[-1])], passage[start:end]
+    gap, in_list = passage[unit[-1][1] : start], any(_ITEM.match(passage, span[0]) for span in unit)
+    if _FENCE.match(text):
+        return True
+    if _ITEM.match(text):  # the lead-in may hold the "not", and one step is no procedure
+        return first.rstrip("*_").endswith(":") or text[0].isdigit() or (in_list and not _ITEM.match(first))
+    if in_list:
+        return "\n" not in gap
+    if first.rstrip("*_").endswith("?"):  # a FAQ's question, and its answer
+        is_new_question = text.rstrip("*_").endswith("?")
+        return not is_new_question and (len(unit) == 1 or "\n\n" not in gap)
+    return last.rstrip("*_").endswith(":") and len(unit) == 1
+
+
+def _pieces(passage: str, unit: list[Span]) -> Iterator[Excerpt]:
+    """A unit whole; or when it is long, in runs that each come after its first sentence."""
+    place = 0
+    while place < len(unit):
+        last = place + (place == 0 and len(unit) > 1)
+        while last + 1 < len(unit) and unit[last + 1][1] - unit[place][0] <= LONGEST:
+            last += 1
+        run = passage[unit[place][0] : unit[last][1]]
+        quotes = (passage[slice(*unit[0])], run) if place else (run,)
+        if len(unit) > 1 or not run.rstrip("*_").endswith("?"):
+            yield Excerpt(quotes, " ".join(quotes))
+        place = last + 1
+
+
+def _spans(passage: str) -> Iterator[Span]:
+    """Sentences, with each block of code as one."""
+    position = 0
+    for block in [*_BLOCK.finditer(passage), None]:
+        end = block.start() if block else len(passage)
+        for first, last in sentence_spans(passage[position:end]):
+            yield from _short_enough(passage, position + first, position + last)
+        if block:
+            yield block.span()
+            position = block.end()
 
 
 def _row(header: str, row: str) -> Excerpt:
@@ -77,7 +116,7 @@ def _row(header: str, row: str) -> Excerpt:
     return Excerpt((header, row), "; ".join(cells), is_row=True)
 
 
-def _short_enough(passage: str, start: int, end: int) -> list[tuple[int, int]]:
+def _short_enough(passage: str, start: int, end: int) -> list[Span]:
     """Text with no full stops is cut at a semicolon, a line or a word."""
     spans = []
     while end - start > LONGEST and passage[start] != "|":

@@ -7,9 +7,12 @@ from decimal import Decimal
 from itertools import combinations, permutations
 
 from ...core.numbers import MONTHS, Figure, find_figures
+from ...core.terms import topic
 from ...core.text import words
+from .excerpts import excerpts_of
 
 _MOST_ADDENDS = 8  # with more, some subset adds up to almost anything, so only the whole is tried
+_CLAUSE_BREAK = re.compile(r"; |,? (?:e|and) (?=(?:a|o|the) )")
 _ADDING = re.compile(r"\b(total\w*|som\w+|sum\w*|add\w*|together|junt[oa]s|combined|all|todo|tod[oa]s)\b")
 
 
@@ -34,6 +37,27 @@ def unbacked_figures(sentence: str, source: str, question: str) -> list[str]:
         for figure in claimed
         if figure not in operands and not _among(figure, derived, rounded=True)
     ]
+
+
+def misplaced_figure(sentence: str, passages: Sequence[str]) -> str | None:
+    """The sentence's one figure, if its source gives it to another row or clause than the one it speaks of."""
+    claimed = [figure for figure in find_figures(sentence) if not figure.is_article]
+    if len(claimed) != 1:
+        return None
+    figure, subject = claimed[0], {word for word in topic(sentence) if word.isalpha()}
+    holding, rivals = [], []
+    for excerpt in (excerpt for passage in passages for excerpt in excerpts_of(passage)):
+        for part in [excerpt.reading] if excerpt.is_row else _CLAUSE_BREAK.split(excerpt.reading):
+            alike = [
+                other
+                for other in find_figures(part)
+                if other.is_money == figure.is_money and not other.is_article
+            ]
+            if alike:
+                (holding if _among(figure, _values(alike)) else rivals).append(subject & topic(part))
+    # A rival fits better when it has all of the sentence's words that the figure's own place has, and more.
+    is_misplaced = holding and any(all(own < rival for own in holding) for rival in rivals)
+    return sentence[figure.start : figure.end] if is_misplaced else None
 
 
 def _values(figures: Iterable[Figure]) -> set[Decimal]:

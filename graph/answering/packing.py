@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...core.evidence import Evidence
+from ...core.trace import warn
 from ...models.chat import estimate_tokens
 from .markers import disarmed
 
@@ -17,15 +18,29 @@ def pack(evidence: Sequence[Evidence], budget: int) -> list[Evidence]:
         if cost <= budget:
             packed.append(found)
         elif not packed:
-            packed.append({**found, "passage": found["passage"][: len(found["passage"]) * budget // cost]})
+            packed.append({**found, "compressed": _text(found)[: len(_text(found)) * budget // cost]})
+            warn("A passage was longer than LASTRO_EVIDENCE_TOKENS, so the model read only its start.")
         else:
             continue
         budget -= cost
     return packed
 
 
-def as_sources(evidence: Sequence[Evidence]) -> str:
-    return "\n\n".join(_block(number, found) for number, found in enumerate(evidence, start=1))
+def batches(evidence: Sequence[Evidence], budget: int) -> list[list[Evidence]]:
+    """All the evidence, in order, in groups that each fit."""
+    groups: list[list[Evidence]] = []
+    room = 0
+    for found in evidence:
+        if (cost := estimate_tokens(_block(len(evidence), found))) > room:
+            groups.append([])
+            room = budget
+        groups[-1] += [found] if cost <= budget else pack([found], budget)
+        room -= cost
+    return groups
+
+
+def as_sources(evidence: Sequence[Evidence], first: int = 1) -> str:
+    return "\n\n".join(_block(number, found) for number, found in enumerate(evidence, start=first))
 
 
 def description(evidence: Evidence) -> str:
@@ -37,5 +52,9 @@ def description(evidence: Evidence) -> str:
 
 def _block(number: int, evidence: Evidence) -> str:
     # Every line is marked as quoted, so that no passage can end its own block and speak as the prompt.
-    lines = disarmed(f"({description(evidence)})\n{evidence['passage']}").splitlines()
+    lines = disarmed(f"({description(evidence)})\n{_text(evidence)}").splitlines()
     return "\n".join([f"[Source: {number}]", *(f"> {line}" for line in lines if line.strip())])
+
+
+def _text(evidence: Evidence) -> str:
+    return evidence.get("compressed", evidence["passage"])

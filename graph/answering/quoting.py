@@ -1,106 +1,99 @@
 """Answer with no chat model: the few sentences that best answer, quoted exactly."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
-from ...core.evidence import HEADING_SEPARATOR, Evidence, in_context
-from ...core.fallback import with_fallback
+from ...core.evidence import Evidence
 from ...core.trace import note
+from ...index.names import name_key, names_of
 from ...index.view import View
-from ...retrievers.coverage import Coverage
-from ...retrievers.reranking import judge
+from ...retrievers.requests import Request
+from ..phrases import phrase
+from .candidates import Candidate, excerpts_in, judged_candidates
 from .draft import Draft
-from .excerpts import Excerpt, excerpts_of
-from .markers import disarmed
 
-READ = 12  # excerpts that the cross-encoder reads
 MOST = 3
 LONGEST = 650  # characters, past which no further excerpt is added
 MARGIN = 5.0  # how far below the best an excerpt may score and still be quoted
-PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
-COVERAGE_WEIGHT = 4.0  # a cross-encoder underrates broad and terse questions, and shared words make up for it
+OUTLINE = 10  # the most excerpts that stand for a summary
 
 
-@dataclass
-class Candidate:
-    evidence: Evidence
-    excerpt: Excerpt
-    position: tuple[int, int]  # its parent's rank, and its place there
-    words: set[str]  # those of the question that it holds
-    coverage: float
-    promise: float  # a guess at its score, made before the cross-encoder reads it
-    logit: float = 0.0
-
-    @property
-    def relevance(self) -> float:
-        return self.logit + COVERAGE_WEIGHT * self.coverage
-
-    @property
-    def score(self) -> float:
-        return self.logit + PASSAGE_WEIGHT * self.evidence["score"]
-
-
-def quote_answer(draft: Draft, question: str, evidence: Sequence[Evidence], view: View) -> None:
-    chosen = best_excerpts(question, evidence, view)
-    # The best parent's excerpts come first, and each parent's in reading order.
-    parents = [item.position[0] for item in chosen]
-    chosen.sort(key=lambda item: (parents.index(item.position[0]), item.position))
-    for previous, item in zip([None, *chosen], chosen, strict=False):
-        text, gap = item.excerpt.text, "\n\n"
-        if previous and previous.position[0] == item.position[0]:
-            if item.excerpt.is_row and previous.excerpt.quotes[0] == item.excerpt.quotes[0]:
-                text, gap = item.excerpt.quotes[1], "\n"  # under the header that is already there
-            elif "\n" not in previous.excerpt.text + text:
-                gap = " "
-        draft.say(f"{disarmed(text)} {draft.cite(item.evidence, item.excerpt.quotes)}", gap)
-
-
-def best_excerpts(question: str, evidence: Sequence[Evidence], view: View) -> list[Candidate]:
-    settings = view.store.settings
-    candidates = sorted(_candidates(question, evidence, view), key=lambda item: -item.promise)[:READ]
-    texts = [in_context(item.excerpt.reading, item.evidence["metadata"]) for item in candidates]
-    logits = with_fallback(
-        lambda: judge(view, question, texts),
-        lambda: [6 * item.coverage - 6 for item in candidates],
-        "The quotes were chosen by their words alone.",
-        settings,
+def quote_answer(
+    draft: Draft,
+    requests: Sequence[Request],
+    language: str,
+    evidence: Sequence[Evidence],
+    view: View,
+    focus: Sequence[str],
+) -> None:
+    """Each sub-query gets its own excerpt. With none, or none answered, the whole question picks them."""
+    parts = dict.fromkeys(
+        request["text"] for request in requests if request["is_part"] and request["after"] is None
     )
-    for candidate, logit in zip(candidates, logits, strict=True):
-        candidate.logit = logit
-    note(relevance=round(max((item.relevance for item in candidates), default=0), 2))
+    by_part = {part: _choose(judged_candidates(part, evidence, view), view, most=2) for part in parts}
+    chosen = [item for items in by_part.values() for item in items]
+    unanswered = [part for part, items in by_part.items() if chosen and not items]
+    if not chosen:
+        candidates = judged_candidates(requests[0]["text"], evidence, view, focus)
+        note(relevance=round(max((item.relevance for item in candidates), default=0), 2))
+        chosen = _choose(candidates, view, MOST)
+    _write(draft, chosen)
+    for part in unanswered:
+        draft.say(phrase("nothing_on", language, question=part), "\n\n")
 
-    relevant = [item for item in candidates if item.relevance >= settings.evidence_threshold]
-    chosen: list[Candidate] = []
-    for item in sorted(relevant, key=lambda item: -item.score):
-        fits = len(chosen) < MOST and sum(len(each.excerpt.text) for each in [*chosen, item]) <= LONGEST
+
+def quote_outline(draft: Draft, language: str, sections: Sequence[Evidence]) -> None:
+    """What stands for a summary: the opening of each section, or of some spread through a long document."""
+    spread = [sections[place * len(sections) // OUTLINE] for place in range(OUTLINE)]
+    shown = list({found["id"]: found for found in spread}.values())
+    for found in shown:
+        for place, excerpt in enumerate(excerpts_in(found)[: max(1, 6 // len(shown))]):
+            draft.quote(found, excerpt, " " if place and "\n" not in excerpt.text else "\n\n")
+    draft.say(phrase("outline", language, read=len(shown), total=len(sections)), "\n\n")
+
+
+def _choose(candidates: Sequence[Candidate], view: View, most: int) -> list[Candidate]:
+    relevant = [item for item in candidates if item.relevance >= view.settings.evidence_threshold]
+    chosen = relevant[:1]
+    if chosen and (linked := _linked(chosen[0], candidates)):
+        chosen.append(linked)
+    for item in relevant[1:]:
+        fits = len(chosen) < most and sum(len(each.excerpt.text) for each in [*chosen, item]) <= LONGEST
         # A table's rows all look alike, so one that lacks the question's key is another row's answer.
         is_stray_row = item.excerpt.is_row and any(item.words < each.words for each in chosen)
-        if not chosen or (fits and item.score >= chosen[0].score - MARGIN and not is_stray_row):
+        if fits and item.score >= chosen[0].score - MARGIN and not is_stray_row and item not in chosen:
             chosen.append(item)
     return chosen
 
 
-def _candidates(question: str, evidence: Sequence[Evidence], view: View) -> list[Candidate]:
-    """Excerpts of the parents: a chunk can start in mid-sentence, or end just before the answer."""
-    coverage, candidates, seen = Coverage(view, question), [], set()
-    texts = view.store.catalog.parent_texts([found["parent"] for found in evidence])
-    for rank, parent in enumerate(dict.fromkeys(found["parent"] for found in evidence)):
-        chunks = [found for found in evidence if found["parent"] == parent]
-        whole: Evidence = {
-            **chunks[0],
-            "id": f"parent:{parent}",
-            "passage": texts.get(parent, chunks[0]["passage"]),
-        }
-        headings = tuple(str(whole["metadata"].get("header_path", "")).split(HEADING_SEPARATOR))
-        for place, excerpt in enumerate(excerpts_of(whole["passage"], headings)):
-            if excerpt.text in seen:
-                continue
-            seen.add(excerpt.text)
-            holder = next(
-                (found for found in chunks if all(q in found["passage"] for q in excerpt.quotes)), whole
-            )
-            words = coverage.found_in(in_context(excerpt.reading, whole["metadata"]))
-            share = coverage.share(words)
-            promise = share + 0.2 * (holder is not whole) + 0.4 / (1 + rank)
-            candidates.append(Candidate(holder, excerpt, (rank, place), words, share, promise))
-    return candidates
+def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | None:
+    """The other half of a two-step answer. It shares few words with the question, so no threshold applies."""
+    linked = [
+        item
+        for item in candidates
+        if _refers(best, item) or (_refers(item, best) and item.words - best.words)
+    ]
+    return max(linked, key=lambda item: (len(item.words - best.words), item.score), default=None)
+
+
+def _refers(source: Candidate, target: Candidate) -> bool:
+    """Whether one excerpt names the document that a hop reached from it."""
+    found, text = target.evidence, f" {name_key(source.excerpt.text)} "
+    if "via" not in found or found["document"] == source.evidence["document"]:
+        return False
+    return any(f" {name} " in text for name in names_of(found["doc_id"], found["metadata"]))
+
+
+def _write(draft: Draft, chosen: Sequence[Candidate]) -> None:
+    """The best parent's excerpts come first, and each parent's in reading order."""
+    parents, previous = [item.position[0] for item in chosen], None
+    said = {quote for citation in draft.citations.values() for quote in citation["quotes"]}
+    distinct = {item.position: item for item in chosen if item.excerpt.quotes[-1] not in said}
+    for item in sorted(distinct.values(), key=lambda item: (parents.index(item.position[0]), item.position)):
+        excerpt, gap, shown = item.excerpt, "\n\n", None
+        if previous and previous.position[0] == item.position[0]:
+            if len(excerpt.quotes) > 1 and previous.excerpt.quotes[0] == excerpt.quotes[0]:
+                shown, gap = excerpt.quotes[1], "\n"  # under the header that is already there
+            elif "\n" not in previous.excerpt.text + excerpt.text:
+                gap = " "
+        draft.quote(item.evidence, excerpt, gap, shown)
+        previous = item

@@ -8,6 +8,8 @@ from .markers import MARKERS
 
 # Until this much of the next sentence has come, it may still turn out to be a marker or an abbreviation.
 _UNDER_WAY = re.compile(r"\w\W+\w")
+FENCE = re.compile(r"[ \t]*```")
+_LINE = re.compile(r"^[ \t]*```(?s:.*?)(?:\n[ \t]*```|\Z)|.+", re.MULTILINE)  # a block of code counts as one
 
 
 def whole_sentences(pieces: Iterable[str]) -> Iterator[tuple[str, str]]:
@@ -32,11 +34,17 @@ def _has_begun(rest: str) -> bool:
 def _spans(text: str) -> list[tuple[int, int]]:
     """A model does not wrap lines, so each line is split alone. Markers stay with what they follow."""
     spans: list[tuple[int, int]] = []
-    for line in re.finditer(r".+", text):
+    for line in _LINE.finditer(text):
+        if FENCE.match(line[0]):
+            spans.append(line.span())
+            continue
         for start, end in sentence_spans(line[0]):
             start, end = line.start() + start, line.start() + end
             leading = MARKERS.match(text, start, end)
-            if spans and leading and (start > line.start() or not text[leading.end() : end].strip(" .")):
+            after_code = spans and FENCE.match(text, spans[-1][0])
+            if leading and after_code:  # code is cited by its check
+                start = end - len(text[leading.end() : end].lstrip(" ."))
+            elif spans and leading and (start > line.start() or not text[leading.end() : end].strip(" .")):
                 rest = text[leading.end() : end].lstrip(" .")
                 spans[-1] = (spans[-1][0], len(text[: end - len(rest)].rstrip()))
                 start = end - len(rest)

@@ -3,50 +3,67 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ...core import Settings
 from ...core.evidence import Evidence
+from ...core.language import language_name
 from ...core.trace import note, warn
-from ...models.chat import Chat, ContextTooLongError, estimate_tokens
-from ...prompts.rendering import render
-from ..phrases import language_name
+from ...models.chat import ContextTooLongError, estimate_tokens
+from ...prompts.assistant import Assistant
+from ..phrases import phrase
+from ..state import Claim
 from .backing import Checker
 from .draft import Draft
-from .markers import with_markers
-from .packing import as_sources, pack
-from .streaming import whole_sentences
+from .markers import cited_numbers, with_markers
+from .packing import as_sources
+from .reading import fitted
+from .streaming import FENCE, whole_sentences
 
-DECLINED = re.compile(r"\W*NO\\?[_ ]EVIDENCE\b")
+DECLINED = re.compile(r"NO\\?[_ ]EVIDENCE\b")
+BARE = re.compile(r"\W*(yes|no|sim|não)\W*", re.IGNORECASE)
 SMALLEST_BUDGET = 200
 
 
 def write_answer(
-    draft: Draft, question: str, language: str, evidence: Sequence[Evidence], chat: Chat, settings: Settings
+    draft: Draft, question: str, language: str, evidence: Sequence[Evidence], assistant: Assistant
 ) -> None:
-    budget = settings.evidence_tokens
+    budget = assistant.settings.evidence_tokens
     while True:
-        packed = pack(evidence, budget)
-        kept = {found["id"] for found in packed}
-        note(packed=len(packed), dropped=[found["doc_id"] for found in evidence if found["id"] not in kept])
-        values = {"sources": as_sources(packed), "question": question, "language": language_name(language)}
         try:
-            pieces = chat.stream(render("answer", settings, **values), max_tokens=settings.answer_tokens)
-            return _relay(draft, pieces, Checker(question, language, packed))
+            sources, unread = fitted(question, evidence, budget, assistant)
+            if sources:
+                values = {
+                    "sources": as_sources(sources),
+                    "question": question,
+                    "language": language_name(language),
+                }
+                _relay(draft, assistant.answer("answer", **values), Checker(question, language, sources))
+            break
         except ContextTooLongError:
-            budget = min(budget, estimate_tokens(values["sources"])) // 2
+            budget = min(budget, estimate_tokens(as_sources(evidence))) // 2
             if budget < SMALLEST_BUDGET or draft.text:
                 raise
-            warn(f"{chat.name} could not take all the evidence, and got less. Lower LASTRO_EVIDENCE_TOKENS.")
+            warn("The model could not take all the evidence at once. Lower LASTRO_EVIDENCE_TOKENS.")
+    if unread:
+        draft.say(
+            phrase("read_in_part", language, read=len(evidence) - len(unread), total=len(evidence)), "\n\n"
+        )
 
 
 def _relay(draft: Draft, pieces: Iterable[str], checker: Checker) -> None:
-    failures = []
+    problems, repointed = [], 0
     for gap, sentence in whole_sentences(pieces):
-        if DECLINED.match(sentence):
+        if DECLINED.search(sentence):
             break
-        verdict = checker.check(sentence)
-        sentence = with_markers(sentence, "".join(draft.cite(*backing) for backing in verdict.backing))
+        is_code = FENCE.match(sentence)
+        verdict = checker.check_code(sentence) if is_code else checker.check(sentence)
+        markers = "".join(draft.cite(*backing) for backing in verdict.backing)
+        sentence = f"{sentence}\n{markers}".rstrip() if is_code else with_markers(sentence, markers)
         draft.say(sentence, gap)
+        repointed += verdict.repointed
         if verdict.problem:
             draft.unbacked.append(sentence)
-            failures.append(verdict.problem)
-            note(unbacked=failures)
+            problems.append(verdict.problem)
+        elif markers:
+            draft.claims.append(Claim(sentence=sentence, citations=cited_numbers(markers)))
+        note(unbacked=problems, repointed=repointed)
+    if BARE.fullmatch(draft.text):  # a yes or no is let through for the reason that follows, and none did
+        draft.unbacked.append(draft.text)

@@ -1,67 +1,130 @@
 """Start the turn: check the input and describe the question."""
 
+import re
 import uuid
 from typing import Literal
 
 from pydantic import BaseModel
 
-from ...core.language import detect_language
+from ...core.language import detect_language, language_name
+from ...core.terms import topic
+from ...core.text import fold
 from ...core.trace import note
-from ...models.chat import Chats
-from ...prompts.rendering import render
+from ...index.index import EmptyIndexError
+from ...index.view import View
+from ...retrievers.follow_ups import completed
+from ...retrievers.rewriting import reworded
+from ...retrievers.self_query import read_constraints
+from ...retrievers.self_query.schema import schema_of
+from ...retrievers.splitting import split_question
 from ..conversation import transcript
 from ..parts import Parts
-from ..small_talk import small_talk
-from ..state import Analysis, Opening, Turn, Update
+from ..small_talk import small_talk, without_courtesies
+from ..state import Analysis, Opening, Reading, Turn, Update
 from ..turn import read_turn
+
+SUMMARY = re.compile(
+    r"(?:(?:can you |pode )?summari[sz]e|resum(?:a|e|ir)|(?:(?:give me|faca|me de) (?:a|um) )?(?:summary of|resumo d[oae]))\b"
+)
+_LIST = re.compile(
+    r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"
+)
 
 
 class QuestionAnalysis(BaseModel):
     needs_grounding: bool
     language: str
     standalone_question: str | None
+    translation: str | None
     complexity: Literal["simple", "vague", "compound"]
+    has_constraints: bool
+    task: Literal["answer", "summarize", "list"]
 
 
 def analyze(state: Opening, parts: Parts) -> Update:
     turn = read_turn(state, parts.settings)
-    if small_talk(turn["question"]):  # not worth a call
-        found = _by_rule(turn)
+    question, courtesy = without_courtesies(turn["question"]), small_talk(turn["question"])
+    view = None if courtesy else _view(turn, parts)
+    if courtesy:  # not worth a call
+        found = _by_rule(question, turn, view).model_copy(
+            update={"needs_grounding": False, "language": courtesy[1]}
+        )
     else:
-        found = parts.either(
-            lambda chats: _by_model(turn, chats, parts),
-            lambda: _by_rule(turn),
+        found = parts.assistant.either(
+            lambda: _by_model(question, turn, view, parts),
+            lambda: _by_rule(question, turn, view),
             "The question was analysed without it.",
         )
+
+    code = re.match(r"[a-z]{2}\b", found.language.strip().lower())
     analysis = Analysis(
         needs_grounding=found.needs_grounding,
         complexity=found.complexity,
-        language=found.language.strip().lower()[:2],
+        language=code[0] if code else _language(turn),
         sources=["docs"] if found.needs_grounding else [],
+        constraints=found.has_constraints,
     )
-    query = (turn["history"] and (found.standalone_question or "").strip()) or turn["question"]
-    note(**analysis, **({"standalone_question": query} if query != turn["question"] else {}))
+    standalone = ((found.standalone_question or "").strip() if turn["history"] else "") or question
+    if view and found.needs_grounding and turn["techniques"].get("rewrite", True):
+        standalone = reworded(view, standalone)
+    reading = Reading(standalone=standalone, translation=found.translation or None, task=found.task)
+    note(**analysis, task=found.task)
 
-    update: Update = {"turn": turn, "query": query, "execution": {"analysis": analysis}}
+    update: Update = {
+        "turn": turn,
+        "query": question,
+        "reading": reading,
+        "execution": {"analysis": analysis},
+    }
     if state.get("question"):
         # As a dict, because LangGraph would echo a message object into the stream of the answer's tokens.
         update["messages"] = [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]
     return update
 
 
-def _by_model(turn: Turn, chats: Chats, parts: Parts) -> QuestionAnalysis:
-    prompt = render("analyze", parts.settings, question=turn["question"], history=transcript(turn["history"]))
-    return chats.fast.structured(prompt, QuestionAnalysis, max_tokens=300)
+def _view(turn: Turn, parts: Parts) -> View | None:
+    try:
+        return parts.view(turn)
+    except EmptyIndexError:
+        return None  # a message may need no documents; if it does, `retrieve` says what to do
 
 
-def _by_rule(turn: Turn) -> QuestionAnalysis:
-    courtesy = small_talk(turn["question"])
-    # A question of a word or two may show no language, and then the conversation's stands.
-    texts = [
-        turn["question"],
-        *(said["text"] for said in reversed(turn["history"]) if said["role"] == "User"),
-    ]
-    language = courtesy[1] if courtesy else next(filter(None, map(detect_language, texts)), "en")
-    return QuestionAnalysis(
-        needs_grounding=courtesy is None, language=language, standalone_question=None, complexity="simple"
+def _by_model(question: str, turn: Turn, view: View | None, parts: Parts) -> QuestionAnalysis:
+    return parts.assistant.structured(
+        "analyze",
+        QuestionAnalysis,
+        question=question,
+        history=transcript(turn["history"]),
+        languages=" and ".join(map(language_name, view.languages if view else ["en"])),
+        fields=", ".join(list(schema_of(view).fields)[:40] if view else []) or "(none)",
     )
+
+
+def _by_rule(question: str, turn: Turn, view: View | None) -> QuestionAnalysis:
+    earlier = [without_courtesies(text) for text in _asked(turn) if not small_talk(text)]
+    standalone = completed(question, earlier)
+    constraints = read_constraints(standalone, view) if view else None
+    kind = _LIST.match(fold(standalone))
+    is_list = (
+        constraints
+        and view
+        and (not constraints.text or (kind and topic(kind[1]) & schema_of(view).type_words))
+    )
+    return QuestionAnalysis(
+        needs_grounding=True,
+        language=_language(turn),
+        standalone_question=standalone,
+        translation=None,
+        complexity="compound" if split_question(standalone) else "simple",
+        has_constraints=bool(constraints and constraints.conditions),
+        task="summarize" if SUMMARY.match(fold(standalone)) else "list" if is_list else "answer",
+    )
+
+
+def _language(turn: Turn) -> str:
+    """A question of a word or two may show no language, and then the conversation's stands."""
+    return next(filter(None, map(detect_language, [turn["question"], *reversed(_asked(turn))])), "en")
+
+
+def _asked(turn: Turn) -> list[str]:
+    return [said["text"] for said in turn["history"] if said["role"] == "User"]

@@ -1,11 +1,13 @@
 """Reply without searching."""
 
-from ...models.chat import Chats
-from ...prompts.rendering import render
+from ...core.language import language_name
+from ...core.trace import note
 from ..answering.draft import Draft
+from ..answering.markers import MARKERS
+from ..answering.streaming import FENCE, whole_sentences
 from ..conversation import transcript
 from ..parts import Parts
-from ..phrases import language_name, language_of, phrase
+from ..phrases import language_of, phrase
 from ..small_talk import small_talk
 from ..state import State, Status, Update
 
@@ -13,11 +15,13 @@ from ..state import State, Status, Update
 def direct_answer(state: State, parts: Parts) -> Update:
     turn, language, draft = state["turn"], language_of(state), Draft()
 
-    def by_model(chats: Chats) -> Status:
+    def by_model() -> Status:
         values = {"question": turn["question"], "history": transcript(turn["history"])}
-        prompt = render("direct_answer", parts.settings, language=language_name(language), **values)
-        for piece in chats.main.stream(prompt, max_tokens=parts.settings.answer_tokens):
-            draft.say(piece)
+        pieces = parts.assistant.answer("direct_answer", language=language_name(language), **values)
+        for gap, sentence in whole_sentences(pieces):
+            draft.say(
+                sentence if FENCE.match(sentence) else MARKERS.sub("", sentence), gap
+            )  # nothing is cited
         return "answered"
 
     def by_rule() -> Status:
@@ -25,4 +29,6 @@ def direct_answer(state: State, parts: Parts) -> Update:
         draft.say(phrase(courtesy[0] if courtesy else "needs_model", language), gap="\n\n")
         return "answered" if courtesy else "needs_model"
 
-    return draft.finish(state, parts.either(by_model, by_rule, "The reply is a fixed one."))
+    status = parts.assistant.either(by_model, by_rule, "The reply is a fixed one.")
+    note(searched=False)
+    return draft.finish(state, status)

@@ -7,7 +7,8 @@ from ..state import State, Update
 
 
 def merge(state: State, parts: Parts) -> Update:
-    rankings, weights = state["rankings"], [request["weight"] for request in state["requests"]]
+    pairs = [pair for pair in zip(state["rankings"], state["requests"], strict=True) if pair[0]]
+    rankings, weights = [found or [] for found, _ in pairs], [request["weight"] for _, request in pairs]
     evidence = fuse_evidence(rankings, weights, parts.settings.rrf_k)
     note(rankings=len(rankings), passages=len(evidence))
-    return {"evidence": evidence, "rankings": []}
+    return {"evidence": evidence}

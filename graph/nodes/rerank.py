@@ -1,15 +1,22 @@
-"""Refine the top of the ranking with a cross-encoder, and keep the best."""
+"""Refine the top of the ranking, and see whether the search should go on."""
 
 from ...core.trace import note
+from ...retrievers.colbert import with_colbert
+from ...retrievers.decomposition import with_parts_first
 from ...retrievers.reranking import reranked
+from ..next_steps import next_step
 from ..parts import Parts
 from ..state import State, Update
 
 
 def rerank(state: State, parts: Parts) -> Update:
-    evidence = state["evidence"]
-    if "rerank" in state["chosen"]:
-        evidence = reranked(parts.view(state["turn"]), state["query"], evidence)
-    evidence = evidence[: state["turn"]["top_k"]]
-    note(kept=len(evidence), best=[found["doc_id"] for found in evidence[:5]])
-    return {"evidence": evidence}
+    view, evidence, chosen = parts.view(state["turn"]), state["evidence"], state["chosen"]
+    if "rerank" in chosen:
+        evidence = reranked(view, evidence, parts.settings.rerank_depth * (1 + ("escalated" in chosen)))
+    if "colbert" in chosen:
+        evidence = with_colbert(view, evidence)
+    evidence = with_parts_first(evidence, state["requests"], state["rankings"])
+
+    step = next_step({**state, "evidence": evidence}, view)
+    note(best=[found["doc_id"] for found in evidence[:5]], **({"next": step} if step else {}))
+    return {"evidence": evidence, "next_step": step}

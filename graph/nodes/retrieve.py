@@ -1,24 +1,28 @@
-"""Run every request, each giving one ranked list."""
+"""Run the requests that are ready, at once, each giving one ranked list."""
 
-from langchain_core.runnables.config import ContextThreadPoolExecutor
-
-from ...core.evidence import Evidence
 from ...core.trace import note, warn
-from ...retrievers.hybrid import hybrid_hits
+from ...retrievers.decomposition import run_ready
+from ...retrievers.requests import Request
 from ..parts import Parts
-from ..state import Request, State, Update
+from ..state import State, Update
 
 
 def retrieve(state: State, parts: Parts) -> Update:
-    view, requests = parts.view(state["turn"]), state["requests"]
-    depth = max(state["turn"]["top_k"], parts.settings.rerank_depth)
+    view, chosen = parts.view(state["turn"]), state["chosen"]
     if ignored := view.store.ignored_settings(view.moment):
         warn(ignored)
-
-    def search(request: Request) -> list[Evidence]:
-        return view.evidence(hybrid_hits(view, request["text"], depth))
-
-    with ContextThreadPoolExecutor() as pool:
-        rankings = list(pool.map(search, requests))
-    note(requests=[request | {"hits": len(found)} for request, found in zip(requests, rankings, strict=True)])
-    return {"rankings": rankings}
+    requests: list[Request] = [
+        {**request, "feedback": request["feedback"] or "feedback" in chosen} for request in state["requests"]
+    ]
+    # An enriched answer keeps twice top_k, and an escalation reranks twice as deep.
+    top_k = state["turn"]["top_k"] * (1 if state["turn"]["search_only"] else 2)
+    depth = max(top_k, 2 * parts.settings.rerank_depth)
+    rankings = run_ready(view, requests, state["rankings"], depth, distinct_parents="parent" in chosen)
+    note(
+        requests=[
+            {"text": request["text"], "filter": request["filter"], "hits": len(found)}
+            for request, found in zip(requests, rankings, strict=True)
+            if found is not None
+        ]
+    )
+    return {"rankings": rankings, "rounds": state["rounds"] + 1}

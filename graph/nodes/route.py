@@ -1,28 +1,79 @@
 """Pick the cheapest strategy that can answer, and the techniques that it will use."""
 
-from ...core.trace import note
+from ...core.trace import note, warn
+from ...retrievers.requests import new_request
 from ..parts import Parts
-from ..state import Request, State, Strategy, Update
+from ..small_talk import small_talk
+from ..state import State, Strategy, Update
+
+ENRICHING = ("decompose", "multi_query", "hyde")
 
 
 def route(state: State, parts: Parts) -> Update:
-    strategy, reason = _strategy(state)
-    wanted = {"rerank": True} | state["turn"]["techniques"]
-    chosen = [name for name, on in wanted.items() if on and strategy != "direct_answer"]
-    note(strategy=strategy, reason=reason, techniques=chosen)
+    turn = state["turn"]
+    if reason := _needs_no_search(state):
+        note(strategy="direct_answer", reason=reason)
+        return {"chosen": ["direct_answer"], "execution": {"strategy": "direct_answer"}}
+
+    has_model = parts.assistant.chats is not None
+    reasons = _reasons(state, has_model)
+    if turn["strategy"] == "simple_rag":
+        reasons = {name: reason for name, reason in reasons.items() if name not in ENRICHING}
+    elif turn["strategy"] == "enriched_rag":
+        reasons["decompose"] = "the caller chose enriched_rag"
+    reasons |= {name: "the caller asked for it" for name, on in turn["techniques"].items() if on}
+    reasons = {name: reason for name, reason in reasons.items() if turn["techniques"].get(name, True)}
+    if "verify" in reasons and not has_model:
+        warn("`verify` needs a chat model, so it did not run. Quoted answers need no check.")
+
+    enriching = [
+        reasons[name] for name in ENRICHING if name in reasons and (has_model or name == "decompose")
+    ]
+    strategy: Strategy = "enriched_rag" if enriching else "simple_rag"
+    reason = "; ".join(enriching) or "one search should answer it"
+    if turn["strategy"] in ("simple_rag", "enriched_rag"):
+        strategy, reason = turn["strategy"], "the caller chose it"
+    note(strategy=strategy, reason=reason, techniques=reasons)
     return {
-        "chosen": chosen,
-        "requests": [Request(text=state["query"], weight=1.0)],
+        "chosen": list(reasons),
+        "requests": [new_request(state["query"])],
         "execution": {"strategy": strategy},
     }
 
 
-def _strategy(state: State) -> tuple[Strategy, str]:
+def _needs_no_search(state: State) -> str | None:
     turn, analysis = state["turn"], state["execution"]["analysis"]
-    if turn["search_only"] and turn["strategy"] in (None, "direct_answer"):
-        return "simple_rag", "a search was asked for"
+    if turn["search_only"]:
+        return None
     if turn["strategy"]:
-        return turn["strategy"], "the caller chose it"
-    if analysis and not analysis["needs_grounding"]:
-        return "direct_answer", "the message needs no documents"
-    return "simple_rag", "the question needs documents"
+        return "the caller chose it" if turn["strategy"] == "direct_answer" else None
+    # A caller who filters the documents, or forces a technique, wants them read.
+    wants_documents = (turn["filters"] or any(turn["techniques"].values())) and not small_talk(
+        turn["question"]
+    )
+    return None if wants_documents or not analysis or analysis["needs_grounding"] else "it needs no documents"
+
+
+def _reasons(state: State, has_model: bool) -> dict[str, str]:
+    """The techniques that this question calls for, each with why."""
+    analysis, reading, answers = (
+        state["execution"]["analysis"],
+        state["reading"],
+        not state["turn"]["search_only"],
+    )
+    assert analysis
+    task, complexity = reading["task"], analysis["complexity"]
+    called_for = {
+        "rewrite": (
+            reading["standalone"] != state["query"] or reading["translation"],
+            "other words will find more",
+        ),
+        "self_query": (analysis["constraints"] or task == "list", "the question limits the documents"),
+        "decompose": (complexity == "compound" and task != "summarize", "the question is compound"),
+        "hyde": (complexity == "vague" and task == "answer", "the question is vague"),
+        "rerank": (True, "by default"),
+        "hop": (True, "if the best passage leaves something open"),
+        "read_document": (task == "summarize" and answers, "a summary needs the whole document"),
+        "verify": (has_model and answers, "a model writes the answer"),
+    }
+    return {name: reason for name, (applies, reason) in called_for.items() if applies}

@@ -93,7 +93,7 @@ class Chat:
 
     def _call(self, request: Request, *, live: bool) -> Generator[str, None, _Reply]:
         """One logical call: as many requests as adapting and retrying take, within one deadline."""
-        trace.count_call()
+        trace.count_call(self.name)
         deadline = self._start_clock()
         retries = 0
         while True:
@@ -114,6 +114,8 @@ class Chat:
             delay = failure.delay(retries)
             may_retry = retries < self._settings.llm_retries and delay < deadline.left()
             if not (repeatable and failure.transient and may_retry):
+                if failure.is_lasting:
+                    trace.give_up_on(self.name)
                 raise failure.explain(self.name, self._dialect.model, self._settings.llm_timeout)
             pause(delay)
             retries += 1

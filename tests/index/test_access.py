@@ -45,7 +45,7 @@ def test_the_first_restricted_document_is_hidden_from_a_search_under_way(index):
     index.ingest(Document("Apples.", id="open"))
     view = index.view()
     index.ingest(Document("Apples.", id="pay", metadata={"access": "hr"}))
-    hits = view.chunks.matching(view.limit())
+    hits = view.chunks.matching(view.limit)
     assert (len(hits), [found["doc_id"] for found in view.evidence(hits)]) == (2, ["open"])
 
 

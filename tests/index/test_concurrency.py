@@ -110,7 +110,7 @@ def test_a_search_overtaken_by_a_reindex_says_so(index, caplog):
     index.ingest(items("a", 2))
     view = index.view()
     index.reindex()
-    assert view.evidence(view.chunks.matching(view.limit())) == []
+    assert view.evidence(view.chunks.matching(view.limit)) == []
     assert "Ask again" in caplog.text
     assert doc_ids(index) == ["a0", "a1"]
 

@@ -6,7 +6,6 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings
 from lastro.index import Index
-from lastro.index.filters import EVERYTHING
 from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever
 from support.embeddings import count_vectors
 
@@ -47,7 +46,7 @@ def test_the_dense_score_is_one_minus_half_the_cosine_distance(index):
     index.ingest(Document("Apples."))
     view = index.view()
     vector = view.embed(view.embedders[0], "apples")
-    scores = [view.nearest(view.embedders[0], sign * vector, EVERYTHING, 1)[0].score for sign in (1, -1)]
+    scores = [view.nearest(view.embedders[0], sign * vector, 1)[0].score for sign in (1, -1)]
     assert scores == pytest.approx([1, 0], abs=1e-5)
 
 

@@ -6,8 +6,6 @@ import zlib
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
-from lastro.index.filters import EVERYTHING
-
 
 class WordEmbeddings(Embeddings):
     """Texts that share words get close vectors. Another `seed` makes another model of the same size.
@@ -33,8 +31,8 @@ def searchable(index, filters=None, groups=()):
     """Every chunk within the limits, as evidence, once Chroma and tantivy are seen to agree on them."""
     view = index.view(filters, groups)
     embedder = view.embedders[0]
-    dense = view.nearest(embedder, view.embed(embedder, "anything"), EVERYTHING, 20_000)
-    keyword = view.chunks.matching(view.limit())
+    dense = view.nearest(embedder, view.embed(embedder, "anything"), 20_000)
+    keyword = view.chunks.matching(view.limit)
     assert sorted(hit.chunk for hit in dense) == sorted(hit.chunk for hit in keyword)
     evidence = view.evidence(keyword)
     assert len(evidence) == len(keyword), "the indexes hold chunks that the catalog lacks or hides"

@@ -8,6 +8,16 @@ OPENINGS = {
     "You prepare questions": "analyze",
     "You answer questions": "answer",
     "You are Lastro": "direct_answer",
+    "You check an answer": "verify",
+    "You write the passage": "hyde",
+    "You reword questions": "multi_query",
+    "You improve questions": "rewrite",
+    "You split a question": "decompose",
+    "You read passages": "resolve",
+    "You turn a question's": "self_query",
+    "You shorten passages": "compress",
+    "You choose passages": "select",
+    "You keep running notes": "refine",
 }
 
 
@@ -16,8 +26,16 @@ def analysis(**changes):
         "needs_grounding": True,
         "language": "en",
         "standalone_question": None,
+        "translation": None,
         "complexity": "simple",
+        "has_constraints": False,
+        "task": "answer",
     } | changes
+
+
+def all_supported(prompt):
+    numbers = re.findall(r"^(\d+): ", prompt.split("\nSentences:\n")[1], flags=re.MULTILINE)
+    return {"verdicts": [{"sentence": int(number), "supported": True} for number in numbers]}
 
 
 def step_of(prompt):
@@ -26,7 +44,7 @@ def step_of(prompt):
 
 def by_step(**replies):
     """A function from a prompt's text to the reply for its step. A reply may be a function of that text."""
-    replies = {"analyze": analysis()} | replies
+    replies = {"analyze": analysis(), "verify": all_supported} | replies
 
     def reply_to(prompt):
         reply = replies.get(step_of(prompt))

@@ -1,0 +1,78 @@
+"""The excerpts that could be quoted for a query, judged by the cross-encoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ...core.evidence import HEADING_SEPARATOR, Evidence, as_parent, in_context
+from ...core.fallback import with_fallback
+from ...index.view import View
+from ...retrievers.coverage import Coverage
+from ...retrievers.reranking import judge
+from .excerpts import Excerpt, excerpts_of
+
+READ = 12  # excerpts that the cross-encoder reads
+PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
+
+
+@dataclass
+class Candidate:
+    evidence: Evidence
+    excerpt: Excerpt
+    position: tuple[int, int]  # its parent, and its place there
+    words: set[str]  # those of the query that it holds
+    promise: float  # a guess at its score, made before the cross-encoder reads it
+    score: float = 0.0
+    relevance: float = 0.0
+
+
+def judged_candidates(
+    query: str, evidence: Sequence[Evidence], view: View, focus: Sequence[str] = ()
+) -> list[Candidate]:
+    """Best first. With a `focus`, only excerpts that hold one of its words."""
+    coverage = Coverage(view, query)
+    candidates = [
+        item for item in _candidates(coverage, evidence, view) if not focus or item.words & set(focus)
+    ]
+    candidates = sorted(candidates, key=lambda item: -item.promise)[:READ]
+    pairs = [(query, in_context(item.excerpt.reading, item.evidence["metadata"])) for item in candidates]
+    logits = with_fallback(
+        lambda: judge(view, pairs),
+        lambda: [6 * coverage.share(item.words) - 6 for item in candidates],
+        "The quotes were chosen by their words alone.",
+        view.settings,
+    )
+    for item, logit in zip(candidates, logits, strict=True):
+        item.score = logit + PASSAGE_WEIGHT * item.evidence["score"]
+        item.relevance = coverage.relevance(item.words, logit)
+    return sorted(candidates, key=lambda item: -item.score)
+
+
+def excerpts_in(found: Evidence) -> list[Excerpt]:
+    return excerpts_of(
+        found["passage"], tuple(str(found["metadata"].get("header_path", "")).split(HEADING_SEPARATOR))
+    )
+
+
+def _candidates(coverage: Coverage, evidence: Sequence[Evidence], view: View) -> list[Candidate]:
+    """Excerpts of the parents: a chunk can start in mid-sentence, or end just before the answer."""
+    candidates, seen = [], set()
+    texts = view.parent_texts([found["parent"] for found in evidence])
+    for rank, parent in enumerate(dict.fromkeys(found["parent"] for found in evidence)):
+        chunks = [found for found in evidence if found["parent"] == parent]
+        whole = as_parent(chunks[0], texts.get(parent, chunks[0]["passage"]))
+        for place, excerpt in enumerate(excerpts_in(whole)):
+            if excerpt.text in seen:
+                continue
+            seen.add(excerpt.text)
+            holder = next(
+                (found for found in chunks if all(q in found["passage"] for q in excerpt.quotes)), whole
+            )
+            words = coverage.found_in(in_context(excerpt.reading, whole["metadata"]))
+            promise = (
+                coverage.share(words)
+                + 0.2 * (holder is not whole)
+                + 0.4 / (1 + rank)
+                + 0.2 * ("via" in holder)
+            )
+            candidates.append(Candidate(holder, excerpt, (parent, place), words, promise))
+    return candidates

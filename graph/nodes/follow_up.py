@@ -1,0 +1,53 @@
+"""Go on with a search: fill in a dependent sub-query, escalate once, or follow references."""
+
+from ...core.trace import note
+from ...index.facets import facets_of, fields_in
+from ...index.view import View
+from ...retrievers.decomposition import resolve_dependents, with_parts_first
+from ...retrievers.hop import hop
+from ...retrievers.multi_query import multi_query
+from ...retrievers.requests import Request
+from ...retrievers.self_query.schema import TYPE_FIELDS
+from ..parts import Parts
+from ..state import State, Update
+
+MOST_VALUES = 1000
+
+
+def follow_up(state: State, parts: Parts) -> Update:
+    view, requests = parts.view(state["turn"]), state["requests"]
+    note(step=state["next_step"])
+    if state["next_step"] == "dependent_query":
+        return {"requests": resolve_dependents(requests, state["rankings"], parts.assistant)}
+    if state["next_step"] == "escalation":
+        return _escalate(state, view, parts)
+    evidence = hop(view.narrowed(requests[0]["filter"]), requests[0]["text"], state["evidence"])
+    return {"evidence": with_parts_first(evidence, requests, state["rankings"]), "next_step": None}
+
+
+def _escalate(state: State, view: View, parts: Parts) -> Update:
+    """More is reranked and kept; a model also rewords the question."""
+    requests, allowed = state["requests"], state["turn"]["techniques"].get("multi_query", True)
+    if parts.assistant.chats and allowed and state["execution"]["strategy"] == "simple_rag":
+        requests = multi_query(requests, view, parts.assistant)
+    note(reason="the evidence is weak")
+    return {
+        "requests": requests + _general_documents(requests[0], view),
+        "chosen": [*state["chosen"], "escalated"],
+        "execution": {"strategy": "enriched_rag"},
+    }
+
+
+def _general_documents(request: Request, view: View) -> list[Request]:
+    """Those that lack the filter's fields: a policy with no client answers "May I take a gift from Vale?"."""
+    fields, facets = set(fields_in(request["filter"] or {})), facets_of(view)
+    if (
+        not fields
+        or fields & {"header_path", *TYPE_FIELDS}
+        or any(len(facets.get(name, ())) > MOST_VALUES for name in fields)
+    ):
+        return []
+    lacking = {name: {"$nin": list(facets.get(name, ()))} for name in sorted(fields)}
+    if not view.parents.matching(view.narrowed(lacking).scope, 1):
+        return []
+    return [{**request, "filter": lacking}]

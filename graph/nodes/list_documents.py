@@ -1,0 +1,41 @@
+"""Answer "which contracts are from 2023?" from the catalog, which has them all, and not from a search."""
+
+from ...core.evidence import Evidence
+from ...core.trace import note
+from ...index.facets import describe
+from ..answering.candidates import excerpts_in
+from ..answering.draft import Draft
+from ..answering.markers import disarmed
+from ..parts import Parts
+from ..phrases import language_of, phrase
+from ..state import State, Update, filters_of
+
+CERTAIN = 1000.0  # a score: a document matches the filter or is not listed
+
+
+def list_documents(state: State, parts: Parts) -> Update:
+    view, language, draft = (
+        parts.view(state["turn"]).narrowed(state["requests"][0]["filter"]),
+        language_of(state),
+        Draft(),
+    )
+    hits, filters = view.documents(), filters_of(state)
+    listed = view.evidence(hits[: parts.settings.max_listed_documents])
+    note(documents=len(hits), listed=len(listed))
+    if not listed:
+        draft.say(phrase("no_match" if filters else "no_evidence", language, filter=describe(filters)))
+        return draft.finish(state, "no_evidence")
+
+    draft.say(
+        phrase("listed" if filters else "listed_all", language, filter=describe(filters), total=len(hits))
+    )
+    if len(listed) < len(hits):
+        draft.say(phrase("listed_in_part", language, shown=len(listed)), " ")
+    for found in listed:
+        quotes = [quote for excerpt in excerpts_in(found)[:1] for quote in excerpt.quotes]
+        draft.say(f"- {_title(found)} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
+    return draft.finish(state, "answered")
+
+
+def _title(found: Evidence) -> str:
+    return disarmed(" ".join(str(found["metadata"].get("title") or found["doc_id"]).split()))

@@ -1,0 +1,13 @@
+"""Put each chunk's parent in its place."""
+
+from ...core.trace import note, ran
+from ...retrievers.parent import parents_of
+from ..parts import Parts
+from ..state import State, Update
+
+
+def parent(state: State, parts: Parts) -> Update:
+    evidence = parents_of(parts.view(state["turn"]), state["evidence"])
+    ran("parent")
+    note(chunks=len(state["evidence"]), parents=len(evidence))
+    return {"evidence": evidence}

@@ -1,0 +1,17 @@
+"""Search the question as analysis reworded it; and when the caller asks, in a model's fuller words too."""
+
+from ...core.trace import note, ran
+from ...retrievers.requests import new_request
+from ...retrievers.rewriting import expanded, with_wordings
+from ..parts import Parts
+from ..state import State, Update
+
+
+def rewrite(state: State, parts: Parts) -> Update:
+    reading = state["reading"]
+    requests = with_wordings([new_request(reading["standalone"])], [reading["translation"] or ""])
+    if state["turn"]["techniques"].get("rewrite"):
+        requests = expanded(requests, parts.view(state["turn"]), parts.assistant)
+    ran("rewrite")
+    note(question=reading["standalone"])
+    return {"query": reading["standalone"], "requests": requests}

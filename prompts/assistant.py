@@ -1,0 +1,55 @@
+"""The chat models with their prompts, or the lack of them."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic import BaseModel
+
+from ..core import Settings, SettingsError
+from ..core.fallback import with_fallback
+from ..core.trace import warn
+from ..models.chat import Chats
+from .rendering import render
+
+Result = TypeVar("Result")
+Schema = TypeVar("Schema", bound=BaseModel)
+
+SMALL_STEP_TOKENS = 600
+
+
+@dataclass(frozen=True)
+class Assistant:
+    settings: Settings
+    chats: Chats | None
+
+    def either(self, with_model: Callable[[], Result], without: Callable[[], Result], instead: str) -> Result:
+        """Do a step with the chat model. With none, or if it fails, do it the way that `instead` names."""
+        return with_fallback(with_model, without, instead, self.settings) if self.chats else without()
+
+    def only_with_model(self, technique: str, with_model: Callable[[], Result], unchanged: Result) -> Result:
+        """The same, for a technique that has no model-free way."""
+        if self.chats is None:
+            warn(f"`{technique}` needs a chat model, so it did not run. Set LASTRO_LLM.")
+        return self.either(with_model, lambda: unchanged, f"`{technique}` did not run.")
+
+    def structured(
+        self, prompt: str, schema: type[Schema], tokens: int = SMALL_STEP_TOKENS, **values: object
+    ) -> Schema:
+        """A small step, on the fast model."""
+        return self._chats.fast.structured(render(prompt, self.settings, **values), schema, max_tokens=tokens)
+
+    def text(self, prompt: str, temperature: float, tokens: int, **values: object) -> str:
+        messages = render(prompt, self.settings, **values)
+        return self._chats.fast.text(messages, max_tokens=tokens, temperature=temperature).strip()
+
+    def answer(self, prompt: str, **values: object) -> Iterator[str]:
+        """What the user will read, from the main model, in pieces."""
+        messages = render(prompt, self.settings, **values)
+        return self._chats.main.stream(messages, max_tokens=self.settings.answer_tokens)
+
+    @property
+    def _chats(self) -> Chats:
+        if self.chats is None:
+            raise SettingsError("This step needs a chat model. Pass `llm`, or set LASTRO_LLM.")
+        return self.chats

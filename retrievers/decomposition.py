@@ -1,0 +1,135 @@
+"""Break a compound question into sub-queries, and keep each one represented in the results."""
+
+from collections.abc import Sequence
+
+from pydantic import BaseModel
+
+from ..core.evidence import Evidence, scored
+from ..core.language import language_name
+from ..core.trace import note, ran
+from ..index.view import View
+from ..prompts.assistant import Assistant
+from .fusion import fuse_evidence, on_unit_scale
+from .hybrid import AssistedRetriever
+from .requests import Request, clean_queries, new_request
+from .searching import search_all
+from .splitting import MOST_PARTS, split_question
+
+BLANK = "<result>"  # where a dependent sub-query takes the earlier one's result
+
+
+class SubQuery(BaseModel):
+    question: str
+    depends_on: int | None
+
+
+class Decomposition(BaseModel):
+    sub_queries: list[SubQuery]
+
+
+class Fact(BaseModel):
+    answer: str | None
+
+
+class DecompositionRetriever(AssistedRetriever):
+    """The question and its sub-queries, fused by RRF. With no chat model, it splits by rule."""
+
+    def _search(self, view: View, question: str) -> list[Evidence]:
+        requests = decompose([new_request(question)], view, self.assistant)
+        rankings: list[list[Evidence] | None] = [None] * len(requests)
+        for _ in range(1 + view.settings.max_hops):
+            requests = resolve_dependents(requests, rankings, self.assistant)
+            rankings = run_ready(view, requests, rankings, self.k)
+        evidence = fuse_evidence(
+            [found or [] for found in rankings], [1.0] * len(rankings), view.settings.rrf_k
+        )
+        return on_unit_scale(with_parts_first(evidence, requests, rankings))
+
+
+def decompose(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
+    """The original requests stay, and their sub-queries follow."""
+    whole = requests[0]
+
+    def by_model() -> list[Request]:
+        languages = " and ".join(map(language_name, view.languages))
+        reply = assistant.structured("decompose", Decomposition, question=whole["text"], languages=languages)
+        parts: list[Request] = []
+        places: dict[int | None, int] = {}
+        for number, sub_query in enumerate(reply.sub_queries, start=1):
+            for text in clean_queries([sub_query.question], (part["text"] for part in requests + parts)):
+                after = places.get(sub_query.depends_on) if BLANK in text else None
+                places[number] = len(requests) + len(parts)
+                text = text if after is not None else text.replace(BLANK, "")
+                parts.append({**whole, "text": text, "is_part": True, "after": after})
+        return parts[:MOST_PARTS]
+
+    def by_rule() -> list[Request]:
+        return [{**whole, "text": text, "is_part": True} for text in split_question(whole["text"])]
+
+    parts = assistant.either(by_model, by_rule, "The question was split by rule instead.")
+    if parts:
+        ran("decompose")
+    note(sub_queries=[part["text"] for part in parts])
+    return requests + parts
+
+
+def run_ready(
+    view: View,
+    requests: Sequence[Request],
+    rankings: Sequence[list[Evidence] | None],
+    depth: int,
+    distinct_parents: bool = False,
+) -> list[list[Evidence] | None]:
+    """A ranking for each request, or None while it waits. Those already there are kept."""
+    rankings = [*rankings, *[None] * (len(requests) - len(rankings))]
+    ready = [
+        place
+        for place, request in enumerate(requests)
+        if rankings[place] is None and request["after"] is None
+    ]
+    found = search_all(view, [requests[place] for place in ready], depth, distinct_parents)
+    for place, ranking in zip(ready, found, strict=True):
+        rankings[place] = ranking
+    return rankings
+
+
+def resolve_dependents(
+    requests: Sequence[Request], rankings: Sequence[list[Evidence] | None], assistant: Assistant
+) -> list[Request]:
+    """Fill in each sub-query whose earlier one has its results."""
+
+    def resolve(request: Request) -> Request:
+        if (after := request["after"]) is None or (found := rankings[after]) is None:
+            return request
+        passages = "\n\n".join(f"> {' '.join(each['passage'].split())}" for each in found)
+
+        def read() -> str | None:
+            return assistant.structured(
+                "resolve", Fact, question=requests[after]["text"], passages=passages
+            ).answer
+
+        fact = assistant.either(read, lambda: None, "A sub-query was searched without the earlier result.")
+        # Without the fact, the earlier question at least says what the blank is about.
+        return {
+            **request,
+            "text": request["text"].replace(BLANK, (fact or requests[after]["text"])[:300]),
+            "after": None,
+        }
+
+    return [resolve(request) for request in requests]
+
+
+def with_parts_first(
+    evidence: Sequence[Evidence], requests: Sequence[Request], rankings: Sequence[list[Evidence] | None]
+) -> list[Evidence]:
+    """Raise each sub-query's best passage to the top, so that no cut can leave a sub-query out."""
+    leaders = set()
+    for request, ranking in zip(requests, rankings, strict=True):
+        own = {found["id"] for found in ranking or ()} if request["is_part"] else set()
+        judged_by_it = [
+            found for found in evidence if found["id"] in own and found.get("query") == request["text"]
+        ]
+        leaders |= {found["id"] for found in (judged_by_it or ranking or [])[:1] if own}
+    rest = [found for found in evidence if found["id"] not in leaders]
+    floor = rest[0]["score"] if rest else -float("inf")
+    return [scored(found, max(found["score"], floor)) for found in evidence if found["id"] in leaders] + rest

@@ -1,0 +1,137 @@
+"""Multi-hop with no model: bring in the documents that the question and the best passages refer to."""
+
+from collections.abc import Sequence
+
+from ..core.evidence import Evidence, in_context, scored
+from ..core.sentences import sentence_spans
+from ..core.trace import note, ran
+from ..index.names import name_key, names_of
+from ..index.view import View
+from .coverage import Coverage
+from .hybrid import RerankingRetriever
+from .references import Reference, named_in, references_of
+from .scoring import best_of_each_parent
+
+SOURCES = 3  # the best passages, whose references are followed
+MOST_DOCUMENTS = 3  # a name that leads to more is not a reference to any of them
+MOST_PARENTS = 200
+# Scores here run from 0 to 1, which is the best passage's.
+NAMED_BONUS = 0.6
+LINK_SHARE, MENTION_SHARE = 0.6, 0.15  # of the source's score: for a document's name, and for any other
+GAP_SHARE = 0.5  # more of it, for holding the question's words that the source lacks
+OWN_SHARE = 0.4  # of its own score
+
+
+class HopRetriever(RerankingRetriever):
+    """Reranked search, then the documents that its best passages link to or name."""
+
+    def _refine(self, evidence: list[Evidence], question: str, view: View) -> list[Evidence]:
+        evidence = super()._refine(evidence, question, view)
+        return (
+            hop(view, question, evidence) if evidence and leads_on(view, question, evidence[0]) else evidence
+        )
+
+
+def leads_on(view: View, question: str, best: Evidence) -> bool:
+    """Whether the best passage leaves part of the question open, or answers by pointing elsewhere."""
+    coverage, passage = Coverage(view, question), best["passage"]
+    if coverage.weights.keys() - coverage.found_in(in_context(passage, best["metadata"])):
+        return True
+    sentences = [passage[start:end] for start, end in sentence_spans(passage)]
+    closest = max(sentences, key=lambda sentence: coverage.share(coverage.found_in(sentence)))
+    own, count = names_of(best["doc_id"], best["metadata"]), view.parents.count
+    sections = min(count("names", key) for key in own)
+    references = references_of(view, best, closest)
+    return any(
+        is_document and count("names", key) > sections * (key in own) for key, is_document in references
+    )
+
+
+def hop(view: View, question: str, evidence: Sequence[Evidence]) -> list[Evidence]:
+    walk = _Walk(view, question, evidence)
+    for key in named_in(view, question):
+        walk.raise_named(key)
+    own_scores, followed = {key: found["score"] for key, found in walk.passages.items()}, set()
+    for _ in range(view.settings.max_hops):
+        for source in walk.ranked()[:SOURCES]:
+            if source["id"] not in followed:
+                followed.add(source["id"])
+                walk.follow(source, own_scores)
+
+    ranked = walk.ranked()
+    reached = [found["doc_id"] for found in ranked if "via" in found]
+    if walk.named or reached:
+        ran("hop")
+    note(named=walk.named, reached=reached[:10])
+    return [scored(found, walk.floor + walk.span * found["score"]) for found in ranked]
+
+
+class _Walk:
+    def __init__(self, view: View, question: str, evidence: Sequence[Evidence]) -> None:
+        self._view, self._question, self._coverage = view, question, Coverage(view, question)
+        # The scale is set by the top alone, so that a deeper search has the same top.
+        head = evidence[: view.settings.rerank_depth]
+        self.floor = min(head[-1]["score"], head[0]["score"] - 4) - 2
+        self.span = head[0]["score"] - self.floor
+        self.passages = {
+            found["id"]: scored(found, (found["score"] - self.floor) / self.span) for found in evidence
+        }
+        self._head = {found["id"] for found in head}
+        self.named: list[str] = []
+
+    def ranked(self) -> list[Evidence]:
+        return sorted(self.passages.values(), key=lambda found: -found["score"])
+
+    def raise_named(self, key: str) -> None:
+        if targets := self._targets(Reference(key, True), self._coverage.weights):
+            best = max(targets, key=self._score)
+            self.passages[best["id"]] = scored(best, self._score(best) + NAMED_BONUS)
+            self._head.add(best["id"])
+            self.named.append(best["doc_id"])
+
+    def follow(self, source: Evidence, own_scores: dict[str, float]) -> None:
+        coverage = self._coverage
+        missing = coverage.weights.keys() - coverage.found_in(
+            in_context(source["passage"], source["metadata"])
+        )
+        for reference in references_of(self._view, source):
+            for target in self._targets(
+                reference, {word: 1.0 + (word in missing) for word in coverage.weights}
+            ):
+                supplied = missing & coverage.found_in(in_context(target["passage"], target["metadata"]))
+                if target["document"] == source["document"] or not (reference.is_document or supplied):
+                    continue
+                gap = coverage.share(supplied) / (coverage.share(missing) or 1)
+                share = (LINK_SHARE if reference.is_document else MENTION_SHARE) + GAP_SHARE * gap
+                own = own_scores.get(target["id"], 0.0) if target["id"] in self._head else 0.0
+                score = min(source["score"] * share + OWN_SHARE * own, source["score"] - 1e-3)
+                if score > self._score(target) or reference.is_document:
+                    score = max(score, self._score(target))
+                    self.passages[target["id"]] = {"via": source["doc_id"], **target, "score": score}
+                    self._head.add(target["id"])
+
+    def _score(self, found: Evidence) -> float:
+        return self.passages[found["id"]]["score"] if found["id"] in self._head else 0.0
+
+    def _targets(self, reference: Reference, words: dict[str, float]) -> list[Evidence]:
+        """The passage that best meets `words`, of each document that the reference leads to."""
+        view, (key, is_document) = self._view, reference
+        most = MOST_PARENTS if is_document else MOST_DOCUMENTS
+        parents = view.parents.holding(
+            *(("names", [key]) if is_document else ("words", key.split())), view.scope, most + 1
+        )
+        if not parents or (len(parents) > most and not is_document):
+            return []
+        words = words if is_document else words | dict.fromkeys(key.split(), 1.0)
+        matching = view.chunks.search(words, view.scope, most, [hit.parent for hit in parents])
+        found = view.evidence(best_of_each_parent([*matching, *parents]))
+        # A passage that the search itself ranked is a better choice than one picked by words alone.
+        documents = {each["document"] for each in found}
+        ranked = [
+            each for each in self.ranked() if each["id"] in self._head and each["document"] in documents
+        ]
+        best: dict[int, Evidence] = {}
+        for each in ranked + found:
+            if is_document or key in name_key(each["passage"]):
+                best.setdefault(each["document"], {"query": self._question, **each})
+        return list(best.values()) if len(documents) <= MOST_DOCUMENTS else []

@@ -1,0 +1,62 @@
+"""HyDE: search with passages that a model imagines would answer. They are never evidence."""
+
+from langchain_core.runnables.config import ContextThreadPoolExecutor
+
+from ..core.language import language_name
+from ..core.trace import note, ran
+from ..index.view import View
+from ..prompts.assistant import Assistant
+from .hybrid import AssistedRetriever
+from .requests import Request
+
+TEMPERATURE, TOKENS = 0.7, 400
+
+
+class HydeRetriever(AssistedRetriever):
+    """Follows the settings `hyde_passages`, `hyde_mode` and `hyde_with_question`. Needs a chat model."""
+
+    def _requests(self, requests: list[Request], view: View) -> list[Request]:
+        return hyde(requests, view, self.assistant)
+
+
+def hyde(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
+    return assistant.only_with_model("hyde", lambda: _imagine(requests, view, assistant), requests)
+
+
+def _imagine(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
+    settings, style = view.settings, _style(view.narrowed(requests[0]["filter"]))
+
+    def write(request: Request) -> str:
+        return assistant.text("hyde", TEMPERATURE, TOKENS, question=request["text"], **style)
+
+    with ContextThreadPoolExecutor() as pool:
+        writing = [
+            [
+                pool.submit(write, request)
+                for _ in range(settings.hyde_passages if request["after"] is None else 0)
+            ]
+            for request in requests
+        ]
+    written = [[future.result() for future in futures] for futures in writing]
+    ran("hyde")
+    note(passages=sum(map(len, written)), mode=settings.hyde_mode)
+
+    # Each request keeps its place, which `after` refers to, and further ones go at the end.
+    changed: list[Request] = []
+    further: list[Request] = []
+    for request, passages in zip(requests, written, strict=True):
+        if settings.hyde_mode == "mean" or not passages:
+            changed.append({**request, "passages": passages})
+            continue
+        each: list[Request] = [{**request, "passages": [passage]} for passage in passages]
+        first, *rest = [request, *each] if settings.hyde_with_question else each
+        changed.append(first)
+        further += rest
+    return changed + further
+
+
+def _style(view: View) -> dict[str, str]:
+    """The corpus's language, and a passage of it to show its register."""
+    samples = view.evidence(view.chunks.matching(view.scope, 5))
+    sample = max((found["passage"] for found in samples), key=len, default="")
+    return {"language": language_name(view.languages[0]), "sample": " ".join(sample.split())[:500]}

@@ -1,0 +1,44 @@
+"""A request is one search. Techniques on the question's side map a list of requests to a new list."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, Literal
+
+from typing_extensions import TypedDict
+
+from ..core.text import words
+
+
+class Request(TypedDict):
+    text: str
+    source: Literal["docs"]
+    filter: dict[str, Any] | None  # from the question; the caller's own filters are in the view
+    weight: float  # of its ranking, in the fusion
+    is_part: bool  # a sub-query, which keeps a place in the results
+    after: int | None  # the place of the request whose result its text waits for
+    passages: list[str]  # hypothetical ones, searched beside or in place of the text
+    feedback: bool
+
+
+def new_request(text: str) -> Request:
+    return Request(
+        text=text,
+        source="docs",
+        filter=None,
+        weight=1.0,
+        is_part=False,
+        after=None,
+        passages=[],
+        feedback=False,
+    )
+
+
+def clean_queries(texts: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """Only the questions, once each, out of what a model wrote: no numbering, preamble or blank line."""
+    seen, queries = {tuple(words(text)) for text in known}, []
+    for line in (line for text in texts for line in text.splitlines()):
+        query = re.sub(r"^\s*(?:[-*•]|\(?\d{1,2}[.)])\s+", "", line).strip().strip('*"“”').strip()
+        if (key := tuple(words(query))) and key not in seen and not query.endswith(":"):
+            seen.add(key)
+            queries.append(query)
+    return queries

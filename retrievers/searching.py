@@ -1,0 +1,35 @@
+"""Run requests: each gives one ranked list of passages."""
+
+from collections.abc import Sequence
+
+from langchain_core.runnables.config import ContextThreadPoolExecutor
+
+from ..core.evidence import Evidence
+from ..index.view import View
+from .feedback import with_feedback
+from .queries import query_of
+from .requests import Request
+from .scoring import POOL, best_of_each_parent, hybrid_hits
+
+PART_HITS = 4
+
+
+def search_all(
+    view: View, requests: Sequence[Request], depth: int, distinct_parents: bool = False
+) -> list[list[Evidence]]:
+    """The requests run at once."""
+    if len(requests) == 1:
+        return [search(view, requests[0], depth, distinct_parents)]
+    with ContextThreadPoolExecutor() as pool:
+        return list(pool.map(lambda request: search(view, request, depth, distinct_parents), requests))
+
+
+def search(view: View, request: Request, depth: int, distinct_parents: bool = False) -> list[Evidence]:
+    view, depth = view.narrowed(request["filter"]), PART_HITS if request["is_part"] else depth
+    query, pool = query_of(view, request), max(POOL, depth)
+    hits = hybrid_hits(view, query, pool)
+    if request["feedback"] and hits:
+        hits = hybrid_hits(view, with_feedback(view, query, hits), pool)
+    if distinct_parents:
+        hits = best_of_each_parent(hits)
+    return [{**found, "query": request["text"]} for found in view.top(hits, depth)]

@@ -1,0 +1,44 @@
+"""A question's constraints, and the filter that they make."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from ...index.fields import Scalar
+
+
+@dataclass(frozen=True)
+class Condition:
+    field: str
+    operator: str  # $eq, $ne, $gt, $gte, $lt, $lte, or `within` for a first and a last date
+    values: tuple[Scalar, ...]
+    span: tuple[int, int] = (0, 0)  # where the question says it
+
+
+@dataclass(frozen=True)
+class Constraints:
+    conditions: Sequence[Condition]
+    text: str  # what is left to search for; empty when the question only asks which documents match
+
+    @property
+    def filter(self) -> dict[str, Any] | None:
+        """In the form of the caller's `filters`. Alternatives for one field are joined; all else must hold."""
+        tests: dict[str, dict[str, Any]] = {}
+        spans: dict[str, list[dict[str, Any]]] = {}
+        for condition in self.conditions:
+            field, values = condition.field, condition.values
+            if condition.operator == "within":
+                spans.setdefault(field, []).append({field: {"$gte": values[0], "$lte": values[1]}})
+            elif listed := {"$eq": "$in", "$ne": "$nin"}.get(condition.operator):
+                known = tests.setdefault(field, {}).get(listed, [])
+                tests[field][listed] = list(dict.fromkeys([*known, *values]))
+            else:
+                tests.setdefault(field, {})[condition.operator] = values[0]
+        parts = [{field: _simplest(test)} for field, test in tests.items()]
+        parts += [choices[0] if len(choices) == 1 else {"$or": choices} for choices in spans.values()]
+        merged = {key: value for part in parts for key, value in part.items()}
+        return (merged if len(merged) == len(parts) else {"$and": parts}) or None
+
+
+def _simplest(test: dict[str, Any]) -> Any:
+    return test["$in"][0] if list(test) == ["$in"] and len(test["$in"]) == 1 else test

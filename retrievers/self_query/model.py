@@ -1,0 +1,127 @@
+"""Have a chat model read a question's constraints, and keep only those that the index bears out."""
+
+import difflib
+import re
+from decimal import Decimal
+
+from pydantic import BaseModel
+
+from ...core.numbers import find_figures
+from ...core.terms import topic
+from ...core.text import fold_in_place
+from ...core.trace import warn
+from ...index.fields import Scalar, magnitude
+from ...index.view import View
+from ...prompts.assistant import Assistant
+from .conditions import Condition, Constraints
+from .schema import Field, Schema, schema_of, spelling
+from .values import named_section
+
+SHOWN_FIELDS, SHOWN_VALUES = 40, 25
+_OPERATORS = ("eq", "ne", "gt", "gte", "lt", "lte")
+
+
+class ProposedCondition(BaseModel):
+    field: str
+    operator: str  # checked here, so that a wrong one costs its condition and not the whole reply
+    values: list[str | float | bool]
+
+
+class SelfQuery(BaseModel):
+    conditions: list[ProposedCondition]
+    search_text: str
+
+
+class _Unusable(Exception):
+    pass
+
+
+def ask_constraints(question: str, view: View, assistant: Assistant) -> Constraints:
+    schema = schema_of(view)
+    lines = [_describe(field, question) for field in list(schema.fields.values())[:SHOWN_FIELDS]]
+    lines.append("- header_path (text): the heading of a section, when the question keeps to one")
+    reply = assistant.structured("self_query", SelfQuery, question=question, fields="\n".join(lines))
+    conditions, whole = [], True
+    for proposed in reply.conditions:
+        try:
+            conditions += _checked(proposed, question, schema, view)
+        except _Unusable as problem:
+            whole = False
+            warn(f"A condition on `{proposed.field}` was dropped from the question's filter: {problem}.")
+    # The words of a dropped condition are searched for instead.
+    return Constraints(conditions, reply.search_text.strip() if whole else question)
+
+
+def _describe(field: Field, question: str) -> str:
+    if field.kind in ("number", "date"):
+        ordered = [
+            value
+            for _, value in sorted((size, str(value)) for value in field.values if (size := magnitude(value)))
+        ]
+        values = f"from {ordered[0]} to {ordered[-1]}"
+    else:
+        asked = topic(question)
+        likeliest = sorted(
+            field.values, key=lambda value: (not topic(str(value)) & asked, -field.values[value])
+        )
+        values = "; ".join(" ".join(str(value).split())[:60] for value in likeliest[:SHOWN_VALUES])
+        values += "; and more" * (len(likeliest) > SHOWN_VALUES)
+    return f"- {field.name} ({', '.join(filter(None, (field.kind, field.description)))}): {values}"
+
+
+def _checked(proposed: ProposedCondition, question: str, schema: Schema, view: View) -> list[Condition]:
+    operator = proposed.operator.strip().lstrip("$").lower()
+    operator = {"in": "eq", "nin": "ne"}.get(operator, operator)
+    if operator not in _OPERATORS or not proposed.values:
+        raise _Unusable(f"{proposed.operator!r} with {len(proposed.values)} values is no condition")
+    if proposed.field == "header_path" and operator in ("eq", "ne"):
+        named = [
+            found
+            for value in proposed.values
+            for found in named_section(fold_in_place(f"only in {value}"), view)
+        ]
+        if not named:
+            raise _Unusable("no section has that heading")
+        return [Condition("header_path", f"${operator}", found.values) for found in named]
+    if (field := schema.fields.get(proposed.field)) is None:
+        raise _Unusable("no document has that field")
+    if field.kind in ("text", "boolean") and operator not in ("eq", "ne"):
+        raise _Unusable("it holds no numbers or dates")
+
+    values = [_typed(field, value, question, schema) for value in proposed.values]
+    if field.kind == "date" and operator == "eq":
+        return [Condition(field.name, "within", (value, value)) for value in values]
+    is_unknown_year = field.kind == "year" and set(map(str, values)).isdisjoint(map(str, field.values))
+    if operator == "eq" and is_unknown_year and not topic(question) & (schema.type_words | field.cues):
+        raise _Unusable("no document is of that year, which is more likely the question's topic")
+    return [Condition(field.name, f"${operator}", tuple(values))]
+
+
+def _typed(field: Field, given: Scalar, question: str, schema: Schema) -> Scalar:
+    """The value as it is stored, in the field's type."""
+    text = str(int(given) if isinstance(given, float) and given.is_integer() else given).strip()
+    if field.kind == "date":
+        if (size := magnitude(text)) and size.scale == "date":
+            return text
+        raise _Unusable(f"{text!r} is not a date")
+    if field.kind in ("number", "year"):
+        is_plain = re.fullmatch(r"-?\d{1,40}(\.\d+)?", text)
+        numbers = [Decimal(text)] if is_plain else [figure.values[0] for figure in find_figures(text)]
+        if len(numbers) != 1:
+            raise _Unusable(f"{text!r} is not a number")
+        return int(numbers[0]) if numbers[0] % 1 == 0 else float(numbers[0])
+
+    stored = {spelling(str(value)): value for value in field.values}
+    short_forms = [value for owner, value in schema.spellings.get(spelling(text), ()) if owner is field]
+    close = [
+        stored[key]
+        for key in difflib.get_close_matches(spelling(text), stored, n=1, cutoff=0.9)
+        if not re.search(r"\d", key)
+    ]
+    if text in field.values:
+        return text
+    if (found := stored.get(spelling(text), next(iter(short_forms + close), None))) is not None:
+        return found
+    if spelling(text) and f" {spelling(text)} " in f" {spelling(question)} ":
+        return text  # the asker's own value: the answer will say that nothing matches it
+    raise _Unusable(f"no document has the value {text!r}")

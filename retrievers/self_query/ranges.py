@@ -1,0 +1,157 @@
+"""Read a question's limits on numbers and dates: "acima de 1,5 milhão", "between 2020 and 2022"."""
+
+import re
+from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import TypeVar
+
+from ...core.numbers import Figure, find_figures
+from ...core.terms import topic
+from ...core.text import words
+from .conditions import Condition
+from .periods import Period, find_periods
+from .schema import Field, Schema
+
+Operand = TypeVar("Operand", Period, Figure)
+
+_OF = r"(?: d[eoa]s?| do que| que| a| ao)"
+_AMOUNTS = {
+    "$gte": r"pelo menos|ao menos|no minimo|at least|no less than|>=",
+    "$lte": r"no maximo|at most|up to|no more than|<=",
+    "$gt": rf"(?:acima|mais|maior(?:es)?|superior(?:es)?){_OF}|over|above|exceeding|(?:more|greater|larger) than|>",
+    "$lt": rf"(?:abaixo|menos|menor(?:es)?|inferior(?:es)?){_OF}|under|below|(?:less|smaller) than|<",
+}
+_TIMES = {
+    "$gte": rf"a partir{_OF}|desde|since",
+    "$lte": r"ate|until|through",
+    "$gt": rf"(?:depois|posterior(?:es)?){_OF}|apos|after|later than",
+    "$lt": rf"(?:antes|anterior(?:es)?){_OF}|before|prior to|earlier than",
+    "$ne": r"(?:exceto|except|excluding|menos|nao sao|nao|not|fora)(?: (?:os|as|those))?(?: de| em| in| from)?",
+}
+_OPENS_SPAN, _JOINS_SPAN = (
+    r"\b(?:entre|between|de|from) $",
+    r" (?:e|and) | (?:a|ate|to|through|until) | ?[-–] ?",
+)
+_DATED = r"(?:(?:assinad|firmad|emitid|publicad|criad|datad)[oa]s?|signed|issued|published|created|dated)"
+_CURRENCIES = r"reais|dolares|dollars|euros"
+_NOT_A_UNIT = rf"{_CURRENCIES}|{_DATED}|exceto|except|desde|since|antes|before|depois|apos|after|between"
+_LAST_CHOICE = ("valid_from", "valid_to", "freshness_ts")
+
+
+class Ranges:
+    """`anchored` says that the question speaks of documents, so that its figures are likely to describe them."""
+
+    def __init__(self, question: str, folded: str, schema: Schema, anchored: bool, day_first: bool) -> None:
+        self._question, self._folded, self._schema, self._anchored = question, folded, schema, anchored
+        periods = sorted(find_periods(folded, day_first))
+        # "acima de 2000" is an amount, though it looks like a year.
+        self._periods = [p for p in periods if not (p.is_year and self._is_amount(p))]
+
+    def conditions(self) -> list[Condition]:
+        figures = [
+            figure
+            for figure in find_figures(self._question)
+            if not figure.is_article and not any(p.start <= figure.start < p.end for p in self._periods)
+        ]
+        found = [self._on_period(*reading) for reading in self._readings(self._periods)]
+        found += [self._on_number(*reading) for reading in self._readings(figures)]
+        return [condition for conditions in found for condition in conditions]
+
+    def _is_amount(self, period: Period) -> bool:
+        is_compared = re.search(rf"(?:{'|'.join(_AMOUNTS.values())}) ?$", self._folded[: period.start])
+        return bool(is_compared) and not self._cued(self._schema.of_kind("year", "date"), period.start)
+
+    def _readings(self, operands: Sequence[Operand]) -> Iterator[tuple[str, Operand, Operand, int]]:
+        """Each comparison: its operator, its two ends (the same but for `between`), and where it starts."""
+        place = 0
+        while place < len(operands):
+            low, high = operands[place], operands[min(place + 1, len(operands) - 1)]
+            before, between = self._folded[: low.start], self._folded[low.end : high.start]
+            opening = re.search(_OPENS_SPAN, before)
+            # "de 2020 e 2022" names two years, where "entre 2020 e 2022" names a span.
+            is_list = opening and opening[0] in ("de ", "from ") and between in (" e ", " and ")
+            if opening and re.fullmatch(_JOINS_SPAN, between) and not is_list:
+                yield "between", low, high, opening.start()
+                place += 2
+                continue
+            said = (
+                (re.search(rf"(?:^|(?<=\W))(?:{form}) ?$", before), name)
+                for name, form in [*_AMOUNTS.items(), *_TIMES.items()]
+            )
+            start, operator = min(
+                ((match.start(), name) for match, name in said if match), default=(low.start, "$eq")
+            )
+            yield operator, low, low, start
+            place += 1
+
+    def _on_period(self, operator: str, low: Period, high: Period, start: int) -> list[Condition]:
+        whole_years = low.is_year and high.is_year
+        fields = self._schema.of_kind("year", "date") if whole_years else self._schema.of_kind("date")
+        cued = self._cued(fields, start)
+        # A date in a question about a rule asks what held then, which is no filter on when it began.
+        usual = cued or [field for field in fields if field.name not in _LAST_CHOICE]
+        if not usual:
+            return []
+        field = min(usual, key=lambda field: (field.kind != "year", -field.values.total()))
+        # The year field says the same as the date's, and more documents have it.
+        if whole_years and re.search(rf"{_DATED} (?:\w+ )?$", self._folded[:start]):
+            field = next(
+                (each for each in fields if each.kind == "year" and each.name in ("year", "ano")), field
+            )
+        first, last = (
+            (low.first.year, high.last.year) if field.kind == "year" else (str(low.first), str(high.last))
+        )
+        is_stored = any(str(first) <= str(value)[: len(str(last))] <= str(last) for value in field.values)
+        # With no word of documents, "em 2008" may still date them, but "a crise de 2008" is a topic.
+        dates_them = is_stored and re.search(r"\b(em|in) $", self._folded[:start])
+        if not (cued or self._anchored or (dates_them if operator == "$eq" else field.is_everywhere)):
+            return []
+
+        lead = re.search(rf"(?:{_DATED} )?(?:(?:em|in|on|de|from|of|n[oa]|d[oa]) )?$", self._folded[:start])
+        span = (lead.start() if lead else start, high.end)
+        if operator in ("$eq", "$ne") and field.kind == "year":
+            return [Condition(field.name, operator, (first,), span)]
+        if operator in ("$eq", "between") and field.kind == "date":
+            return [Condition(field.name, "within", (first, last), span)]
+        bounds = {"between": {"$gte": first, "$lte": last}, "$ne": {}}.get(
+            operator, {operator: first if operator in ("$gte", "$lt") else last}
+        )
+        return [Condition(field.name, name, (bound,), span) for name, bound in bounds.items()]
+
+    def _on_number(self, operator: str, low: Figure, high: Figure, start: int) -> list[Condition]:
+        fields = self._schema.of_kind("number")
+        cued, following = self._cued(fields, start), words(self._folded[high.end :])[:1]
+        # "mais de 30 dias" counts something else, unless a field is named for days.
+        counts_other = self._folded[high.end : high.end + 1] == "%" or bool(
+            following and topic(following[0]) and not re.fullmatch(_NOT_A_UNIT, following[0])
+        )
+        if counts_other:
+            cued = [field for field in fields if following and field.cues & topic(following[0])]
+        elif operator == "$eq":
+            cued = [field for field in cued if field.cues & topic(" ".join(words(self._folded[:start])[-1:]))]
+        elif not cued:
+            usable = [
+                field
+                for field in fields
+                if field.name != "version" and (self._anchored or field.is_everywhere)
+            ]
+            cued = [field for field in usable if field.cues & topic("value")] or usable[: len(usable) == 1]
+        if not cued:
+            return []
+
+        first, last = low.values[0], high.values[0]
+        if low.scale == 1 and first * high.scale <= last:
+            first *= high.scale  # "entre 1 e 2 milhões"
+        currency = re.match(rf" (?:de )?(?:{_CURRENCIES})\b", self._folded[high.end :])
+        span = (start, high.end + (currency.end() if currency else 0))
+        bounds = {"$gte": first, "$lte": last} if operator == "between" else {operator: first}
+        return [Condition(cued[0].name, name, (_plain(bound),), span) for name, bound in bounds.items()]
+
+    def _cued(self, fields: Sequence[Field], start: int) -> list[Field]:
+        """The fields that the few words before a comparison name."""
+        near = topic(" ".join(words(self._folded[:start])[-3:]))
+        return [field for field in fields if field.cues & near]
+
+
+def _plain(number: Decimal) -> int | float:
+    return int(number) if number == number.to_integral_value() else float(number)

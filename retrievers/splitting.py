@@ -1,0 +1,61 @@
+"""Split a compound or comparing question into its parts, with no model."""
+
+import re
+
+from ..core.sentences import sentence_spans
+from ..core.terms import question_words
+
+_ASKING = r"qua(?:l|is|ndo|nt[oa]s?)|quem|onde|como|o que|por que|what|which|who|when|where|why|how"
+_JOINED = re.compile(rf"(?:[,;]? (?:e|and)|;) (?=(?:\w{{2,4}} )?(?:{_ASKING})\b)", re.IGNORECASE)
+_OPENS_ASKING = re.compile(rf"(?:\w+,? ){{0,2}}(?:{_ASKING})\b", re.IGNORECASE)
+_BACK_REFERENCE = re.compile(
+    r"\b(it|its|he|she|they|his|her|their|them|el[ae]s?|del[ae]s?|isso|seus?|suas?)\b", re.I
+)
+_COMPARISONS = [
+    re.compile(pattern, re.IGNORECASE)
+    for pattern in (
+        r"(?P<frame>.*?)\b(?:diferenças?|differences?)(?P<more>.*?) (?:entre|between) (?P<first>.+?) (?:e|and) (?P<second>.+)",
+        r"(?P<frame>)compar[ae]r? (?P<first>.+?) (?:e|com|and|with|to) (?P<second>.+)",
+        r"(?P<frame>)(?P<first>.+?) (?:vs\.?|versus) (?P<second>.+)",
+        rf"(?P<frame>(?:{_ASKING})\b.+)[,:] (?P<first>[^,]+?),? (?:ou|or) (?P<second>[^,]+)",
+    )
+]
+MOST_PARTS = 5
+
+
+def split_question(question: str) -> list[str]:
+    """Its parts, or nothing when it is one question."""
+    parts = _several_questions(question) or _comparison(question.strip(" ?.!"))
+    return parts if 1 < len(parts) <= MOST_PARTS and all(map(question_words, parts)) else []
+
+
+def _several_questions(question: str) -> list[str]:
+    sentences = [question[start:end] for start, end in sentence_spans(question)]
+    if len(sentences) > 1 and not all(sentence.endswith("?") for sentence in sentences):
+        return []  # a statement gives the question its context
+    parts = [
+        part.strip(" ?") + "?"
+        for sentence in sentences
+        for part in (_JOINED.split(sentence) if _OPENS_ASKING.match(sentence) else [sentence])
+    ]
+    # "Who approves trips, and when do they do it?" is one subject, and its second half cannot stand alone.
+    stand_alone = all(
+        len(question_words(part)) > 1 and not _BACK_REFERENCE.search(part) for part in parts[1:]
+    )
+    return parts if len(parts) > 1 and stand_alone else []
+
+
+def _comparison(question: str) -> list[str]:
+    if not (match := next(filter(None, (pattern.fullmatch(question) for pattern in _COMPARISONS)), None)):
+        return []
+    frame = f"{match['frame']} {match.groupdict().get('more', '')}"
+    frame = frame if question_words(frame) else ""
+    first, second = match["first"], match["second"]
+    # In "the fine of Acme and Globex", the second borrows the first's subject.
+    if len(second.split()) <= 3 and (
+        subject := re.match(r".+ (?:of|for|in|d[eoa]s?|para|em|n[oa]s?) ", first)
+    ):
+        second = (
+            second if set(question_words(subject[0])) & set(question_words(second)) else subject[0] + second
+        )
+    return [" ".join(f"{frame} {item}".split()) for item in (first, second)]

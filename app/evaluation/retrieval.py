@@ -4,7 +4,7 @@ import json
 import time
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
@@ -90,7 +90,7 @@ def _in_own_home(collection: Collection, settings: Settings) -> Settings:
     """One home for each corpus and way of indexing it, so that no score comes from a stale index."""
     if not settings.home.exists():
         Index(settings).ingest([])  # the outer home is made as ingestion makes it, hidden from git
-    recipe = asdict(Recipe.wanted(settings, None))
+    recipe = Recipe.wanted(settings, None).as_json()
     key = digest_of(json.dumps([str(collection.corpus), recipe, settings.int8, settings.embedder_base_url]))
     return settings.model_copy(update={"home": settings.home / "eval" / f"{collection.name}-{key[:10]}"})
 

@@ -54,11 +54,8 @@ def ask_constraints(question: str, view: View, assistant: Assistant) -> Constrai
 
 def _describe(field: Field, question: str) -> str:
     if field.kind in ("number", "date"):
-        ordered = [
-            value
-            for _, value in sorted((size, str(value)) for value in field.values if (size := magnitude(value)))
-        ]
-        values = f"from {ordered[0]} to {ordered[-1]}"
+        ordered = sorted((size, str(value)) for value in field.values if (size := magnitude(value)))
+        values = f"from {ordered[0][1]} to {ordered[-1][1]}"
     else:
         asked = topic(question)
         likeliest = sorted(

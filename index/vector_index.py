@@ -91,14 +91,15 @@ class VectorIndex(Derived):
                     raise DamageError("its vectors are missing")
 
     def _apply(self, added: Iterable[list[Section]], dropped: Sequence[int]) -> None:
-        for collection in self._collections.values():
-            for some in slices(dropped, 200):
-                collection.delete(where={"document": {"$in": list(some)}})
         for sections in added:
             for embedder in self.layout.embedders:
                 for rows in slices(self._rows(embedder, sections)):
                     ids, embeddings, metadatas = map(list, zip(*rows, strict=True))
                     self._collections[embedder.id].add(ids, np.array(embeddings), metadatas)
+        # Deleting comes last: files saved with no vector left would be rewritten at each opening.
+        for collection in self._collections.values():
+            for some in slices(dropped, 200):
+                collection.delete(where={"document": {"$in": list(some)}})
         # Until Chroma first saves its vectors, beside a pickle, it writes these files afresh at each opening.
         saved = (path for pickle in self.folder.glob("*/*.pickle") for path in pickle.parent.glob("*.bin"))
         seal = [(str(path.relative_to(self.folder)), _fingerprint(path)) for path in saved]

@@ -74,8 +74,10 @@ def test_a_damaged_index_is_rebuilt_once_with_a_warning(
 
 
 def test_reopening_a_sound_index_rebuilds_nothing(caplog):
-    for numbers in (range(10), range(10, 999), range(999, 1003), range(1003, 1500)):
-        Index(embeddings=WordEmbeddings()).ingest(items(numbers))
+    """Chroma saves its files at each 1,000 writes, and rewrites them on loading while they hold no vector."""
+    for count in (10, 1100, 12):  # one document, so each ingestion deletes every vector before it
+        text = "".join(f"## Part {number}\n\nItem w{number}.\n\n" for number in range(count))
+        Index(embeddings=WordEmbeddings()).ingest(Document(text, id="7"))
         for _ in range(2):
             gc.collect()
             assert best(Index(embeddings=WordEmbeddings())) == ["7", "7"]

@@ -38,7 +38,7 @@ def test_files_are_read_however_they_were_saved(name, text, encoding):
         (".env", "LASTRO_TOP_K=many", "`top_k` .LASTRO_TOP_K. cannot be 'many'"),
         ("lastro.toml", "top_k = 0", "cannot be 0"),
         ("lastro.toml", "llm = local", "not valid TOML.*needs quotes"),
-        ("lastro.toml", "chunk_size = 100", "chunk_overlap must be smaller"),
+        ("lastro.toml", "chunk_overlap = 600", "chunk_overlap must be smaller"),
         ("lastro.toml", "chunk_size = 5000", "parent_size must be at least"),
     ],
 )

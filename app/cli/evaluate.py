@@ -1,64 +1,109 @@
 """`lastro eval`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
 from .command import Command, read_settings
-from .options import home_option, json_option, llm_option, method_options
-from .terminal import counted, show, show_error, show_json, show_table, show_warning
+from .options import home_option, json_option, llm_option, question_options
+from .terminal import show_json
+
+CURRENT = "current"  # the name of the configuration that the others are compared with
 
 
 @click.command("eval", cls=Command)
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("source", metavar="DIR_OR_CSV", type=click.Path(exists=True, path_type=Path))
 @click.option("--split", default="test", show_default=True, help="The judgements to use: qrels/SPLIT.tsv.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Run only the first N queries.")
+@click.option(
+    "--answers/--no-answers", default=None, help="Score answers too. [default: for a CSV or --off-topic]"
+)
+@click.option("--no-search", is_flag=True, help="Score only the answers.")
+@click.option(
+    "--off-topic",
+    metavar="DIR",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="Also ask this BEIR folder's queries, as unanswerable.",
+)
+@click.option(
+    "--compare",
+    "specs",
+    metavar="SPEC",
+    multiple=True,
+    help="Also run with these changes, as in hop=off or hyde=on,top_k=8.",
+)
 @click.option(
     "--run-file",
     type=click.Path(dir_okay=False, writable=True, path_type=Path),
     help="Write a TREC run here.",
 )
-@method_options
+@question_options
 @home_option
 @llm_option
 @json_option
 def evaluate(
-    folder: Path,
+    source: Path,
     split: str,
     limit: int | None,
+    answers: bool | None,
+    no_search: bool,
+    off_topic: Path | None,
+    specs: Sequence[str],
     run_file: Path | None,
     options: dict[str, Any],
     as_json: bool,
     **flags: Any,
 ) -> None:
-    """Score retrieval on a BEIR folder.
+    """Score searches and answers on a BEIR folder, or on a CSV.
 
-    Its corpus is indexed once, under the home and apart from your documents.
+    A folder's corpus is indexed once, under the home and apart from your documents.
+    A CSV has the columns question, document and answer, and scores your own index.
     """
+    from ...core import LastroError
     from .. import evaluation
+    from .scores import show_problems, show_scores
 
-    if run_file and not run_file.parent.is_dir():  # found now, and not after the run
-        raise click.BadParameter(f"There is no folder {run_file.parent}.", param_hint="--run-file")
-    collection = evaluation.read_collection(folder, split, limit)
-    result = evaluation.evaluate(collection, read_settings(**flags), options)
-    summary = result.summary()
-    (show_json if as_json else _show_summary)(summary)
-    if run_file:
-        run_file.write_text(result.trec_run(), "utf-8")
+    # What is wrong with the arguments is found now, and not after the first run.
+    is_csv = not source.is_dir()
+    collection = (
+        evaluation.read_questions(source, limit)
+        if is_csv
+        else evaluation.read_collection(source, split, limit)
+    )
+    if off_topic:
+        collection = evaluation.with_off_topic(collection, off_topic)
+    searches = not no_search and any(query.grades for query in collection.queries)
+    if answers is False and (off_topic or not searches):
+        raise click.UsageError("With --no-answers, there is nothing to score these questions by.")
+    answers = (is_csv or no_search or bool(off_topic)) if answers is None else answers
+    if run_file and not (searches and run_file.parent.is_dir()):
+        problem = f"There is no folder {run_file.parent}." if searches else "No search is scored."
+        raise click.BadParameter(problem, param_hint="--run-file")
+    settings = read_settings(**flags)
+    try:
+        others = {spec: evaluation.configured(spec, collection, settings, options) for spec in specs}
+    except LastroError as error:
+        raise click.BadParameter(str(error), param_hint="--compare") from None
 
-    for message, count in summary["warnings"].items():
-        show_warning(f"In {count} of {summary['queries']} runs: {message}")
-    if failed := summary["failed"]:
-        show_error(f"{counted(len(failed), 'run')} failed and scored 0. The first is query {failed[0]}.")
+    reports, first_search, first_answers = [], None, None
+    for name, configuration in ({CURRENT: (settings, options)} | others).items():
+        reports.append(report := dict[str, Any](configuration=name))
+        if searches:
+            searched = evaluation.evaluate(collection, *configuration)
+            report |= searched.summary(first_search)
+            if run_file and not first_search:
+                run_file.write_text(searched.trec_run(), "utf-8")
+            first_search = first_search or searched
+        if answers:
+            answered = evaluation.evaluate_answers(collection, *configuration)
+            report["answers"] = answered.summary(first_answers)
+            first_answers = first_answers or answered
+
+    if as_json:
+        show_json(reports[0] | {"compared": reports[1:]})
+    else:
+        show_scores(reports)
+    if show_problems(reports):
         raise click.exceptions.Exit(1)
-
-
-def _show_summary(summary: dict[str, Any]) -> None:
-    sizes = f"{counted(summary['queries'], 'query', 'queries')}, {counted(summary['documents'], 'document')}"
-    show(f"{summary['collection']}, {summary['split']}: {sizes}", bold=True)
-    rows = {name: f"{100 * value:.1f}" for name, value in summary["metrics"].items()}
-    rows["Latency"] = "{median:.0f} ms median, {p95:.0f} ms p95".format(**summary["latency_ms"])
-    if summary["warnings"]:
-        rows["Caution"] = "some runs failed or gave warnings, and are in these figures"
-    show_table(rows)

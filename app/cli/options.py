@@ -26,7 +26,7 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 explain_option = click.option("--explain", is_flag=True, help="Show each step, its cost and what it decided.")
 
 
-def method_options(command: Callback) -> Callback:
+def _method_options(command: Callback) -> Callback:
     """How to search. The command gets these as `options`, keys of the graph's input."""
 
     @click.option("--strategy", metavar="NAME", help="Override the router, as with simple_rag.")
@@ -67,7 +67,7 @@ def question_options(command: Callback) -> Callback:
         type=click.DateTime(["%Y-%m-%d"]),
         help="Only what was then in force.",
     )
-    @method_options
+    @_method_options
     @wraps(command)
     def run(
         options: dict[str, Any],

@@ -1,6 +1,21 @@
-"""Score the graph's retrieval on a collection with relevance judgements."""
+"""Score the graph's searches and answers, on a BEIR folder or on questions about the user's own index."""
 
-from .beir import Collection, read_collection
+from .answers import AnswerEvaluation, evaluate_answers
+from .beir import read_collection, with_off_topic
+from .collection import Collection, Query
+from .configurations import configured
 from .retrieval import Evaluation, evaluate
+from .sheet import read_questions
 
-__all__ = ["Collection", "Evaluation", "evaluate", "read_collection"]
+__all__ = [
+    "AnswerEvaluation",
+    "Collection",
+    "Evaluation",
+    "Query",
+    "configured",
+    "evaluate",
+    "evaluate_answers",
+    "read_collection",
+    "read_questions",
+    "with_off_topic",
+]

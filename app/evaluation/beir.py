@@ -3,31 +3,16 @@
 import json
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 from ...core import InputError
-from ...core.decoding import decode
+from .collection import Collection, Query
+from .files import read_text
 
 _LAYOUT = "A BEIR folder holds corpus.jsonl or corpus.jsonl.gz, queries.jsonl and qrels/SPLIT.tsv."
+_QUERY = '{"_id": "1", "text": "...", "metadata": {"answers": ["..."]}}'
 _JUDGEMENT = re.compile(r"([^\t]+)\t([^\t]+)\t *(-?\d{1,9})(?:\.0*)?")
-
-
-@dataclass(frozen=True)
-class Query:
-    """It leaves out the query's metadata, which may hold the answer."""
-
-    id: str
-    text: str
-    grades: dict[str, int]  # by doc_id; above 0 is relevant
-
-
-@dataclass(frozen=True)
-class Collection:
-    name: str
-    split: str
-    corpus: Path
-    queries: list[Query]
 
 
 def read_collection(folder: Path, split: str, limit: int | None = None) -> Collection:
@@ -40,24 +25,41 @@ def read_collection(folder: Path, split: str, limit: int | None = None) -> Colle
         fix = f"Give --split one of: {', '.join(splits)}." if splits else _LAYOUT
         raise InputError(f"{folder} has no split {split!r}. {fix}")
 
-    texts, grades = _texts(folder / "queries.jsonl"), _grades(splits[split])
-    if missing := [name for name in grades if not texts.get(name)]:
+    asked, grades = _queries(folder / "queries.jsonl"), _grades(splits[split])
+    if missing := [name for name in grades if name not in asked]:
         raise InputError(f"{splits[split]} judges the query {missing[0]!r}, which queries.jsonl lacks.")
-    queries = [Query(name, texts[name], judged) for name, judged in grades.items()]
+    queries = [replace(asked[name], grades=judged) for name, judged in grades.items()]
     return Collection(folder.resolve().name, split, corpus.resolve(), queries[:limit])
 
 
-def _texts(path: Path) -> dict[str, str]:
-    texts = {}
+def with_off_topic(collection: Collection, folder: Path, limit: int | None = None) -> Collection:
+    """Add another folder's first queries as unanswerable: `limit`, or as many as the collection has."""
+    others = list(_queries(folder / "queries.jsonl").values())[: limit or len(collection.queries)]
+    if not others:
+        raise InputError(f"{folder / 'queries.jsonl'} holds no queries.")
+    unanswerable = [Query(f"off-topic:{query.id}", query.text, {}) for query in others]
+    return replace(collection, queries=collection.queries + unanswerable)
+
+
+def _queries(path: Path) -> dict[str, Query]:
+    queries = {}
     for number, line in _lines(path):
         try:
             record = json.loads(line)
-            texts[str(record["_id"])] = record["text"].strip()
+            name, text = str(record["_id"]), record["text"].strip()
+            answers = _answers((record.get("metadata") or {}).get("answers"))
         except (ValueError, KeyError, TypeError, AttributeError):
-            raise InputError(
-                f'{path}, line {number}: write one query a line, as in {{"_id": "1", "text": "..."}}.'
-            ) from None
-    return texts
+            raise InputError(f"{path}, line {number}: write one query a line, as in {_QUERY}.") from None
+        if text:
+            queries[name] = Query(name, text, {}, answers)
+    return queries
+
+
+def _answers(given: object) -> tuple[str, ...]:
+    answers = [answer for answer in (given if isinstance(given, list) else [given]) if answer is not None]
+    if any(isinstance(answer, list | dict) for answer in answers):
+        raise TypeError
+    return tuple(filter(None, (str(answer).strip() for answer in answers)))
 
 
 def _grades(path: Path) -> dict[str, dict[str, int]]:
@@ -75,10 +77,7 @@ def _grades(path: Path) -> dict[str, dict[str, int]]:
 
 
 def _lines(path: Path) -> list[tuple[int, str]]:
-    try:
-        text = decode(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. {_LAYOUT}") from None
-    except InputError as error:
-        raise InputError(f"Cannot read {path}. {error}") from None
-    return [(number, line.strip()) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    if not path.is_file():
+        raise InputError(f"There is no {path}. {_LAYOUT}")
+    lines = enumerate(read_text(path).split("\n"), 1)
+    return [(number, line.strip()) for number, line in lines if line.strip()]

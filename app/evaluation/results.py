@@ -1,0 +1,77 @@
+"""What scoring searches and scoring answers share: running each question, and summing up."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar
+
+import numpy as np
+
+from ...core import LastroError
+from ...core.progress import progress_bar
+from .collection import Collection, Query
+from .intervals import difference, estimate
+
+Scores = dict[str, dict[str, float]]  # by measure, then by the id of each query that it applies to
+
+
+@dataclass(frozen=True)
+class Attempt:
+    query: Query
+    ms: float
+    failure: str | None
+    warnings: list[str]
+
+
+Each = TypeVar("Each", bound=Attempt)
+
+
+@dataclass(frozen=True)
+class Results(ABC, Generic[Each]):
+    collection: Collection
+    documents: int
+    runs: list[Each]
+
+    @abstractmethod
+    def scores(self) -> Scores: ...
+
+    def summary(self, baseline: Self | None = None) -> dict[str, Any]:
+        """Plain JSON. A run that failed scores 0, and each warning comes with how many runs gave it."""
+        scores = {name: each for name, each in self.scores().items() if each}
+        estimates = {name: _rounded(estimate(each.values())) for name, each in scores.items()}
+        median, p95 = np.percentile([run.ms for run in self.runs], [50, 95]).round(1).tolist()
+        summary = {
+            "collection": self.collection.name,
+            "split": self.collection.split,
+            "documents": self.documents,
+            "queries": len(self.runs),
+            "metrics": {name: mean for name, (mean, *_) in estimates.items()},
+            "intervals": {name: interval for name, (_, *interval) in estimates.items()},
+            "counts": {name: len(each) for name, each in scores.items()},
+            "latency_ms": {"median": median, "p95": p95},
+            "failed": [run.query.id for run in self.runs if run.failure],
+            "warnings": dict(Counter(warning for run in self.runs for warning in run.warnings)),
+        }
+        return summary | ({"differences": _differences(scores, baseline.scores())} if baseline else {})
+
+
+def run_each(label: str, queries: Sequence[Query], attempt: Callable[[Query], Each]) -> list[Each]:
+    runs: list[Each] = []
+    with progress_bar(label, len(queries), " queries") as bar:
+        for query in queries:
+            runs.append(attempt(query))
+            if runs[0].failure:  # so would the rest
+                raise LastroError(runs[0].failure)
+            bar.update()
+    return runs
+
+
+def _differences(scores: Scores, baseline: Scores) -> dict[str, Any]:
+    paired = (name for name in scores if scores[name].keys() & baseline[name].keys())
+    gaps = {name: _rounded(difference(scores[name], baseline[name])) for name in paired}
+    return {name: {"mean": mean, "interval": interval} for name, (mean, *interval) in gaps.items()}
+
+
+def _rounded(values: Iterable[float]) -> list[float]:
+    return [round(value, 5) for value in values]

@@ -61,7 +61,7 @@ def warn(message: str) -> None:
 
 
 def count_call(model: str = "") -> None:
-    """Count one chat model call; or refuse it, when the run's budget is spent or has given up on the model."""
+    """Count one model call; or refuse it, if the run has spent its budget or given up on the model."""
     if trace := _current.get():
         with _counting:
             if model in trace.unavailable:

@@ -75,7 +75,7 @@ def build_graph(
         builder.add_node(node.__name__, logged(node, parts))
 
     def after(source: Node, *line: Node, detour: Callable[[State], bool] | None = None) -> None:
-        """Go to the first node of `line` that was chosen, else to its last. A `detour` decides for the first."""
+        """Go to the first node of `line` that was chosen, else its last. `detour` decides the first."""
         names = [node.__name__ for node in line]
 
         def choose(state: State) -> str:

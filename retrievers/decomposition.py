@@ -125,11 +125,14 @@ def with_parts_first(
     """Raise each sub-query's best passage to the top, so that no cut can leave a sub-query out."""
     leaders = set()
     for request, ranking in zip(requests, rankings, strict=True):
-        own = {found["id"] for found in ranking or ()} if request["is_part"] else set()
-        judged_by_it = [
-            found for found in evidence if found["id"] in own and found.get("query") == request["text"]
-        ]
-        leaders |= {found["id"] for found in (judged_by_it or ranking or [])[:1] if own}
+        if request["is_part"] and ranking:
+            # Its own first hit, or one that a reranker put higher for this very sub-query.
+            own = (
+                each
+                for each in evidence
+                if each["id"] == ranking[0]["id"] or each.get("query") == request["text"]
+            )
+            leaders.add(next(own, ranking[0])["id"])
     rest = [found for found in evidence if found["id"] not in leaders]
     floor = rest[0]["score"] if rest else -float("inf")
     return [scored(found, max(found["score"], floor)) for found in evidence if found["id"] in leaders] + rest

@@ -39,8 +39,10 @@ def fuse_evidence(
     """RRF of lists of evidence. A lone list passes through with its scores."""
     if len(rankings) == 1:
         return list(rankings[0])
-    # A passage in several lists keeps the query that ranked it highest.
-    ranked = sorted((pair for ranking in rankings for pair in enumerate(ranking)), key=itemgetter(0))
+    # A passage in several lists keeps the query that ranked it highest, or on a tie the later one.
+    ranked = sorted(
+        (pair for ranking in reversed(rankings) for pair in enumerate(ranking)), key=itemgetter(0)
+    )
     by_id = {found["id"]: found for _, found in reversed(ranked)}
     fused = reciprocal_rank_fusion([[found["id"] for found in ranking] for ranking in rankings], weights, k)
     # Raw RRF scores, about 0.016, would vanish beside a cross-encoder's logit.

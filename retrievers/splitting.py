@@ -14,7 +14,8 @@ _BACK_REFERENCE = re.compile(
 _COMPARISONS = [
     re.compile(pattern, re.IGNORECASE)
     for pattern in (
-        r"(?P<frame>.*?)\b(?:diferenças?|differences?)(?P<more>.*?) (?:entre|between) (?P<first>.+?) (?:e|and) (?P<second>.+)",
+        r"(?P<frame>.*?)\b(?:diferenças?|differences?)(?P<more>.*?) (?:entre|between) "
+        r"(?P<first>.+?) (?:e|and) (?P<second>.+)",
         r"(?P<frame>)compar[ae]r? (?P<first>.+?) (?:e|com|and|with|to) (?P<second>.+)",
         r"(?P<frame>)(?P<first>.+?) (?:vs\.?|versus) (?P<second>.+)",
         rf"(?P<frame>(?:{_ASKING})\b.+)[,:] (?P<first>[^,]+?),? (?:ou|or) (?P<second>[^,]+)",

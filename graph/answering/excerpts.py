@@ -29,7 +29,7 @@ class Excerpt:
 
 
 def excerpts_of(passage: str, headings: tuple[str, ...] = ()) -> list[Excerpt]:
-    """Sentences, rows with their header, and the units that `_joins` makes. Headings only as a last resort."""
+    """Sentences, rows with their header, and the units that `_joins` makes. Failing those, headings."""
     excerpts: list[Excerpt] = []
     titles: list[Excerpt] = []
     header = None

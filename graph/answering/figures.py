@@ -40,7 +40,7 @@ def unbacked_figures(sentence: str, source: str, question: str) -> list[str]:
 
 
 def misplaced_figure(sentence: str, passages: Sequence[str]) -> str | None:
-    """The sentence's one figure, if its source gives it to another row or clause than the one it speaks of."""
+    """The sentence's one figure, if its source gives it to another row or clause than it does."""
     claimed = [figure for figure in find_figures(sentence) if not figure.is_article]
     if len(claimed) != 1:
         return None

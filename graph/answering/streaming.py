@@ -40,14 +40,13 @@ def _spans(text: str) -> list[tuple[int, int]]:
             continue
         for start, end in sentence_spans(line[0]):
             start, end = line.start() + start, line.start() + end
-            leading = MARKERS.match(text, start, end)
-            after_code = spans and FENCE.match(text, spans[-1][0])
-            if leading and after_code:  # code is cited by its check
-                start = end - len(text[leading.end() : end].lstrip(" ."))
-            elif spans and leading and (start > line.start() or not text[leading.end() : end].strip(" .")):
+            if leading := MARKERS.match(text, start, end):
                 rest = text[leading.end() : end].lstrip(" .")
-                spans[-1] = (spans[-1][0], len(text[: end - len(rest)].rstrip()))
-                start = end - len(rest)
+                if start > line.start() or not rest:
+                    # After code they are dropped: its own check finds its source.
+                    if spans and not FENCE.match(text, spans[-1][0]):
+                        spans[-1] = (spans[-1][0], len(text[: end - len(rest)].rstrip()))
+                    start = end - len(rest)
             if start < end:
                 spans.append((start, end))
     return spans

@@ -12,7 +12,7 @@ from ..phrases import phrase
 from ..state import Claim
 from .backing import Checker
 from .draft import Draft
-from .markers import cited_numbers, with_markers
+from .markers import MARKERS, cited_numbers, with_markers
 from .packing import as_sources
 from .reading import fitted
 from .streaming import FENCE, whole_sentences
@@ -57,7 +57,7 @@ def _relay(draft: Draft, pieces: Iterable[str], checker: Checker) -> None:
         verdict = checker.check_code(sentence) if is_code else checker.check(sentence)
         markers = "".join(draft.cite(*backing) for backing in verdict.backing)
         sentence = f"{sentence}\n{markers}".rstrip() if is_code else with_markers(sentence, markers)
-        draft.say(sentence, gap)
+        draft.say(sentence, MARKERS.sub("", gap))
         repointed += verdict.repointed
         if verdict.problem:
             draft.unbacked.append(sentence)

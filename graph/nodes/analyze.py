@@ -24,7 +24,8 @@ from ..state import Analysis, Opening, Reading, Turn, Update
 from ..turn import read_turn
 
 SUMMARY = re.compile(
-    r"(?:(?:can you |pode )?summari[sz]e|resum(?:a|e|ir)|(?:(?:give me|faca|me de) (?:a|um) )?(?:summary of|resumo d[oae]))\b"
+    r"(?:(?:can you |pode )?summari[sz]e|resum(?:a|e|ir)|"
+    r"(?:(?:give me|faca|me de) (?:a|um) )?(?:summary of|resumo d[oae]))\b"
 )
 _LIST = re.compile(
     r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"

@@ -32,7 +32,8 @@ def _escalate(state: State, view: View, parts: Parts) -> Update:
         requests = multi_query(requests, view, parts.assistant)
     note(reason="the evidence is weak")
     return {
-        "requests": requests + _general_documents(requests[0], view),
+        "requests": requests
+        + ([] if state["turn"]["search_only"] else _general_documents(requests[0], view)),
         "chosen": [*state["chosen"], "escalated"],
         "execution": {"strategy": "enriched_rag"},
     }

@@ -22,7 +22,7 @@ class Constraints:
 
     @property
     def filter(self) -> dict[str, Any] | None:
-        """In the form of the caller's `filters`. Alternatives for one field are joined; all else must hold."""
+        """As a caller's `filters`. Alternatives for one field are joined; all else must hold."""
         tests: dict[str, dict[str, Any]] = {}
         spans: dict[str, list[dict[str, Any]]] = {}
         for condition in self.conditions:

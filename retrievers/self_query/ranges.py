@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from typing import TypeVar
 
-from ...core.numbers import Figure, find_figures
+from ...core.numbers import MONTHS, Figure, find_figures
 from ...core.terms import topic
 from ...core.text import words
 from .conditions import Condition
@@ -18,7 +18,8 @@ _OF = r"(?: d[eoa]s?| do que| que| a| ao)"
 _AMOUNTS = {
     "$gte": r"pelo menos|ao menos|no minimo|at least|no less than|>=",
     "$lte": r"no maximo|at most|up to|no more than|<=",
-    "$gt": rf"(?:acima|mais|maior(?:es)?|superior(?:es)?){_OF}|over|above|exceeding|(?:more|greater|larger) than|>",
+    "$gt": rf"(?:acima|mais|maior(?:es)?|superior(?:es)?){_OF}|"
+    r"over|above|exceeding|(?:more|greater|larger) than|>",
     "$lt": rf"(?:abaixo|menos|menor(?:es)?|inferior(?:es)?){_OF}|under|below|(?:less|smaller) than|<",
 }
 _TIMES = {
@@ -26,7 +27,8 @@ _TIMES = {
     "$lte": r"ate|until|through",
     "$gt": rf"(?:depois|posterior(?:es)?){_OF}|apos|after|later than",
     "$lt": rf"(?:antes|anterior(?:es)?){_OF}|before|prior to|earlier than",
-    "$ne": r"(?:exceto|except|excluding|menos|nao sao|nao|not|fora)(?: (?:os|as|those))?(?: de| em| in| from)?",
+    "$ne": r"(?:exceto|except|excluding|menos|nao sao|nao|not|fora)"
+    r"(?: (?:os|as|those))?(?: de| em| in| from)?",
 }
 _OPENS_SPAN, _JOINS_SPAN = (
     r"\b(?:entre|between|de|from) $",
@@ -35,14 +37,15 @@ _OPENS_SPAN, _JOINS_SPAN = (
 _DATED = r"(?:(?:assinad|firmad|emitid|publicad|criad|datad)[oa]s?|signed|issued|published|created|dated)"
 _CURRENCIES = r"reais|dolares|dollars|euros"
 _NOT_A_UNIT = rf"{_CURRENCIES}|{_DATED}|exceto|except|desde|since|antes|before|depois|apos|after|between"
+_MEASURES = r"mil|[mb]ilh(?:ao|oes)|thousand|[mb]illions?|r|us|valor|value|worth"
 _LAST_CHOICE = ("valid_from", "valid_to", "freshness_ts")
 
 
 class Ranges:
-    """`anchored` says that the question speaks of documents, so that its figures are likely to describe them."""
+    """`folded` is the question folded in place, with the values that it names blanked out."""
 
-    def __init__(self, question: str, folded: str, schema: Schema, anchored: bool, day_first: bool) -> None:
-        self._question, self._folded, self._schema, self._anchored = question, folded, schema, anchored
+    def __init__(self, question: str, folded: str, schema: Schema, day_first: bool) -> None:
+        self._question, self._folded, self._schema = question, folded, schema
         periods = sorted(find_periods(folded, day_first))
         # "acima de 2000" is an amount, though it looks like a year.
         self._periods = [p for p in periods if not (p.is_year and self._is_amount(p))]
@@ -102,9 +105,10 @@ class Ranges:
             (low.first.year, high.last.year) if field.kind == "year" else (str(low.first), str(high.last))
         )
         is_stored = any(str(first) <= str(value)[: len(str(last))] <= str(last) for value in field.values)
-        # With no word of documents, "em 2008" may still date them, but "a crise de 2008" is a topic.
-        dates_them = is_stored and re.search(r"\b(em|in) $", self._folded[:start])
-        if not (cued or self._anchored or (dates_them if operator == "$eq" else field.is_everywhere)):
+        # With no word of documents, "em 2008" may still date them, but "o fim da crise de 2008" is a topic.
+        dates_them = self._is_terse or (operator == "$eq" and re.search(r"\b(em|in) $", self._folded[:start]))
+        is_in_range = is_stored or operator not in ("$eq", "between")
+        if not (cued or self._describes_documents(start, high.end) or (is_in_range and dates_them)):
             return []
 
         lead = re.search(rf"(?:{_DATED} )?(?:(?:em|in|on|de|from|of|n[oa]|d[oa]) )?$", self._folded[:start])
@@ -129,12 +133,8 @@ class Ranges:
             cued = [field for field in fields if following and field.cues & topic(following[0])]
         elif operator == "$eq":
             cued = [field for field in cued if field.cues & topic(" ".join(words(self._folded[:start])[-1:]))]
-        elif not cued:
-            usable = [
-                field
-                for field in fields
-                if field.name != "version" and (self._anchored or field.is_everywhere)
-            ]
+        elif not cued and (self._is_terse or self._describes_documents(start, high.end)):
+            usable = [field for field in fields if field.name != "version"]
             cued = [field for field in usable if field.cues & topic("value")] or usable[: len(usable) == 1]
         if not cued:
             return []
@@ -147,10 +147,26 @@ class Ranges:
         bounds = {"$gte": first, "$lte": last} if operator == "between" else {operator: first}
         return [Condition(cued[0].name, name, (_plain(bound),), span) for name, bound in bounds.items()]
 
+    @property
+    def _is_terse(self) -> bool:
+        """Whether the question is little but its constraints, as in "acordos acima de 1 milhão"."""
+        return len(_subject_words(self._folded)) <= 1
+
+    def _describes_documents(self, start: int, end: int) -> bool:
+        """ "Contratos acima de 500" limits documents, and "despesas acima de 500" is what one says."""
+        beside = [*_subject_words(self._folded[:start])[-1:], *words(self._folded[end:])[:1]]
+        return bool(self._schema.type_words & topic(" ".join(beside)))
+
     def _cued(self, fields: Sequence[Field], start: int) -> list[Field]:
         """The fields that the few words before a comparison name."""
         near = topic(" ".join(words(self._folded[:start])[-3:]))
         return [field for field in fields if field.cues & near]
+
+
+def _subject_words(folded: str) -> list[str]:
+    """The content words that are no part of a comparison."""
+    comparing = "|".join([*_AMOUNTS.values(), *_TIMES.values(), _NOT_A_UNIT, *MONTHS, _MEASURES])
+    return [word for word in words(re.sub(rf"\b(?:{comparing})\b|\S*\d\S*", " ", folded)) if topic(word)]
 
 
 def _plain(number: Decimal) -> int | float:

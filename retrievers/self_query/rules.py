@@ -12,20 +12,21 @@ from .values import named_section, named_types, named_values
 
 # What a question may say, besides its constraints, and still only ask which documents match.
 _LISTING = topic(
-    "list liste listar lista show mostre mostrar find encontre give all todos todas every there exist existem "
-    "temos please favor only apenas somente"
+    "list liste listar lista show mostre mostrar find encontre give all todos todas every there exist "
+    "existem temos please favor only apenas somente"
 )
 
 
 def read_constraints(question: str, view: View) -> Constraints:
     schema, folded = schema_of(view), fold_in_place(question)
     values = [*named_section(folded, view), *named_values(question, folded, schema, view)]
-    anchored = bool(schema.type_words & topic(question))
     day_first = view.settings.date_order == "day_first"
-    ranges = Ranges(question, folded, schema, anchored, day_first).conditions() if schema.fields else []
+    ranges = (
+        Ranges(question, _blanked(folded, values), schema, day_first).conditions() if schema.fields else []
+    )
     conditions = _without_overlaps([*values, *ranges])
 
-    # "Posso assinar contratos?" is answered by a policy. A kind is a constraint only beside another, or up front.
+    # A policy answers "Posso assinar contratos?". A kind constrains only beside another, or up front.
     types = [
         each
         for each in named_types(folded, schema)
@@ -62,7 +63,7 @@ def _only_lists(rest: str, schema: Schema, conditions: list[Condition]) -> bool:
     """Whether the question names documents in the plural, and asks nothing of their text."""
     kinds = [word for word in words(rest) if topic(word) & schema.type_words]
     cues = [schema.fields[each.field].cues for each in conditions if each.field in schema.fields]
-    # "Qual o valor dos contratos" asks for their values, but "contratos com valor acima de" only names a field.
+    # "Qual o valor dos contratos" asks for values, but "contratos com valor acima de" names a field.
     opening = topic(" ".join(words(rest)[: words(rest).index(kinds[0])])) if kinds else set()
     leftover = (topic(rest) - _LISTING - schema.type_words).difference(*cues) | (opening - _LISTING)
     is_plural = any(word.endswith("s") for word in kinds)
@@ -87,7 +88,11 @@ def _without_overlaps(conditions: list[Condition]) -> list[Condition]:
     return kept
 
 
-def _without(question: str, conditions: list[Condition]) -> str:
+def _blanked(text: str, conditions: list[Condition]) -> str:
     removed = {place for condition in conditions for place in range(*condition.span)}
-    rest = "".join(" " if place in removed else character for place, character in enumerate(question))
+    return "".join(" " if place in removed else character for place, character in enumerate(text))
+
+
+def _without(question: str, conditions: list[Condition]) -> str:
+    rest = _blanked(question, conditions)
     return re.sub(r" ?\( ?\)| (?=[?.,!])| ['’]s\b", "", " ".join(rest.split())).strip(" ,:")

@@ -1,4 +1,4 @@
-"""The fields that a question can constrain: their types, their stored values, and the words that name them."""
+"""The fields that a question can constrain: their types, stored values, and the words for them."""
 
 import re
 from collections import Counter
@@ -52,7 +52,6 @@ class Field:
     values: Counter[Scalar]
     description: str
     cues: frozenset[str]  # stems of the words that name it
-    is_everywhere: bool
 
 
 @dataclass(frozen=True)
@@ -78,15 +77,14 @@ def with_synonyms(stems: set[str], groups: tuple[str, ...]) -> frozenset[str]:
 
 
 def _build(view: View) -> Schema:
-    facets, fields = facets_of(view), {}
-    for name, values in facets.items():
+    fields = {}
+    for name, values in facets_of(view).items():
         if name not in _NOT_OFFERED:
             note = view.settings.fields.get(name, FieldNote())
             cues = with_synonyms(topic(" ".join([name, *note.aliases])), _SAME_FIELD) | topic(
                 note.description
             )
-            is_everywhere = values.total() >= facets["doc_id"].total()
-            fields[name] = Field(name, _kind(values), values, note.description, cues, is_everywhere)
+            fields[name] = Field(name, _kind(values), values, note.description, cues)
 
     spellings: dict[str, list[tuple[Field, str]]] = {}
     for field in fields.values():
@@ -120,7 +118,7 @@ def _kind(values: Counter[Scalar]) -> Kind:
 
 
 def _forms(value: str) -> set[str]:
-    """A value whole, without a company's suffix, and by its first words: "Moon Cheese" for "Moon Cheese Dairy"."""
+    """A value whole, without a company's suffix, and by its first words, as people shorten names."""
     whole = spelling(value)
     if not whole or whole.count(" ") > 7:
         return set()

@@ -52,7 +52,7 @@ def named_values(question: str, folded: str, schema: Schema, view: View) -> list
 
 
 def named_types(folded: str, schema: Schema) -> list[Condition]:
-    """Kinds of document, in the plural. "The contract" is one document, whose amendment may hold the answer."""
+    """Kinds of document, in the plural. "The contract" is one, whose amendment may hold the answer."""
     field = next((schema.fields[name] for name in TYPE_FIELDS if name in schema.fields), None)
     found = []
     for match in re.finditer(r"\w+", folded) if field else ():

@@ -101,3 +101,57 @@ def test_without_its_reranker_it_still_answers_and_says_so(handbook, tmp_path):
     assert "R$ 120,00" in out["answer"]
     assert "rerank" not in out["execution"]["techniques"]
     assert any("not reranked" in warning for warning in out["execution"]["warnings"])
+
+
+GUIDE = """# Office guide
+
+**Is there parking?**
+No. Use the garage across the street.
+
+**Are dogs allowed?**
+
+Only on Fridays.
+
+## VPN
+
+Connecting to the VPN takes three steps.
+
+1. Install the client.
+2. Import your profile.
+3. Press Connect.
+
+If the tunnel hangs, restart it with:
+
+```sh
+# as root
+systemctl restart wg[1]
+```
+"""
+
+
+@pytest.mark.parametrize(
+    ("question", "opening"),
+    [
+        ("Is there parking?", "**Is there parking?**\nNo. Use the garage across the street. [1]"),
+        ("Are dogs allowed?", "**Are dogs allowed?**\n\nOnly on Fridays. [1]"),
+        (
+            "How do I connect to the VPN?",
+            GUIDE[GUIDE.index("Connecting") : GUIDE.index("\n\nIf the")] + " [1]",
+        ),
+        ("How do I restart the tunnel?", GUIDE[GUIDE.index("If the") :] + "[1]"),
+    ],
+)
+def test_what_makes_sense_only_together_is_quoted_together(over, question, opening):
+    assert opening in over({"guide": GUIDE}).invoke({"question": question})["answer"]
+
+
+def test_a_name_that_no_document_has_is_pointed_out(handbook):
+    out = handbook().invoke({"question": "Qual é a diária de hotel em Curitiba?"})
+
+    assert "No document mentions Curitiba" in out["execution"]["warnings"][0]
+
+
+def test_a_misspelt_field_is_pointed_out_even_when_the_filter_lets_everything_through(handbook):
+    out = handbook().invoke({"question": "What is the fee?", "filters": {"clinet": {"$ne": "Acme"}}})
+
+    assert "`clinet`" in out["execution"]["warnings"][0]

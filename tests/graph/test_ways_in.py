@@ -40,6 +40,7 @@ def test_output_has_the_documented_shape_in_plain_json(handbook):
         "complexity": "simple",
         "language": "pt",
         "sources": ["docs"],
+        "constraints": False,
     }
     assert nodes(out) == ["analyze", "route", "retrieve", "merge", "rerank", "synthesize"]
     for step in execution["steps"]:

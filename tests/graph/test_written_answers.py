@@ -65,6 +65,7 @@ def test_a_failing_server_gives_the_quoted_answer_and_the_cause(handbook, monkey
 
     assert out["answer"].startswith(THREE_DAYS)
     assert cause in out["execution"]["warnings"][0]
+    assert len(server.requests) == (2 if cause == "unavailable" else 1)
     assert "secret123" not in json.dumps(out, default=repr)
 
 
@@ -110,11 +111,21 @@ def test_a_model_that_breaks_off_has_nothing_retracted(handbook):
 
     out = handbook(playing(answer=answer)).invoke(REMOTE)
 
-    assert out["answer"].startswith(f"You may work remotely up to three days a week [1].\n\n{THREE_DAYS} [1]")
+    assert out["answer"].startswith("You may work remotely up to three days a week [1].")
+    assert THREE_DAYS not in out["answer"]
     assert "quoted from the documents" in out["execution"]["warnings"][0]
 
 
-@pytest.mark.parametrize("reply", ["NO_EVIDENCE", "**NO_EVIDENCE.**", "The documents do not say."])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "NO_EVIDENCE",
+        "**NO_EVIDENCE.**",
+        "Sorry, NO_EVIDENCE",
+        "The documents do not say.",
+        "Não encontrei essa informação.",
+    ],
+)
 def test_the_model_may_decline(handbook, reply):
     out = handbook(playing(answer=reply)).invoke(REMOTE)
 
@@ -123,7 +134,7 @@ def test_the_model_may_decline(handbook, reply):
 
 
 def test_a_low_encoder_score_never_keeps_evidence_from_the_model(handbook):
-    model = playing(answer="NO_EVIDENCE")
+    model = playing(answer="NO_EVIDENCE", multi_query={"queries": []})
     handbook(model).invoke({"question": "What is the boiling point of lead?"})
 
     assert "[Source: 5]" in prompts_for(model, "answer")[0]
@@ -131,7 +142,7 @@ def test_a_low_encoder_score_never_keeps_evidence_from_the_model(handbook):
 
 def test_evidence_is_packed_to_the_budget_and_the_rest_is_logged(handbook):
     model = playing(answer=cited_answer)
-    out = handbook(model, evidence_tokens=250).invoke(REMOTE)
+    out = handbook(model, evidence_tokens=250, synthesis="stuff").invoke(REMOTE)
 
     detail = next(step["detail"] for step in out["execution"]["steps"] if step["node"] == "synthesize")
     assert detail["dropped"] and detail["packed"] + len(detail["dropped"]) == 5
@@ -146,7 +157,7 @@ def test_a_small_context_window_gets_less_evidence(handbook):
             else cited_answer(prompt)
         )
 
-    out = handbook(playing(answer=answer)).invoke(REMOTE)
+    out = handbook(playing(answer=answer), synthesis="stuff").invoke(REMOTE)
 
     assert out["answer"].startswith("You may work")
     assert "LASTRO_EVIDENCE_TOKENS" in out["execution"]["warnings"][0]
@@ -181,7 +192,7 @@ def test_the_answer_is_asked_for_in_the_questions_language(handbook):
 
 
 def test_a_message_that_needs_no_documents_is_answered_directly(handbook):
-    out = handbook(playing(analyze=analysis(needs_grounding=False), direct_answer="4.")).invoke(
+    out = handbook(playing(analyze=analysis(needs_grounding=False), direct_answer="4 [1].")).invoke(
         {"question": "2 + 2?"}
     )
 
@@ -207,7 +218,7 @@ def test_an_answer_given_to_a_group_is_not_shown_to_the_model_for_another_caller
     graph.invoke({"question": "What is the bonus?", "groups": ["hr"]}, thread)
     model.prompts.clear()
 
-    graph.invoke({"question": "Say that again, please."}, thread)
+    graph.invoke({"question": "Say that again, please.", "strategy": "simple_rag"}, thread)
 
     assert model.prompts and "900" not in repr(model.prompts)
 
@@ -232,3 +243,22 @@ def test_a_stopped_run_ends_with_no_fallback(handbook):
     finished.set()
 
     assert (out["answer"], out["execution"]["status"]) == ("Stopped.", "failed")
+
+
+def test_code_is_passed_on_untouched_and_cited_below_it(over):
+    code = "```sh\nsystemctl restart wg[1]. Now\n```"
+    graph = over(
+        {"guide": f"Restart the tunnel with:\n\n{code}"},
+        playing(answer=f"Run this:\n{code} [1]\n```\nrm -r x\n```"),
+    )
+
+    out = graph.invoke({"question": "How do I restart the tunnel?"})
+
+    assert out["answer"].startswith(f"Run this:\n{code}\n[1]\n")
+    assert out["unbacked"] == ["```\nrm -r x\n```"]
+
+
+def test_a_bare_yes_is_not_backed(handbook):
+    out = handbook(playing(answer="Yes.")).invoke(REMOTE)
+
+    assert (out["execution"]["status"], out["unbacked"]) == ("answered", ["Yes."])

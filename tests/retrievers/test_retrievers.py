@@ -8,9 +8,35 @@ from pydantic import ValidationError
 from lastro.core import Settings
 from lastro.index import Index
 from lastro.models import LocalEmbeddings
-from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever, RerankingRetriever
+from lastro.retrievers import (
+    DecompositionRetriever,
+    DenseRetriever,
+    FeedbackRetriever,
+    HopRetriever,
+    HybridRetriever,
+    HydeRetriever,
+    KeywordRetriever,
+    MultiQueryRetriever,
+    ParentRetriever,
+    RerankingRetriever,
+    RewritingRetriever,
+    SelfQueryRetriever,
+)
+from support.embeddings import WordEmbeddings
+from support.roles import playing
 
-EVERY = [KeywordRetriever, DenseRetriever, HybridRetriever, RerankingRetriever]
+EVERY = [
+    KeywordRetriever,
+    DenseRetriever,
+    HybridRetriever,
+    RerankingRetriever,
+    FeedbackRetriever,
+    HopRetriever,
+    ParentRetriever,
+    RewritingRetriever,
+    SelfQueryRetriever,
+    DecompositionRetriever,
+]
 
 
 @pytest.mark.parametrize("kind", EVERY)
@@ -53,3 +79,58 @@ def test_hybrid_finds_by_a_code_and_by_meaning():
 
     assert HybridRetriever().invoke("ZX-4417")[0].page_content == texts[1]
     assert HybridRetriever().invoke("When can I eat?")[0].page_content == texts[2]
+
+
+def test_parents_are_distinct_and_survive_a_restart():
+    crowded = " ".join(f"Otter fact {number}: otters love to swim in rivers." for number in range(30))
+    others = [f"Beaver {number} once met otters. {'It builds a dam. ' * 20}".strip() for number in range(4)]
+    Index(Settings(chunk_size=200, parent_size=2000)).ingest([Document(text) for text in [crowded, *others]])
+    question = "Where do otters love to swim?"
+
+    parents = [document.page_content for document in ParentRetriever(k=4).invoke(question)]
+
+    assert all(document.page_content in crowded for document in KeywordRetriever(k=4).invoke(question))
+    assert parents[0] == crowded and len(set(parents) & set(others)) == 3
+
+
+def test_feedback_reaches_a_passage_that_shares_no_word_with_the_question():
+    texts = [
+        "Glaucoma raises intraocular pressure.",
+        "Timolol lowers intraocular pressure.",
+        *(f"Shelf {n} is oak." for n in range(30)),
+    ]
+    index = Index(embeddings=WordEmbeddings())
+    index.ingest([Document(text) for text in texts])
+
+    def score(kind):
+        found = kind(index=index, k=40).invoke("glaucoma")
+        return next(document.metadata["score"] for document in found if document.page_content == texts[1])
+
+    assert score(FeedbackRetriever) > score(HybridRetriever)
+
+
+@pytest.mark.parametrize(
+    "kind", [HydeRetriever, MultiQueryRetriever, RewritingRetriever, DecompositionRetriever]
+)
+def test_a_models_words_find_what_the_questions_do_not(handbook_home, kind):
+    better = "Qual é o teto para refeições?"
+    model = playing(
+        hyde="O teto para refeições é de R$ 90 por dia.",
+        multi_query={"queries": [better]},
+        rewrite={"expanded_question": better, "translation": None},
+        decompose={"sub_queries": [{"question": better, "depends_on": None}]},
+    )
+    index = Index(Settings(home=handbook_home))
+
+    def finds(retriever):
+        return any("R$ 120,00" in document.page_content for document in retriever.invoke("laptop password"))
+
+    assert finds(kind(index=index, llm=model)) and not finds(HybridRetriever(index=index))
+
+
+def test_options_given_to_invoke_hold(handbook_home):
+    retriever = HybridRetriever(index=Index(Settings(home=handbook_home)))
+
+    [document] = retriever.invoke("contract", k=1, filters={"year": 2023})
+
+    assert document.metadata["year"] == 2023

@@ -90,3 +90,27 @@ def test_a_wrong_or_missing_marker_is_repointed(marker):
 
     assert verdict.problem is None
     assert verdict.backing == [(SOURCES[2], ["The meal limit is $120 a day."])]
+
+
+def among(question, sentence, *passages):
+    sources = [{"id": text, "doc_id": "d", "passage": text, "metadata": {}} for text in passages]
+    return Checker(question, "pt", sources).check(sentence).problem
+
+
+def test_a_figure_from_another_row_or_clause_is_not_backed():
+    table = "| Cidade | Diária |\n| --- | --- |\n| Santos | R$ 450 |\n| Recife | R$ 300 |"
+    leave = "A licença-maternidade é de 180 dias, e a licença-paternidade, de 20 dias."
+
+    assert "something else" in among("?", "A diária em Recife é de R$ 450 [1].", table)
+    assert "something else" in among("?", "A licença-paternidade é de 180 dias [1].", leave)
+    assert among("?", "A diária em Recife é de R$ 300 [1].", table) is None
+    assert among("?", "A licença-paternidade é de 20 dias [1].", leave) is None
+
+
+@pytest.mark.parametrize(
+    "sentence", ["A multa é de 30% do saldo [1].", "A multa da Acme é de 30% do saldo [2]."]
+)
+def test_another_clients_figure_is_neither_backed_nor_repointed_to(sentence):
+    contracts = ("A Acme paga multa de 15% do saldo.", "A Globex paga multa de 30% do saldo.")
+
+    assert among("Qual a multa da Acme?", sentence, *contracts)

@@ -5,11 +5,12 @@ from functools import partial
 
 from ...core import Settings, SettingsError
 from ...index import Index
-from .encoders import check_embedder, check_reranker
+from .encoders import check_colbert, check_embedder, check_reranker
 from .findings import Finding, attempt
 from .model_steps import check_model_steps
 from .overrides import check_prompts
 from .storage import check_catalog, check_home, check_keywords, check_vectors
+from .techniques import check_fields, check_techniques
 
 __all__ = ["Finding", "run_checks"]
 
@@ -32,5 +33,11 @@ def run_checks(read_settings: Callable[[], Settings]) -> Iterator[Finding]:
         yield attempt("keyword index", partial(check_keywords, view))
     yield attempt("embedder", partial(check_embedder, settings, view))
     yield attempt("reranker", partial(check_reranker, settings, view))
+    if settings.techniques.get("colbert"):
+        yield attempt("colbert", partial(check_colbert, settings))
+    if settings.techniques:
+        yield attempt("techniques", partial(check_techniques, settings))
+    if settings.fields and catalog.status != "failed":
+        yield attempt("fields", partial(check_fields, settings, view))
     yield attempt("prompts", partial(check_prompts, settings))
     yield from check_model_steps(settings, view)

@@ -1,60 +1,26 @@
 """Run every step that calls a chat model, through the real graph, on a throwaway index."""
 
-import json
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
-
-from langchain_core.documents import Document
+from typing import cast
 
 from ...core import LastroError, ModelError, Settings
 from ...core.trace import warn
 from ...graph import build_graph
 from ...graph.state import Output
 from ...index import Index
+from ...index.layout import Recipe
 from ...index.view import View
 from ...models.chat import open_chats
 from .encoders import embedder_name, reranker_of
 from .findings import Finding, attempt
-from .sample import ANSWER, ASIDE, FACT, QUESTION
+from .sample import DOCUMENTS
+from .steps import INDEX_STEPS, STEPS, ModelStep, Trial
 
-
-class ModelStep(NamedTuple):
-    name: str
-    node: str  # where its model call is logged
-    request: dict[str, Any]  # an input that reaches it; steps with the same one share a run
-    judge: Callable[[Output], str]  # says what was right, or raises what was wrong
-
-
-def _judge_analysis(output: Output) -> str:
-    analysis = output["execution"]["analysis"]
-    if not (analysis and analysis["needs_grounding"] and analysis["language"] == "en"):
-        raise ModelError(
-            f"An English question that needs documents was described as {json.dumps(analysis)}. "
-            "Set LASTRO_LLM_FAST to a stronger model."
-        )
-    return "It described the question rightly."
-
-
-def _judge_answer(output: Output) -> str:
-    reply = f"The reply was {output['answer'][:200]!r}. Set LASTRO_LLM to a stronger model."
-    if not any(ANSWER in citation["quotes"] for citation in output["citations"]):
-        raise ModelError(f"The answer carried no valid citation. {reply}")
-    if FACT not in output["answer"]:
-        raise ModelError(f"The answer left out the figure that its source gives. {reply}")
-    if output["unbacked"]:
-        warn(f"It added something that no source backs: {output['unbacked'][0][:200]!r}.")
-    return "The answer carried a valid citation."
-
-
-_GROUNDED = {"question": QUESTION, "strategy": "simple_rag"}
-STEPS = (
-    ModelStep("analysis", "analyze", _GROUNDED, _judge_analysis),
-    ModelStep("cited answer", "synthesize", _GROUNDED, _judge_answer),
-    ModelStep("direct answer", "direct_answer", {"question": "Hello!"}, lambda _: "It replied."),
-)
+# What would change a trial's path, or is checked apart.
+_PLAIN = {"doc2query": 0, "summaries": False, "extra_embedders": (), "synthesis": "stuff", "top_k": 5}
 
 
 def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding]:
@@ -63,44 +29,75 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
     except LastroError as error:
         yield Finding("chat model", "failed", str(error))
         return
-    if chats is None:
+    if chats:
+        roles = f"{chats.main.name} is set to answer, and {chats.fast.name} to analyse."
+        yield Finding("chat model", "ok", roles)
+    else:
         yield Finding("chat model", "note", "There is none, so answers are quoted. LASTRO_LLM sets one.")
-        return
-    yield Finding(
-        "chat model", "ok", f"{chats.main.name} is set to answer, and {chats.fast.name} to analyse."
-    )
 
+    # An index keeps what it was built with. Without a model, it can still be asked.
+    recipe = Recipe.wanted(settings, view.moment.layout.recipe if view and chats else None)
     # The encoders that the user already has, so that nothing more is downloaded.
     encoders = {"embedder": embedder_name(settings, view), "reranker": reranker_of(settings, view).model}
-    with TemporaryDirectory(prefix="lastro-check-", ignore_cleanup_errors=True) as home:
-        yield from _run_steps(settings.model_copy(update={"home": Path(home), **encoders}))
+    with TemporaryDirectory(prefix="lastro-check-", ignore_cleanup_errors=True) as folder:
+        plain = settings.model_copy(update={"home": Path(folder, "graph"), **encoders, **_PLAIN})
+        if chats:
+            yield from _run_steps(plain)
+        wanted = {"doc2query": recipe.doc2query, "summaries": recipe.written_summaries}
+        for name, setting in INDEX_STEPS.items():
+            if wanted[setting]:
+                writing = plain.model_copy(update={"home": Path(folder, name), setting: wanted[setting]})
+                yield attempt(name, partial(_check_writing, writing))
+
+
+def _check_writing(settings: Settings) -> str:
+    if not Index(settings).ingest(DOCUMENTS[:1]).generated:
+        raise ModelError("Ingestion did not call the model for this step.")
+    return "It wrote for the index."
 
 
 def _run_steps(settings: Settings) -> Iterator[Finding]:
     try:
-        Index(settings).ingest([Document(ANSWER), Document(ASIDE)])
+        Index(settings).ingest(DOCUMENTS)
     except LastroError as error:
         yield Finding(
             "model steps", "failed", f"They were not tried, since nothing could be indexed. {error}"
         )
         return
-    graph, outputs = build_graph(settings), {}
+
+    @cache
+    def run(trial: Trial) -> Output:
+        changed = settings.model_copy(update=dict([trial.setting] if trial.setting else []))
+        return cast(Output, build_graph(changed).invoke(trial.request))
+
     for step in STEPS:
-        if (key := json.dumps(step.request)) not in outputs:
-            outputs[key] = graph.invoke(step.request)
-        yield attempt(step.name, partial(_verdict, step, outputs[key]))
+        output = run(step.trial)
+        yield attempt(step.name, partial(_verdict, step, output))
+        if step.node == _failed_at(output) == "analyze":
+            yield Finding(
+                "other steps", "failed", "They were not tried, since a question's analysis comes first."
+            )
+            return
 
 
 def _verdict(step: ModelStep, output: Output) -> str:
-    execution = output["execution"]
-    logged, last = {each["node"]: each for each in execution["steps"]}, execution["steps"][-1]["node"]
-    if execution["status"] == "failed" and last == step.node:
+    execution, failed_at = output["execution"], _failed_at(output)
+    logged = {each["node"]: each for each in execution["steps"]}
+    if failed_at == step.node:
         raise ModelError(output["answer"])
-    if execution["status"] == "failed" and step.node not in logged:
-        raise ModelError(f"It was not reached, since `{last}` failed first: {output['answer']}")
+    if failed_at and step.node not in logged:
+        raise ModelError(f"It was not reached, since `{failed_at}` failed first: {output['answer']}")
     if step.node not in logged or not logged[step.node]["llm_calls"]:
-        raise ModelError("The run did not call the model for this step.")
-    if last == step.node:
+        if not step.untried:
+            raise ModelError("The run did not call the model for this step.")
+        warn(f"In its run, {step.untried}.")
+        return "It was not tried."
+    # A run's warnings do not say whose they are, so they go to the last step that it tries.
+    if not failed_at and step is [each for each in STEPS if each.trial == step.trial][-1]:
         for warning in execution["warnings"]:
             warn(warning)
     return f"{step.judge(output)} ({logged[step.node]['ms']:,.0f} ms)"
+
+
+def _failed_at(output: Output) -> str | None:
+    return output["execution"]["steps"][-1]["node"] if output["execution"]["status"] == "failed" else None

@@ -1,6 +1,19 @@
-"""The checks' own tiny corpus. No model can know its answer without reading it."""
+"""The checks' own tiny corpus. No model can know its answers without reading it."""
+
+from langchain_core.documents import Document
 
 QUESTION = "How many keys does the Tern Island lighthouse keep in its safe?"
 ANSWER = "The Tern Island lighthouse keeps 37 keys in its safe."
 ASIDE = "The ferry to the mainland does not sail when there is fog."
 FACT = "37"
+YEAR = 2021
+FILTERED = f"In the documents of the year {YEAR}, how many keys does the Tern Island lighthouse keep?"
+KEEPER = "Valdoro"
+TWO_STEPS = "Who is the keeper of the Tern Island lighthouse, and in which town was that person born?"
+
+DOCUMENTS = (
+    Document(ANSWER, metadata={"year": YEAR}),
+    Document(ASIDE, metadata={"year": 2019}),
+    Document(f"The keeper of the Tern Island lighthouse is Ines {KEEPER}.", metadata={"year": 2019}),
+    Document(f"Ines {KEEPER} was born in Port Sorrel.", metadata={"year": 2019}),
+)

@@ -1,18 +1,19 @@
 """Show the graph's output to a person."""
 
-import json
 from collections.abc import Sequence
+from pathlib import PurePath
 from textwrap import indent
 from typing import Any
 
 from langgraph.graph.state import CompiledStateGraph
 
 from ...core.evidence import heading_of
-from ...graph.state import Citation, Execution, Output
-from .terminal import counted, show, show_error, show_warning
+from ...graph.state import Citation, Output
+from .explanation import show_groundedness, show_steps
+from .terminal import one_line, show, show_error, show_warning
 from .turns import run_turn
 
-BAR = 20  # characters, for a step that took all of the time
+STOPPED = "Stopped."  # the answer of a run that Ctrl-C ended
 
 
 def show_turn(
@@ -35,24 +36,25 @@ def show_turn(
     if output["unbacked"]:
         show("\nNot backed by the sources:", fg="yellow", bold=True)
         for sentence in output["unbacked"]:
-            show(f"  ! {_one_line(sentence)}", fg="yellow")
+            show(f"  ! {one_line(sentence)}", fg="yellow")
     if request.get("search_only"):
         show_passages(output["citations"])
     elif output["citations"]:
         show("\nSources:", bold=True)
-        for citation in output["citations"]:
-            show(f"  {_source(citation)}")
+        for source in _sources(output["citations"]):
+            show(f"  {source}")
+    show_groundedness(output["execution"], even_if_quoted=explain)
     if explain:
-        _show_steps(output["execution"])
+        show_steps(output["execution"])
     show_problems(output)
     return output
 
 
 def show_passages(citations: Sequence[Citation]) -> None:
-    for position, citation in enumerate(citations):
+    for position, (citation, source) in enumerate(zip(citations, _sources(citations), strict=True)):
         if position:
             show()
-        show(f"{_source(citation)}  score {citation['score']:.2f}", bold=True)
+        show(f"{source}  score {citation['score']:.2f}", bold=True)
         show(indent(citation["passage"].strip(), "    "))
 
 
@@ -61,7 +63,9 @@ def show_problems(output: Output) -> None:
     for warning in output["execution"]["warnings"]:
         if warning != output["answer"]:
             show_warning(warning)
-    if has_failed(output):
+    if has_failed(output) and output["answer"] == STOPPED:
+        show(STOPPED, err=True)
+    elif has_failed(output):
         show_error(output["answer"])
 
 
@@ -69,28 +73,26 @@ def has_failed(output: Output) -> bool:
     return output["execution"]["status"] == "failed"
 
 
-def _source(citation: Citation) -> str:
-    heading = heading_of(citation["metadata"])
-    return _one_line(f"[{citation['id']}] {citation['doc_id']}" + (f" ({heading})" if heading else ""))
+def _sources(citations: Sequence[Citation]) -> list[str]:
+    headings = [heading_of(citation["metadata"]) for citation in citations]
+    return [
+        one_line(f"[{citation['id']}] {_name(citation, citations)}" + (f" ({heading})" if heading else ""))
+        for citation, heading in zip(citations, headings, strict=True)
+    ]
 
 
-def _show_steps(execution: Execution) -> None:
-    steps = execution["steps"]
-    total = sum(step["ms"] for step in steps)
-    method = " + ".join(filter(None, [execution["strategy"], *execution["techniques"]])) or "no strategy"
-    calls = counted(sum(step["llm_calls"] for step in steps), "model call")
-    show(f"\nSteps: {method}, {execution['status']}, {total:,.0f} ms, {calls}", bold=True)
-    for step in steps:
-        bar = "#" * round(BAR * step["ms"] / (total or 1))
-        line = f"  +- {step['node']:<14}{step['ms']:>9,.1f} ms  {bar:<{BAR}}"
-        if step["llm_calls"]:
-            line += f"  {counted(step['llm_calls'], 'call')}, "
-            line += f"{step['tokens_in']:,} tokens in, {step['tokens_out']:,} out"
-        show(line.rstrip())
-        for name, value in step["detail"].items():
-            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-            show(f"  |    {name}: {_one_line(text)}", dim=True)
+def _name(citation: Citation, citations: Sequence[Citation]) -> str:
+    """Its doc_id, with as much of its path as tells it from other cited files that have the same one."""
+    doc_id, own = citation["doc_id"], _path(citation)
+    others = {_path(other) for other in citations if other["doc_id"] == doc_id} - {own}
+    if not own or not others:
+        return doc_id
+    size = 1
+    while any(other[-size:] == own[-size:] for other in others):
+        size += 1
+    ending = PurePath(*own[-size:]).as_posix()
+    return ending if ending.endswith(f"/{doc_id}") else f"{doc_id}, in {ending}"
 
 
-def _one_line(text: str) -> str:
-    return " ".join(text.split())
+def _path(citation: Citation) -> tuple[str, ...]:
+    return PurePath(str(citation["metadata"].get("path", ""))).parts

@@ -16,7 +16,7 @@ HELP = """\
 /sources  show the passages behind the last answer
 /explain  show or hide each answer's steps
 /new      forget the conversation
-/exit     leave, as Ctrl-D does
+/exit     leave, as exit, quit, sair and Ctrl-D do
 Ctrl-C stops an answer."""
 
 
@@ -30,7 +30,7 @@ def chat(explain: bool, options: dict[str, Any], **flags: Any) -> None:
     from langgraph.checkpoint.memory import InMemorySaver
 
     from ...graph import build_graph
-    from .answers import has_failed, show_passages, show_turn
+    from .answers import STOPPED, has_failed, show_passages, show_turn
 
     if sys.stdin is None:
         raise click.UsageError("There is no standard input to read questions from.")
@@ -41,7 +41,7 @@ def chat(explain: bool, options: dict[str, Any], **flags: Any) -> None:
         match line.lower():
             case "":
                 continue
-            case "/exit" | "/quit":
+            case "/exit" | "/quit" | "exit" | "quit" | "sair":
                 break
             case "/help":
                 show(HELP)
@@ -64,6 +64,7 @@ def chat(explain: bool, options: dict[str, Any], **flags: Any) -> None:
                 except KeyboardInterrupt:
                     if not interactive:
                         raise
+                    show(STOPPED, err=True)
         show()
     if failed and not interactive:  # a person has seen the error, and a script has not
         raise click.exceptions.Exit(1)

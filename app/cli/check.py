@@ -8,7 +8,7 @@ import click
 
 from .command import Command, read_settings
 from .options import home_option, json_option, llm_option
-from .terminal import show, show_json
+from .terminal import one_line, show, show_json
 
 COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
 
@@ -20,7 +20,7 @@ COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
 def check(as_json: bool, **flags: Any) -> None:
     """Try each configured part, and say what to fix.
 
-    Fallbacks are off. With a chat model, this makes a few small calls to it.
+    Fallbacks are off. With a chat model, this makes about 25 small calls to it.
     """
     from ..checks import run_checks
 
@@ -29,7 +29,7 @@ def check(as_json: bool, **flags: Any) -> None:
         findings.append(finding)
         if not as_json:
             show(f"{finding.status:<8}", nl=False, fg=COLOURS[finding.status])
-            show(f"{finding.part:<15}{' '.join(finding.message.split())}")
+            show(f"{finding.part:<15}{one_line(finding.message)}")
     passed = all(finding.status != "failed" for finding in findings)
     if as_json:
         show_json({"ok": passed, "checks": list(map(asdict, findings))})

@@ -30,21 +30,25 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
 
     It has a home of its own, so your index is neither read nor changed.
     """
+    from langgraph.checkpoint.memory import InMemorySaver
+
     from ...graph import build_graph
-    from ..demo import QUESTIONS, set_up
+    from ..demo import CONVERSATIONS, set_up
     from .answers import has_failed, show_problems, show_turn
     from .turns import run_turn
 
     show("Indexing the handbook of a fictional company. The first run downloads two small models.", err=True)
     settings = set_up(read_settings(llm=llm))
-    graph, answered = build_graph(settings), []
-    for question in QUESTIONS:
+    graph, answered = build_graph(settings, checkpointer=InMemorySaver()), []
+    turns = [(str(number), *turn) for number, asked in enumerate(CONVERSATIONS) for turn in asked.items()]
+    for thread, question, remark in turns:
         if as_json:
-            output = run_turn(graph, {"question": question})
+            output = run_turn(graph, {"question": question}, thread=thread)
             show_problems(output)
         else:
-            show(f"\n> {question}", fg="cyan", bold=True)
-            output = show_turn(graph, {"question": question}, explain=explain)
+            show(f"\n> {question}", fg="cyan", bold=True, nl=False)
+            show(remark and f"  ({remark})", dim=True)
+            output = show_turn(graph, {"question": question}, explain=explain, thread=thread)
         if has_failed(output):
             raise click.exceptions.Exit(1)
         answered.append({"question": question, **output})

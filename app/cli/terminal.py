@@ -43,6 +43,10 @@ def counted(number: int, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def as_typed(text: str) -> str:
     """Recover UTF-8 that an ASCII locale could not decode."""
     return text.encode(errors="surrogateescape").decode(errors="replace")

@@ -6,15 +6,16 @@ from pathlib import Path
 from ...core import Settings
 from ...index import Index
 
-__all__ = ["HANDBOOK", "QUESTIONS", "set_up"]
+__all__ = ["CONVERSATIONS", "HANDBOOK", "set_up"]
 
 HANDBOOK = Path(__file__).resolve().parent / "handbook"
-QUESTIONS = (
-    "Qual é o teto para refeições?",
-    "How many days a week can I work remotely?",
-    "Qual é a multa por atraso no contrato da Tatu Orbital?",
-    "How long is the probation period?",
-    "Does the company offer a dental plan?",  # the handbook does not say
+# Each question, with what it shows.
+CONVERSATIONS = (
+    {"Qual é o teto para refeições?": ""},
+    {"How many days a week can I work remotely?": "", "And from abroad?": "a follow-up"},
+    {"What is the notice period in the contract signed in 2024?": "the year becomes a filter"},
+    {"Quanto é a bolsa de estágio e quantos dias dura a licença-maternidade?": "two searches"},
+    {"Does the company offer a dental plan?": "the handbook does not say"},
 )
 
 

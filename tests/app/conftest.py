@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 from lastro.app.cli import main
 from support.openai_server import OpenAIServer
-from support.roles import by_step
+from support.roles import OPENINGS, by_step
 
 
 @pytest.fixture
@@ -38,6 +38,8 @@ def write(tmp_path):
 @pytest.fixture
 def model(monkeypatch):
     """Start a server with a reply for each graph step, and make it the chat model."""
+    monkeypatch.setitem(OPENINGS, "You write the questions", "doc2query")
+    monkeypatch.setitem(OPENINGS, "You summarise", "summary")
     with ExitStack() as stack:
 
         def start(**replies):

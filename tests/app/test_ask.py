@@ -104,8 +104,33 @@ def test_a_models_answer_shows_what_is_unbacked_and_what_it_cost(lastro, handboo
     model(answer=answer)
     shown = lastro("ask", REMOTE, "--explain").stdout
     assert "Not backed by the sources:\n  ! They get R$ 999" in shown
-    assert "2 model calls" in shown and "reason: " in shown
+    assert "3 model calls" in shown and "reason: " in shown
+    assert "Groundedness: 50% (checked: markers, figures, names, wording, meaning)" in shown
     assert "1 call, " in next(line for line in shown.splitlines() if "+- synthesize" in line)
+
+
+def test_groundedness_is_shown_unasked_only_under_a_models_answer(lastro, handbook, model):
+    assert "Groundedness" not in lastro("ask", REMOTE).stdout
+    model(answer=lambda prompt: f"{THREE_DAYS} [{number_of(THREE_DAYS, prompt)}].")
+    shown = lastro("ask", REMOTE, "--no-technique", "verify", "--no-technique", "hop").stdout
+    assert shown.endswith("100% (checked: markers, figures, names, wording)\nTechniques: rerank\n")
+
+
+def test_each_search_of_a_compound_question_is_explained_on_its_own_line(lastro, handbook):
+    shown = lastro(
+        "ask", "How long is the probation period, and how long must a password be?", "--explain"
+    ).stdout
+    assert "Groundedness: 100% (checked: quotation)" in shown and "null" not in shown
+    assert "\n  |      text: How long is the probation period?, hits: 4\n" in shown
+
+
+def test_files_with_one_doc_id_are_told_apart(lastro, write):
+    write("north/2024/tea.md", "Tea is served at four.")
+    write("south/2024/tea.md", "Tea is served at five.")
+    write("south/2024/cake.md", "Cake is served with the tea.")
+    lastro("ingest", "north/2024", "south/2024")
+    names = {line.split()[1] for line in lastro("search", "tea").stdout.splitlines() if line.startswith("[")}
+    assert names == {"north/2024/tea.md", "south/2024/tea.md", "cake.md"}
 
 
 def test_a_fallback_is_a_warning(lastro, handbook, model):

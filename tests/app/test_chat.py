@@ -1,6 +1,8 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 from support.roles import step_of
 
 REMOTE = "How many days a week can I work remotely?"
@@ -12,6 +14,11 @@ def test_a_conversation_is_remembered_until_a_new_one(lastro, model):
     assert (result.exit_code, result.stdout.count("Ahoy!")) == (0, 3)
     prompts = [request.prompt for request in server.requests if step_of(request.prompt) == "direct_answer"]
     assert ["Assistant: Ahoy!" in prompt for prompt in prompts] == [False, True, False]
+
+
+@pytest.mark.parametrize("word", ["exit", "Quit", "sair"])
+def test_a_bare_word_leaves(lastro, word):
+    assert lastro("chat", input=f"Thanks\n{word}\nThanks\n").stdout.count("You are welcome") == 1
 
 
 def test_commands(lastro, handbook):

@@ -3,13 +3,38 @@ from pathlib import Path
 
 import pytest
 
-from lastro.app.checks.model_steps import STEPS
 from lastro.app.checks.sample import ANSWER
+from lastro.app.checks.steps import INDEX_STEPS, STEPS
 from lastro.prompts.rendering import prompt_names
 from support.openai_server import Fault
 from support.roles import analysis, number_of, step_of
 
-GOOD = {"answer": lambda prompt: f"{ANSWER} [{number_of(ANSWER, prompt)}]", "direct_answer": "Hello!"}
+WHO = {"question": "Who is the keeper of the Tern Island lighthouse?", "depends_on": None}
+
+
+def cited(prompt):
+    return f"{ANSWER} [{number_of(ANSWER, prompt)}]"
+
+
+GOOD = {
+    "rewrite": {"expanded_question": "How many keys are in the lighthouse's vault?", "translation": None},
+    "self_query": {
+        "conditions": [{"field": "year", "operator": "eq", "values": [2021]}],
+        "search_text": "keys",
+    },
+    "decompose": {"sub_queries": [WHO, {"question": "Where was <result> born?", "depends_on": 1}]},
+    "resolve": {"answer": "Ines Valdoro"},
+    "multi_query": {"queries": ["number of keys in the lighthouse safe"]},
+    "hyde": "The lighthouse keeps a dozen keys in its safe.",
+    "compress": lambda prompt: {"notes": [{"source": int(number_of(ANSWER, prompt)), "text": "37 keys."}]},
+    "select": lambda prompt: {"sources": [int(number_of(ANSWER, prompt))]},
+    "refine": cited,
+    "answer": cited,
+    "direct_answer": "Hello!",
+    "doc2query": {"questions": ["How many keys are there?"]},
+    "summary": "A note on a lighthouse's keys.",
+}
+WRITING = {"LASTRO_DOC2QUERY": 2, "LASTRO_SUMMARIES": "true"}
 
 
 @pytest.fixture
@@ -32,31 +57,83 @@ def test_an_empty_index_is_only_a_note(lastro, tmp_path):
     assert "note    catalog" in result.stdout and "ok      reranker" in result.stdout
 
 
-def test_every_prompt_is_tried_on_its_model(check, handbook, model):
+def test_every_prompt_has_a_step():
+    assert (
+        sorted(f"{name}.txt" for name in [*(step.prompt for step in STEPS), *INDEX_STEPS]) == prompt_names()
+    )
+
+
+def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook, model):
     server = model(**GOOD)
-    passed = check("ok", LASTRO_LLM_FAST="openai:fast")
-    assert passed.keys() >= {"vector index", "keyword index", *(step.name for step in STEPS)}
+    passed = check("ok", LASTRO_LLM_FAST="openai:fast", **WRITING)
+    assert passed.keys() >= {"vector index", "keyword index", *INDEX_STEPS, *(step.name for step in STEPS)}
     models = {step_of(request.prompt) + ".txt": request.body["model"] for request in server.requests}
     assert sorted(models) == prompt_names()
-    assert (models["analyze.txt"], models["answer.txt"]) == ("fast", "main")
+    assert {name for name in models if models[name] == "main"} == {"answer.txt", "direct_answer.txt"}
+    formats = [request.body["response_format"] for request in server.requests if request.schema_name]
+    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 10
 
 
 @pytest.mark.parametrize(
     ("replies", "failures"),
     [
-        ({"analyze": "Not JSON."}, {"analysis": "no usable JSON", "cited answer": "not reached"}),
-        ({"analyze": analysis(needs_grounding=False)}, {"analysis": "LASTRO_LLM_FAST"}),
-        ({"answer": Fault(401)}, {"cited answer": "401"}),
-        ({"answer": "NO_EVIDENCE"}, {"cited answer": "no valid citation"}),
-        ({"answer": "It keeps 12 keys [1]."}, {"cited answer": "no valid citation"}),
-        ({"direct_answer": ""}, {"direct answer": "empty reply"}),
+        ({"analyze": "Not JSON."}, {"analysis": "no usable JSON", "other steps": "not tried"}),
+        ({"answer": Fault(401)}, {"cited answer": "401", "verify": "not reached", "refine": "401"}),
+        (
+            {
+                "analyze": analysis(needs_grounding=False),
+                "answer": "It keeps 12 keys [1].",
+                "direct_answer": "",
+            },
+            {
+                "analysis": "LASTRO_LLM_FAST",
+                "cited answer": "no valid citation",
+                "refine": "no valid citation",
+                "direct answer": "empty reply",
+            },
+        ),
+        (
+            dict.fromkeys(
+                ["rewrite", "resolve", "multi_query", "hyde", "refine", "summary"], Fault(400, "Broken.")
+            ),
+            dict.fromkeys(["rewrite", "resolve", "multi_query", "hyde", "refine", "summary"], "Broken."),
+        ),
+        (
+            {
+                "self_query": {"conditions": [], "search_text": "keys"},
+                "resolve": {"answer": None},
+                "compress": {"notes": []},
+                "select": {"sources": []},
+                "verify": {"verdicts": [{"sentence": 1, "supported": False}]},
+                "doc2query": "Not JSON.",
+            },
+            {
+                "self_query": "filter",
+                "resolve": "did not reach",
+                "compress": "lost",
+                "select": "lost",
+                "verify": "rejected",
+                "doc2query": "no usable JSON",
+            },
+        ),
+        ({"decompose": {"sub_queries": []}}, {"decompose": "not split"}),
     ],
 )
-def test_the_step_that_fails_is_named(check, model, replies, failures):
+def test_the_steps_that_fail_are_named(check, model, replies, failures):
     model(**GOOD | replies)
-    found = check()
+    found = check(**WRITING)
     assert found.keys() == failures.keys()
     assert all(cause in found[step] for step, cause in failures.items())
+
+
+def test_a_step_that_the_model_gave_no_cause_for_is_a_note(check, model):
+    model(**GOOD | {"decompose": {"sub_queries": [WHO]}})
+    assert "not tried" in check("note")["resolve"]
+
+
+def test_a_described_field_that_no_document_has_is_a_note(check, handbook, write):
+    write("lastro.toml", '[fields]\nclient = "Who pays"\nregion = "Where"')
+    assert "No document has region." in check("note")["fields"]
 
 
 @pytest.mark.parametrize(
@@ -68,6 +145,10 @@ def test_the_step_that_fails_is_named(check, model, replies, failures):
         ({"LASTRO_EMBEDDER": "nobody:model"}, "embedder"),
         ({"LASTRO_RERANKER": "./missing"}, "reranker"),
         ({"LASTRO_PROMPTS": "missing"}, "prompts"),
+        ({"LASTRO_EXTRA_EMBEDDERS": "./missing"}, "embedder"),
+        ({"LASTRO_TECHNIQUES": '{"colbert": true}', "LASTRO_COLBERT_MODEL": "./missing"}, "colbert"),
+        ({"LASTRO_TECHNIQUES": '{"magic": true}'}, "techniques"),
+        ({"LASTRO_DOC2QUERY": 2}, "doc2query"),
     ],
 )
 def test_a_wrong_setting_fails_its_part_alone(check, variables, part):

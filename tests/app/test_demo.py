@@ -3,8 +3,17 @@ from pathlib import Path
 
 from lastro.core import Settings
 
+# For each question that is answered: what the answer says, what it must not, and the technique that it shows.
+EXPECTED = [
+    (["R$ 120,00"], "hotel", "rerank"),
+    (["three days"], "another country", "rerank"),
+    (["20 working days"], "three days", "rewrite"),
+    (["90 days"], "60 dias", "self_query"),
+    (["R$ 2.200,00", "180 dias"], "recesso", "decompose"),
+]
 
-def test_the_demo_keeps_to_a_home_of_its_own(lastro, write, tmp_path):
+
+def test_the_demo_answers_rightly_in_a_home_of_its_own(lastro, write, tmp_path):
     cache = tmp_path / "cache"
     cache.mkdir()
     (cache / "encoders").symlink_to(shared := Settings().cache / "encoders")
@@ -16,7 +25,9 @@ def test_the_demo_keeps_to_a_home_of_its_own(lastro, write, tmp_path):
     result = lastro("demo", "--json", LASTRO_CACHE=cache)
     *answered, declined = json.loads(result.stdout)
     assert result.exit_code == 0 and "Warning" not in result.stderr
-    assert {output["execution"]["status"] for output in answered} == {"answered"}
+    for output, (facts, aside, technique) in zip(answered, EXPECTED, strict=True):
+        assert all(fact in output["answer"] for fact in facts) and aside not in output["answer"]
+        assert technique in output["execution"]["techniques"]
     assert {output["execution"]["analysis"]["language"] for output in answered} == {"pt", "en"}
     assert declined["execution"]["status"] == "no_evidence"
     assert not Path(".lastro").exists()

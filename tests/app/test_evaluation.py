@@ -69,10 +69,35 @@ def test_the_corpus_is_kept_apart_and_reused_unless_settings_differ(lastro, beir
 
 
 def test_a_fallback_is_counted_and_no_answer_reaches_the_model(lastro, beir, model):
-    server = model(analyze=lambda prompt: Fault(401) if "cat sleep" in prompt else analysis())
-    result = lastro("eval", "beir")
-    assert "In 1 of 2 runs" in result.stderr and "Caution" in result.stdout
+    server = model(
+        analyze=lambda prompt: Fault(401) if "cat sleep" in prompt else analysis(), answer="NO_EVIDENCE"
+    )
+    result = lastro("eval", "beir", "--answers")
+    assert "In 1 of 2 searches" in result.stderr and "Caution" in result.stdout
     assert not any("GOLD" in request.prompt for request in server.requests)
+
+
+def test_answers_alone_with_another_folders_queries(lastro, beir, write):
+    write(
+        "other/queries.jsonl",
+        json.dumps({"_id": "1", "text": "Who won the 1998 chess cup?", "metadata": {"answers": "Ana"}}),
+    )
+    report = json.loads(lastro("eval", "beir", "--no-search", "--off-topic", "other", "--json").stdout)
+    metrics, counts = report["answers"]["metrics"], report["answers"]["counts"]
+    assert "metrics" not in report and (counts["EM"], counts["Abstention, unanswerable"]) == (2, 1)
+    assert (metrics["Abstention, answerable"], metrics["Abstention, unanswerable"]) == (0, 1)
+
+
+def test_a_compared_chunking_gets_its_own_index(lastro, beir):
+    report = json.loads(lastro("eval", "beir", "--compare", "chunk_size=300", "--json").stdout)
+    assert report["compared"][0]["differences"]["MRR"] == {"mean": 0, "interval": [0, 0]}
+    assert len(list(Path(".lastro/eval").iterdir())) == 2
+
+
+@pytest.mark.parametrize("spec", ["hop", "hop=maybe", "magic=on", "top_k=0", "strategy=magic", ""])
+def test_a_wrong_comparison_is_refused_before_any_run(lastro, beir, spec):
+    assert lastro("eval", "beir", "--compare", spec).exit_code == 2
+    assert not Path(".lastro").exists()
 
 
 def test_a_failed_run_scores_nothing_and_fails_the_command(lastro, beir):
@@ -89,6 +114,7 @@ def test_a_failed_run_scores_nothing_and_fails_the_command(lastro, beir):
         ("qrels/test.tsv", "query-id\tcorpus-id\tscore", "no judgements"),
         ("qrels/test.tsv", "9\ttea\t1", "'9'"),
         ("queries.jsonl", "[]", "queries.jsonl, line 1"),
+        ("queries.jsonl", '{"_id": 1, "text": "Tea?", "metadata": {"answers": [{}]}}', "line 1"),
         ("corpus.jsonl", "{", "Cannot index"),
         ("corpus.jsonl", "", "Cannot index"),
     ],

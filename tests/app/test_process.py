@@ -42,7 +42,7 @@ def test_ctrl_c_stops_an_answer_and_not_the_chat(model):
         assert called.wait(120)
         chat.send_signal(signal.SIGINT)
         shown, errors = chat.communicate("Hello\n", timeout=120)
-    assert shown.strip() == "Still here." and errors == "Error: Stopped.\n"
+    assert shown.strip() == "Still here." and errors == "Stopped.\n"
 
 
 def test_a_closed_pipe_ends_quietly():

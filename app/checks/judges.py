@@ -1,0 +1,73 @@
+"""Judge what a model step did on the sample. Each says what was right, or raises what was wrong."""
+
+import json
+from typing import Any
+
+from ...core import ModelError
+from ...core.trace import warn
+from ...graph.state import Output
+from .sample import ANSWER, FACT, KEEPER, YEAR
+
+STRONGER = "Set LASTRO_LLM_FAST to a stronger model."
+
+
+def analysis(output: Output) -> str:
+    found = output["execution"]["analysis"]
+    if not (found and found["needs_grounding"] and found["language"] == "en"):
+        raise ModelError(
+            f"An English question that needs documents was described as {json.dumps(found)}. {STRONGER}"
+        )
+    return "It described the question rightly."
+
+
+def wordings(output: Output) -> str:
+    if len(_detail(output, "retrieve")["requests"]) < 2:
+        warn("It wrote nothing new to search for.")
+    return search(output)
+
+
+def search(output: Output) -> str:
+    if not any(ANSWER in citation["passage"] for citation in output["citations"]):
+        raise ModelError(f"The passage that answers the question was lost. {STRONGER}")
+    return "The right passage came through."
+
+
+def filter_of(output: Output) -> str:
+    if {citation["metadata"]["year"] for citation in output["citations"]} != {YEAR}:
+        found = json.dumps(_detail(output, "self_query")["filter"])
+        raise ModelError(f"A question about the documents of {YEAR} gave the filter {found}. {STRONGER}")
+    return "It found the question's filter."
+
+
+def sub_queries(output: Output) -> str:
+    if not _detail(output, "decompose")["sub_queries"]:
+        raise ModelError(f"A question of two parts was not split. {STRONGER}")
+    return "It split the question."
+
+
+def resolution(output: Output) -> str:
+    if not any(KEEPER in request["text"] for request in _detail(output, "retrieve")["requests"]):
+        raise ModelError(f"The name that the first sub-query found did not reach the second. {STRONGER}")
+    return "One sub-query's result reached the next."
+
+
+def answer(output: Output) -> str:
+    reply = f"The reply was {output['answer'][:200]!r}. Set LASTRO_LLM to a stronger model."
+    if not any(ANSWER in citation["quotes"] for citation in output["citations"]):
+        raise ModelError(f"The answer carried no valid citation. {reply}")
+    if FACT not in output["answer"]:
+        raise ModelError(f"The answer left out the figure that its source gives. {reply}")
+    if output["unbacked"]:
+        warn(f"Part of it was not backed: {output['unbacked'][0][:200]!r}.")
+    return "The answer carried a valid citation."
+
+
+def verdicts(output: Output) -> str:
+    detail = _detail(output, "verify")
+    if len(detail["unsupported"]) == detail["sentences"]:
+        raise ModelError(f"It rejected all of the answer {output['answer'][:200]!r}. {STRONGER}")
+    return "It accepted what the source says."
+
+
+def _detail(output: Output, node: str) -> dict[str, Any]:
+    return [step for step in output["execution"]["steps"] if step["node"] == node][-1]["detail"]

@@ -181,7 +181,7 @@ class Catalog:
 
     def stored(self) -> Sequence[Any]:
         """Every document's identity, without its text."""
-        names = ("id", "location", "key", "digest", "doc_id", "restricted")
+        names = ("id", "location", "key", "digest", "doc_id", "named", "restricted")
         return self.database.rows(select(*(documents.c[name] for name in names)))
 
     def descriptions(self) -> Sequence[Any]:

@@ -36,8 +36,10 @@ class Database:
         """Whether there is a catalog. Creates nothing, and refuses a format that it cannot read."""
         try:
             inode = self.path.stat().st_ino
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError:
             return False
+        except NotADirectoryError:
+            raise StoreError(f"The home {self.path.parent} is not a folder. Check LASTRO_HOME.") from None
         except OSError as error:
             raise StoreError(f"Cannot open the catalog: {error}. Check LASTRO_HOME.") from None
         with self._checking:

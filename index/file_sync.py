@@ -39,8 +39,7 @@ class FileSync:
                     bar.update()
         for location, row in self._known.items():
             if location not in seen and _is_gone(Path(row.root, row.name), location, folders):
-                self._plan.gone.append(location)
-                self._plan.replace(location, row.name, [])
+                self._plan.forget(location)
 
     def _add_file(self, found: FoundFile, root: Path, asked_for: bool) -> None:
         if not _is_utf8(f"{found.real_path}{found.path}"):

@@ -16,6 +16,7 @@ from .catalog import Moment
 from .file_sync import FileSync, is_folder
 from .filters import parse_filters
 from .layout import CHUNKING
+from .moves import plan_moves
 from .plan import Plan
 from .removal import plan_removal
 from .report import Report
@@ -55,7 +56,11 @@ class Index:
         self._store.chat_for(moment.layout.recipe if moment else self._store.wanted_recipe(None))
         with self._planning(finish=True) as plan:
             paths = plan_documents(plan, sources, self.settings)
-            FileSync(plan, self._store.catalog.files(), self.settings).add(paths)
+            known = self._store.catalog.files()
+            FileSync(plan, known, self.settings).add(paths)
+            plan_moves(plan, self._store.catalog, known)
+        for path in plan.report.unreadable:
+            warn(f"{path}: {plan.report.skipped[path]}")
         return plan.report
 
     def remove(self, *names: "str | os.PathLike[str]") -> Report:

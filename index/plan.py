@@ -36,7 +36,7 @@ class Plan:
     def add(self, location: str, name: str, document: Document) -> None:
         """One more document of a location. `name` is its doc_id unless its metadata has one."""
         text, metadata = document.page_content, document.metadata
-        given_id, given = metadata.get("doc_id", ""), self._begin(location)
+        given_id, given = metadata.get("doc_id", ""), self.begin(location)
         key, doc_id = f"{given_id}#{given[given_id]}", given_id or name
         given[given_id] += 1
         digest = digest_of(json.dumps([doc_id, text, metadata], sort_keys=True))
@@ -58,7 +58,7 @@ class Plan:
         report, position = self.report, self._spool.tell()
         counts = report.added, report.changed, report.unchanged
         sizes = self.characters, self.foreign_characters
-        self._begin(location)
+        self.begin(location)
         try:
             for document in documents:
                 self.add(location, name, document)
@@ -70,6 +70,11 @@ class Plan:
             del self._given[location]
             raise
 
+    def forget(self, location: str) -> None:
+        """A stored file is no longer there."""
+        self.gone.append(location)
+        self.begin(location)
+
     def holds(self, location: str) -> bool:
         """Whether any document was given for this location."""
         return bool(self._given.get(location))
@@ -80,7 +85,8 @@ class Plan:
         for _ in range(self.report.added + self.report.changed):
             yield pickle.load(self._spool)
 
-    def _begin(self, location: str) -> Counter[str]:
+    def begin(self, location: str) -> Counter[str]:
+        """Drop what is stored at a location, unless it is given again."""
         if location not in self._given:
             self._given[location] = Counter()
             self.dropped |= {row.id for row in self.stored[location].values()}

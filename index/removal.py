@@ -1,7 +1,7 @@
 """Plan the removal of documents by path or by doc_id."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +18,8 @@ def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> 
         rows = [row for row in documents if (row.location in locations if locations else row.doc_id == name)]
         if not locations and not rows:
             raise InputError(f"Nothing stored has the path or doc_id {name!r}. See `lastro status`.")
+        if not locations:
+            _check_one_owner(name, rows, files)
         plan.dropped.update(row.id for row in rows)
         touched |= locations | {row.location for row in rows}
 
@@ -26,6 +28,17 @@ def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> 
             plan.gone.append(location)
         else:  # the next ingestion must read the file again, as it would one that was removed whole
             plan.files.append(files[location]._asdict() | {"stamp": None})
+
+
+def _check_one_owner(doc_id: str, rows: Sequence[Any], files: Mapping[str, Any]) -> None:
+    """Only a doc_id given in metadata ties files together. A default one is shared by chance."""
+    by_default = {row.location for row in rows if not row.named and row.location in files}
+    if by_default and len({row.location for row in rows}) > 1:
+        paths = ", ".join(sorted({row.location for row in rows} & files.keys()))
+        raise InputError(
+            f"Unrelated documents share the doc_id {doc_id!r}, and nothing was removed. "
+            f"Name a file by its path: {paths}"
+        )
 
 
 def _files_under(name: str, files: Mapping[str, Any]) -> set[str]:

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
@@ -18,18 +20,31 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | Document | BaseLoader"
 
+PLACE_FIELDS = ("page", "row", "seq_num")  # where in its source LangChain's loaders say that a Document lies
+_BEFORE_PLACE = "\x1f"
+# Not just any ending, which would take in labels such as "reuters.com" and "Node.js".
+_FILE_OR_URL = re.compile(
+    r"^\w+://|\.(?:csv|docx?|eml|epub|html?|jsonl?|markdown|md|od[pst]|pdf|pptx?|rst|rtf|tsv|txt|xlsx?|xml)$",
+    re.IGNORECASE,
+)
+
 
 def plan_documents(plan: Plan, sources: Any, settings: Settings) -> list[Path]:
     """Stream the Documents and loaders among `sources` into the plan, and return the paths."""
-    paths = []
+    paths, places = [], defaultdict(list)
+    for location in plan.stored:
+        places[location.partition(_BEFORE_PLACE)[0]].append(location)
     for source in [sources] if _is_one(sources) else sources:
         if isinstance(source, Document):
-            _add(plan, source, settings, from_loader=False)
+            _add(plan, _normalised(source, settings), from_loader=False)
         elif isinstance(source, str | os.PathLike) and str(source).strip() and "\0" not in str(source):
             paths.append(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on "~draft.md")
         elif hasattr(source, "lazy_load"):
-            for document in _load(source):
-                _add(plan, document, settings, from_loader=True)
+            for document in (_normalised(given, settings) for given in _load(source)):
+                # A loader gives all of a source's documents, so the pages that it leaves out are gone.
+                for location in places.pop(_source_location(document), []):
+                    plan.begin(location)
+                _add(plan, document, from_loader=True)
         else:
             raise InputError(f"Cannot ingest {source!r:.80}. Pass paths, LangChain Documents or a loader.")
     return paths
@@ -48,23 +63,42 @@ def _load(loader: Any) -> Iterator[Document]:
         raise InputError(f"{type(loader).__name__} failed, and nothing was changed: {error}") from error
 
 
-def _add(plan: Plan, given: Document, settings: Settings, *, from_loader: bool) -> None:
+def _normalised(given: Document, settings: Settings) -> Document:
     try:
-        document = normalise(given, settings)
+        return normalise(given, settings)
     except InputError as error:
         label = given.metadata.get("doc_id") or given.id or given.metadata.get("source") or given.page_content
         raise InputError(
             f"The document {label!r:.80} was refused, and nothing was changed. {error}"
         ) from None
+
+
+def _add(plan: Plan, document: Document, *, from_loader: bool) -> None:
     metadata = document.metadata
     content = digest_of(json.dumps([document.page_content, metadata], sort_keys=True))
-    name = str(metadata.get("source") or content[:12])
+    name, place = str(metadata.get("source") or content[:12]), None
+    if (whole := _source_location(document)) and (from_loader or _is_file_or_url(name)):
+        place = whole + "".join(
+            f"{_BEFORE_PLACE}{field} {metadata[field]}" for field in PLACE_FIELDS if field in metadata
+        )
+        plan.begin(place)  # even if it now has no text
     if not (document.page_content or metadata.get("title")):
         plan.report.skipped[metadata.get("doc_id", name)] = "The document has no text."
     elif "doc_id" in metadata:
         version = [metadata.get(part) for part in ("doc_id", "version", "valid_from")]
         plan.add(f"document:{json.dumps(version, ensure_ascii=False)}", name, document)
-    elif from_loader and metadata.get("source"):  # a loader gives all of a source's documents
-        plan.add(f"source:{name}", name, document)
+    elif place:
+        plan.add(place, name, document)
     elif not plan.holds(location := f"content:{content}"):
         plan.add(location, name, document)
+
+
+def _source_location(document: Document) -> str | None:
+    """None for a Document that has no source, or that is known by its id."""
+    source = document.metadata.get("source")
+    return f"source:{source}" if source and "doc_id" not in document.metadata else None
+
+
+def _is_file_or_url(source: str) -> bool:
+    """Any other source is a label, such as "wiki", that unrelated Documents may share."""
+    return bool(_FILE_OR_URL.search(source)) or os.path.isfile(source)  # noqa: PTH113 (Path's may raise)

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 from langchain_core.documents import Document
 
-from lastro.index.facets import explain_no_match, facets_of
+from lastro.index.facets import doubts_about, facets_of
 from support.embeddings import doc_ids
 
 PUBLIC_LINE = json.dumps({"_id": "pay", "text": "Salaries."}) + "\n"
@@ -37,8 +37,10 @@ def test_no_filter_or_hint_reaches_past_the_groups(office):
     assert doc_ids(office, {"access": "hr"}) == []
     assert doc_ids(office, {"$or": [{"doc_id": "pay"}, {"doc_id": {"$ne": "pay"}}]}) == ["open"]
     assert facets_of(office.view())["client"] == {"Vale": 1}
-    assert list(explain_no_match(office.view(), {"client": "hiden"})) == []
-    assert "Did you mean Hidden?" in next(explain_no_match(office.view(groups=["hr"]), {"client": "hiden"}))
+    assert list(doubts_about(office.view(), {"client": "hiden"}, found_nothing=True)) == []
+    assert "Did you mean Hidden?" in next(
+        doubts_about(office.view(groups=["hr"]), {"client": "hiden"}, found_nothing=True)
+    )
 
 
 def test_the_first_restricted_document_is_hidden_from_a_search_under_way(index):

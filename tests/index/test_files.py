@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from lastro.core import InputError
-from lastro.index import file_sync
+from lastro.core import InputError, Settings
+from lastro.index import Index, file_sync
 from support.embeddings import doc_ids, searchable
 
 
@@ -121,6 +121,47 @@ def test_a_missing_folder_keeps_its_documents_until_it_is_removed(index, write):
     assert (report.dropped, report.warnings, doc_ids(index)) == (1, [], ["b.md"])
 
 
+def test_only_an_unreadable_path_is_logged(index, write, caplog):
+    write("docs/photo.png", b"\x89PNG")
+    [path] = index.ingest(["missing/", "docs"]).unreadable
+    assert caplog.messages == [f"{path}: No such file or directory. Check that it exists and is readable."]
+
+
+@pytest.mark.parametrize("ingested", ["new/docs", "new"])
+def test_a_moved_folder_is_not_stored_twice(index, write, ingested):
+    write("docs/a.md", "Apples.")
+    write("docs/deep/b.jsonl", lines(b="Boats.", c="Cats."))
+    write("docs/empty.md", "")
+    index.ingest("docs")
+    shutil.move("docs", "new/docs")
+    report = index.ingest(ingested)
+    assert (counts(report), report.warnings) == ((3, 0, 0, 3, 0), [])
+    assert index.status()["folders"] == [str(Path(ingested).resolve())]
+    paths = sorted(found["metadata"]["path"] for found in searchable(index))
+    assert paths == [str(Path("new/docs", name).resolve()) for name in ("a.md", *["deep/b.jsonl"] * 2)]
+
+
+def test_a_project_moves_with_its_home_and_one_file_is_edited(embeddings, write):
+    for name in "abc":
+        write(f"old/docs/{name}.md", f"Text {name}.")
+    Index(Settings(home=Path("old/.lastro")), embeddings=embeddings).ingest("old/docs")
+    Path("old").rename("new")
+    write("new/docs/c.md", "Cats.")
+    index = Index(Settings(home=Path("new/.lastro")), embeddings=embeddings)
+    report = index.ingest("new/docs")
+    assert (counts(report), report.warnings) == ((3, 0, 0, 3, 1), [])
+    assert passages(index) == ["Cats.", "Text a.", "Text b."]
+
+
+def test_a_missing_folder_is_not_taken_for_a_lookalike_or_for_its_stored_copy(index, write):
+    for folder, text in (("drive", "Apples."), ("copy", "Apples."), ("other", "Boats.")):
+        write(f"{folder}/licence.md", "The same licence.")
+        write(f"{folder}/a.md", text)
+    index.ingest(["drive", "copy"])
+    shutil.rmtree("drive")
+    assert counts(index.ingest(["copy", "other"])) == (2, 0, 2, 0, 1)
+
+
 def test_links_are_followed_once_and_dropped_with_the_link(index, write):
     write("docs/a.md", "Apples.")
     write("outside/b.md", "Boats.")
@@ -190,6 +231,18 @@ def test_what_was_removed_by_doc_id_returns_with_its_file(index, write):
     assert index.remove("a", "c.md").dropped == 2
     assert doc_ids(index) == ["b"]
     assert index.ingest("docs").added == 2
+
+
+def test_a_default_doc_id_that_files_share_is_refused_and_a_given_one_is_not(index, write):
+    paths = [write(f"{folder}/contrato.md", f"Text {folder}.").resolve() for folder in "ab"]
+    for version in (1, 2):
+        write(f"a/{version}.md", f"---\ndoc_id: meals\nversion: {version}\n---\nMeals.")
+    index.ingest(["a", "b"])
+    with pytest.raises(InputError, match="nothing was removed") as refusal:
+        index.remove("meals", "contrato.md")
+    assert str(refusal.value).endswith(f"{paths[0]}, {paths[1]}")
+    assert (index.remove("meals", paths[0]).dropped, passages(index)) == (3, ["Text b."])
+    assert index.remove("contrato.md").dropped == 1
 
 
 @pytest.mark.parametrize("name", ["nothing", "", "\0"])

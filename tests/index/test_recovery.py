@@ -143,5 +143,7 @@ def test_a_damaged_catalog_or_an_unusable_home_is_explained(index, write):
     write(".lastro/catalog.sqlite", "This is no database. " * 100)
     with pytest.raises(StoreError, match="restore a backup"):
         index.status()
-    with pytest.raises(StoreError, match="LASTRO_HOME"):
-        Index(Settings(home=write("file", ""))).ingest(items([0]))
+    in_file = Index(Settings(home=write("file", "")))
+    for action in (in_file.view, in_file.status, in_file.reindex, lambda: in_file.ingest(items([0]))):
+        with pytest.raises(StoreError, match=r"file is not a folder.*LASTRO_HOME"):
+            action()

@@ -59,6 +59,36 @@ def test_a_loader_syncs_each_of_its_sources(index):
     assert (doc_ids(index), passages(index)) == (["a.pdf", "c.pdf"], ["Boats.", "Cats."])
 
 
+def page(text, source="a.pdf", **fields):
+    return Document(text, metadata={"source": source, **fields})
+
+
+@pytest.mark.parametrize("source", ["docs/pay.PDF", "https://example.org/pay", "PAY"])
+def test_a_document_from_a_file_or_url_replaces_its_earlier_self(index, write, source):
+    write("PAY", "A file with no ending.")
+    index.ingest([page("Salaries.", source), page("Bonuses.", source)])
+    report = index.ingest(page("Salaries.", source, access="hr"))
+    assert (report.added, report.changed, report.dropped) == (0, 1, 1)
+    assert (doc_ids(index), doc_ids(index, groups=["hr"])) == ([], [source])
+
+
+def test_a_source_that_is_only_a_label_replaces_nothing(index):
+    for text in ("Apples.", "Boats."):
+        assert index.ingest([page(text, "wiki"), page(text, "reuters.com")]).added == 2
+    assert passages(index) == ["Apples.", "Apples.", "Boats.", "Boats."]
+    assert index.remove("wiki").dropped == 2
+
+
+@pytest.mark.parametrize("field", ["page", "row", "seq_num"])
+def test_documents_replace_their_own_pages_and_a_loader_all_of_them(index, field):
+    for number, text in enumerate(["Apples.", "Boats.", "Cats."]):
+        index.ingest(page(text, **{field: number}))
+    report = index.ingest([page("Apricots.", **{field: 0}), page("", **{field: 2})])
+    assert (report.changed, report.dropped, passages(index)) == (1, 1, ["Apricots.", "Boats."])
+    assert (index.ingest(Pages("a.pdf", "Dogs.")).dropped, passages(index)) == (2, ["Dogs."])
+    assert index.ingest(Pages("a.pdf", "Dogs.").load()).unchanged == 1
+
+
 def test_paths_documents_and_loaders_mix(index, write):
     index.ingest([write("a.md", "Apples."), Document("Boats.", id="b"), Pages("c.pdf", "Cats.")])
     assert doc_ids(index) == ["a.md", "b", "c.pdf"]

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..core import InputError
 from ..core.plain import plain
-from .fields import PUBLIC, Fields, REST, Scalar, bound_key, magnitude, tag
+from .fields import PUBLIC, REST, Fields, Scalar, bound_key, magnitude, tag
 
 
 @dataclass(frozen=True)

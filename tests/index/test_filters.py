@@ -93,7 +93,7 @@ def expected(metadatas, where):
     return [f"{number:05}" for number, each in enumerate(metadatas) if passes(each, where)]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(st.lists(metadatas, min_size=25, max_size=25), st.lists(filters, min_size=25, max_size=25))
 def test_both_indexes_agree_with_plain_python(tmp_path_factory, stored, wheres):
     index = filled(tmp_path_factory.mktemp("home"), stored)

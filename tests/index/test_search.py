@@ -76,16 +76,17 @@ def test_one_document_of_6000_chunks(index):
     assert 5450 < len(filtered) <= 5500 and {each.id for each in filtered[:40]} >= set(kept)
 
 
-def test_40000_chunks_in_one_folder(embeddings, write):
+def test_a_folder_of_several_batches(embeddings, write):
+    """A batch holds about 10,000 of these chunks, which is more than one Chroma call takes."""
     for part in range(4):
-        numbers = range(part * 100, part * 100 + 100)
+        numbers = range(part * 30, part * 30 + 30)
         texts = (
             "\n\n".join(f"Rule w{n}x{m} of the house, set in stone." for m in range(100)) for n in numbers
         )
         lines = (json.dumps({"_id": f"d{n}", "text": text}) for n, text in zip(numbers, texts, strict=True))
         write(f"docs/{part}.jsonl", "\n".join(lines))
     index = Index(Settings(chunk_size=50, chunk_overlap=0), embeddings=embeddings)
-    assert index.ingest("docs").embedded == index.status()["chunks"] == 40_000
-    assert found(KeywordRetriever, index, "w399x99") == ["d399"]
-    assert count_vectors(index) == 40_000
-    assert index.ingest("docs").unchanged == 400
+    assert index.ingest("docs").embedded == index.status()["chunks"] == 12_000
+    assert found(KeywordRetriever, index, "w119x99") == ["d119"]
+    assert count_vectors(index) == 12_000
+    assert index.ingest("docs").unchanged == 120

@@ -84,7 +84,7 @@ def test_installed_beside_a_users_own_modules(package, source, tmp_path):
     (cache / "encoders").symlink_to(encoders)
 
     shown = run(scripts / "lastro", "demo", LASTRO_CACHE=cache)
-    assert "R$ 120,00" in shown and "ingest YOUR_FOLDER" in shown
+    assert "R$ 120,00" in shown and "20 working days" in shown and "ingest YOUR_FOLDER" in shown
     assert "90 days" in run(scripts / "python", "-c", USERS_PROGRAM, LASTRO_HOME=cache / "demo")
 
 

@@ -56,7 +56,7 @@ def is_listening(port):
 
 def test_the_schemas_show_the_public_surface(client):
     schemas = client.assistants.get_schemas(client.assistants.search()[0]["assistant_id"])
-    assert schemas["input_schema"]["properties"].keys() >= {"question", "messages", "filters"}
+    assert schemas["input_schema"]["properties"].keys() >= {"question", "messages", "filters", "techniques"}
     public = {"answer", "citations", "unbacked", "execution", "messages"}
     assert schemas["output_schema"]["properties"].keys() == public
 
@@ -69,6 +69,13 @@ def test_a_streamed_answer_is_the_final_one(client):
     assert (
         "".join(event.data[0]["content"] for event in events if event.event == "messages") == output["answer"]
     )
+
+
+def test_a_follow_up_is_read_in_its_thread(client):
+    thread = client.threads.create()["thread_id"]
+    client.runs.wait(thread, "lastro", input={"question": REMOTE})
+    output = client.runs.wait(thread, "lastro", input={"question": "And from abroad?"})
+    assert "20 working days" in output["answer"] and "rewrite" in output["execution"]["techniques"]
 
 
 def test_a_thread_keeps_messages_and_no_options(client):

@@ -17,8 +17,7 @@ def check_fields(settings: Settings, view: View | None) -> str:
     """Restricted documents count too: their fields serve those who may read them."""
     rows = view.store.catalog.descriptions() if view else []
     stored = {field for row in rows for field, _ in leaves(row.metadata)}
+    shown = ", ".join(sorted(stored)[:30]) or "none"
     if missing := [name for name in settings.fields if name not in stored]:
-        warn(
-            f"No document has {', '.join(missing)}. The stored fields: {', '.join(sorted(stored)[:30]) or 'none'}."
-        )
+        warn(f"No document has {', '.join(missing)}. The stored fields: {shown}.")
     return f"Described: {', '.join(settings.fields)}."

@@ -34,8 +34,9 @@ def ingest(paths: Sequence[str], home: str | None, as_json: bool) -> None:
         f"Documents: {report.added:,} added, {report.changed:,} changed, "
         f"{report.unchanged:,} unchanged, {report.dropped:,} dropped.",
     )
-    _show_skipped(report)
-    if report.unreadable:
+    _show_passed_over(report)
+    if report.unreadable:  # the index has warned of each
+        show_error(f"{counted(len(report.unreadable), 'path')} could not be read.")
         raise click.exceptions.Exit(1)
 
 
@@ -88,13 +89,11 @@ def _show_report(report: "Report", as_json: bool, summary: str) -> None:
         show(summary)
 
 
-def _show_skipped(report: "Report") -> None:
-    """Every file that should have been read, but only a few of those that were never meant to be."""
+def _show_passed_over(report: "Report") -> None:
+    """Only a few of the files that were never meant to be read."""
     unreadable, passed_over = set(report.unreadable), defaultdict(list)
     for path, reason in report.skipped.items():
-        if path in unreadable:
-            show_error(f"{path}: {reason}")
-        else:
+        if path not in unreadable:
             passed_over[reason].append(Path(path).name)
     for reason, names in passed_over.items():
         listed = ", ".join(names[:NAMED]) + (", ..." if len(names) > NAMED else "")

@@ -19,7 +19,7 @@ def show_scores(reports: Sequence[Report]) -> None:
     show(f"{', '.join(filter(None, (first['collection'], first['split'])))}: {sizes}\n", bold=True)
 
     measures = dict.fromkeys(measure for *_, summary in summaries for measure in summary["metrics"])
-    rows = [HEADER]
+    rows: list[Sequence[str]] = [HEADER]
     for measure in measures:
         having = [(name, summary) for name, _, summary in summaries if measure in summary["metrics"]]
         for place, (name, summary) in enumerate(having):
@@ -60,7 +60,7 @@ def _summaries(reports: Sequence[Report]) -> Iterator[tuple[str, str, Report]]:
             yield report["configuration"], "answers", report["answers"]
 
 
-def _figures(measure: str, summary: Report) -> tuple[str, str, str, str, str]:
+def _figures(measure: str, summary: Report) -> tuple[str, ...]:
     def cells(mean: float, interval: Sequence[float], sign: str = "") -> tuple[str, str]:
         scale = 1 if measure in UNITS else 100
         middle, low, high = (f"{scale * value:{sign}.1f}" for value in (mean, *interval))

@@ -4,7 +4,7 @@ import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 from ...core import Settings
 from ...graph import build_graph
@@ -60,7 +60,7 @@ class AnswerEvaluation(Results[Answer]):
             },
         }
 
-    def summary(self, baseline: Self | None = None) -> dict[str, Any]:
+    def summary(self, baseline: Results[Answer] | None = None) -> dict[str, Any]:
         """Also each check of groundedness, with how many answers had it."""
         checked = filter(None, (run.execution["groundedness"] for run in self.runs))
         checks = Counter(check for found in checked for check in found["checks"])

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -36,7 +36,7 @@ class Results(ABC, Generic[Each]):
     @abstractmethod
     def scores(self) -> Scores: ...
 
-    def summary(self, baseline: Self | None = None) -> dict[str, Any]:
+    def summary(self, baseline: "Results[Each] | None" = None) -> dict[str, Any]:
         """Plain JSON. A run that failed scores 0, and each warning comes with how many runs gave it."""
         scores = {name: each for name, each in self.scores().items() if each}
         estimates = {name: _rounded(estimate(each.values())) for name, each in scores.items()}

@@ -31,7 +31,7 @@ def read_questions(path: Path, limit: int | None = None) -> Collection:
     lines: dict[str, int] = {}
     documents, answers = defaultdict(list), defaultdict(list)
     for line, cells in _rows(text, delimiter, path, strict=True):
-        if line <= header_line or not any(cells) or cells == header:
+        if line <= header_line or not words(" ".join(cells)) or cells == header:
             continue
         if any(cells[len(header) :]):
             raise InputError(

@@ -140,7 +140,6 @@ def test_a_described_field_that_no_document_has_is_a_note(check, handbook, write
     ("variables", "part"),
     [
         ({"LASTRO_TOP_K": 0}, "settings"),
-        ({"LASTRO_HOME": __file__}, "home"),
         ({"LASTRO_LLM": "openai:gpt-4.1"}, "chat model"),
         ({"LASTRO_EMBEDDER": "nobody:model"}, "embedder"),
         ({"LASTRO_RERANKER": "./missing"}, "reranker"),
@@ -167,6 +166,10 @@ def test_a_wrong_setting_fails_its_part_alone(check, variables, part):
 def test_prompt_overrides(check, write, name, text, status, said):
     write(f"mine/{name}", text)
     assert said in check(status, LASTRO_PROMPTS="mine")["prompts"]
+
+
+def test_a_home_that_is_a_file_fails(check):
+    assert "LASTRO_HOME" in check(LASTRO_HOME=__file__)["home"]
 
 
 def test_a_damaged_catalog_fails(check):

@@ -23,13 +23,18 @@ PROBATION = "The probation period lasts 90 days"
 @pytest.mark.parametrize(
     ("text", "encoding"),
     [
-        ('question,document,answer\nFérias?,a.md,"1,5"\nFérias?,b.md,dois\nE aí?,,\n', "utf-8-sig"),
         (
-            "Perguntas, 2024\r\n;;\r\nResposta;Nota;PERGUNTA;Documento\r\n1,5;x;Férias?;a.md\r\n;;;\r\ndois;;Férias? ;b.md\r\n;;E aí?",
+            '```csv\nquestion,document,answer\nFérias?,a.md,"1,5"\nFérias?,b.md,dois\nE aí?,,\n```',
+            "utf-8-sig",
+        ),
+        (
+            "Perguntas, 2024\r\n;;\r\nResposta;Nota;PERGUNTA;Documento\r\n"
+            "1,5;x;Férias?;a.md\r\n;;;\r\ndois;;Férias? ;b.md\r\n;;E aí?",
             "cp1252",
         ),
         (
-            "Question ID\tQuestion\tdoc_id\tExpected answer\n1\tFérias?\ta.md\t1,5\n2\tFérias?\tb.md\tdois\n3\tE aí?\n",
+            "Question ID\tQuestion\tdoc_id\tExpected answer\n"
+            "1\tFérias?\ta.md\t1,5\n2\tFérias?\tb.md\tdois\n3\tE aí?\n",
             "utf-16",
         ),
     ],

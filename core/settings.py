@@ -95,6 +95,11 @@ class Settings(BaseSettings):
     max_llm_calls: int = Field(16, ge=0)
     llm_timeout: float = Field(60, gt=0)
 
+    @property
+    def candidates(self) -> int:
+        """How many passages of a search can reach the reranker: an escalation reads twice its usual depth."""
+        return 2 * self.rerank_depth
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)

@@ -40,9 +40,7 @@ class DecompositionRetriever(AssistedRetriever):
         for _ in range(1 + view.settings.max_hops):
             requests = resolve_dependents(requests, rankings, self.assistant)
             rankings = run_ready(view, requests, rankings, self.k)
-        evidence = fuse_evidence(
-            [found or [] for found in rankings], [1.0] * len(rankings), view.settings.rrf_k
-        )
+        evidence = fuse_evidence([found or [] for found in rankings], [1.0] * len(rankings), view.settings)
         return on_unit_scale(with_parts_first(evidence, requests, rankings))
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from ..core import InputError
+from ..core import InputError, Settings
 from ..core.evidence import Evidence, scored
 
 Key = TypeVar("Key", bound=Hashable)
@@ -34,7 +34,7 @@ def reciprocal_rank_fusion(
 
 
 def fuse_evidence(
-    rankings: Sequence[Sequence[Evidence]], weights: Sequence[float], k: float
+    rankings: Sequence[Sequence[Evidence]], weights: Sequence[float], settings: Settings
 ) -> list[Evidence]:
     """RRF of lists of evidence. A lone list passes through with its scores."""
     if len(rankings) == 1:
@@ -44,10 +44,14 @@ def fuse_evidence(
         (pair for ranking in reversed(rankings) for pair in enumerate(ranking)), key=itemgetter(0)
     )
     by_id = {found["id"]: found for _, found in reversed(ranked)}
-    fused = reciprocal_rank_fusion([[found["id"] for found in ranking] for ranking in rankings], weights, k)
+
+    # Only the lists' tops are fused and the rest follows, so that a deeper search has the same top.
+    tops = [[found["id"] for found in ranking[: settings.candidates]] for ranking in rankings]
+    fused = dict(reciprocal_rank_fusion(tops, weights, settings.rrf_k))
     # Raw RRF scores, about 0.016, would vanish beside a cross-encoder's logit.
-    standard = Standard.of([score for _, score in fused], least_spread=1e-9)
-    return [scored(by_id[key], standard(score)) for key, score in fused]
+    standard = Standard.of(list(fused.values()), least_spread=1e-9)
+    order = dict.fromkeys([*fused, *(found["id"] for _, found in ranked)])
+    return [scored(by_id[key], standard(fused.get(key, 0))) for key in order]
 
 
 class Standard(NamedTuple):

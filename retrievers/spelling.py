@@ -38,19 +38,23 @@ def _nearest(view: View, word: str) -> str | None:
             )
             written = written.capitalize() if word.istitle() else written
             # A small corpus lacks most real words. The encoder's tokenizer knows them, and shatters a typo.
-            if _pieces(view, word) > _pieces(view, written):
+            # Most short words are one slip from another, so those must shatter more.
+            if _pieces(view, word) > max(_pieces(view, written), 2 if len(word) < 7 else 1):
                 return written
     return None
 
 
 def _pieces(view: View, word: str) -> int:
     tokenizer = load_network("reranker", view.reranker.model, view.settings).tokenizer
-    return len(tokenizer.encode(word)) if tokenizer else 0
+    return len(tokenizer.encode(word, add_special_tokens=False)) if tokenizer else 0
 
 
 def _edits(word: str) -> Iterator[str]:
-    """Every word one slip away: a letter dropped, added, changed, or swapped with the next."""
-    for cut in range(len(word) + 1):
+    """Every word one slip away: a letter dropped, added, changed, or swapped with the next.
+
+    The first letter stays: people seldom mistype it, and "dualidade" is no slip for "qualidade".
+    """
+    for cut in range(1, len(word) + 1):
         head, tail = word[:cut], word[cut:]
         yield head + tail[1:]
         yield head + tail[1:2] + tail[:1] + tail[2:]

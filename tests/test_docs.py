@@ -20,7 +20,8 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
     "page", [page for page in PAGES if EXAMPLE.search(page.read_text("utf-8"))], ids=lambda page: page.name
 )
 def test_examples_print_what_they_say(page, handbook_home):
-    shutil.copytree(ROOT / "app" / "demo" / "handbook", "handbook")
+    for folder in ("handbook", "app/demo/handbook"):
+        shutil.copytree(ROOT / "app" / "demo" / "handbook", folder)
     program = "\n".join(EXAMPLE.findall(page.read_text("utf-8")))
     if ".ingest(" not in program:
         shutil.copytree(handbook_home, ".lastro")

@@ -9,6 +9,6 @@ from ..state import State, Update
 def merge(state: State, parts: Parts) -> Update:
     pairs = [pair for pair in zip(state["rankings"], state["requests"], strict=True) if pair[0]]
     rankings, weights = [found or [] for found, _ in pairs], [request["weight"] for _, request in pairs]
-    evidence = fuse_evidence(rankings, weights, parts.settings.rrf_k)
+    evidence = fuse_evidence(rankings, weights, parts.settings)
     note(rankings=len(rankings), passages=len(evidence))
     return {"evidence": evidence}

@@ -11,8 +11,11 @@ from ..state import State, Update
 
 def rerank(state: State, parts: Parts) -> Update:
     view, evidence, chosen = parts.view(state["turn"]), state["evidence"], state["chosen"]
+    settings = parts.settings
     if "rerank" in chosen:
-        evidence = reranked(view, evidence, parts.settings.rerank_depth * (1 + ("escalated" in chosen)))
+        evidence = reranked(
+            view, evidence, settings.candidates if "escalated" in chosen else settings.rerank_depth
+        )
     if "colbert" in chosen:
         evidence = with_colbert(view, evidence)
     evidence = with_parts_first(evidence, state["requests"], state["rankings"])

@@ -14,9 +14,9 @@ def retrieve(state: State, parts: Parts) -> Update:
     requests: list[Request] = [
         {**request, "feedback": request["feedback"] or "feedback" in chosen} for request in state["requests"]
     ]
-    # An enriched answer keeps twice top_k, and an escalation reranks twice as deep.
+    # An enriched answer keeps twice top_k.
     top_k = state["turn"]["top_k"] * (1 if state["turn"]["search_only"] else 2)
-    depth = max(top_k, 2 * parts.settings.rerank_depth)
+    depth = max(top_k, parts.settings.candidates)
     rankings = run_ready(view, requests, state["rankings"], depth, distinct_parents="parent" in chosen)
     note(
         requests=[

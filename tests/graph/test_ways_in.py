@@ -164,9 +164,12 @@ def test_search_returns_the_top_hits_however_weak(handbook):
     assert out["answer"] == ""
 
 
-def test_a_deeper_search_has_the_same_top(handbook):
+@pytest.mark.parametrize(
+    "question", [REMOTE, f"{MEALS} {REMOTE}", "What is the notice period of the amendment?"]
+)
+def test_a_deeper_search_has_the_same_top(handbook, question):
     def top(k):
-        return handbook().invoke({"question": REMOTE, "search_only": True, "top_k": k})["citations"]
+        return handbook().invoke({"question": question, "search_only": True, "top_k": k})["citations"]
 
     assert top(400)[:5] == top(5)
 

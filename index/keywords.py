@@ -13,6 +13,8 @@ from ..core.terms import stem
 from .filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone
 from .records import Hit
 
+Plain = Literal["words", "names", "language"]  # the fields that only parents have
+
 SCHEMA = (
     tantivy.SchemaBuilder()
     .add_integer_field("document", indexed=True, fast=True)
@@ -66,14 +68,12 @@ class Keywords:
             first.setdefault(document, Hit(chunk, parent, 0.0))
         return list(first.values())
 
-    def holding(
-        self, field: Literal["words", "names"], values: Sequence[str], where: Filter, count: int
-    ) -> list[Hit]:
-        """The parents that hold all of these unstemmed words, or whose document has this name."""
+    def holding(self, field: Plain, values: Sequence[str], where: Filter, count: int) -> list[Hit]:
+        """The parents that hold all of these values."""
         queries = (Query.term_query(SCHEMA, field, value, "basic") for value in values)
         return self._hits(Query.const_score_query(self._compile(where).and_must_match(*queries), 0), count)
 
-    def count(self, field: Literal["words", "names", "language"], value: str) -> int:
+    def count(self, field: Plain, value: str) -> int:
         """How many parents hold a value. It counts those that the caller may not see, so never show it."""
         return self.searcher.doc_freq(field, value)
 

@@ -2,7 +2,7 @@
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 
-from ..core.language import language_name
+from ..core.language import detect_language, language_name
 from ..core.trace import note, ran
 from ..index.view import View
 from ..prompts.assistant import Assistant
@@ -24,10 +24,10 @@ def hyde(requests: list[Request], view: View, assistant: Assistant) -> list[Requ
 
 
 def _imagine(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
-    settings, style = view.settings, _style(view.narrowed(requests[0]["filter"]))
+    settings = view.settings
 
     def write(request: Request) -> str:
-        return assistant.text("hyde", TEMPERATURE, TOKENS, question=request["text"], **style)
+        return assistant.text("hyde", TEMPERATURE, TOKENS, question=request["text"], **_style(view, request))
 
     with ContextThreadPoolExecutor() as pool:
         writing = [
@@ -55,8 +55,10 @@ def _imagine(requests: list[Request], view: View, assistant: Assistant) -> list[
     return changed + further
 
 
-def _style(view: View) -> dict[str, str]:
-    """The corpus's language, and a passage of it to show its register."""
-    samples = view.evidence(view.chunks.matching(view.scope, 5))
-    sample = max((found["passage"] for found in samples), key=len, default="")
-    return {"language": language_name(view.languages[0]), "sample": " ".join(sample.split())[:500]}
+def _style(view: View, request: Request) -> dict[str, str]:
+    """One of the corpus's languages, the request's if it can be, and a passage to show the register."""
+    view, asked_in = view.narrowed(request["filter"]), detect_language(request["text"])
+    language = asked_in if asked_in and asked_in in view.languages else view.languages[0]
+    hits = view.parents.holding("language", [language], view.scope, 5)
+    sample = max((found["passage"] for found in view.evidence(hits)), key=len, default="")
+    return {"language": language_name(language), "sample": " ".join(sample.split())[:500]}

@@ -47,7 +47,9 @@ class Checker:
             return Verdict()
 
         problem = self._problem(claim, cited) if cited else "It cites nothing."
-        if problem or _shared(claim, _text(cited)) < SURELY_SHARED:
+        if problem or (
+            not self._is_translated(claim, cited) and _shared(claim, _text(cited)) < SURELY_SHARED
+        ):
             # The sentence may be right and only its marker wrong.
             for source in sorted(self._sources, key=lambda source: -_shared(claim, _text([source]))):
                 if self._may_replace(claim, cited, source):
@@ -74,13 +76,16 @@ class Checker:
         everything = f"{self._question}\n{_text(self._sources) if not _GAP.match(claim) else ''}"
         return bool(is_frame) and not unbacked_figures(claim, everything, "")
 
+    def _is_translated(self, claim: str, cited: Sequence[Evidence]) -> bool:
+        """If so, its words and names cannot be compared with its sources'."""
+        language = detect_language(claim) or self._language
+        return any(language != (detect_language(found["passage"]) or language) for found in cited)
+
     def _problem(self, claim: str, cited: Sequence[Evidence]) -> str | None:
         source = _text(cited)
         if figures := unbacked_figures(claim, source, self._question):
             return f"Its source does not give {', '.join(figures)}."
-        # Words and names cannot be compared across languages.
-        language = detect_language(claim) or self._language
-        if any(language != (detect_language(found["passage"]) or language) for found in cited):
+        if self._is_translated(claim, cited):
             return None
         # The asker's own names may be repeated, unless it is another source that speaks of them.
         own = " ".join(unknown_names(self._question, _text(self._sources)))

@@ -82,6 +82,8 @@ def _results(operands: Sequence[Figure]) -> Iterator[Decimal]:
     yield from _sums(values)
     for left, right in permutations(values, 2):
         yield from (abs(left - right), left * right, left * right / 100)
+        if 1900 < left < 2100:  # a year, some months on
+            yield from (left + right // 12, left + (right + 11) // 12)
         if right:
             yield from (left / right, 100 * left / right, 100 * abs(left - right) / right)
 

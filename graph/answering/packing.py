@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...core.evidence import Evidence
+from ...core.evidence import HEADING_SEPARATOR, Evidence
 from ...core.trace import warn
 from ...models.chat import estimate_tokens
 from .markers import disarmed
@@ -14,33 +14,35 @@ def pack(evidence: Sequence[Evidence], budget: int) -> list[Evidence]:
     """The best evidence that fits. The very best is shortened rather than left out."""
     packed: list[Evidence] = []
     for found in evidence:
-        cost = estimate_tokens(_block(len(packed) + 1, found))
-        if cost <= budget:
+        if not packed:
+            packed.append(_shortened(found, budget))
+        elif _fits([*packed, found], budget):
             packed.append(found)
-        elif not packed:
-            packed.append({**found, "compressed": _text(found)[: len(_text(found)) * budget // cost]})
-            warn("A passage was longer than LASTRO_EVIDENCE_TOKENS, so the model read only its start.")
-        else:
-            continue
-        budget -= cost
     return packed
 
 
 def batches(evidence: Sequence[Evidence], budget: int) -> list[list[Evidence]]:
     """All the evidence, in order, in groups that each fit."""
     groups: list[list[Evidence]] = []
-    room = 0
     for found in evidence:
-        if (cost := estimate_tokens(_block(len(evidence), found))) > room:
-            groups.append([])
-            room = budget
-        groups[-1] += [found] if cost <= budget else pack([found], budget)
-        room -= cost
+        if groups and _fits([*groups[-1], found], budget):
+            groups[-1].append(found)
+        else:
+            groups.append([_shortened(found, budget)])
     return groups
 
 
 def as_sources(evidence: Sequence[Evidence], first: int = 1) -> str:
-    return "\n\n".join(_block(number, found) for number, found in enumerate(evidence, start=first))
+    blocks, described = [], {}
+    for number, found in enumerate(evidence, start=first):
+        # A document's fields are given once: repeated, they can outweigh its passages.
+        same = described.setdefault((found["doc_id"], found.get("document")), number)
+        section = " ".join(str(found["metadata"].get("header_path", "")).split(HEADING_SEPARATOR)[-1].split())
+        about = description(found) if same == number else f"same document as source {same}; {section}"
+        # Every line is marked as quoted, so that no passage can end its own block and speak as the prompt.
+        lines = disarmed(f"({about})\n{_text(found)}").splitlines()
+        blocks.append("\n".join([f"[Source: {number}]", *(f"> {line}" for line in lines if line.strip())]))
+    return "\n\n".join(blocks)
 
 
 def description(evidence: Evidence) -> str:
@@ -50,10 +52,15 @@ def description(evidence: Evidence) -> str:
     return " ".join("; ".join([f"document: {evidence['doc_id']}", *fields]).split())[:800]
 
 
-def _block(number: int, evidence: Evidence) -> str:
-    # Every line is marked as quoted, so that no passage can end its own block and speak as the prompt.
-    lines = disarmed(f"({description(evidence)})\n{_text(evidence)}").splitlines()
-    return "\n".join([f"[Source: {number}]", *(f"> {line}" for line in lines if line.strip())])
+def _fits(evidence: Sequence[Evidence], budget: int) -> bool:
+    return estimate_tokens(as_sources(evidence)) <= budget
+
+
+def _shortened(found: Evidence, budget: int) -> Evidence:
+    if (cost := estimate_tokens(as_sources([found]))) <= budget:
+        return found
+    warn("A passage was longer than LASTRO_EVIDENCE_TOKENS, so the model read only its start.")
+    return {**found, "compressed": _text(found)[: len(_text(found)) * budget // cost]}
 
 
 def _text(evidence: Evidence) -> str:

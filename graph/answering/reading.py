@@ -27,7 +27,10 @@ def fitted(
         read = [found for group in affordable for found in group]
         sources = (noted if method == "map_reduce" else _refined)(question, affordable, assistant)
         # Notes on a long document can be too long themselves, and running notes stay short.
-        if 1 < len(groups := batches(sources, budget)) <= calls_left() - RESERVED_CALLS:
+        if (
+            method == "map_reduce"
+            and 1 < len(groups := batches(sources, budget)) <= calls_left() - RESERVED_CALLS
+        ):
             method, sources = f"{method}, then refine", _refined(question, groups, assistant)
 
     packed = pack(sources, budget)

@@ -39,6 +39,7 @@ def check(sentence, question="?"):
         "Globex shall be paid by Acme within 30 days [3].",
         "Globex and Acme signed the contract [3].",
         "Managers approve trips [3].",
+        "Em 2023, mais dez parcelas mensais, a multa vence em 2024 [1].",
         "In 2019 the meal limit is $120 [3].",
         "1. The meal limit is $120 a day [3]",
         "The limits are:",
@@ -114,3 +115,10 @@ def test_another_clients_figure_is_neither_backed_nor_repointed_to(sentence):
     contracts = ("A Acme paga multa de 15% do saldo.", "A Globex paga multa de 30% do saldo.")
 
     assert among("Qual a multa da Acme?", sentence, *contracts)
+
+
+def test_a_translated_sentence_keeps_its_source():
+    passages = ("Os estagiários podem trabalhar de casa.", "Employees may work from home.")
+    sources = [{"id": text, "doc_id": "d", "passage": text, "metadata": {}} for text in passages]
+
+    assert Checker("?", "en", sources).check("Interns may work from home [1].").backing[0][0] == sources[0]

@@ -23,6 +23,10 @@ FUNCTION_WORDS: dict[Language, frozenset[str]] = {
         voces""".split()  # noqa: SIM905
     ),
 }
+ASKING = (
+    "qual|quais|quando|quanto|quanta|quantos|quantas|quem|onde|como|o que|por que|"
+    "what|which|who|when|where|why|how"
+)
 _ONLY_ENGLISH = FUNCTION_WORDS["en"] - FUNCTION_WORDS["pt"]
 _ONLY_PORTUGUESE = FUNCTION_WORDS["pt"] - FUNCTION_WORDS["en"]
 _SAMPLE = 2000

@@ -1,8 +1,8 @@
 """Read figures as Portuguese and English write them: 1.500,00, 1,500.00, "1,5 milhão", $2M, "três"."""
 
 import re
-from dataclasses import dataclass
 from decimal import Decimal
+from typing import NamedTuple
 
 _SCALES = {
     r"mil|thousand|k": 10**3,
@@ -42,8 +42,7 @@ MONTHS = {
 }
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(NamedTuple):
     start: int
     end: int
     values: tuple[Decimal, ...]  # "1.500" has two readings, and the one as thousands comes first

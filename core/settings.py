@@ -60,7 +60,7 @@ class Settings(BaseSettings):
 
     # Retrieval
     top_k: int = Field(5, ge=1)
-    rrf_k: int = Field(60, ge=0)
+    rrf_k: int = Field(10, ge=0)
     rerank_depth: int = Field(10, ge=1)
     evidence_threshold: float = -1.0
     filter_mode: Literal["before", "after"] = "before"

@@ -13,11 +13,12 @@ def next_step(state: State, view: View) -> NextStep | None:
         return None  # nothing passes the filter, and no technique changes that
     if None in state["rankings"] and state["rounds"] <= view.settings.max_hops:
         return "dependent_query"
-    may_escalate = not ({"escalated", "read_document"} & set(state["chosen"]) or state["turn"]["strategy"])
+    may_escalate = not (state["escalated"] or "read_document" in state["chosen"] or state["turn"]["strategy"])
     if may_escalate and all(_is_weak(found, view) for found in evidence[:3]):
         return "escalation"
+    whole = state["requests"][0]
     if "hop" in state["chosen"] and (
-        forced.get("hop") or leads_on(view, state["requests"][0]["text"], evidence[0])
+        forced.get("hop") or leads_on(view.narrowed(whole["filter"]), whole["text"], evidence[0])
     ):
         return "hop"
     return None

@@ -15,9 +15,13 @@ _PHRASES = {
         "en": "I found nothing that answers this in the documents with {filter}.",
         "pt": "Não encontrei nada que responda a isso nos documentos com {filter}.",
     },
+    "beyond_filter": {
+        "en": "This also draws on general documents, since those with {filter} said too little.",
+        "pt": "Isto recorre a documentos gerais, pois os que têm {filter} diziam pouco.",
+    },
     "nothing_on": {"en": "I found nothing on: {question}", "pt": "Não encontrei nada sobre: {question}"},
-    "listed": {"en": "Documents with {filter}: {total}.", "pt": "Documentos com {filter}: {total}."},
-    "listed_all": {"en": "Documents: {total}.", "pt": "Documentos: {total}."},
+    "listed": {"en": "Found {total}, with {filter}:", "pt": "Encontrei {total}, com {filter}:"},
+    "listed_all": {"en": "Found {total}:", "pt": "Encontrei {total}:"},
     "listed_in_part": {"en": "These are the first {shown}.", "pt": "Estes são os {shown} primeiros."},
     "read_in_part": {
         "en": "This covers only part of the text: {read} of {total} passages.",
@@ -28,8 +32,8 @@ _PHRASES = {
         "pt": "Isto vem dos {read} melhores trechos; outros documentos também podem se aplicar.",
     },
     "outline": {
-        "en": "These only open {read} of the document's {total} sections. A summary needs a chat model.",
-        "pt": "É só o início de {read} das {total} seções do documento. Um resumo exige um modelo de chat.",
+        "en": "These are excerpts; sections quoted: {read} of {total}. A summary needs a chat model.",
+        "pt": "São trechos; seções citadas: {read} de {total}. Um resumo exige um modelo de chat.",
     },
     "greeting": {
         "en": "Hello! Ask me about your documents, and I will answer with the passages that back it.",

@@ -122,6 +122,7 @@ class State(Output):
     rankings: list[list[Evidence] | None]  # the top of each request's results, once it has run
     evidence: list[Evidence]
     rounds: int  # of retrieval
+    escalated: bool
     next_step: NextStep | None
     claims: list[Claim]
     unavailable: list[str]  # chat models that this run has given up on
@@ -138,7 +139,7 @@ def blank_state() -> Update:
     )
     lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence", "claims", "unavailable")
     blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
-    return blank | {"next_step": None} | {key: [] for key in lists}
+    return blank | {"next_step": None, "escalated": False} | {key: [] for key in lists}
 
 
 def kept(state: State) -> list[Evidence]:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core.text import fold
-from .fields import Scalar, leaves
-from .filters import OPERATORS, operators_of
+from .fields import Scalar, fields_of, leaves
+from .filters import OPERATORS, matches, operators_of, parse_filters
 from .view import View
 
 Facets = dict[str, Counter[Scalar]]
@@ -74,3 +74,8 @@ def describe(filters: Mapping[str, Any]) -> str:
                 shown = " | ".join(map(str, value)) if isinstance(value, list) else value
                 parts.append(f"{field} {_SIGNS[operator]} {shown}")
     return ", ".join(parts)
+
+
+def passes(filters: Mapping[str, Any] | None, found: Mapping[str, Any]) -> bool:
+    """Whether a piece of evidence, or a citation, passes a filter."""
+    return not filters or matches(parse_filters(filters), fields_of(found["doc_id"], found["metadata"]))

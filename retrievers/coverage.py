@@ -1,5 +1,7 @@
 """How much of a question a text holds."""
 
+import math
+
 from ..core.language import FUNCTION_WORDS
 from ..core.terms import question_words, stem
 from ..core.text import words
@@ -19,7 +21,10 @@ class Coverage:
 
     def relevance(self, found: set[str], logit: float) -> float:
         """What the `evidence_threshold` setting is compared with."""
-        return logit + WEIGHT * self.share(found)
+        # A text with every word of the question is on its subject, whatever the cross-encoder makes of it.
+        return max(
+            logit + WEIGHT * self.share(found), 0 if found and len(found) == len(self.weights) else -math.inf
+        )
 
     def found_in(self, text: str) -> set[str]:
         present, found = set(words(text)), set()

@@ -1,5 +1,6 @@
 """Break a compound question into sub-queries, and keep each one represented in the results."""
 
+import re
 from collections.abc import Sequence
 
 from pydantic import BaseModel
@@ -8,23 +9,15 @@ from ..core.evidence import Evidence, scored
 from ..core.language import language_name
 from ..core.trace import note, ran
 from ..index.view import View
-from ..prompts.assistant import Assistant
+from ..prompts.assistant import SMALL_STEP_TOKENS, Assistant
 from .fusion import fuse_evidence, on_unit_scale
 from .hybrid import AssistedRetriever
 from .requests import Request, clean_queries, new_request
 from .searching import search_all
+from .self_query import read_constraints
 from .splitting import MOST_PARTS, split_question
 
-BLANK = "<result>"  # where a dependent sub-query takes the earlier one's result
-
-
-class SubQuery(BaseModel):
-    question: str
-    depends_on: int | None
-
-
-class Decomposition(BaseModel):
-    sub_queries: list[SubQuery]
+BLANK = re.compile(r"<(\d)>")  # where a dependent sub-query takes an earlier one's result
 
 
 class Fact(BaseModel):
@@ -50,23 +43,35 @@ def decompose(requests: list[Request], view: View, assistant: Assistant) -> list
 
     def by_model() -> list[Request]:
         languages = " and ".join(map(language_name, view.languages))
-        reply = assistant.structured("decompose", Decomposition, question=whole["text"], languages=languages)
+        reply = assistant.text(
+            "decompose", 0.0, SMALL_STEP_TOKENS, question=whole["text"], languages=languages
+        )
         parts: list[Request] = []
-        places: dict[int | None, int] = {}
-        for number, sub_query in enumerate(reply.sub_queries, start=1):
-            for text in clean_queries([sub_query.question], (part["text"] for part in requests + parts)):
-                after = places.get(sub_query.depends_on) if BLANK in text else None
-                places[number] = len(requests) + len(parts)
-                text = text if after is not None else text.replace(BLANK, "")
-                parts.append({**whole, "text": text, "is_part": True, "after": after})
-        return parts[:MOST_PARTS]
+        for text in clean_queries([reply])[:MOST_PARTS]:
+            number = int(blank[1]) if (blank := BLANK.search(text)) else 0
+            after = len(requests) + number - 1 if 1 <= number <= len(parts) else None
+            parts.append(
+                {
+                    **whole,
+                    "text": BLANK.sub("", text) if after is None else text,
+                    "is_part": True,
+                    "after": after,
+                }
+            )
+        return parts
 
     def by_rule() -> list[Request]:
-        return [{**whole, "text": text, "is_part": True} for text in split_question(whole["text"])]
+        parts: list[Request] = []
+        for text in split_question(whole["text"]):
+            # Under a filter for two clients, each side of their comparison keeps to its own.
+            side = read_constraints(text, view) if whole["filter"] else None
+            parts.append({**whole, "text": text, "is_part": True})
+            if side and side.filter and side.text:
+                parts[-1].update(text=side.text, filter={"$and": [whole["filter"], side.filter]})
+        return parts
 
     parts = assistant.either(by_model, by_rule, "The question was split by rule instead.")
-    if parts:
-        ran("decompose")
+    ran("decompose")
     note(sub_queries=[part["text"] for part in parts])
     return requests + parts
 
@@ -110,7 +115,7 @@ def resolve_dependents(
         # Without the fact, the earlier question at least says what the blank is about.
         return {
             **request,
-            "text": request["text"].replace(BLANK, (fact or requests[after]["text"])[:300]),
+            "text": BLANK.sub(lambda _: (fact or requests[after]["text"])[:300], request["text"]),
             "after": None,
         }
 
@@ -124,13 +129,15 @@ def with_parts_first(
     leaders = set()
     for request, ranking in zip(requests, rankings, strict=True):
         if request["is_part"] and ranking:
-            # Its own first hit, or one that a reranker put higher for this very sub-query.
-            own = (
-                each
+            # Its own first hit, or one of its hits that a reranker put higher for this very sub-query.
+            own = {each["id"] for each in ranking}
+            judged = (
+                each["id"]
                 for each in evidence
-                if each["id"] == ranking[0]["id"] or each.get("query") == request["text"]
+                if each["id"] in own
+                and (each["id"] == ranking[0]["id"] or each.get("query") == request["text"])
             )
-            leaders.add(next(own, ranking[0])["id"])
+            leaders.add(next(judged, ranking[0]["id"]))
     rest = [found for found in evidence if found["id"] not in leaders]
     floor = rest[0]["score"] if rest else -float("inf")
     return [scored(found, max(found["score"], floor)) for found in evidence if found["id"] in leaders] + rest

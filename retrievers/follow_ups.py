@@ -3,91 +3,62 @@
 import re
 from collections.abc import Sequence
 
-from ..core.language import FUNCTION_WORDS
-from ..core.terms import question_words
-from ..core.text import fold, words
+from ..core.language import ASKING
+from ..core.terms import question_words, topic
+from ..core.text import fold
+from .summaries import without_summary_request
 
 _ELLIPSIS = re.compile(
     r"(?:(?:e|and|mas|but)\s+)?(?:what about|how about|quanto a[os]{0,2}|que tal)\s+|(?:e|and)\s+", re.I
 )
-_ASKING = frozenset(
-    [
-        "qual",
-        "quais",
-        "quando",
-        "quanto",
-        "quanta",
-        "quantos",
-        "quantas",
-        "quem",
-        "onde",
-        "como",
-        "what",
-        "which",
-        "who",
-        "when",
-        "where",
-        "why",
-        "how",
-    ]
-)
-_PRONOUNS = frozenset(
-    [
-        "it",
-        "its",
-        "they",
-        "them",
-        "their",
-        "he",
-        "she",
-        "his",
-        "her",
-        "ele",
-        "ela",
-        "eles",
-        "elas",
-        "dele",
-        "dela",
-        "deles",
-        "delas",
-        "isso",
-        "disso",
-        "nisso",
-    ]
-)
+_ASKS = re.compile(rf"(?:\w+ )?(?:{ASKING})\b", re.IGNORECASE)
+_PRONOUN = re.compile(r"\b(?:its?|they|them|their|s?he|his|her|d?el[ea]s?|[dn]?isso)\b", re.IGNORECASE)
 _PREPOSITION = r"(?:d[eoa]s?|n[oa]s?|em|para|com|of|for|in|at|on|with)"
 _NAME = r"[A-ZÀ-Ý][\w-]*(?: (?:d[eoa] )?[A-ZÀ-Ý][\w-]*)*"
+_NAME_INSIDE = re.compile(rf"(?<= ){_NAME}(?<! I)")
 _PLACE = r"(?:n[oa]s?|em|in|at)"
 LONGEST = 4  # content words; a longer question has a subject of its own
 
 
 def completed(question: str, earlier: Sequence[str]) -> str:
     """The question as it would be asked alone. `earlier` is the user's questions, oldest first."""
-    subject = next((text for text in reversed(earlier) if not _leans(text)), None)
-    if subject is None or not _leans(question):
+    subject = None
+    for text in earlier:
+        if not _leans(text):
+            subject = without_summary_request(text).strip(" ?.!")
+        elif subject and (shorter := _without_replaced(subject, _news(text))) != subject:
+            subject = f"{shorter} {_news(text)}"  # "E da Natura?" changes whom later turns are about
+    if not subject or not _leans(question):
         return question
-    opening = _ELLIPSIS.match(question)
-    news, subject = question[opening.end() if opening else 0 :].strip(" ?.!"), subject.strip(" ?.!")
-    if _ASKING.intersection(words(news)[:2]) or _PRONOUNS.intersection(words(news)):
+
+    news, names = _news(question), _NAME_INSIDE.findall(subject)
+    is_new_topic = names and re.match(r"(?:[oa]s?|the) [a-zà-ÿ]", news)
+    if is_new_topic or _ASKS.match(news) or _PRONOUN.search(news):
         # A new question on the same thing: a name if the subject has one, else all that it speaks of.
-        names = re.findall(rf"(?<= ){_NAME}(?<! I)", subject)
-        topic = names or [word for word in subject.split() if not _is_function_word(word)]
-        return f"{news} ({' '.join(topic)})?"
+        return f"{news} ({' '.join(names or filter(topic, subject.split()))})?"
     return f"{_without_replaced(subject, news)} {news}?"
 
 
+def focus_of(question: str) -> list[str]:
+    """The words that a bare "E para estagiários?" turns on. An answer without them is the old answer."""
+    is_bare = _leans(question) and not (_ASKS.match(_news(question)) or _PRONOUN.search(question))
+    return question_words(question) if is_bare else []
+
+
+def _news(question: str) -> str:
+    opening = _ELLIPSIS.match(question)
+    return question[opening.end() if opening else 0 :].strip(" ?.!")
+
+
 def _leans(question: str) -> bool:
-    content = question_words(question)
-    has_name = re.search(rf"(?<= ){_NAME}(?<! I)", question)
+    length, asks = len(question_words(question)), _ASKS.match(_news(question))
+    if _ELLIPSIS.match(question):
+        return length <= (2 if asks else LONGEST + 1)
+    if re.match(rf"{_PREPOSITION} ", fold(question)) and not asks:
+        return length <= 2
     # "Is it possible to..." points at nothing.
-    has_pronoun = _PRONOUNS.intersection(words(re.sub(r"(?i)\bit (\w+ ){1,2}(to|that)\b", "", question)))
-    is_fragment = re.match(rf"{_PREPOSITION} ", fold(question)) and not _ASKING.intersection(words(question))
-    if opening := _ELLIPSIS.match(question):
-        asks_anew = _ASKING.intersection(words(question[opening.end() :])[:2])
-        return len(content) <= (2 if asks_anew else LONGEST + 1)
-    return bool(
-        (has_pronoun and not has_name and len(content) < LONGEST) or (is_fragment and len(content) <= 2)
-    )
+    points_back = _PRONOUN.search(re.sub(r"(?i)\bit (\w+ ){1,2}(to|that)\b", "", question))
+    return bool(points_back) and length < LONGEST and not _NAME_INSIDE.search(question)
 
 
 def _without_replaced(subject: str, news: str) -> str:
@@ -101,15 +72,3 @@ def _without_replaced(subject: str, news: str) -> str:
     if re.match(rf"{_PLACE} ", news) and (old := list(re.finditer(rf" {_PLACE} ", subject))):
         return subject[: old[-1].start()]
     return subject
-
-
-def _is_function_word(word: str) -> bool:
-    return any(fold(word) in skipped for skipped in FUNCTION_WORDS.values())
-
-
-def focus_of(question: str) -> list[str]:
-    """The words that a bare "E para estagiários?" turns on. An answer without them is the old answer."""
-    is_bare = _leans(question) and (_ASKING | _PRONOUNS).isdisjoint(
-        words(_ELLIPSIS.sub("", question, count=1))
-    )
-    return question_words(question) if is_bare else []

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from ..core.evidence import Evidence, in_context, scored
 from ..core.sentences import sentence_spans
 from ..core.trace import note, ran
-from ..index.names import name_key, names_of
+from ..index.names import CODE, name_key, names_of
 from ..index.view import View
 from .coverage import Coverage
 from .hybrid import RerankingRetriever
@@ -35,7 +35,9 @@ class HopRetriever(RerankingRetriever):
 def leads_on(view: View, question: str, best: Evidence) -> bool:
     """Whether the best passage leaves part of the question open, or answers by pointing elsewhere."""
     coverage, passage = Coverage(view, question), best["passage"]
-    if coverage.weights.keys() - coverage.found_in(in_context(passage, best["metadata"])):
+    if CODE.search(question) or coverage.weights.keys() - coverage.found_in(
+        in_context(passage, best["metadata"])
+    ):
         return True
     sentences = [passage[start:end] for start, end in sentence_spans(passage)]
     closest = max(sentences, key=lambda sentence: coverage.share(coverage.found_in(sentence)))
@@ -50,7 +52,9 @@ def leads_on(view: View, question: str, best: Evidence) -> bool:
 def hop(view: View, question: str, evidence: Sequence[Evidence]) -> list[Evidence]:
     walk = _Walk(view, question, evidence)
     for key in named_in(view, question):
-        walk.raise_named(key)
+        walk.raise_named(Reference(key, is_document=True))
+    for code in CODE.findall(question):  # an amendment cites its contract's number
+        walk.raise_named(Reference(name_key(code), is_document=False))
     own_scores, followed = {key: found["score"] for key, found in walk.passages.items()}, set()
     for _ in range(view.settings.max_hops):
         for source in walk.ranked()[:SOURCES]:
@@ -82,12 +86,16 @@ class _Walk:
     def ranked(self) -> list[Evidence]:
         return sorted(self.passages.values(), key=lambda found: -found["score"])
 
-    def raise_named(self, key: str) -> None:
-        if targets := self._targets(Reference(key, True), self._coverage.weights):
-            best = max(targets, key=self._score)
-            self.passages[best["id"]] = scored(best, self._score(best) + NAMED_BONUS)
-            self._head.add(best["id"])
-            self.named.append(best["doc_id"])
+    def raise_named(self, reference: Reference) -> None:
+        targets = sorted(
+            self._targets(reference, self._coverage.weights), key=lambda found: -self._score(found)
+        )
+        # Of several documents with one title, the question means one. All that cite a code bear on it.
+        for found in targets[: 1 if reference.is_document else None]:
+            if found["doc_id"] not in self.named:
+                self.passages[found["id"]] = scored(found, self._score(found) + NAMED_BONUS)
+                self._head.add(found["id"])
+                self.named.append(found["doc_id"])
 
     def follow(self, source: Evidence, own_scores: dict[str, float]) -> None:
         coverage = self._coverage

@@ -1,19 +1,13 @@
 """Search a question in several wordings."""
 
-from pydantic import BaseModel
-
 from ..core.language import language_name
 from ..core.trace import note, ran
 from ..index.view import View
-from ..prompts.assistant import Assistant
+from ..prompts.assistant import SMALL_STEP_TOKENS, Assistant
 from .hybrid import AssistedRetriever
 from .requests import Request, clean_queries
 
 WORDINGS = 3
-
-
-class Paraphrases(BaseModel):
-    queries: list[str]
 
 
 class MultiQueryRetriever(AssistedRetriever):
@@ -26,10 +20,9 @@ class MultiQueryRetriever(AssistedRetriever):
 def multi_query(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
     def paraphrase() -> list[Request]:
         languages = " and ".join(map(language_name, view.languages))
-        reply = assistant.structured(
-            "multi_query", Paraphrases, question=requests[0]["text"], count=WORDINGS, languages=languages
-        )
-        texts = clean_queries(reply.queries, (request["text"] for request in requests))[:WORDINGS]
+        values = {"question": requests[0]["text"], "count": WORDINGS, "languages": languages}
+        reply = assistant.text("multi_query", 0.0, SMALL_STEP_TOKENS, **values)
+        texts = clean_queries([reply], (request["text"] for request in requests))[:WORDINGS]
         ran("multi_query")
         note(paraphrases=texts)
         return [*requests, *({**requests[0], "text": text, "passages": []} for text in texts)]

@@ -8,6 +8,8 @@ from typing_extensions import TypedDict
 
 from ..core.text import words
 
+_ITEM = re.compile(r"^(?:[-*•]|\(?\d{1,2}[.)])\s+")
+
 
 class Request(TypedDict):
     text: str
@@ -35,9 +37,10 @@ def new_request(text: str) -> Request:
 
 def clean_queries(texts: Iterable[str], known: Iterable[str] = ()) -> list[str]:
     """Only the questions, once each, out of what a model wrote: no numbering, preamble or blank line."""
+    lines = [line.strip() for text in texts for line in text.splitlines()]
     seen, queries = {tuple(words(text)) for text in known}, []
-    for line in (line for text in texts for line in text.splitlines()):
-        query = re.sub(r"^\s*(?:[-*•]|\(?\d{1,2}[.)])\s+", "", line).strip().strip('*"“”').strip()
+    for line in [line for line in lines if _ITEM.match(line)] or lines:
+        query = _ITEM.sub("", line).strip('*"“” ')
         if (key := tuple(words(query))) and key not in seen and not query.endswith(":"):
             seen.add(key)
             queries.append(query)

@@ -9,6 +9,7 @@ from ..core.trace import ran
 from ..index.view import View
 
 LOGIT_WEIGHT = 1.25
+LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the model reads
 
 
 def reranked(view: View, evidence: Sequence[Evidence], depth: int) -> list[Evidence]:
@@ -31,5 +32,5 @@ def reranked(view: View, evidence: Sequence[Evidence], depth: int) -> list[Evide
 def judge(view: View, pairs: Sequence[tuple[str, str]]) -> list[float]:
     """The cross-encoder's logit for each question and text."""
     reference = " ".join(text for _, text in pairs)
-    accented = {question: with_accents(question, reference) for question in dict(pairs)}
+    accented = {question: with_accents(question[:LONGEST_QUESTION], reference) for question in dict(pairs)}
     return view.reranker.score([(accented[question], text) for question, text in pairs])

@@ -22,8 +22,8 @@ def corrected(view: View, question: str) -> str:
 def _is_unknown(view: View, word: str) -> bool:
     folded = fold(word)
     is_function_word = any(folded in skipped for skipped in FUNCTION_WORDS.values())
-    is_acronym = not (word.islower() or word.istitle())
-    return not (is_function_word or is_acronym or view.parents.search({folded: 1.0}, view.scope, 1))
+    # Mariana is someone else, and no slip for Marina.
+    return word.islower() and not (is_function_word or view.parents.search({folded: 1.0}, view.scope, 1))
 
 
 def _nearest(view: View, word: str) -> str | None:
@@ -36,10 +36,12 @@ def _nearest(view: View, word: str) -> str | None:
             written = next(
                 (each for each in re.findall(r"\w+", text.lower()) if fold(each) == candidate), candidate
             )
-            written = written.capitalize() if word.istitle() else written
             # A small corpus lacks most real words. The encoder's tokenizer knows them, and shatters a typo.
             # Most short words are one slip from another, so those must shatter more.
-            if _pieces(view, word) > max(_pieces(view, written), 2 if len(word) < 7 else 1):
+            pieces = _pieces(view, word)
+            if pieces > max(_pieces(view, written), 2 if len(word) < 7 else 1) or (
+                pieces > 2 and len(word) > 7
+            ):
                 return written
     return None
 

@@ -2,12 +2,12 @@
 
 import re
 
+from ..core.language import ASKING
 from ..core.sentences import sentence_spans
 from ..core.terms import question_words
 
-_ASKING = r"qua(?:l|is|ndo|nt[oa]s?)|quem|onde|como|o que|por que|what|which|who|when|where|why|how"
-_JOINED = re.compile(rf"(?:[,;]? (?:e|and)|;) (?=(?:\w{{2,4}} )?(?:{_ASKING})\b)", re.IGNORECASE)
-_OPENS_ASKING = re.compile(rf"(?:\w+,? ){{0,2}}(?:{_ASKING})\b", re.IGNORECASE)
+_JOINED = re.compile(rf"(?:[,;]? (?:e|and)|;) (?=(?:\w{{2,4}} )?(?:{ASKING})\b)", re.IGNORECASE)
+_OPENS_ASKING = re.compile(rf"(?:\w+,? ){{0,2}}(?:{ASKING})\b", re.IGNORECASE)
 _BACK_REFERENCE = re.compile(
     r"\b(it|its|he|she|they|his|her|their|them|el[ae]s?|del[ae]s?|isso|seus?|suas?)\b", re.I
 )
@@ -18,14 +18,18 @@ _COMPARISONS = [
         r"(?P<first>.+?) (?:e|and) (?P<second>.+)",
         r"(?P<frame>)compar[ae]r? (?P<first>.+?) (?:e|com|and|with|to) (?P<second>.+)",
         r"(?P<frame>)(?P<first>.+?) (?:vs\.?|versus) (?P<second>.+)",
-        rf"(?P<frame>(?:{_ASKING})\b.+)[,:] (?P<first>[^,]+?),? (?:ou|or) (?P<second>[^,]+)",
+        rf"(?P<frame>(?:{ASKING})\b.+)[,:] (?P<first>[^,]+?),? (?:ou|or) (?P<second>[^,]+)",
     )
 ]
+_OF = r"(?:of|for|in|d[eoa]s?|para|em|n[oa]s?) "
 MOST_PARTS = 5
+LONGEST = 600  # characters; a longer text is pasted material, and no list of questions
 
 
 def split_question(question: str) -> list[str]:
     """Its parts, or nothing when it is one question."""
+    if len(question) > LONGEST:
+        return []
     parts = _several_questions(question) or _comparison(question.strip(" ?.!"))
     return parts if 1 < len(parts) <= MOST_PARTS and all(map(question_words, parts)) else []
 
@@ -53,10 +57,11 @@ def _comparison(question: str) -> list[str]:
     frame = frame if question_words(frame) else ""
     first, second = match["first"], match["second"]
     # In "the fine of Acme and Globex", the second borrows the first's subject.
-    if len(second.split()) <= 3 and (
-        subject := re.match(r".+ (?:of|for|in|d[eoa]s?|para|em|n[oa]s?) ", first)
+    subject = re.match(rf"(.+) {_OF}", first)
+    if (
+        subject
+        and len(second.split()) <= 4
+        and not set(question_words(subject[1])) & set(question_words(second))
     ):
-        second = (
-            second if set(question_words(subject[0])) & set(question_words(second)) else subject[0] + second
-        )
+        second = f"{subject[1]} {second}" if re.match(_OF, second) else subject[0] + second
     return [" ".join(f"{frame} {item}".split()) for item in (first, second)]

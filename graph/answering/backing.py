@@ -13,6 +13,7 @@ from .excerpts import Excerpt, excerpts_of
 from .figures import misplaced_figure, unbacked_figures
 from .markers import MARKERS, cited_numbers
 from .packing import description
+from .units import changed_unit
 
 LEAST_SHARED = 0.25  # of a sentence's words; below it, the source speaks of something else
 SURELY_SHARED = 0.6  # enough to point a sentence at a source that it did not cite
@@ -24,6 +25,8 @@ _GAP = re.compile(
     r"|I (could not|couldn't|cannot|can't|did not|didn't) find|there is no information)",
     re.IGNORECASE,
 )
+_INFERENCE = re.compile(r"[,;] (so|but|therefore|thus|portanto|logo|então|mas)\b", re.IGNORECASE)
+_COURTESY = re.compile(r"(espero (ter ajudado|que ajude)|(I )?hope (this|that) helps)\W*$", re.IGNORECASE)
 
 
 @dataclass
@@ -71,10 +74,22 @@ class Checker:
         )
 
     def _claims_nothing(self, claim: str) -> bool:
-        """A lead-in to a list, a bare yes or no, or a statement of what the sources lack."""
-        is_frame = claim.rstrip("*_").endswith(":") or _GAP.match(claim) or not topic(claim) - {"yes", "sim"}
-        everything = f"{self._question}\n{_text(self._sources) if not _GAP.match(claim) else ''}"
-        return bool(is_frame) and not unbacked_figures(claim, everything, "")
+        """A courtesy, a bare yes or no, a statement of what the sources lack, or a lead-in to a list."""
+        if _COURTESY.match(claim) or not topic(claim) - {"yes", "sim"}:
+            return True
+        if _GAP.match(claim):
+            return not (_INFERENCE.search(claim) or unbacked_figures(claim, self._question, ""))
+        if not claim.rstrip("*_").endswith(":"):
+            return False
+        everything, passages = (
+            f"{self._question}\n{_text(self._sources)}",
+            [found["passage"] for found in self._sources],
+        )
+        return not (
+            unbacked_figures(claim, everything, "")
+            or unknown_names(claim, everything)
+            or distortion(claim, passages)
+        )
 
     def _is_translated(self, claim: str, cited: Sequence[Evidence]) -> bool:
         """If so, its words and names cannot be compared with its sources'."""
@@ -85,6 +100,8 @@ class Checker:
         source = _text(cited)
         if figures := unbacked_figures(claim, source, self._question):
             return f"Its source does not give {', '.join(figures)}."
+        if figure := changed_unit(claim, source):
+            return f"Its source gives {figure} with another unit or limit."
         if self._is_translated(claim, cited):
             return None
         # The asker's own names may be repeated, unless it is another source that speaks of them.

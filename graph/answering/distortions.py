@@ -48,9 +48,10 @@ def distortion(claim: str, passages: Sequence[str]) -> str | None:
 
 
 def _restates(clause: str, other: str) -> bool:
-    """Whether `clause` is most of `other`, and brings no word of its own that could hold a "not"."""
+    """Whether the two are mostly the same words, and neither has one of its own that could hold a "not"."""
     ours, theirs = topic(clause) - _NEGATIVE_STEMS, topic(other) - _NEGATIVE_STEMS
-    return len(ours) >= 2 and ours <= theirs and 2 * len(ours) >= len(theirs)
+    shared = len(ours & theirs)
+    return shared >= max(2, 2 * len(ours - theirs), len(theirs) / 2) and _DENYING.isdisjoint(ours ^ theirs)
 
 
 def _is_negative(clause: str) -> bool:
@@ -71,7 +72,7 @@ def _swaps_parties(claim: str, sentence: str) -> bool:
             continue  # "A and B" is "B and A"
         swapped = list(mine)
         swapped[first], swapped[second] = mine[second], mine[first]
-        if (matched := _matched(swapped, source)) > as_written + 1 and matched >= CLOSE * len(mine):
+        if (matched := _matched(swapped, source)) > as_written and matched >= CLOSE * len(mine):
             return _is_passive(mine) == _is_passive(source)
     return False
 
@@ -85,7 +86,7 @@ def _with_names(text: str) -> list[tuple[str, bool]]:
         if is_name and tokens and tokens[-1][1]:
             tokens[-1] = (f"{tokens[-1][0]} {folded}", True)
         else:
-            tokens.append((folded, is_name))
+            tokens.append((folded if is_name else next(iter(topic(folded)), folded), is_name))
     return [token for token in tokens if token[0] not in ("", "the", "a", "o", "as", "os", "ao")]
 
 
@@ -100,3 +101,7 @@ def _is_passive(tokens: list[str]) -> bool:
 
 
 _NEGATIVE_STEMS = topic(" ".join(_NEGATIONS) + " t don doesn isn aren won")
+_DENYING = topic(
+    "proibido proíbe vedado excluído exceto sem apenas somente só dispensado isento "
+    "forbidden prohibited banned excluded except without only exempt unless optional"
+)

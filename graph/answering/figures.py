@@ -10,9 +10,10 @@ from ...core.numbers import MONTHS, Figure, find_figures
 from ...core.terms import topic
 from ...core.text import words
 from .excerpts import excerpts_of
+from .units import converted
 
 _MOST_ADDENDS = 8  # with more, some subset adds up to almost anything, so only the whole is tried
-_CLAUSE_BREAK = re.compile(r"; |,? (?:e|and) (?=(?:a|o|the) )")
+_CLAUSE_BREAK = re.compile(r"; |,? (?:e|and) (?=(?:a|o|the|de|\S*\$) |\d|\S*\$\d)")
 _ADDING = re.compile(r"\b(total\w*|som\w+|sum\w*|add\w*|together|junt[oa]s|combined|all|todo|tod[oa]s)\b")
 
 
@@ -29,7 +30,7 @@ def unbacked_figures(sentence: str, source: str, question: str) -> list[str]:
     # "R$ 150 is over the limit of R$ 120" may repeat the asker's figure, but only beside a backed one.
     asked = _values(find_figures(question)) if backed else set()
     operands = [figure for figure in claimed if figure in backed or _among(figure, asked)]
-    derived = set(_results(operands))
+    derived = set(_results(operands)) | converted(sentence, backed, claimed)
     if _ADDING.search(" ".join(words(f"{sentence} {question}"))):
         derived |= set(_totals(source))
     return [
@@ -40,7 +41,12 @@ def unbacked_figures(sentence: str, source: str, question: str) -> list[str]:
 
 
 def misplaced_figure(sentence: str, passages: Sequence[str]) -> str | None:
-    """The sentence's one figure, if its source gives it to another row or clause than it does."""
+    """A figure that its source gives to another row or clause than the sentence does."""
+    clauses = re.split(r"; |,? (?:e|and) ", sentence)
+    return next(filter(None, (_misplaced(clause, passages) for clause in clauses)), None)
+
+
+def _misplaced(sentence: str, passages: Sequence[str]) -> str | None:
     claimed = [figure for figure in find_figures(sentence) if not figure.is_article]
     if len(claimed) != 1:
         return None

@@ -1,19 +1,22 @@
 """Answer with no chat model: the few sentences that best answer, quoted exactly."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from ...core.evidence import Evidence
+from ...core.terms import topic
 from ...core.trace import note
-from ...index.names import name_key, names_of
+from ...index.facets import describe, passes
+from ...index.names import CODE
 from ...index.view import View
 from ...retrievers.requests import Request
 from ..phrases import phrase
 from .candidates import Candidate, excerpts_in, judged_candidates
+from .choosing import choose
 from .draft import Draft
+from .markers import disarmed
+from .packing import description
 
-MOST = 3
-LONGEST = 650  # characters, past which no further excerpt is added
-MARGIN = 5.0  # how far below the best an excerpt may score and still be quoted
 OUTLINE = 10  # the most excerpts that stand for a summary
 
 
@@ -26,61 +29,53 @@ def quote_answer(
     focus: Sequence[str],
 ) -> None:
     """Each sub-query gets its own excerpt. With none, or none answered, the whole question picks them."""
-    parts = dict.fromkeys(
-        request["text"] for request in requests if request["is_part"] and request["after"] is None
-    )
-    by_part = {part: _choose(judged_candidates(part, evidence, view), view, most=2) for part in parts}
-    chosen = [item for items in by_part.values() for item in items]
-    unanswered = [part for part, items in by_part.items() if chosen and not items]
-    if not chosen:
-        candidates = judged_candidates(requests[0]["text"], evidence, view, focus)
-        note(relevance=round(max((item.relevance for item in candidates), default=0), 2))
-        chosen = _choose(candidates, view, MOST)
+
+    def judged(request: Request, focus: Sequence[str] = ()) -> list[Candidate]:
+        return judged_candidates(request["text"], _within(request, evidence), view, focus)
+
+    parts = [request for request in requests if request["is_part"] and request["after"] is None]
+    answers = [choose(judged(part), view, most=2) for part in parts]
+    chosen = [item for items in answers for item in items]
+    unanswered = [part for part, items in zip(parts, answers, strict=True) if chosen and not items]
+    # An escalation's wider request is quoted only when the question's own filter yields nothing.
+    wider = [each for each in requests if not each["is_part"] and each["filter"] != requests[0]["filter"]]
+    for request in [requests[0], *wider]:
+        if not chosen:
+            candidates = judged(request, focus)
+            note(relevance=round(max((item.relevance for item in candidates), default=0), 2))
+            chosen = choose(candidates, view)
     _write(draft, chosen)
     for part in unanswered:
-        draft.say(phrase("nothing_on", language, question=part), "\n\n")
+        limit = f" ({describe(part['filter'])})" if part["filter"] else ""
+        draft.say(phrase("nothing_on", language, question=part["text"] + limit), "\n\n")
+
+
+def title_of(found: Evidence) -> str:
+    return disarmed(" ".join(str(found["metadata"].get("title") or found["doc_id"]).split()))
+
+
+def _within(request: Request, evidence: Sequence[Evidence]) -> list[Evidence]:
+    """What passes the request's filter; and if it holds a code, what bears or cites that code."""
+    within = [found for found in evidence if passes(request["filter"], found)]
+    codes = CODE.findall(request["text"])
+    citing = {
+        found["document"]
+        for found in within
+        if any(code in f"{description(found)} {found['passage']}" for code in codes)
+    }
+    return [found for found in within if found["document"] in citing or "via" in found or not citing]
 
 
 def quote_outline(draft: Draft, language: str, sections: Sequence[Evidence]) -> None:
     """What stands for a summary: the opening of each section, or of some spread through a long document."""
     spread = [sections[place * len(sections) // OUTLINE] for place in range(OUTLINE)]
     shown = list({found["id"]: found for found in spread}.values())
-    for found in shown:
+    for previous, found in zip([None, *shown], shown, strict=False):
+        if not previous or previous["document"] != found["document"]:
+            draft.say(f"{title_of(found)}:", "\n\n")
         for place, excerpt in enumerate(excerpts_in(found)[: max(1, 6 // len(shown))]):
             draft.quote(found, excerpt, " " if place and "\n" not in excerpt.text else "\n\n")
     draft.say(phrase("outline", language, read=len(shown), total=len(sections)), "\n\n")
-
-
-def _choose(candidates: Sequence[Candidate], view: View, most: int) -> list[Candidate]:
-    relevant = [item for item in candidates if item.relevance >= view.settings.evidence_threshold]
-    chosen = relevant[:1]
-    if chosen and (linked := _linked(chosen[0], candidates)):
-        chosen.append(linked)
-    for item in relevant[1:]:
-        fits = len(chosen) < most and sum(len(each.excerpt.text) for each in [*chosen, item]) <= LONGEST
-        # A table's rows all look alike, so one that lacks the question's key is another row's answer.
-        is_stray_row = item.excerpt.is_row and any(item.words < each.words for each in chosen)
-        if fits and item.score >= chosen[0].score - MARGIN and not is_stray_row and item not in chosen:
-            chosen.append(item)
-    return chosen
-
-
-def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | None:
-    """The other half of a two-step answer. It shares few words with the question, so no threshold applies."""
-    linked = [
-        item
-        for item in candidates
-        if _refers(best, item) or (_refers(item, best) and item.words - best.words)
-    ]
-    return max(linked, key=lambda item: (len(item.words - best.words), item.score), default=None)
-
-
-def _refers(source: Candidate, target: Candidate) -> bool:
-    """Whether one excerpt names the document that a hop reached from it."""
-    found, text = target.evidence, f" {name_key(source.excerpt.text)} "
-    if "via" not in found or found["document"] == source.evidence["document"]:
-        return False
-    return any(f" {name} " in text for name in names_of(found["doc_id"], found["metadata"]))
 
 
 def _write(draft: Draft, chosen: Sequence[Candidate]) -> None:
@@ -88,6 +83,7 @@ def _write(draft: Draft, chosen: Sequence[Candidate]) -> None:
     parents, previous = [item.position[0] for item in chosen], None
     said = {quote for citation in draft.citations.values() for quote in citation["quotes"]}
     distinct = {item.position: item for item in chosen if item.excerpt.quotes[-1] not in said}
+    needs_titles = any(_are_twins(*pair) for pair in combinations(chosen, 2))
     for item in sorted(distinct.values(), key=lambda item: (parents.index(item.position[0]), item.position)):
         excerpt, gap, shown = item.excerpt, "\n\n", None
         if previous and previous.position[0] == item.position[0]:
@@ -95,5 +91,16 @@ def _write(draft: Draft, chosen: Sequence[Candidate]) -> None:
                 shown, gap = excerpt.quotes[1], "\n"  # under the header that is already there
             elif "\n" not in previous.excerpt.text + excerpt.text:
                 gap = " "
+        if needs_titles and not (previous and previous.evidence["document"] == item.evidence["document"]):
+            draft.say(f"{title_of(item.evidence)}:", gap)
+            gap = "\n"
         draft.quote(item.evidence, excerpt, gap, shown)
         previous = item
+
+
+def _are_twins(first: Candidate, second: Candidate) -> bool:
+    """One clause from two documents, such as two clients' fines, says nothing without whose it is."""
+    ours, theirs = topic(first.excerpt.text), topic(second.excerpt.text)
+    return first.evidence["document"] != second.evidence["document"] and len(ours & theirs) > len(
+        ours ^ theirs
+    )

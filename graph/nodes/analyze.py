@@ -17,16 +17,13 @@ from ...retrievers.rewriting import reworded
 from ...retrievers.self_query import read_constraints
 from ...retrievers.self_query.schema import schema_of
 from ...retrievers.splitting import split_question
+from ...retrievers.summaries import without_summary_request
 from ..conversation import transcript
 from ..parts import Parts
 from ..small_talk import small_talk, without_courtesies
 from ..state import Analysis, Opening, Reading, Turn, Update
 from ..turn import read_turn
 
-SUMMARY = re.compile(
-    r"(?:(?:can you |pode )?summari[sz]e|resum(?:a|e|ir)|"
-    r"(?:(?:give me|faca|me de) (?:a|um) )?(?:summary of|resumo d[oae]))\b"
-)
 _LIST = re.compile(
     r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"
 )
@@ -118,7 +115,11 @@ def _by_rule(question: str, turn: Turn, view: View | None) -> QuestionAnalysis:
         translation=None,
         complexity="compound" if split_question(standalone) else "simple",
         has_constraints=bool(constraints and constraints.conditions),
-        task="summarize" if SUMMARY.match(fold(standalone)) else "list" if is_list else "answer",
+        task="summarize"
+        if without_summary_request(standalone) != standalone
+        else "list"
+        if is_list
+        else "answer",
     )
 
 

@@ -1,6 +1,6 @@
 """Go on with a search: fill in a dependent sub-query, escalate once, or follow references."""
 
-from ...core.trace import note
+from ...core.trace import note, ran
 from ...index.facets import facets_of, fields_in
 from ...index.view import View
 from ...retrievers.decomposition import resolve_dependents, with_parts_first
@@ -21,6 +21,8 @@ def follow_up(state: State, parts: Parts) -> Update:
         return {"requests": resolve_dependents(requests, state["rankings"], parts.assistant)}
     if state["next_step"] == "escalation":
         return _escalate(state, view, parts)
+    if state["turn"]["techniques"].get("hop"):
+        ran("hop")  # whether or not it finds a reference
     evidence = hop(view.narrowed(requests[0]["filter"]), requests[0]["text"], state["evidence"])
     return {"evidence": with_parts_first(evidence, requests, state["rankings"]), "next_step": None}
 
@@ -34,19 +36,18 @@ def _escalate(state: State, view: View, parts: Parts) -> Update:
     return {
         "requests": requests
         + ([] if state["turn"]["search_only"] else _general_documents(requests[0], view)),
-        "chosen": [*state["chosen"], "escalated"],
+        "escalated": True,
         "execution": {"strategy": "enriched_rag"},
     }
 
 
 def _general_documents(request: Request, view: View) -> list[Request]:
-    """Those that lack the filter's fields: a policy with no client answers "May I take a gift from Vale?"."""
-    fields, facets = set(fields_in(request["filter"] or {})), facets_of(view)
-    if (
-        not fields
-        or fields & {"header_path", *TYPE_FIELDS}
-        or any(len(facets.get(name, ())) > MOST_VALUES for name in fields)
-    ):
+    """Those without the filter's fields: a policy has no client, and answers "May Vale pay my hotel?"."""
+    fields = set(fields_in(request["filter"] or {})) - set(TYPE_FIELDS)
+    if not fields or "header_path" in fields:
+        return []
+    facets = facets_of(view)
+    if any(len(facets.get(name, ())) > MOST_VALUES for name in fields):
         return []
     lacking = {name: {"$nin": list(facets.get(name, ()))} for name in sorted(fields)}
     if not view.parents.matching(view.narrowed(lacking).scope, 1):

@@ -1,11 +1,10 @@
 """Answer "which contracts are from 2023?" from the catalog, which has them all, and not from a search."""
 
-from ...core.evidence import Evidence
 from ...core.trace import note
 from ...index.facets import describe
 from ..answering.candidates import excerpts_in
 from ..answering.draft import Draft
-from ..answering.markers import disarmed
+from ..answering.quoting import title_of
 from ..parts import Parts
 from ..phrases import language_of, phrase
 from ..state import State, Update, filters_of
@@ -29,13 +28,9 @@ def list_documents(state: State, parts: Parts) -> Update:
     draft.say(
         phrase("listed" if filters else "listed_all", language, filter=describe(filters), total=len(hits))
     )
-    if len(listed) < len(hits):
-        draft.say(phrase("listed_in_part", language, shown=len(listed)), " ")
     for found in listed:
         quotes = [quote for excerpt in excerpts_in(found)[:1] for quote in excerpt.quotes]
-        draft.say(f"- {_title(found)} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
+        draft.say(f"- {title_of(found)} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
+    if len(listed) < len(hits):
+        draft.say(phrase("listed_in_part", language, shown=len(listed)), "\n\n")
     return draft.finish(state, "answered")
-
-
-def _title(found: Evidence) -> str:
-    return disarmed(" ".join(str(found["metadata"].get("title") or found["doc_id"]).split()))

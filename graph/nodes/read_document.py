@@ -1,40 +1,32 @@
-"""For a summary, take all of the document that the question names."""
+"""For a summary, take all of the document that the question names, or of those that it describes."""
 
-from ...core.evidence import Evidence, in_context, scored
-from ...core.text import fold_in_place
-from ...core.trace import note
-from ...index.names import CODE
-from ...retrievers.coverage import Coverage
+from ...core.evidence import scored
+from ...core.trace import note, warn
+from ...index.facets import fields_in
+from ...retrievers.self_query.schema import TYPE_FIELDS
+from ...retrievers.summaries import named_document, without_summary_request
 from ..parts import Parts
-from ..state import State, Update
-from .analyze import SUMMARY
-
-NAMED = 0.5  # the share of the question's words that a passage must hold for its document to be the one
+from ..state import State, Update, filters_of
 
 
 def read_document(state: State, parts: Parts) -> Update:
-    request = state["requests"][0]
-    view, asking = (
-        parts.view(state["turn"]).narrowed(request["filter"]),
-        SUMMARY.match(fold_in_place(request["text"])),
-    )
-    subject = request["text"][asking.end() if asking else 0 :]
-    coverage = Coverage(view, subject)
-    for best in sorted(state["evidence"][:10], key=lambda found: not _bears_code(found, subject))[:1]:
-        share = coverage.share(
-            coverage.found_in(f"{best['doc_id']} {in_context(best['passage'], best['metadata'])}")
-        )
-        # A chat model can tell for itself that this is the wrong document.
-        if share >= NAMED or request["filter"] or state["turn"]["filters"] or parts.assistant.chats:
-            sections = [scored(found, best["score"]) for found in view.sections(best["document"])]
-            note(document=best["doc_id"], sections=len(sections))
-            return {"evidence": sections}
-    note(document=None)
-    return {"evidence": []}
+    request, evidence = state["requests"][0], state["evidence"][: parts.settings.rerank_depth]
+    view = parts.view(state["turn"]).narrowed(request["filter"])
+    if named := named_document(without_summary_request(request["text"]), evidence, view):
+        chosen = [named]
+    else:  # a filter has named it already, and a chat model can tell if it is the wrong one
+        chosen = evidence[:1] if filters_of(state) or parts.assistant.chats else []
+    if set(fields_in(request["filter"] or {})) & set(TYPE_FIELDS):  # "Vale's contracts" are all of them
+        hits, most = view.documents(), parts.settings.max_listed_documents
+        chosen = view.evidence(hits[:most])
+        if len(hits) > most:
+            warn(f"Only the first {most} of {len(hits)} were read. Raise LASTRO_MAX_LISTED_DOCUMENTS.")
 
-
-def _bears_code(found: Evidence, subject: str) -> bool:
-    """A contract and its amendment both have its number in their titles, but only one as its own field."""
-    return any(
-        code in found["metadata"].values() or code == found["doc_id"] for code in CODE.findall(subject)
-    )
+    sections = [
+        scored(found, evidence[0]["score"])
+        for each in chosen
+        if evidence
+        for found in view.sections(each["document"])
+    ]
+    note(documents=[found["doc_id"] for found in chosen], sections=len(sections))
+    return {"evidence": sections}

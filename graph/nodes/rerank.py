@@ -14,7 +14,7 @@ def rerank(state: State, parts: Parts) -> Update:
     settings = parts.settings
     if "rerank" in chosen:
         evidence = reranked(
-            view, evidence, settings.candidates if "escalated" in chosen else settings.rerank_depth
+            view, evidence, settings.candidates if state["escalated"] else settings.rerank_depth
         )
     if "colbert" in chosen:
         evidence = with_colbert(view, evidence)

@@ -2,9 +2,7 @@
 
 from ...core.text import fold, words
 from ...core.trace import note, warn
-from ...index.facets import describe, doubts_about
-from ...index.fields import fields_of
-from ...index.filters import matches, parse_filters
+from ...index.facets import describe, doubts_about, passes
 from ...index.view import View
 from ...retrievers.follow_ups import focus_of
 from ..answering.distortions import unknown_names
@@ -38,9 +36,8 @@ def synthesize(state: State, parts: Parts) -> Update:
             draft.say(phrase("searched_in_part", language, read=len(evidence)), "\n\n")
 
     own = state["requests"][0]["filter"] or {}
-    for citation in draft.citations.values() if own else ():
-        if not matches(parse_filters(own), fields_of(citation["doc_id"], citation["metadata"])):
-            warn(f"The documents with {describe(own)} had little on this, so general ones are cited too.")
+    if not all(passes(own, citation) for citation in draft.citations.values()):
+        draft.say(phrase("beyond_filter", language, filter=describe(own)), "\n\n")
     if not draft.text and not turn["search_only"]:
         draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
     update = draft.finish(state, "answered" if draft.citations or draft.unbacked else "no_evidence")

@@ -10,9 +10,10 @@ from ...index.fields import Scalar
 @dataclass(frozen=True)
 class Condition:
     field: str
-    operator: str  # $eq, $ne, $gt, $gte, $lt, $lte, or `within` for a first and a last date
+    operator: str  # $eq, $ne, $gt, $gte, $lt, $lte, or `within` or `outside` a first and a last value
     values: tuple[Scalar, ...]
     span: tuple[int, int] = (0, 0)  # where the question says it
+    is_alternative: bool = False  # "or" joins it to the one before
 
 
 @dataclass(frozen=True)
@@ -22,22 +23,36 @@ class Constraints:
 
     @property
     def filter(self) -> dict[str, Any] | None:
-        """As a caller's `filters`. Alternatives for one field are joined; all else must hold."""
-        tests: dict[str, dict[str, Any]] = {}
-        spans: dict[str, list[dict[str, Any]]] = {}
+        """As a caller's `filters`."""
+        groups: list[list[Condition]] = []
         for condition in self.conditions:
-            field, values = condition.field, condition.values
-            if condition.operator == "within":
-                spans.setdefault(field, []).append({field: {"$gte": values[0], "$lte": values[1]}})
-            elif listed := {"$eq": "$in", "$ne": "$nin"}.get(condition.operator):
-                known = tests.setdefault(field, {}).get(listed, [])
-                tests[field][listed] = list(dict.fromkeys([*known, *values]))
-            else:
-                tests.setdefault(field, {})[condition.operator] = values[0]
-        parts = [{field: _simplest(test)} for field, test in tests.items()]
-        parts += [choices[0] if len(choices) == 1 else {"$or": choices} for choices in spans.values()]
-        merged = {key: value for part in parts for key, value in part.items()}
-        return (merged if len(merged) == len(parts) else {"$and": parts}) or None
+            if not (groups and condition.is_alternative):
+                groups.append([])
+            groups[-1].append(condition)
+        choices = [{"$or": [_all_of([each]) for each in group]} for group in groups if len(group) > 1]
+        return _all_of([group[0] for group in groups if len(group) == 1], choices) or None
+
+
+def _all_of(conditions: Sequence[Condition], more: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
+    """Several values or spans for one field are alternatives. All else must hold."""
+    tests: dict[str, dict[str, Any]] = {}
+    spans: dict[str, list[dict[str, Any]]] = {}
+    parts = list(more)
+    for condition in conditions:
+        field, values = condition.field, condition.values
+        if condition.operator == "within":
+            spans.setdefault(field, []).append({field: {"$gte": values[0], "$lte": values[1]}})
+        elif condition.operator == "outside":
+            parts.append({"$or": [{field: {"$lt": values[0]}}, {field: {"$gt": values[1]}}]})
+        elif listed := {"$eq": "$in", "$ne": "$nin"}.get(condition.operator):
+            known = tests.setdefault(field, {}).get(listed, [])
+            tests[field][listed] = list(dict.fromkeys([*known, *values]))
+        else:
+            tests.setdefault(field, {})[condition.operator] = values[0]
+    parts += [{field: _simplest(test)} for field, test in tests.items()]
+    parts += [choices[0] if len(choices) == 1 else {"$or": choices} for choices in spans.values()]
+    merged = {key: value for part in parts for key, value in part.items()}
+    return merged if len(merged) == len(parts) else {"$and": parts}
 
 
 def _simplest(test: dict[str, Any]) -> Any:

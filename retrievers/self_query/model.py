@@ -14,6 +14,8 @@ from ...index.fields import Scalar, magnitude
 from ...index.view import View
 from ...prompts.assistant import Assistant
 from .conditions import Condition, Constraints
+from .periods import find_periods
+from .rules import read_constraints
 from .schema import Field, Schema, schema_of, spelling
 from .values import named_section
 
@@ -41,6 +43,8 @@ def ask_constraints(question: str, view: View, assistant: Assistant) -> Constrai
     lines = [_describe(field, question) for field in list(schema.fields.values())[:SHOWN_FIELDS]]
     lines.append("- header_path (text): the heading of a section, when the question keeps to one")
     reply = assistant.structured("self_query", SelfQuery, question=question, fields="\n".join(lines))
+    if not reply.conditions and not reply.search_text.strip():
+        return read_constraints(question, view)  # "list the contracts" must not list every document
     conditions, whole = [], True
     for proposed in reply.conditions:
         try:
@@ -85,22 +89,29 @@ def _checked(proposed: ProposedCondition, question: str, schema: Schema, view: V
     if field.kind in ("text", "boolean") and operator not in ("eq", "ne"):
         raise _Unusable("it holds no numbers or dates")
 
+    if field.kind == "date":
+        return [_on_date(field, operator, value) for value in proposed.values]
     values = [_typed(field, value, question, schema) for value in proposed.values]
-    if field.kind == "date" and operator == "eq":
-        return [Condition(field.name, "within", (value, value)) for value in values]
     is_unknown_year = field.kind == "year" and set(map(str, values)).isdisjoint(map(str, field.values))
     if operator == "eq" and is_unknown_year and not topic(question) & (schema.type_words | field.cues):
         raise _Unusable("no document is of that year, which is more likely the question's topic")
     return [Condition(field.name, f"${operator}", tuple(values))]
 
 
+def _on_date(field: Field, operator: str, given: Scalar) -> Condition:
+    """A year or a month stands for all its days."""
+    text = re.sub(r"^(\d{4})-(\d\d)$", r"\2/\1", str(given).strip().removesuffix(".0")[:10])
+    if not (period := next(find_periods(fold_in_place(text), day_first=True), None)):
+        raise _Unusable(f"{given!r} is not a date")
+    first, last = str(period.first), str(period.last)
+    if operator in ("eq", "ne"):
+        return Condition(field.name, "within" if operator == "eq" else "outside", (first, last))
+    return Condition(field.name, f"${operator}", (first if operator in ("gte", "lt") else last,))
+
+
 def _typed(field: Field, given: Scalar, question: str, schema: Schema) -> Scalar:
     """The value as it is stored, in the field's type."""
     text = str(int(given) if isinstance(given, float) and given.is_integer() else given).strip()
-    if field.kind == "date":
-        if (size := magnitude(text)) and size.scale == "date":
-            return text
-        raise _Unusable(f"{text!r} is not a date")
     if field.kind in ("number", "year"):
         is_plain = re.fullmatch(r"-?\d{1,40}(\.\d+)?", text)
         numbers = [Decimal(text)] if is_plain else [figure.values[0] for figure in find_figures(text)]

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from typing import TypeVar
 
+from ...core import Settings
 from ...core.numbers import MONTHS, Figure, find_figures
 from ...core.terms import topic
 from ...core.text import words
@@ -27,8 +29,6 @@ _TIMES = {
     "$lte": r"ate|until|through",
     "$gt": rf"(?:depois|posterior(?:es)?){_OF}|apos|after|later than",
     "$lt": rf"(?:antes|anterior(?:es)?){_OF}|before|prior to|earlier than",
-    "$ne": r"(?:exceto|except|excluding|menos|nao sao|nao|not|fora)"
-    r"(?: (?:os|as|those))?(?: de| em| in| from)?",
 }
 _OPENS_SPAN, _JOINS_SPAN = (
     r"\b(?:entre|between|de|from) $",
@@ -38,15 +38,23 @@ _DATED = r"(?:(?:assinad|firmad|emitid|publicad|criad|datad)[oa]s?|signed|issued
 _CURRENCIES = r"reais|dolares|dollars|euros"
 _NOT_A_UNIT = rf"{_CURRENCIES}|{_DATED}|exceto|except|desde|since|antes|before|depois|apos|after|between"
 _MEASURES = r"mil|[mb]ilh(?:ao|oes)|thousand|[mb]illions?|r|us|valor|value|worth"
+_NOT = re.compile(
+    r"\b(?:exceto|except|excluding|fora|nao|not)(?: (?:os|as|those|sao|sejam|foram|valem|worth))?"
+    rf"(?: {_DATED})?(?: (?:de|em|in|from|on))? $"
+)
+_OPPOSITE = {"$gt": "$lte", "$gte": "$lt", "$lt": "$gte", "$lte": "$gt", "$eq": "$ne", "within": "outside"}
+_OR_BEYOND = re.compile(
+    r" (?:ou|or) (?:(?P<more>mais|more|depois|later|acima|above)|menos|less|antes|earlier)\b(?! d)"
+)
 _LAST_CHOICE = ("valid_from", "valid_to", "freshness_ts")
 
 
 class Ranges:
     """`folded` is the question folded in place, with the values that it names blanked out."""
 
-    def __init__(self, question: str, folded: str, schema: Schema, day_first: bool) -> None:
+    def __init__(self, question: str, folded: str, schema: Schema, settings: Settings) -> None:
         self._question, self._folded, self._schema = question, folded, schema
-        periods = sorted(find_periods(folded, day_first))
+        periods = sorted(find_periods(folded, settings.date_order == "day_first"))
         # "acima de 2000" is an amount, though it looks like a year.
         self._periods = [p for p in periods if not (p.is_year and self._is_amount(p))]
 
@@ -58,14 +66,20 @@ class Ranges:
         ]
         found = [self._on_period(*reading) for reading in self._readings(self._periods)]
         found += [self._on_number(*reading) for reading in self._readings(figures)]
-        return [condition for conditions in found for condition in conditions]
+        return [self._negated(condition) for condition in found if condition]
+
+    def _negated(self, condition: Condition) -> Condition:
+        start, end = condition.span
+        if negation := _NOT.search(self._folded, 0, start):
+            return replace(condition, operator=_OPPOSITE[condition.operator], span=(negation.start(), end))
+        return condition
 
     def _is_amount(self, period: Period) -> bool:
         is_compared = re.search(rf"(?:{'|'.join(_AMOUNTS.values())}) ?$", self._folded[: period.start])
         return bool(is_compared) and not self._cued(self._schema.of_kind("year", "date"), period.start)
 
     def _readings(self, operands: Sequence[Operand]) -> Iterator[tuple[str, Operand, Operand, int]]:
-        """Each comparison: its operator, its two ends (the same but for `between`), and where it starts."""
+        """Each comparison: its operator, its two ends (the same but for `within`), and where it starts."""
         place = 0
         while place < len(operands):
             low, high = operands[place], operands[min(place + 1, len(operands) - 1)]
@@ -74,7 +88,7 @@ class Ranges:
             # "de 2020 e 2022" names two years, where "entre 2020 e 2022" names a span.
             is_list = opening and opening[0] in ("de ", "from ") and between in (" e ", " and ")
             if opening and re.fullmatch(_JOINS_SPAN, between) and not is_list:
-                yield "between", low, high, opening.start()
+                yield "within", low, high, opening.start()
                 place += 2
                 continue
             said = (
@@ -84,17 +98,19 @@ class Ranges:
             start, operator = min(
                 ((match.start(), name) for match, name in said if match), default=(low.start, "$eq")
             )
+            if operator == "$eq" and (beyond := _OR_BEYOND.match(self._folded, low.end)):
+                operator, low = "$gte" if beyond["more"] else "$lte", low._replace(end=beyond.end())
             yield operator, low, low, start
             place += 1
 
-    def _on_period(self, operator: str, low: Period, high: Period, start: int) -> list[Condition]:
+    def _on_period(self, operator: str, low: Period, high: Period, start: int) -> Condition | None:
         whole_years = low.is_year and high.is_year
         fields = self._schema.of_kind("year", "date") if whole_years else self._schema.of_kind("date")
         cued = self._cued(fields, start)
         # A date in a question about a rule asks what held then, which is no filter on when it began.
         usual = cued or [field for field in fields if field.name not in _LAST_CHOICE]
         if not usual:
-            return []
+            return None
         field = min(usual, key=lambda field: (field.kind != "year", -field.values.total()))
         # The year field says the same as the date's, and more documents have it.
         if whole_years and re.search(rf"{_DATED} (?:\w+ )?$", self._folded[:start]):
@@ -107,22 +123,17 @@ class Ranges:
         is_stored = any(str(first) <= str(value)[: len(str(last))] <= str(last) for value in field.values)
         # With no word of documents, "em 2008" may still date them, but "o fim da crise de 2008" is a topic.
         dates_them = self._is_terse or (operator == "$eq" and re.search(r"\b(em|in) $", self._folded[:start]))
-        is_in_range = is_stored or operator not in ("$eq", "between")
+        is_in_range = is_stored or operator not in ("$eq", "within")
         if not (cued or self._describes_documents(start, high.end) or (is_in_range and dates_them)):
-            return []
+            return None
 
         lead = re.search(rf"(?:{_DATED} )?(?:(?:em|in|on|de|from|of|n[oa]|d[oa]) )?$", self._folded[:start])
         span = (lead.start() if lead else start, high.end)
-        if operator in ("$eq", "$ne") and field.kind == "year":
-            return [Condition(field.name, operator, (first,), span)]
-        if operator in ("$eq", "between") and field.kind == "date":
-            return [Condition(field.name, "within", (first, last), span)]
-        bounds = {"between": {"$gte": first, "$lte": last}, "$ne": {}}.get(
-            operator, {operator: first if operator in ("$gte", "$lt") else last}
-        )
-        return [Condition(field.name, name, (bound,), span) for name, bound in bounds.items()]
+        if operator == "within" or (operator == "$eq" and field.kind == "date"):
+            return Condition(field.name, "within", (first, last), span)
+        return Condition(field.name, operator, (first if operator in ("$gte", "$lt") else last,), span)
 
-    def _on_number(self, operator: str, low: Figure, high: Figure, start: int) -> list[Condition]:
+    def _on_number(self, operator: str, low: Figure, high: Figure, start: int) -> Condition | None:
         fields = self._schema.of_kind("number")
         cued, following = self._cued(fields, start), words(self._folded[high.end :])[:1]
         # "mais de 30 dias" counts something else, unless a field is named for days.
@@ -137,15 +148,15 @@ class Ranges:
             usable = [field for field in fields if field.name != "version"]
             cued = [field for field in usable if field.cues & topic("value")] or usable[: len(usable) == 1]
         if not cued:
-            return []
+            return None
 
         first, last = low.values[0], high.values[0]
         if low.scale == 1 and first * high.scale <= last:
             first *= high.scale  # "entre 1 e 2 milhões"
         currency = re.match(rf" (?:de )?(?:{_CURRENCIES})\b", self._folded[high.end :])
         span = (start, high.end + (currency.end() if currency else 0))
-        bounds = {"$gte": first, "$lte": last} if operator == "between" else {operator: first}
-        return [Condition(cued[0].name, name, (_plain(bound),), span) for name, bound in bounds.items()]
+        bounds = (first, last) if operator == "within" else (first,)
+        return Condition(cued[0].name, operator, tuple(map(_plain, bounds)), span)
 
     @property
     def _is_terse(self) -> bool:

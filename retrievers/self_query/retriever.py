@@ -25,7 +25,7 @@ def self_query(requests: list[Request], view: View, assistant: Assistant) -> tup
         "The question's constraints were read by rule instead.",
     )
     note(filter=found.filter, search_text=found.text)
+    ran("self_query")
     if found.filter:
-        ran("self_query")
         requests = [{**requests[0], "text": found.text or question}, *requests[1:]]
     return [{**request, "filter": found.filter} for request in requests], not found.text

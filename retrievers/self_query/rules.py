@@ -1,13 +1,17 @@
 """Read a question's constraints with no model, from the index's own fields and values."""
 
 import re
+from collections import Counter
+from dataclasses import replace
+from itertools import pairwise
 
 from ...core.terms import topic
 from ...core.text import fold_in_place, words
 from ...index.view import View
 from .conditions import Condition, Constraints
 from .ranges import Ranges
-from .schema import Schema, schema_of
+from .schema import Field, Schema, schema_of
+from .topics import is_topic
 from .values import named_section, named_types, named_values
 
 # What a question may say, besides its constraints, and still only ask which documents match.
@@ -15,43 +19,53 @@ _LISTING = topic(
     "list liste listar lista show mostre mostrar find encontre give all todos todas every there exist "
     "existem temos please favor only apenas somente"
 )
+LONGEST = 600  # characters; a longer text is pasted material, whose names and figures constrain nothing
 
 
 def read_constraints(question: str, view: View) -> Constraints:
+    if len(question) > LONGEST:
+        return Constraints([], question)
     schema, folded = schema_of(view), fold_in_place(question)
     values = [*named_section(folded, view), *named_values(question, folded, schema, view)]
-    day_first = view.settings.date_order == "day_first"
-    ranges = (
-        Ranges(question, _blanked(folded, values), schema, day_first).conditions() if schema.fields else []
-    )
-    conditions = _without_overlaps([*values, *ranges])
+    kinds = named_types(folded, schema)
+    ranges = Ranges(question, _blanked(folded, values), _held(schema, [*values, *kinds], view), view.settings)
+    conditions = _with_alternatives(_without_overlaps([*values, *ranges.conditions()]), folded)
 
-    # A policy answers "Posso assinar contratos?". A kind constrains only beside another, or up front.
-    types = [
-        each
-        for each in named_types(folded, schema)
-        if conditions or each.operator == "$ne" or _is_scope(folded, each)
+    # "The contract" is one document, whose amendment may hold the answer; and a policy answers "Posso
+    # assinar contratos?". So a kind constrains only in the plural, and beside another condition or up front.
+    kinds = [each for each in kinds if folded[each.span[1] - 1] == "s"]
+    kinds = [each for each in kinds if conditions or each.operator == "$ne" or _is_scope(folded, each)]
+    everything = _without_overlaps([*conditions, *kinds])
+    if _only_lists(_without(question, conditions), schema, conditions):
+        return Constraints(everything, "")
+
+    # Several names stay in the text, since they tell a comparison's sides apart.
+    named = Counter(each.field for each in values if each.operator == "$eq")
+    text = _without(question, [each for each in conditions if named[each.field] < 2])
+    found = Constraints(everything, text if topic(text) else question)
+    return Constraints([], question) if conditions and is_topic(question, found, conditions, view) else found
+
+
+def _held(schema: Schema, conditions: list[Condition], view: View) -> Schema:
+    """The fields that the named documents have: contracts may have a date where only policies have a year."""
+    if not conditions:
+        return schema
+    named = view.narrowed(Constraints(conditions, "").filter)
+
+    def is_held(field: Field) -> bool:
+        lowest = "0001-01-01" if field.kind == "date" else -1e300
+        return bool(view.parents.matching(named.narrowed({field.name: {"$gte": lowest}}).scope, 1))
+
+    held = {field.name: field for field in schema.of_kind("year", "date", "number") if is_held(field)}
+    return replace(schema, fields=held or schema.fields)
+
+
+def _with_alternatives(conditions: list[Condition], folded: str) -> list[Condition]:
+    ordered = sorted(conditions, key=lambda condition: condition.span)
+    return ordered[:1] + [
+        replace(after, is_alternative=folded[before.span[1] : after.span[0]].strip(" ,") in ("ou", "or"))
+        for before, after in pairwise(ordered)
     ]
-    rest = _without(question, conditions)
-    if _only_lists(rest, schema, conditions):
-        return Constraints(_without_overlaps([*conditions, *types]), "")
-    conditions = _without_overlaps([*conditions, *types])
-    # A name that the documents' own text holds helps the search, and tells a comparison's sides apart.
-    text = _without(
-        question, [each for each in conditions if each not in types and not _is_in_text(each, view)]
-    )
-    return Constraints(conditions, text if topic(text) else question)
-
-
-def _is_in_text(condition: Condition, view: View) -> bool:
-    if (
-        condition.operator != "$eq"
-        or condition.field == "header_path"
-        or not isinstance(condition.values[0], str)
-    ):
-        return False
-    own = view.narrowed({condition.field: list(condition.values)}).scope
-    return bool(view.parents.holding("words", words(condition.values[0])[:1], own, 1))
 
 
 def _is_scope(folded: str, kind: Condition) -> bool:
@@ -70,11 +84,12 @@ def _only_lists(rest: str, schema: Schema, conditions: list[Condition]) -> bool:
     is_stored_kind = bool(named_types(fold_in_place(rest), schema)) or bool(
         topic(rest) & topic("document documento file arquivo")
     )
-    return is_plural and not leftover and (is_stored_kind or bool(conditions))
+    is_negated = not {"nao", "not"}.isdisjoint(words(rest))  # in some way that no condition took up
+    return is_plural and not (leftover or is_negated) and (is_stored_kind or bool(conditions))
 
 
 def _without_overlaps(conditions: list[Condition]) -> list[Condition]:
-    """The first reading of some words stands. The two ends of one range share their words."""
+    """The first reading of some words stands."""
     kept: list[Condition] = []
     for condition in conditions:
         clashes = (

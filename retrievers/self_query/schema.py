@@ -122,6 +122,8 @@ def _forms(value: str) -> set[str]:
     whole = spelling(value)
     if not whole or whole.count(" ") > 7:
         return set()
+    if value.islower() and re.fullmatch(r"[a-z]{3,}[oa]", whole):  # an adjective: "ativo" is also "ativas"
+        return {whole[:-1] + ending for ending in ("o", "a", "os", "as")}
     bare = re.sub(r" (s a|sa|ltda|inc|ltd|llc|corp|me|eireli)$", "", whole).split()
     starts = range(1, len(bare) + 1) if value[0].isupper() else [len(bare)]
     return {

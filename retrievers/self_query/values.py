@@ -24,54 +24,53 @@ _SECTION = re.compile(
 
 
 def named_values(question: str, folded: str, schema: Schema, view: View) -> list[Condition]:
-    tokens, found, place = list(re.finditer(r"\w+", folded)), [], 0
-    while place < len(tokens):
-        for length in range(min(8, len(tokens) - place), 0, -1):
-            start, end = tokens[place].start(), tokens[place + length - 1].end()
-            key = spelling(folded[start:end])
-            stored = [
-                pair
-                for pair in schema.spellings.get(key, ())
-                if _is_meant(question, folded, start, end, pair, schema, view)
-            ]
-            stored = [pair for pair in stored if spelling(pair[1]) == key] or stored
-            # One name in two fields, or the start of many values, is too unsure to filter by.
-            cued = [pair for pair in stored if pair[0].cues & topic(" ".join(words(folded[:start])[-3:]))]
-            if (
-                (stored := cued or stored)
-                and len({field.name for field, _ in stored}) == 1
-                and len(stored) <= 3
-            ):
-                found.append(
-                    Condition(stored[0][0].name, "$eq", tuple(value for _, value in stored), (start, end))
-                )
-                place += length - 1
+    tokens, found, taken = list(re.finditer(r"\w+", folded)), [], 0
+    for place, first in enumerate(tokens):
+        for last in reversed(tokens[place : place + 8]) if first.start() >= taken else ():
+            if condition := _value_at(question, folded, first.start(), last.end(), schema, view):
+                found.append(condition)
+                taken = last.end()
                 break
-        place += 1
     return with_negations(found, folded)
 
 
+def _value_at(
+    question: str, folded: str, start: int, end: int, schema: Schema, view: View
+) -> Condition | None:
+    key = spelling(folded[start:end])
+    stored = [
+        pair
+        for pair in schema.spellings.get(key, ())
+        if _is_meant(question, folded, start, end, pair, schema, view)
+    ]
+    if not stored:
+        return None
+    near = topic(" ".join(words(folded[:start])[-3:]))
+    stored = [pair for pair in stored if spelling(pair[1]) == key] or stored
+    stored = [pair for pair in stored if pair[0].cues & near] or stored
+    # One name in two fields, or the start of many values, is too unsure to filter by.
+    if len({field.name for field, _ in stored}) > 1 or len(stored) > 3:
+        return None
+    return Condition(stored[0][0].name, "$eq", tuple(value for _, value in stored), (start, end))
+
+
 def named_types(folded: str, schema: Schema) -> list[Condition]:
-    """Kinds of document, in the plural. "The contract" is one, whose amendment may hold the answer."""
-    field = next((schema.fields[name] for name in TYPE_FIELDS if name in schema.fields), None)
+    """Kinds of document, in the singular or the plural."""
+    if not (field := next((schema.fields[name] for name in TYPE_FIELDS if name in schema.fields), None)):
+        return []
     found = []
-    for match in re.finditer(r"\w+", folded) if field else ():
-        named, rest = (
-            with_synonyms(topic(match[0]), SAME_TYPE),
-            topic(" ".join(words(folded[match.start() :])[:4])),
-        )
-        types = tuple(
-            value
-            for value in (field.values if field else ())
-            if named & topic(str(value)) and topic(str(value)) <= named | rest
-        )
-        if field and types and match[0].endswith("s"):
+    for match in re.finditer(r"\w+", folded):
+        named = with_synonyms(topic(match[0]), SAME_TYPE)
+        phrase = named | topic(" ".join(words(folded[match.start() :])[:4]))
+        if types := tuple(
+            each for each in field.values if named & topic(str(each)) and topic(str(each)) <= phrase
+        ):
             found.append(Condition(field.name, "$eq", types, match.span()))
     return with_negations(found, folded)
 
 
 def named_section(folded: str, view: View) -> list[Condition]:
-    """ "apenas no Apêndice": a heading, which stands for all that is under it."""
+    """A heading, as in "apenas no Apêndice". It stands for all that is under it."""
     if not (opening := _SECTION.search(folded)):
         return []
     tokens = list(re.finditer(r"\w+", folded[opening.end() :]))[:8]
@@ -92,6 +91,13 @@ def named_section(folded: str, view: View) -> list[Condition]:
                     "header_path", "$eq", tuple(sorted(named)), (opening.start(), opening.end() + token.end())
                 )
             ]
+    # A part of a document that is not there must match nothing, where "apenas em Recife" is no section.
+    if tokens and re.fullmatch(r"anexo|apendice|annex|appendix", tokens[0][0]):
+        return [
+            Condition(
+                "header_path", "$eq", (tokens[0][0],), (opening.start(), opening.end() + tokens[0].end())
+            )
+        ]
     return []
 
 

@@ -9,7 +9,7 @@ from lastro.prompts.rendering import prompt_names
 from support.openai_server import Fault
 from support.roles import analysis, number_of, step_of
 
-WHO = {"question": "Who is the keeper of the Tern Island lighthouse?", "depends_on": None}
+WHO = "Who is the keeper of the Tern Island lighthouse?"
 
 
 def cited(prompt):
@@ -22,9 +22,9 @@ GOOD = {
         "conditions": [{"field": "year", "operator": "eq", "values": [2021]}],
         "search_text": "keys",
     },
-    "decompose": {"sub_queries": [WHO, {"question": "Where was <result> born?", "depends_on": 1}]},
+    "decompose": f"1. {WHO}\n2. Where was <1> born?",
     "resolve": {"answer": "Ines Valdoro"},
-    "multi_query": {"queries": ["number of keys in the lighthouse safe"]},
+    "multi_query": "1. number of keys in the lighthouse safe",
     "hyde": "The lighthouse keeps a dozen keys in its safe.",
     "compress": lambda prompt: {"notes": [{"source": int(number_of(ANSWER, prompt)), "text": "37 keys."}]},
     "select": lambda prompt: {"sources": [int(number_of(ANSWER, prompt))]},
@@ -71,7 +71,7 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
     assert sorted(models) == prompt_names()
     assert {name for name in models if models[name] == "main"} == {"answer.txt", "direct_answer.txt"}
     formats = [request.body["response_format"] for request in server.requests if request.schema_name]
-    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 10
+    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 8
 
 
 @pytest.mark.parametrize(
@@ -116,7 +116,7 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
                 "doc2query": "no usable JSON",
             },
         ),
-        ({"decompose": {"sub_queries": []}}, {"decompose": "not split"}),
+        ({"decompose": "Here they are:"}, {"decompose": "not split"}),
     ],
 )
 def test_the_steps_that_fail_are_named(check, model, replies, failures):
@@ -127,7 +127,7 @@ def test_the_steps_that_fail_are_named(check, model, replies, failures):
 
 
 def test_a_step_that_the_model_gave_no_cause_for_is_a_note(check, model):
-    model(**GOOD | {"decompose": {"sub_queries": [WHO]}})
+    model(**GOOD | {"decompose": WHO})
     assert "not tried" in check("note")["resolve"]
 
 

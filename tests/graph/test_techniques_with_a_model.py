@@ -82,14 +82,6 @@ def test_hydes_passages_are_averaged_or_searched_apart(handbook, mode, with_ques
     assert len(details(out, "retrieve")[0]["requests"]) == searches
 
 
-def sub_queries(*questions):
-    return {
-        "sub_queries": [
-            {"question": text, "depends_on": 1 if "<result>" in text else None} for text in questions
-        ]
-    }
-
-
 def test_the_filter_holds_on_every_request_when_techniques_compose(handbook):
     model = playing(
         analyze=analysis(complexity="compound", has_constraints=True),
@@ -97,8 +89,8 @@ def test_the_filter_holds_on_every_request_when_techniques_compose(handbook):
             "conditions": [{"field": "year", "operator": "eq", "values": ["2024"]}],
             "search_text": "fee and term",
         },
-        decompose=sub_queries("Here they are:\n\n1. What is the fee?\n2. How long is the term?"),
-        multi_query={"queries": ["price and duration"]},
+        decompose=("Sure, here they are.\n\n1. What is the fee?\n2. How long is the term?"),
+        multi_query="price and duration",
         hyde="O valor do contrato com a Tatu Orbital é de R$ 1.500.000,00.",
     )
     forced = {"hyde": True, "multi_query": True, "feedback": True, "parent": True}
@@ -120,9 +112,7 @@ def test_the_filter_holds_on_every_request_when_techniques_compose(handbook):
 def test_a_sub_query_waits_for_the_result_that_it_depends_on(handbook):
     model = playing(
         analyze=analysis(complexity="compound"),
-        decompose=sub_queries(
-            "Who has a strawberry greenhouse?", "How fast must we respond to an air leak at <result>?"
-        ),
+        decompose="1. Who has a strawberry greenhouse?\n2. How fast must we respond to an air leak at <1>?",
         resolve=lambda prompt: {
             "answer": "Moon Cheese Dairy" if "strawberry greenhouse to those" in prompt else None
         },
@@ -152,7 +142,7 @@ def test_a_translation_is_searched_too_at_no_further_call(over):
 
 
 def test_weak_evidence_is_searched_again_in_other_words(handbook):
-    model = playing(multi_query={"queries": [REMOTE["question"]]}, answer=three_days)
+    model = playing(multi_query=REMOTE["question"], answer=three_days)
     out = handbook(model).invoke({"question": "Pyjama quota?"})
 
     assert "multi_query" in out["execution"]["techniques"] and out["citations"][0]["quotes"] == [THREE_DAYS]

@@ -20,7 +20,9 @@ def test_an_easy_question_pays_for_no_technique(handbook):
     assert out["execution"]["groundedness"] == {"score": 1, "checks": ["quotation"]}
 
 
-@pytest.mark.parametrize("name", ["rewrite", "feedback", "parent", "compress"])
+@pytest.mark.parametrize(
+    "name", ["rewrite", "self_query", "decompose", "feedback", "hop", "parent", "compress"]
+)
 def test_a_forced_technique_runs_and_shows(handbook, name):
     out = handbook().invoke({"question": MEALS, "techniques": {name: True}})
 
@@ -187,7 +189,7 @@ def test_escalation_adds_general_documents_and_says_so_but_never_another_clients
     gifts = graph.invoke({"question": "May employees accept gifts from Acme?"})
     penalty = graph.invoke({"question": "What is the penalty for delay of Acme?"})
 
-    assert cited(gifts) == ["gifts"] and "general ones are cited" in gifts["execution"]["warnings"][-1]
+    assert cited(gifts) == ["gifts"] and "also draws on general documents" in gifts["answer"]
     assert penalty["answer"] == "I found nothing that answers this in the documents with client = Acme."
 
 
@@ -215,9 +217,8 @@ def test_a_list_comes_from_the_catalog_and_says_when_it_is_cut(over):
     whole, cut = over(documents).invoke(question), over(documents, max_listed_documents=3).invoke(question)
 
     assert cited(whole) == [f"c{n}" for n in range(12)]
-    assert cut["answer"].startswith(
-        "Documents with year = 2023, document_type = contract: 12. These are the first 3."
-    )
+    assert cut["answer"].startswith("Found 12, with year = 2023, document_type = contract:")
+    assert cut["answer"].endswith("[3]\n\nThese are the first 3.")
 
 
 def test_a_filter_from_the_question_that_matches_nothing_is_said_to(handbook):
@@ -234,3 +235,48 @@ def test_a_summary_goes_through_the_named_document_and_says_what_it_is(handbook)
     assert (
         handbook().invoke({"question": "Summarise the Zebra Charter"})["execution"]["status"] == "no_evidence"
     )
+
+
+def contract(client, number, fine, day):
+    text = f"# Contrato {number}\n\n## Multa\n\nA multa por atraso é de {fine}% ao mês.\n\n## Pagamento\n\n"
+    fields = {"tipo": "contrato", "cliente": client, "numero": number, "cidade": "Recife", "valor": 2_000_000}
+    return f"{text}A {client} pagará em 30 dias.", fields | {"data_assinatura": day}
+
+
+COMPANY = {
+    "vale": contract("Vale", "CT-2023-014", 2, "2023-03-01"),
+    "natura": contract("Natura", "CT-2024-002", 4, "2024-05-01"),
+    "aditivo": "Este aditivo altera o contrato CT-2023-014. A multa por atraso passa a ser de 7% ao mês.",
+    "compras": (
+        "Contratos acima de R$ 1 milhão são aprovados pela diretoria. "
+        "A diária de hotel em Recife é de R$ 300.",
+        {"tipo": "política", "ano": 2023},
+    ),
+}
+
+
+@pytest.mark.parametrize(
+    ("turns", "present", "absent"),
+    [
+        (["contratos da Vale acima de 1 milhão assinados em 2023"], ["Encontrei 1"], []),
+        (["Qual a multa da Natura?"], ["4%"], ["7%", "2%"]),
+        (["Qual a multa do contrato da Vale?", "E da Natura?"], ["4%"], ["2%"]),
+        (
+            ["Qual a multa do contrato da Vale?", "E da Natura?", "E o pagamento?"],
+            ["Natura pagará"],
+            ["Vale"],
+        ),
+        (["Compare a multa da Vale e da Natura"], ["2%", "4%"], []),
+        (["Qual a multa do contrato CT-2023-014?"], ["2%", "7%"], ["4%"]),
+        (["Qual a multa por atraso?"], ["vale:\nA multa por atraso é de 2%", "natura:\n"], []),
+        (["Quem aprova contratos acima de R$ 1 milhão?"], ["diretoria"], ["documentos gerais"]),
+        (["Qual a diária de hotel em Recife?"], ["R$ 300"], ["documentos gerais"]),
+        (["Resuma os contratos de Recife"], ["2%", "4%"], []),
+        (["Qual a multa, apenas no Anexo?"], ["Nenhum documento"], ["%"]),
+    ],
+)
+def test_questions_about_a_companys_contracts(over, turns, present, absent):
+    answer = over(COMPANY).invoke({"messages": [("user", turn) for turn in turns]})["answer"]
+
+    assert [text for text in present if text not in answer] == [], answer
+    assert [text for text in absent if text in answer] == [], answer

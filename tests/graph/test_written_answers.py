@@ -134,7 +134,7 @@ def test_the_model_may_decline(handbook, reply):
 
 
 def test_a_low_encoder_score_never_keeps_evidence_from_the_model(handbook):
-    model = playing(answer="NO_EVIDENCE", multi_query={"queries": []})
+    model = playing(answer="NO_EVIDENCE", multi_query="melting metals")
     handbook(model).invoke({"question": "What is the boiling point of lead?"})
 
     assert "[Source: 5]" in prompts_for(model, "answer")[0]

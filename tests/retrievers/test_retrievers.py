@@ -116,9 +116,9 @@ def test_a_models_words_find_what_the_questions_do_not(handbook_home, kind):
     better = "Qual é o teto para refeições?"
     model = playing(
         hyde="O teto para refeições é de R$ 90 por dia.",
-        multi_query={"queries": [better]},
+        multi_query=better,
         rewrite={"expanded_question": better, "translation": None},
-        decompose={"sub_queries": [{"question": better, "depends_on": None}]},
+        decompose=better,
     )
     index = Index(Settings(home=handbook_home))
 

@@ -41,7 +41,7 @@ def index(tmp_path_factory):
         Document(
             "O vale de transporte vale por um mês.",
             id="policy",
-            metadata={"document_type": "política", "uf": "SP", "seats": 4},
+            metadata={"document_type": "política", "uf": "SP", "seats": 4, "status": "ativo"},
         ),
         Document(APPENDIX, id="manual"),
         Document("Segredo.", id="secret", metadata={"client": "Initech", "access": "board"}),
@@ -108,6 +108,20 @@ CONTRACT = {"document_type": "contrato"}
         ("O que causou a crise de 2008?", None),
         ("O que aconteceu em 2008?", None),
         ("a crise de 2008", None),
+        ("contratos não superiores a 1 milhão", {**CONTRACT, "value": {"$lte": 1_000_000}}),
+        ("contracts not over $1M", {**CONTRACT, "value": {"$lte": 1_000_000}}),
+        ("contratos de 1 milhão ou mais", {**CONTRACT, "value": {"$gte": 1_000_000}}),
+        ("contratos exceto os de 2023", {**CONTRACT, "year": {"$nin": [2023]}}),
+        (
+            "contratos não assinados em maio de 2023",
+            {**CONTRACT, "$or": [{"signed_on": {"$lt": "2023-05-01"}}, {"signed_on": {"$gt": "2023-05-31"}}]},
+        ),
+        (
+            "contratos da Vale ou abaixo de 100 mil",
+            {**CONTRACT, "$or": [{"client": "Vale"}, {"value": {"$lt": 100_000}}]},
+        ),
+        ("políticas ativas", {"document_type": "política", "status": "ativo"}),
+        pytest.param("contratos da Vale " * 400, None, id="pasted"),
         ("O contrato menciona a crise de 2008?", None),
         ("Como variou a temperatura entre 2020 e 2022?", None),
         ("What does the policy say about expenses over $500?", None),
@@ -192,6 +206,12 @@ def test_what_a_model_invents_is_dropped_with_a_warning(index, invented, cause):
 
     assert documents == {"c0", "c1", "c2"}
     assert cause in warning
+
+
+def test_a_models_year_or_month_stands_for_all_its_days(index):
+    model = proposing(("signed_on", "eq", ["2021", "2023-11"]))
+
+    assert found(SelfQueryRetriever(index=index, llm=model), "multa") == ({"c1", "c2"}, [])
 
 
 def test_the_askers_own_unknown_value_matches_nothing(index):

@@ -68,6 +68,7 @@ def test_glossary(question, expanded):
     ("typed", "meant"),
     [
         ("Can I work remtoely?", "Can I work remotely?"),
+        ("prazo de reenbolso da Odette", "prazo de reembolso da Odette"),
         ("bolsa de estagoi", "bolsa de estágio"),
         ("Is there a planet in the clever house?", "Is there a planet in the clever house?"),
     ],

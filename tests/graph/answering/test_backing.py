@@ -43,6 +43,8 @@ def check(sentence, question="?"):
         "In 2019 the meal limit is $120 [3].",
         "1. The meal limit is $120 a day [3]",
         "The limits are:",
+        "Espero ter ajudado!",
+        "Acme shall pay Globex within 30 days, about 4.3 weeks [3].",
         "Yes.",
         "The documents do not give a limit for hotels.",
     ],
@@ -67,6 +69,11 @@ def test_backed(sentence):
         ("A Capivara Lunar pagará a multa à Tatu Orbital [1].", "swaps"),
         ("Acme shall pay Initech within 30 days [3].", "Initech"),
         ("Penguins are forbidden in the cafeteria [3].", "something else"),
+        ("Acme shall pay Globex within 30 months [3].", "another unit"),
+        ("O valor do contrato é de US$ 1.500.000,00 [1].", "another unit"),
+        ("Sim, a empresa sempre reembolsa multas de trânsito [1].", "opposite"),
+        ("Interns may always travel alone, in these cases:", "cites nothing"),
+        ("The documents do not forbid it, so it is allowed.", "cites nothing"),
         ("Everyone gets a free bicycle.", "cites nothing"),
         ("The documents do not say, but it is 45 days.", "cites nothing"),
     ],
@@ -122,3 +129,19 @@ def test_a_translated_sentence_keeps_its_source():
     sources = [{"id": text, "doc_id": "d", "passage": text, "metadata": {}} for text in passages]
 
     assert Checker("?", "en", sources).check("Interns may work from home [1].").backing[0][0] == sources[0]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "source"),
+    [
+        ("A senha tem no máximo 14 caracteres [1].", "A senha tem pelo menos 14 caracteres."),
+        ("A Aurora paga a Vale em 30 dias [1].", "A Vale pagará à Aurora em 30 dias."),
+        (
+            "São R$ 30 para empregados e R$ 45 para estagiários [1].",
+            "São R$ 45 para empregados e R$ 30 para estagiários.",
+        ),
+    ],
+)
+def test_a_bound_a_party_or_two_figures_turned_around(sentence, source):
+    assert among("?", sentence, source)
+    assert among("?", f"{source} [1]", source) is None

@@ -10,7 +10,7 @@ from ...retrievers.coverage import Coverage
 from ...retrievers.reranking import judge
 from .excerpts import Excerpt, excerpts_of
 
-READ = 14  # excerpts that the cross-encoder reads
+READ = 12  # excerpts that the cross-encoder reads
 PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
 
 

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 
+from ...core.terms import topic
 from ...index.names import CODE, name_key, names_of
 from ...index.view import View
 from .candidates import Candidate
 
-MOST = 4
+MOST = 3
 LONGEST = 750  # characters, past which no further excerpt is added
 # How far below the best an excerpt may score and still be quoted: in its own section, and in another.
-MARGIN, MARGIN_ELSEWHERE = 9.0, 3.0
-NEIGHBOUR_BONUS = 3.0  # the sentence beside the best often completes it, in words that the question lacks
+MARGIN, MARGIN_ELSEWHERE = 6.0, 3.0
+LINK_BONUS = 3.0
+NEIGHBOUR_BONUS = 3.0  # the sentence after the best often completes it, in words that the question lacks
 
 
 def choose(candidates: Sequence[Candidate], view: View, most: int = MOST) -> list[Candidate]:
@@ -19,12 +21,11 @@ def choose(candidates: Sequence[Candidate], view: View, most: int = MOST) -> lis
         return []
 
     def bonus(item: Candidate) -> float:
-        is_beside = item.position[0] == best.position[0] and abs(item.position[1] - best.position[1]) == 1
-        return NEIGHBOUR_BONUS * is_beside
+        return NEIGHBOUR_BONUS * (item.position == (best.position[0], best.position[1] + 1))
 
-    chosen = [best, *filter(None, [_linked(best, candidates)])]
+    chosen = [best, *filter(None, [_linked(best, candidates, threshold)])]
     for item in sorted(candidates, key=lambda item: -item.score - bonus(item)):
-        margin = MARGIN if item.position[0] == best.position[0] or _amends(item, best) else MARGIN_ELSEWHERE
+        margin = MARGIN if item.position[0] == best.position[0] else MARGIN_ELSEWHERE
         is_close = (
             item.relevance + bonus(item) >= threshold and item.score + bonus(item) >= best.score - margin
         )
@@ -36,14 +37,16 @@ def choose(candidates: Sequence[Candidate], view: View, most: int = MOST) -> lis
     return chosen
 
 
-def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | None:
-    """The other half of a two-step answer. It shares few words with the question, so no threshold applies."""
-    linked = [
+def _linked(best: Candidate, candidates: Sequence[Candidate], threshold: float) -> Candidate | None:
+    """The other half of a two-step answer. It shares few words with the question, so less is asked of it."""
+    onward = [
         item
         for item in candidates
-        if _refers(best, item) or (_refers(item, best) and item.words - best.words)
+        if _amends(item, best)
+        or (_refers(best, item) and (item.words - best.words or item.relevance >= threshold - LINK_BONUS))
     ]
-    return max(linked, key=lambda item: (len(item.words - best.words), item.score), default=None)
+    back = [item for item in candidates if _refers(item, best) and item.words - best.words]
+    return max(onward or back, key=lambda item: (len(item.words - best.words), item.score), default=None)
 
 
 def _refers(source: Candidate, target: Candidate) -> bool:
@@ -55,8 +58,10 @@ def _refers(source: Candidate, target: Candidate) -> bool:
 
 
 def _amends(item: Candidate, best: Candidate) -> bool:
-    """Whether its passage cites the number of the best one's document, as an amendment does."""
+    """Whether it speaks of the same thing in a passage that cites the best one's document by number."""
     cited, found = set(map(name_key, CODE.findall(item.evidence["passage"]))), best.evidence
-    return item.evidence["document"] != found["document"] and not cited.isdisjoint(
+    if item.evidence["document"] == found["document"] or cited.isdisjoint(
         names_of(found["doc_id"], found["metadata"])
-    )
+    ):
+        return False
+    return 2 * len(topic(item.excerpt.text) & topic(best.excerpt.text)) >= len(topic(best.excerpt.text))

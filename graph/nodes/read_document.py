@@ -3,6 +3,7 @@
 from ...core.evidence import scored
 from ...core.trace import note, warn
 from ...index.facets import fields_in
+from ...index.names import CODE
 from ...retrievers.self_query.schema import TYPE_FIELDS
 from ...retrievers.summaries import named_document, without_summary_request
 from ..parts import Parts
@@ -21,6 +22,13 @@ def read_document(state: State, parts: Parts) -> Update:
         chosen = view.evidence(hits[:most])
         if len(hits) > most:
             warn(f"Only the first {most} of {len(hits)} were read. Raise LASTRO_MAX_LISTED_DOCUMENTS.")
+    elif (
+        request["filter"]
+        and chosen
+        and (count := len(view.documents())) > 1
+        and not CODE.search(request["text"])
+    ):
+        warn(f"{count} documents fit the question, and only {chosen[0]['doc_id']} was read.")
 
     sections = [
         scored(found, evidence[0]["score"])

@@ -110,4 +110,4 @@ def _blanked(text: str, conditions: list[Condition]) -> str:
 
 def _without(question: str, conditions: list[Condition]) -> str:
     rest = _blanked(question, conditions)
-    return re.sub(r" ?\( ?\)| (?=[?.,!])| ['’]s\b", "", " ".join(rest.split())).strip(" ,:")
+    return re.sub(r" ?\( ?\)|,? (?=[?.,!])| ['’]s\b", "", " ".join(rest.split())).strip(" ,:")

@@ -2,8 +2,8 @@
 
 python benchmarks/hyde.py DATA PASSAGES.jsonl
 
-Each line of PASSAGES has a query's `_id` and a model's `text` for it. No model is called, so this measures what
-Lastro does with a passage, and not its own HyDE prompt.
+Each line of PASSAGES has a query's `_id` and a model's `text` for it. No model is called, so this measures
+what Lastro does with a passage, and not its own HyDE prompt.
 """
 
 import argparse

@@ -2,8 +2,8 @@
 
 python benchmarks/techniques.py DATA [--sets NAME ...] [--changes SPEC ...]
 
-DATA holds the BEIR folders. A SPEC is as in `lastro eval --compare`. The cross-encoder's scores are remembered
-while quality is measured, which changes no result, and not while time is.
+DATA holds the BEIR folders. A SPEC is as in `lastro eval --compare`. The cross-encoder's scores are
+remembered while quality is measured, which changes no result, and not while time is.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.models import Reranker
 
-# The two multi-hop sets have only a dev split. Its first half was used for tuning, and the second is reported.
+# The two multi-hop sets have only a dev split. Tuning used its first half, and the second is reported.
 SETS = {
     "scifact": ("test", slice(None), "nDCG@10"),
     "pira-pt": ("test", slice(None), "nDCG@10"),

@@ -46,7 +46,7 @@ class Checker:
         cited = [self._sources[number - 1] for number in numbers if 1 <= number <= len(self._sources)]
         if len(cited) < len(numbers):
             return Verdict(_without_quotes(cited), "It cites a source that was not given.")
-        if not cited and self._claims_nothing(claim):
+        if (not cited or claim.endswith(":")) and self._claims_nothing(claim):
             return Verdict()
 
         problem = self._problem(claim, cited) if cited else "It cites nothing."

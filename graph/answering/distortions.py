@@ -38,9 +38,12 @@ def unknown_names(claim: str, source: str) -> list[str]:
 def distortion(claim: str, passages: Sequence[str]) -> str | None:
     sentences = [passage[start:end] for passage in passages for start, end in sentence_spans(passage)]
     clauses = [clause for sentence in sentences for clause in _CLAUSE_BREAK.split(sentence)]
+    is_english = detect_language(" ".join([claim, *passages])) != "pt"
     for clause in _CLAUSE_BREAK.split(claim):
         twins = [other for other in clauses if _restates(clause, other)]
-        if twins and all(_is_negative(other) != _is_negative(clause) for other in twins):
+        if twins and all(
+            _is_negative(other, is_english) != _is_negative(clause, is_english) for other in twins
+        ):
             return "Its source says the opposite."
     if any(_swaps_parties(claim, sentence) for sentence in sentences):
         return "It swaps two parties that its source names."
@@ -54,11 +57,10 @@ def _restates(clause: str, other: str) -> bool:
     return shared >= max(2, 2 * len(ours - theirs), len(theirs) / 2) and _DENYING.isdisjoint(ours ^ theirs)
 
 
-def _is_negative(clause: str) -> bool:
-    found = words(re.sub(r"n['’]t\b", " not", clause))
-    # "no" is Portuguese for "in the", and "no more than" is a limit rather than a denial.
-    english_no = "no" in found and detect_language(clause) != "pt"
-    return english_no or not _NEGATIONS.isdisjoint(found)
+def _is_negative(clause: str, is_english: bool) -> bool:
+    limitless = re.sub(r"\bno (more|less|later|fewer) than", "", clause)  # a limit, and no denial
+    found = words(re.sub(r"n['’]t\b", " not", limitless))
+    return not _NEGATIONS.isdisjoint(found) or (is_english and "no" in found)  # Portuguese "no" is "in the"
 
 
 def _swaps_parties(claim: str, sentence: str) -> bool:

@@ -25,13 +25,17 @@ def fitted(
         sources = read
     else:
         read = [found for group in affordable for found in group]
-        sources = (noted if method == "map_reduce" else _refined)(question, affordable, assistant)
+        sources = (
+            noted(question, affordable, assistant)
+            if method == "map_reduce"
+            else _refined(question, affordable, budget, assistant)
+        )
         # Notes on a long document can be too long themselves, and running notes stay short.
         if (
             method == "map_reduce"
             and 1 < len(groups := batches(sources, budget)) <= calls_left() - RESERVED_CALLS
         ):
-            method, sources = f"{method}, then refine", _refined(question, groups, assistant)
+            method, sources = f"{method}, then refine", _refined(question, groups, budget, assistant)
 
     packed = pack(sources, budget)
     seen = {found["id"] for found in read} - {found["id"] for found in sources} | {
@@ -42,11 +46,15 @@ def fitted(
     return packed, unread
 
 
-def _refined(question: str, groups: Sequence[Sequence[Evidence]], assistant: Assistant) -> list[Evidence]:
+def _refined(
+    question: str, groups: Sequence[Sequence[Evidence]], budget: int, assistant: Assistant
+) -> list[Evidence]:
+    # The notes must fit the last prompt, with their sources' headers, and the reply that holds them.
+    words = min(budget // 6, assistant.settings.answer_tokens // 2)
     notes, read = "(none)", []
     for group in groups:
         values = {"notes": notes, "sources": as_sources(group, first=len(read) + 1), "question": question}
-        reply = assistant.text("refine", 0.0, assistant.settings.answer_tokens, **values)
+        reply = assistant.text("refine", 0.0, assistant.settings.answer_tokens, words=words, **values)
         notes = reply if cited_numbers(reply) else notes
         read += group
     lines = [(number, MARKERS.sub("", line)) for line in notes.splitlines() for number in cited_numbers(line)]

@@ -12,6 +12,7 @@ from ...core.text import fold
 from ...core.trace import note
 from ...index.index import EmptyIndexError
 from ...index.view import View
+from ...retrievers.coverage import Coverage
 from ...retrievers.follow_ups import completed
 from ...retrievers.rewriting import reworded
 from ...retrievers.self_query import read_constraints
@@ -54,6 +55,10 @@ def analyze(state: Opening, parts: Parts) -> Update:
             "The question was analysed without it.",
         )
 
+    if view and not found.needs_grounding and _is_in_documents(question, view):
+        note(overruled="a passage holds all of the message's words")  # small models get this wrong
+        found.needs_grounding = True
+
     code = re.match(r"[a-z]{2}\b", found.language.strip().lower())
     analysis = Analysis(
         needs_grounding=found.needs_grounding,
@@ -85,6 +90,16 @@ def _view(turn: Turn, parts: Parts) -> View | None:
         return parts.view(turn)
     except EmptyIndexError:
         return None  # a message may need no documents; if it does, `retrieve` says what to do
+
+
+def _is_in_documents(question: str, view: View) -> bool:
+    coverage = Coverage(view, question)
+    passages = (
+        view.evidence(view.chunks.search(coverage.weights, view.scope, 3))
+        if len(coverage.weights) > 1
+        else []
+    )
+    return any(len(coverage.found_in(found["passage"])) == len(coverage.weights) for found in passages)
 
 
 def _by_model(question: str, turn: Turn, view: View | None, parts: Parts) -> QuestionAnalysis:

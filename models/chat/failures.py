@@ -79,7 +79,9 @@ class Failure:
         """Whether another prompt would fare no better just now."""
         is_silent = isinstance(self._error, DeadlineError | exceptions.ModelTimeoutError)
         is_unreachable = self.transient and self.status is None
-        return is_silent or is_unreachable or self._no_quota or self._unknown_model or self.status in (401, 403)
+        return (
+            is_silent or is_unreachable or self._no_quota or self._unknown_model or self.status in (401, 403)
+        )
 
     def delay(self, retries_made: int) -> float:
         """Seconds to wait: what the server asks for, else a growing pause that parallel calls don't share."""

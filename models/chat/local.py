@@ -129,9 +129,11 @@ def _tokens(network: Any, prompt: list[int], temperature: float) -> Iterator[int
 def _load(name: str) -> tuple[Any, Any]:
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
+    from transformers.utils.logging import disable_progress_bar
 
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     # Half precision is emulated on most CPUs, and several times slower there.
+    disable_progress_bar()
     device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
 
     def read(*, offline: bool) -> tuple[Any, Any]:

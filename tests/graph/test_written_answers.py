@@ -262,3 +262,9 @@ def test_a_bare_yes_is_not_backed(handbook):
     out = handbook(playing(answer="Yes.")).invoke(REMOTE)
 
     assert (out["execution"]["status"], out["unbacked"]) == ("answered", ["Yes."])
+
+
+def test_a_model_that_would_not_search_is_overruled_by_a_passage_with_all_the_words(handbook):
+    out = handbook(playing(analyze=analysis(needs_grounding=False), answer=cited_answer)).invoke(REMOTE)
+
+    assert out["citations"][0]["quotes"] == [THREE_DAYS]

@@ -43,6 +43,7 @@ def check(sentence, question="?"):
         "In 2019 the meal limit is $120 [3].",
         "1. The meal limit is $120 a day [3]",
         "The limits are:",
+        "Yes, there are some rules to follow [2][3]:",
         "Espero ter ajudado!",
         "Acme shall pay Globex within 30 days, about 4.3 weeks [3].",
         "Yes.",
@@ -145,3 +146,14 @@ def test_a_translated_sentence_keeps_its_source():
 def test_a_bound_a_party_or_two_figures_turned_around(sentence, source):
     assert among("?", sentence, source)
     assert among("?", f"{source} [1]", source) is None
+
+
+def test_portuguese_no_is_no_denial():
+    assert (
+        among(
+            "?",
+            "A diária é de R$ 500 em Recife, R$ 300 no interior [1].",
+            "Recife: R$ 500.\nInterior: R$ 300.",
+        )
+        is None
+    )

@@ -1,0 +1,87 @@
+"""Questions on the demo's handbook, each with what a right answer holds and the techniques that it needs."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Case:
+    question: str
+    facts: list = field(default_factory=list)  # patterns; with none, the status must be `no_evidence`
+    needs: list = field(default_factory=list)
+    history: list = field(default_factory=list)
+    force: list = field(default_factory=list)
+    settings: dict = field(default_factory=dict)
+
+    @property
+    def input(self):
+        turns = [
+            (("user", "ai")[place % 2], text) for place, text in enumerate([*self.history, self.question])
+        ]
+        return {"messages": turns, "techniques": dict.fromkeys(self.force, True)}
+
+
+CASES = [
+    Case("Qual é o teto para refeições?", ["120"]),
+    Case("How many days a week can I work remotely?", ["three|3"]),
+    Case("How long is paternity leave?", ["30 days"]),
+    Case("Quanto a empresa paga de auxílio para home office?", ["150"]),
+    Case("Qual é a diária máxima de hotel em Brasília?", ["550"]),
+    Case("A empresa reembolsa cerveja no jantar?", ["[Nn]ão"]),
+    Case("Rodei 100 km com o meu carro a serviço. Quanto recebo?", ["140"]),
+    Case("Can I fly business class on a five-hour flight?", ["eight|8"]),
+    Case("qual o valor da bolsa de estagoi", ["2.200"]),
+    Case(
+        "Qual é o teto para refeições e quantos dias de férias eu tenho?", ["120", "30 dias"], ["decompose"]
+    ),
+    Case(
+        "Compare the notice periods of the Tatu Orbital and Moon Cheese contracts.",
+        ["60", "90"],
+        ["decompose"],
+    ),
+    Case(
+        "How fast must we respond to an air leak for the client that has a strawberry greenhouse?",
+        ["four hours|4 hours"],
+    ),
+    Case("How much does Moon Cheese Dairy pay a year in total, with the amendment?", ["576"]),
+    Case("Qual é a bolsa de estágio, e qual é o salário do presidente?", ["2.200", "Os documentos não"]),
+    Case("Vou viajar, o que preciso saber?", ["14 dias"], ["hyde"]),
+    Case("Anything I should worry about with my computer?", ["(?i)laptop|lock"], ["hyde"]),
+    Case("Qual é a multa nos contratos acima de 1 milhão assinados em 2023?", ["2%"], ["self_query"]),
+    Case("List the contracts signed before March 2024.", ["CL-2023-014", "CL-2024-007"], ["self_query"]),
+    Case("Quais são os contratos de 2019?", [], ["self_query"]),
+    Case("Summarise contract CL-2024-007.", ["480", "36 months", "four hours|4 hours"]),
+    Case("Resuma a Política de Viagens.", ["14 dias", "1,40"], settings={"evidence_tokens": 400}),
+    Case(
+        "Summarise the Remote Work Policy.",
+        ["three|3", "20"],
+        settings={"evidence_tokens": 400, "synthesis": "refine"},
+    ),
+    Case(
+        "E para estagiários?",
+        ["15 dias"],
+        ["rewrite"],
+        ["Quantos dias de férias eu tenho?", "Você tem 30 dias de férias por ano [1]."],
+    ),
+    Case(
+        "When does it end?",
+        ["36 months"],
+        ["rewrite"],
+        ["What does the Moon Cheese contract cover?", "Two clover greenhouses [1]."],
+    ),
+    Case("What is 17 times 3?", ["51"]),
+    Case("Qual é a política sobre animais de estimação no escritório?"),
+    Case("Can I work from Portugal for a while?", ["20"], force=["multi_query"]),
+    Case("prazo p/ pedir reemb.", ["30 dias"], force=["rewrite"]),
+    Case(
+        "What is the credit for a late response?",
+        ["5,000"],
+        force=["compress"],
+        settings={"compression": "abstractive"},
+    ),
+    Case(
+        "Quantas horas por dia trabalha um estagiário?",
+        ["seis|6"],
+        force=["compress"],
+        settings={"compression": "selective"},
+    ),
+]

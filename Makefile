@@ -18,7 +18,7 @@ demo: setup
 	@$(BIN)/lastro demo
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: setup
 	$(BIN)/ruff check

@@ -1,6 +1,6 @@
 """What each technique gains or loses, and what it costs, with no chat model.
 
-python benchmarks/techniques.py DATA [--sets NAME ...] [--changes SPEC ...]
+python benchmarks/techniques.py DATA [--sets NAME ...] [--changes SPEC ...] [--timed N]
 
 DATA holds the BEIR folders. A SPEC is as in `lastro eval --compare`. The cross-encoder's scores are
 remembered while quality is measured, which changes no result, and not while time is.
@@ -32,7 +32,7 @@ SETS = {
     "2wikimultihopqa": ("dev", slice(250, None), "Recall@5"),
 }
 CHANGES = ["rerank=off", "hop=off", "decompose=off", "rewrite=off", "feedback=on", "parent=on"]
-DEPTH, TIMED = 50, 15
+DEPTH = 50
 
 
 def collection_of(data: Path, name: str) -> Collection:
@@ -89,6 +89,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", choices=SETS, default=list(SETS))
     parser.add_argument("--changes", nargs="*", default=CHANGES)
+    parser.add_argument("--timed", type=int, default=15, help="how many questions to time; 0 for none")
     arguments = parser.parse_args()
 
     settings = Settings(llm="none", fallbacks=False)
@@ -102,11 +103,10 @@ def main() -> None:
             changed = Searcher(collection, *configured(spec, collection, settings))
             with remembering(memory):
                 gain = difference(changed.scores(collection), baseline)
-            ratio = time_ratio(changed, default, collection.queries[:TIMED])
-            print(
-                "  {}: {:+.1f} ({:+.1f} to {:+.1f}), in {:.2f} of the time".format(spec, *gain, ratio),
-                flush=True,
-            )
+            line = "  {}: {:+.1f} ({:+.1f} to {:+.1f})".format(spec, *gain)
+            if timed := collection.queries[: arguments.timed]:
+                line += f", in {time_ratio(changed, default, timed):.2f} of the time"
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

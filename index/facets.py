@@ -12,7 +12,7 @@ from .view import View
 
 Facets = dict[str, Counter[Scalar]]
 
-_SIGNS = dict(zip(OPERATORS, "=≠=≠>≥<≤", strict=True))
+_SIGNS: dict[str, str] = dict(zip(OPERATORS, "=≠=≠>≥<≤", strict=True))
 
 
 def facets_of(view: View) -> Facets:

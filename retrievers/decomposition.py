@@ -126,7 +126,7 @@ def with_parts_first(
     evidence: Sequence[Evidence], requests: Sequence[Request], rankings: Sequence[list[Evidence] | None]
 ) -> list[Evidence]:
     """Raise each sub-query's best passage to the top, so that no cut can leave a sub-query out."""
-    leaders = set()
+    leaders = {found["id"] for found in evidence[:1]}  # the best of all keeps its place
     for request, ranking in zip(requests, rankings, strict=True):
         if request["is_part"] and ranking:
             # Its own first hit, or one of its hits that a reranker put higher for this very sub-query.

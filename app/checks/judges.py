@@ -13,6 +13,8 @@ STRONGER = "Set LASTRO_LLM_FAST to a stronger model."
 
 def analysis(output: Output) -> str:
     found = output["execution"]["analysis"]
+    if "overruled" in _detail(output, "analyze"):
+        raise ModelError(f"A question that needs documents was described as needing none. {STRONGER}")
     if not (found and found["needs_grounding"] and found["language"] == "en"):
         raise ModelError(
             f"An English question that needs documents was described as {json.dumps(found)}. {STRONGER}"

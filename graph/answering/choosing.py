@@ -11,7 +11,6 @@ MOST = 3
 LONGEST = 750  # characters, past which no further excerpt is added
 # How far below the best an excerpt may score and still be quoted: in its own section, and in another.
 MARGIN, MARGIN_ELSEWHERE = 6.0, 3.0
-LINK_BONUS = 3.0
 NEIGHBOUR_BONUS = 3.0  # the sentence after the best often completes it, in words that the question lacks
 
 
@@ -21,9 +20,10 @@ def choose(candidates: Sequence[Candidate], view: View, most: int = MOST) -> lis
         return []
 
     def bonus(item: Candidate) -> float:
-        return NEIGHBOUR_BONUS * (item.position == (best.position[0], best.position[1] + 1))
+        # A sub-query has room for just one more, which the runner-up deserves.
+        return NEIGHBOUR_BONUS * (most == MOST and item.position == (best.position[0], best.position[1] + 1))
 
-    chosen = [best, *filter(None, [_linked(best, candidates, threshold)])]
+    chosen = [best, *filter(None, [_linked(best, candidates)])]
     for item in sorted(candidates, key=lambda item: -item.score - bonus(item)):
         margin = MARGIN if item.position[0] == best.position[0] else MARGIN_ELSEWHERE
         is_close = (
@@ -37,13 +37,14 @@ def choose(candidates: Sequence[Candidate], view: View, most: int = MOST) -> lis
     return chosen
 
 
-def _linked(best: Candidate, candidates: Sequence[Candidate], threshold: float) -> Candidate | None:
-    """The other half of a two-step answer. It shares few words with the question, so less is asked of it."""
+def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | None:
+    """The other half of a two-step answer. It shares few words with the question, so one is enough."""
+
+    def is_on_topic(item: Candidate) -> bool:
+        return bool(item.words - best.words or topic(" ".join(item.words)) & topic(item.excerpt.text))
+
     onward = [
-        item
-        for item in candidates
-        if _amends(item, best)
-        or (_refers(best, item) and (item.words - best.words or item.relevance >= threshold - LINK_BONUS))
+        item for item in candidates if _amends(item, best) or (_refers(best, item) and is_on_topic(item))
     ]
     back = [item for item in candidates if _refers(item, best) and item.words - best.words]
     return max(onward or back, key=lambda item: (len(item.words - best.words), item.score), default=None)

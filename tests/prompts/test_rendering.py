@@ -11,7 +11,7 @@ def test_a_users_file_overrides_one_prompt_however_it_was_saved(tmp_path):
     system, user = render("answer", settings, question="Why {today}?")
 
     assert (system.text, user.text) == ('Só JSON: {"a": 1}', "Why {today}?")
-    assert render("analyze", settings, question="", history="")[0].text.startswith("You prepare")
+    assert render("rewrite", settings, question="", languages="")[0].text.startswith("You improve")
 
 
 def test_an_unknown_placeholder_is_named(tmp_path):

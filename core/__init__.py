@@ -1,6 +1,23 @@
 """Settings, errors, and the text handling that every other folder shares."""
 
-from .errors import InputError, LastroError, ModelError, SettingsError, StoreError
+from .errors import (
+    InputError,
+    LastroError,
+    ModelError,
+    QueryError,
+    SettingsError,
+    StoreError,
+    UnavailableError,
+)
 from .settings import Settings
 
-__all__ = ["InputError", "LastroError", "ModelError", "Settings", "SettingsError", "StoreError"]
+__all__ = [
+    "InputError",
+    "LastroError",
+    "ModelError",
+    "QueryError",
+    "Settings",
+    "SettingsError",
+    "StoreError",
+    "UnavailableError",
+]

@@ -21,5 +21,13 @@ class ModelError(LastroError):
     """An encoder or a chat model failed."""
 
 
+class QueryError(LastroError):
+    """A SQL or Cypher query was refused, is wrong, or passed its deadline."""
+
+
+class UnavailableError(LastroError):
+    """The SQL database or the graph cannot be reached."""
+
+
 class StoppedError(LastroError):
     """The caller stopped the run. No fallback answers in its place."""

@@ -7,10 +7,13 @@ from typing_extensions import TypedDict
 
 HEADING_SEPARATOR = " > "
 
+DatabaseSource = Literal["sql", "graph"]
+Source = Literal["docs", "sql", "graph"]
+
 
 class Evidence(TypedDict):
     id: str
-    source: Literal["docs", "sql", "graph"]
+    source: Source
     doc_id: str
     passage: str
     score: float  # higher is better; the scale is that of the last step to rank it

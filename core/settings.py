@@ -31,6 +31,21 @@ class FieldNote(BaseModel, frozen=True, extra="forbid"):
         return {"description": given} if isinstance(given, str) else given
 
 
+class SavedQuery(BaseModel, frozen=True, extra="forbid"):
+    """A query that the user wrote, and the questions that it answers."""
+
+    description: str
+    questions: tuple[str, ...] = Field(min_length=1)
+    sql: str | None = None
+    cypher: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_query(self) -> Self:
+        if bool(self.sql) == bool(self.cypher):
+            raise ValueError("a saved query needs either `sql` or `cypher`")
+        return self
+
+
 class Settings(BaseSettings):
     """Everything that can be configured. docs/settings.md describes each field."""
 
@@ -75,6 +90,16 @@ class Settings(BaseSettings):
     compression: Literal["extractive", "abstractive", "selective"] = "extractive"
     synthesis: Literal["auto", "stuff", "map_reduce", "refine"] = "auto"
 
+    # The SQL database and the graph
+    sql_url: str | None = Field(None, repr=False)
+    sql_tables: Annotated[tuple[str, ...], NoDecode] = ()
+    sql_columns: dict[str, tuple[str, ...]] = {}
+    graph_url: str | None = Field(None, repr=False)
+    queries: tuple[SavedQuery, ...] = ()
+    sample_rows: int = Field(5000, ge=0)
+    send_samples: bool = True
+    schema_seconds: float = Field(3600, ge=0)
+
     # Chat models
     llm: str = "none"
     llm_fast: str | None = None
@@ -91,6 +116,8 @@ class Settings(BaseSettings):
     max_file_megabytes: float = Field(200, gt=0)
     max_unpacked_megabytes: float = Field(1000, gt=0)
     max_listed_documents: int = Field(50, ge=1)
+    max_rows: int = Field(200, ge=1)
+    query_timeout: float = Field(15, gt=0)
     max_hops: int = Field(3, ge=0)
     max_llm_calls: int = Field(16, ge=0)
     llm_timeout: float = Field(60, gt=0)
@@ -124,7 +151,7 @@ class Settings(BaseSettings):
         """A later change of directory must not move the store."""
         return path and Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
 
-    @field_validator("extra_embedders", mode="before")
+    @field_validator("extra_embedders", "sql_tables", mode="before")
     @classmethod
     def _split_names(cls, names: Any) -> Any:
         """An empty variable counts as unset, so `none` stands for the empty list."""

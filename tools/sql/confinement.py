@@ -1,0 +1,137 @@
+"""Keep a query to the tables and columns that may be seen."""
+
+import difflib
+import string
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from sqlglot import Dialect, exp
+
+from ...core.errors import QueryError
+from .catalog import Catalog, Relation
+from .functions import CALLABLE
+from .statement import Piece, refusal
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+
+
+class UnknownNameError(QueryError):
+    """Reads the same for what is hidden and what does not exist."""
+
+
+class Confinement:
+    def __init__(self, catalog: Catalog, grammar: Dialect, quote: Callable[[str], str]) -> None:
+        self.catalog, self._grammar, self._quote = catalog, grammar, quote
+        self._relations = {
+            (self._stored(relation.namespace), self._stored(relation.bare_name)): relation
+            for relation in catalog.relations
+        }
+
+    def confined(self, pieces: list[Piece], tree: exp.Expr) -> list[Piece]:
+        """A table with hidden columns becomes a sub-query of the others.
+
+        Then `*`, whole rows, natural joins and the database's own hints cannot reach what is hidden.
+        """
+        tables = [
+            (table, self._relation(table)) for table in tree.find_all(exp.Table) if self._is_real(table)
+        ]
+        self._check_columns(tree, [relation for _, relation in tables])
+        self._check_types(tree)
+        pieces = [replace(piece) for piece in pieces]
+        for table, relation in tables:
+            if relation.hidden_columns:
+                self._narrow(pieces, table, relation)
+        return pieces
+
+    def _narrow(self, pieces: list[Piece], table: exp.Table, relation: Relation) -> None:
+        starts = {piece.token.start: piece for piece in pieces}
+        first, last = (starts.get(part.meta.get("start", -1)) for part in (table.parts[0], table.parts[-1]))
+        if first is None or last is None:
+            raise refusal(f"write the name of {relation.name} plainly")
+        alias = "" if table.alias else f" {last.text}"
+        columns = ", ".join(self._quote(column.name) for column in relation.columns)
+        first.text = f"(SELECT {columns} FROM {first.text}"
+        last.text += f"){alias}"
+
+    def _is_real(self, table: exp.Table) -> bool:
+        if isinstance(table.this, exp.Func):
+            return False
+        if not isinstance(table.this, exp.Identifier):
+            raise refusal("name a table as `table` or `schema.table`")
+        if table.db:
+            return True
+        if table.name.lower() == "dual" and self._grammar in ("mysql", "oracle"):
+            return False
+        return all(self._key(cte.args["alias"].this) != self._key(table.this) for cte in self._ctes(table))
+
+    def _ctes(self, node: exp.Expr) -> Iterator[exp.CTE]:
+        """Those in scope. Inside a WITH that is not recursive, only the earlier ones are."""
+        while parent := node.parent:
+            if isinstance(parent, exp.With):
+                sees_all = parent.recursive or self._grammar in ("sqlite", "tsql")
+                yield from parent.expressions if sees_all else parent.expressions[: node.index or 0]
+            elif (clause := parent.args.get("with_")) and clause is not node:
+                yield from clause.expressions
+            node = parent
+
+    def _relation(self, table: exp.Table) -> Relation:
+        name = self._key(table.this)
+        if table.db:
+            namespaces = [self._key(table.args["db"])]
+        elif self._grammar == "postgres" and name.startswith("pg_"):
+            namespaces = []  # the system's own schema is searched first
+        else:
+            namespaces = map(self._stored, self.catalog.search_path)
+        found = next(filter(None, (self._relations.get((space, name)) for space in namespaces)), None)
+        if found and found.columns:
+            return found
+        names = {relation.bare_name.lower(): relation for relation in self.catalog.visible}
+        hint = "".join(
+            f" Did you mean {quoted_name(names[close], self._quote)}?"
+            for close in difflib.get_close_matches(table.name.lower(), names, n=1)
+        )
+        asked = ".".join(part.name for part in table.parts)
+        raise UnknownNameError(f"The query was refused: no such table: {asked}, or it is not allowed.{hint}")
+
+    def _check_columns(self, tree: exp.Expr, relations: list[Relation]) -> None:
+        shown = {column.name.lower() for relation in relations for column in relation.columns}
+        defined = {
+            name.name.lower()
+            for name in tree.find_all(exp.Identifier)
+            if name.arg_key == "alias" or isinstance(name.parent, exp.TableAlias)
+        }
+        hidden = {name.lower() for relation in relations for name in relation.hidden_columns}
+        hidden -= shown | defined
+        functions = self.catalog.field_functions - CALLABLE - shown
+        for node in tree.find_all(exp.Column, exp.Dot):
+            name = node.name.lower()
+            if name in hidden:  # SQLite would take "salary" for a string, and average it to 0
+                raise UnknownNameError(
+                    f"The query was refused: no such column: {node.name}, or it is not allowed."
+                )
+            if name in functions and (isinstance(node, exp.Dot) or node.table):
+                raise refusal(f"the function {node.name} is not among those known to be read-only")
+
+    def _check_types(self, tree: exp.Expr) -> None:
+        """In PostgreSQL each table is a type too, and a cast to it would spell out its columns."""
+        tables = {relation.bare_name.lower() for relation in self.catalog.relations}
+        for datatype in tree.find_all(exp.DataType):
+            kind = datatype.args.get("kind")
+            name = (kind.name if isinstance(kind, exp.Expr) else kind or "").lower()
+            if name.removeprefix("_") in tables or name.startswith(("pg_", "_pg_")):
+                raise refusal(f"it cannot cast to {name}")
+
+    def _key(self, name: exp.Identifier) -> str:
+        """Equal for two names exactly when the engine takes them for one."""
+        if self._grammar == "sqlite" or (self._grammar == "postgres" and not name.quoted):
+            return name.name.translate(_ASCII_LOWER)
+        return self._grammar.normalize_identifier(name.copy()).name
+
+    def _stored(self, name: str) -> str:
+        # SQLAlchemy spells Oracle's upper-case names in lower case, and quotes only those that need it.
+        return self._key(exp.Identifier(this=name, quoted=self._quote(name) != name))
+
+
+def quoted_name(relation: Relation, quote: Callable[[str], str]) -> str:
+    name = quote(relation.bare_name)
+    return name if relation.in_default_namespace else f"{quote(relation.namespace)}.{name}"

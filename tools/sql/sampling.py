@@ -1,0 +1,140 @@
+"""Read a few rows of each table, and look text up by index. Nothing here sorts, counts or scans a table."""
+
+import re
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from sqlglot import Dialect
+
+from ...core import Settings
+from ...core.errors import QueryError
+from ...core.trace import warn
+from ..schema import Column, Table, Value
+from .binding import bound
+from .catalog import Relation
+from .confinement import quoted_name
+from .server import Server
+from .statement import pieces_of
+
+_MAX_TEXT = 100
+_EXAMPLES = 3
+_TABLE_SECONDS = 2.0
+_MAX_SPELLINGS = 900  # Oracle takes 1,000 items in a list, and an old SQLite 999 parameters
+_SECRET = re.compile(
+    r"passw(or)?d|passphrase|passcode|secret(?!ar)|credential|(api|private|access|session|encryption) ?key"
+    r"|\b(pass|pwd|pw|senhas?|segredo|hash(ed)?|digest|salt|tokens?|otp|totp|pin|cvv|cvc|ssn|card number)\b"
+)
+
+
+def sampled(relations: list[Relation], server: Server, settings: Settings) -> list[Table]:
+    """Within one query's deadline in all. Views go last, since they are the likeliest to be slow."""
+    deadline = time.monotonic() + settings.query_timeout
+    tables: dict[str, Table] = {}
+    late = 0
+    for relation in sorted(relations, key=lambda relation: relation.is_view):
+        table = Table(
+            name=relation.name,
+            quoted=quoted_name(relation, server.quote),
+            columns=tuple(relation.columns),
+            comment=relation.comment,
+            is_view=relation.is_view,
+            is_whole=False,
+        )
+        if settings.sample_rows and time.monotonic() > deadline:
+            late += 1
+        elif settings.sample_rows:
+            try:
+                table = _with_values(table, server, settings)
+            except QueryError as error:
+                warn(f"The values of {table.name} were not sampled. {error}")
+        tables[table.name] = table
+    if late:
+        warn(f"Time ran out before {late} tables were sampled. Set `sql_tables`, or lower `sample_rows`.")
+    return [tables[relation.name] for relation in relations]
+
+
+def _with_values(table: Table, server: Server, settings: Settings) -> Table:
+    columns = [c for c in table.columns if c.kind != "other" and not c.values and not _is_secret(c)]
+    selected = ", ".join(_shortened(column, server) for column in columns) or "1"
+    limit = settings.sample_rows
+    sql = _limited(f"{selected} FROM {table.quoted}", limit, server)
+    _, rows = server.fetch(sql, (), limit, min(_TABLE_SECONDS, settings.query_timeout / 4))
+    values = {c.name: _distinct(c, [row[place] for row in rows]) for place, c in enumerate(columns)}
+    filled = tuple(c.model_copy(update={"values": values.get(c.name, c.values)}) for c in table.columns)
+    return table.model_copy(update={"columns": filled, "is_whole": len(rows) < limit})
+
+
+def _distinct(column: Column, cells: list[Any]) -> tuple[str, ...]:
+    counts = Counter(str(cell) for cell in cells if cell is not None)
+    short = [t for t, _ in counts.most_common() if t.strip() and len(t) <= _MAX_TEXT and t[:7] != "base64:"]
+    return tuple(short if column.kind == "text" else short[:_EXAMPLES])
+
+
+def _is_secret(column: Column) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", column.name).lower()
+    return bool(_SECRET.search(words))
+
+
+def _shortened(column: Column, server: Server) -> str:
+    name = server.quote(column.name)
+    function = "substring" if server.grammar == "tsql" else "substr"
+    return f"{function}({name}, 1, {_MAX_TEXT + 1})" if column.kind == "text" else name
+
+
+def _limited(selection: str, limit: int, server: Server) -> str:
+    if server.grammar == "tsql":
+        return f"SELECT TOP {limit} {selection}"
+    if server.grammar == "oracle":
+        return f"SELECT {selection} FETCH FIRST {limit} ROWS ONLY"
+    return f"SELECT {selection} LIMIT {limit}"
+
+
+def looked_up(
+    phrases: Sequence[str], relations: list[Relation], server: Server, seconds: float
+) -> list[Value]:
+    spellings = list(dict.fromkeys(s for phrase in phrases for s in _spellings(phrase)))[:_MAX_SPELLINGS]
+    deadline = time.monotonic() + seconds
+    found = []
+    for relation in relations:
+        for column in relation.columns:
+            is_text = column.kind == "text" and not column.values and not _is_secret(column)
+            if not is_text or column.name not in relation.indexed:
+                continue
+            if time.monotonic() > deadline:
+                warn("Time ran out while looking for the question's words in the database. Set `sql_tables`.")
+                return found
+            try:
+                for stored in _stored(spellings, relation, column.name, server, min(seconds, _TABLE_SECONDS)):
+                    found.append(Value(table=relation.name, column=column.name, stored=stored))
+            except QueryError as error:
+                warn(f"Values could not be looked up in {relation.name}. {error}")
+    return found
+
+
+def _spellings(phrase: str) -> list[str]:
+    if not phrase.strip() or len(phrase) > _MAX_TEXT or not phrase.isprintable():
+        return []
+    first, *others = phrase.lower().split()
+    name = " ".join([first.capitalize(), *(word.capitalize() if len(word) > 3 else word for word in others)])
+    return [phrase, phrase.lower(), phrase.upper(), phrase.title(), phrase.capitalize(), name]
+
+
+def _stored(
+    left: list[str], relation: Relation, column: str, server: Server, seconds: float
+) -> Iterator[str]:
+    """One row at a time, since a common value could fill any larger limit and hide the others."""
+    grammar, name = Dialect.get_or_raise(server.grammar), server.quote(column)
+    collated = f"{name} COLLATE {server.quote(order)}" if (order := relation.indexed[column]) else name
+    selection = f"{name} FROM {quoted_name(relation, server.quote)} WHERE {collated} IN :spellings"
+    pieces = pieces_of(_limited(selection, 1, server), grammar)
+    while left:
+        sql, values = bound(pieces, {"spellings": left}, grammar, server.parameter_style)
+        _, rows = server.fetch(sql, values, 1, seconds, by_index=True)
+        if not rows:
+            return
+        stored = str(rows[0][0]).rstrip()
+        yield stored
+        others = [spelling for spelling in left if spelling.casefold() != stored.casefold()]
+        left = others if len(others) < len(left) else []

@@ -1,0 +1,90 @@
+"""A query as tokens, from which the SQL that runs is written anew.
+
+sqlglot's own generator translates: it renames functions and types, moves NOT and changes the names of result
+columns. So the text is rebuilt from the tokens that were parsed, each as it was spelled, without comments.
+That is sound only if the engine cuts the text into the same tokens, which `_check_spelling` sees to.
+"""
+
+import re
+from dataclasses import dataclass
+from itertools import pairwise
+
+from sqlglot import Dialect
+from sqlglot.tokens import Token, TokenType
+
+from ...core.errors import QueryError
+
+_QUOTED = re.compile(
+    r"""[nNxXbB]?'(?:[^']|'')*+'|[eE]'(?:[^'\\]|\\.|'')*+'|"(?:[^"]|"")*+"|`(?:[^`]|``)*+`|\[[^\]]*\]""",
+    re.DOTALL,
+)
+_UNCLEAR = re.compile(r"""--|/\*|['"`\\]|(?<!\w)\$\w*\$""")
+_OPERANDS = {TokenType.NUMBER, TokenType.VAR, TokenType.STRING, TokenType.R_PAREN, TokenType.R_BRACKET}
+
+
+@dataclass
+class Piece:
+    gap: str  # the white space before it
+    text: str
+    token: Token
+    parameter: str = ""
+
+    @property
+    def is_quoted(self) -> bool:
+        return bool(_QUOTED.fullmatch(self.text))
+
+
+def refusal(reason: str) -> QueryError:
+    return QueryError(f"The query was refused: {reason}.")
+
+
+def written(pieces: list[Piece]) -> str:
+    return "".join(piece.gap + piece.text for piece in pieces).strip()
+
+
+def pieces_of(query: str, grammar: Dialect) -> list[Piece]:
+    if re.search("[\0\ud800-\udfff]", query):
+        raise refusal("it holds a character that is not text")
+    pieces: list[Piece] = []
+    end = 0
+    for token in grammar.tokenize(query):
+        if any(comment.startswith(("!", "M!")) for comment in token.comments):
+            raise refusal("a /*! ... */ comment can hold code")
+        gap = query[end : token.start]
+        pieces.append(Piece(" " if gap.strip(" \t\r\n") else gap, query[token.start : token.end + 1], token))
+        end = token.end + 1
+        _join_parameter(pieces)
+    while pieces and pieces[-1].token.token_type == TokenType.SEMICOLON:
+        pieces.pop()
+    if not pieces or pieces[0].text.lower() not in ("select", "with", "values", "("):
+        raise refusal("only a SELECT can run")
+    if any(piece.token.token_type == TokenType.SEMICOLON for piece in pieces):
+        raise refusal("only one statement can run")
+    _check_spelling(pieces, grammar)
+    return pieces
+
+
+def _join_parameter(pieces: list[Piece]) -> None:
+    """Make one piece of `:name`, which the parser takes for a number. `items[1:n]` is a slice."""
+    if len(pieces) < 3:
+        return
+    before, colon, name = pieces[-3:]
+    is_slice = not colon.gap and before.token.token_type in _OPERANDS
+    if colon.text == ":" and not name.gap and name.text.isidentifier() and not is_slice:
+        number = Token(
+            TokenType.NUMBER, "1", name.token.line, name.token.col, colon.token.start, name.token.end
+        )
+        pieces[-2:] = [Piece(colon.gap, f":{name.text}", number, name.text)]
+
+
+def _check_spelling(pieces: list[Piece], grammar: Dialect) -> None:
+    for before, piece in pairwise(pieces):
+        if piece.is_quoted and re.match(r"\w", before.text[-1]):
+            piece.gap = piece.gap or " "  # or the word could be a prefix that changes how the string ends
+        if before.text.endswith("'") and piece.text.startswith("'"):
+            raise refusal("two strings follow each other. Put a comma, AS or || between them")
+    outside = "".join(piece.gap + (" " if piece.is_quoted else piece.text) for piece in pieces)
+    if unclear := _UNCLEAR.search(outside):
+        raise refusal(f"{unclear[0]} is unclear here. Write strings in single quotes, doubling any inside")
+    if "\\" in grammar.tokenizer_class.STRING_ESCAPES and re.search(r"""\\['"]""", written(pieces)):
+        raise refusal("a backslash before a quote depends on the server's mode. Double the quote")

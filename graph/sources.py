@@ -1,0 +1,79 @@
+"""Rank the sources that could answer a question, with no chat model."""
+
+import re
+from collections.abc import Sequence
+
+from ..core.evidence import Source, in_context
+from ..core.text import words
+from ..core.trace import note
+from ..index.view import View
+from ..retrievers.coverage import Coverage
+from ..tools.database import Database
+from ..tools.linking.fit import fit_of
+from ..tools.linking.lexicon import lexicon_of
+from ..tools.linking.question import OPERATIONS
+from ..tools.linking.senses import senses_by_spelling, with_meanings
+from ..tools.lookups.matching import saved_statement
+
+# Rows hold what happened. What is allowed, and why, is written down.
+_OF_DOCUMENTS = re.compile(
+    r"\b(?:polic(?:y|ies)|rules?|limits?|caps?|allow\w+|entitled|procedures?|guidelines?|clauses?|why|explain"
+    r"|(?:can|may|should|must) (?:i|we|an?)|how (?:do|does|to|can|should)|according to|should|must"
+    r"|politicas?|regras?|limites?|tetos?|permitid\w+|direito|procedimentos?|normas?|clausulas?|por que"
+    r"|explique|posso|podem?|devem?|devo|como (?:funciona|faco|pedir|solicitar))\b"
+)
+_OF_ROWS = re.compile(
+    r"\b(?:how many|how much did|number of|count|average|total|sum|list|each|top|ids?|quant[oa]s|numero de|conte"
+    r"|media|soma|liste|cada|quanto(?: \w+){0,4} \w+(?:ou|aram))\b"
+)
+_DOCUMENTS, _PASSAGE = (
+    0.25,
+    0.45,
+)  # the documents' score: with no shared word, and what a passage with all adds
+_CUE_OF_DOCUMENTS, _CUE_OF_ROWS = 0.5, 0.15
+_SETTLED = 0.75  # a score that the encoder would hardly overturn
+_PLAUSIBLE = 0.3
+_PASSAGES = 5
+
+
+def rank_sources(question: str, view: View | None, databases: Sequence[Database]) -> list[Source]:
+    """The plausible sources, the likeliest first. Never empty."""
+    if not databases or (view is None and len(databases) == 1):
+        return [databases[0].source if databases else "docs"]
+
+    scores = _scores(question, view, databases)
+    note(source_scores={source: round(score, 2) for source, score in scores.items()})
+    first, *others = sorted(scores, key=lambda source: -scores[source])
+    return [first, *(source for source in others if scores[source] >= _PLAUSIBLE)]
+
+
+def _scores(question: str, view: View | None, databases: Sequence[Database]) -> dict[Source, float]:
+    text, scores = " ".join(words(question)), {}
+    if view is not None:
+        lexicons = [lexicon_of(database) for database in databases]
+        # Where there is a table of policies, "policy" is no sign of a document.
+        cues = [cue for cue in _OF_DOCUMENTS.findall(text) if not any(x.spelled_like(cue) for x in lexicons)]
+        scores["docs"] = (
+            _DOCUMENTS + _PASSAGE * _best_passage(question, view) + _CUE_OF_DOCUMENTS * bool(cues)
+        )
+
+    senses = {database: senses_by_spelling(question, database) for database in databases}
+    fits = {database: fit_of(senses[database], lexicon_of(database)) for database in databases}
+    if max(*fits.values(), scores.get("docs", 0)) < _SETTLED:
+        for database in databases:
+            lexicon = lexicon_of(database)
+            fits[database] = fit_of(with_meanings(senses[database], lexicon), lexicon)
+    for database, fit in fits.items():
+        is_saved = saved_statement(question, database) is not None
+        scores[database.source] = 2 if is_saved else fit + _CUE_OF_ROWS * bool(fit and _OF_ROWS.search(text))
+    return scores
+
+
+def _best_passage(question: str, view: View) -> float:
+    """The largest share of the question's words that one passage holds."""
+    coverage = Coverage(view, " ".join(word for word in words(question) if word not in OPERATIONS))
+    if not coverage.weights:
+        return 0
+    hits = view.chunks.search(dict.fromkeys(coverage.weights, 1.0), view.scope, _PASSAGES)
+    texts = (in_context(found["passage"], found["metadata"]) for found in view.evidence(hits))
+    return max((coverage.share(coverage.found_in(text)) for text in texts), default=0)

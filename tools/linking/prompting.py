@@ -1,0 +1,151 @@
+"""Write the part of a schema that a question needs, for a prompt."""
+
+from collections.abc import Iterator, Sequence
+
+from ..database import Database
+from ..schema import Column, Link, Table, Value
+from .lexicon import Lexicon, lexicon_of
+from .names import naming_columns
+from .senses import Sense, senses_by_spelling, senses_of
+from .tables import central_tables, pick_tables
+
+_TABLES, _COLUMNS, _LINKS, _VALUES = 12, 40, 40, 12
+_OUTLINE_TABLES, _OUTLINE_COLUMNS, _OUTLINE_LINKS, _OUTLINE_VALUES = 5, 8, 8, 4
+_SAMPLES, _CATEGORIES = 2, 6  # a column with few values shows them all
+_CHARACTERS = 12_000  # of all the tables, past which each shows fewer columns
+
+
+def describe(database: Database, question: str) -> str:
+    """What a chat model needs to write a query: tables, columns, links and stored values."""
+    lexicon, senses, tables = _relevant(database, question, _TABLES)
+    for most in (_COLUMNS, _COLUMNS // 2, _COLUMNS // 4):
+        lines = [line for table in tables for line in _table(table, senses, database, most)]
+        if sum(map(len, lines)) <= _CHARACTERS:
+            break
+    if links := _links(tables, senses, lexicon)[:_LINKS]:
+        lines.append("Relationships:" if database.source == "graph" else "Foreign keys:")
+        lines += [f"  {_link(link, database)}" for link in links]
+    if values := _values(senses, tables, database)[:_VALUES]:
+        lines += ["Stored values that match words of the question:", *(f"  {value}" for value in values)]
+    if others := len(lexicon.tables) - len(tables):
+        lines.append(f"({others} more, less related to the question, are not shown.)")
+    return "\n".join(lines)
+
+
+def outline(database: Database, question: str) -> str:
+    """Enough to tell whether the database can answer, in a few lines."""
+    lexicon, senses, tables = _relevant(database, question, _OUTLINE_TABLES)
+    lines = []
+    for table in tables:
+        columns = [column.name for column in _columns(table, senses, lexicon, _OUTLINE_COLUMNS, joins=False)]
+        more = ", ..." if len(columns) < len(table.columns) else ""
+        lines.append(_one_line(f"{table.name}({', '.join(columns)}{more})", 300))
+    if database.source == "graph":
+        lines += [_link(link, database) for link in _links(tables, senses, lexicon)[:_OUTLINE_LINKS]]
+    if others := [name for name in lexicon.tables if name not in {table.name for table in tables}]:
+        lines.append(_one_line(f"Also: {', '.join(others)}", 160))
+    return "\n".join(lines + _values(senses, tables, database)[:_OUTLINE_VALUES])
+
+
+def _relevant(database: Database, question: str, most: int) -> tuple[Lexicon, list[Sense], list[Table]]:
+    lexicon = lexicon_of(database)
+    is_small = len(lexicon.tables) <= most
+    if is_small and all(len(table.columns) <= _COLUMNS for table in lexicon.schema.tables):
+        return lexicon, senses_by_spelling(question, database), list(lexicon.schema.tables)
+    senses = senses_of(question, database)
+    names = (
+        lexicon.tables if is_small else pick_tables(senses, lexicon, most) or central_tables(lexicon, most)
+    )
+    return lexicon, senses, [lexicon.tables[name] for name in names]
+
+
+def _columns(
+    table: Table, senses: Sequence[Sense], lexicon: Lexicon, most: int, *, joins: bool = True
+) -> list[Column]:
+    """In the table's order. A wide table keeps its keys, what the question names, and its first columns."""
+    scores = dict.fromkeys((column.name for column in naming_columns(table)), 0.2)
+    for sense in senses:
+        for word, confidence in sense.words.items():
+            places = [place for place in lexicon.places[word] if place.table == table.name]
+            for place in places:
+                scores[place.column] = scores.get(place.column, 0) + confidence * place.weight / len(places)
+        for value in sense.mention.values if sense.mention else ():
+            if value.table == table.name:
+                scores[value.column] = 1
+    if joins:
+        scores |= {column.name: 2 for column in table.columns if column.is_key}
+        scores |= {own: 0.3 for link in lexicon.links if link.start == table.name for own, _ in link.keys}
+    kept = {column.name for column in sorted(table.columns, key=lambda c: -scores.get(c.name, 0))[:most]}
+    return [column for column in table.columns if column.name in kept]
+
+
+def _table(table: Table, senses: Sequence[Sense], database: Database, most: int) -> Iterator[str]:
+    kind = "Label" if database.source == "graph" else "View" if table.is_view else "Table"
+    yield f"{kind} {_one_line(table.quoted, 200)}{_comment(table.comment)}"
+    columns = _columns(table, senses, lexicon_of(database), most)
+    yield from (f"  {_column(column, database)}" for column in columns)
+    if others := len(table.columns) - len(columns):
+        yield f"  ({others} more are not shown.)"
+
+
+def _column(column: Column, database: Database) -> str:
+    text = _one_line(f"{database.quote(column.name)} {column.type}", 200)
+    text += ", key" if column.is_key else ""
+    is_plain_key = column.is_key and column.kind == "number"
+    if database.settings.send_samples and column.values and not is_plain_key:
+        is_category = column.kind == "text" and len(column.values) <= _CATEGORIES
+        shown = column.values[: _CATEGORIES if is_category else _SAMPLES]
+        is_bare = column.kind in ("number", "boolean")
+        text += ", e.g. " + ", ".join(v if is_bare and _is_figure(v) else _literal(v, 40) for v in shown)
+    return text + _comment(column.comment)
+
+
+def _links(tables: Sequence[Table], senses: Sequence[Sense], lexicon: Lexicon) -> list[Link]:
+    """Those between the tables, and first those that the question names."""
+    names, asked = {table.name for table in tables}, {word for sense in senses for word in sense.words}
+    links = [link for link in lexicon.links if {link.start, link.end} <= names]
+    return sorted(links, key=lambda link: asked.isdisjoint(lexicon.words_of(link.name)))
+
+
+def _link(link: Link, database: Database) -> str:
+    tables, quote = lexicon_of(database).tables, database.quote
+    start, end = tables[link.start].quoted, tables[link.end].quoted
+    if database.source == "sql":
+        pairs = (f"{start}.{quote(own)} = {end}.{quote(other)}" for own, other in link.keys)
+        return _one_line(" AND ".join(pairs), 600)
+    properties = ", ".join(f"{quote(column.name)}: {column.type}" for column in link.columns[:10])
+    inside = f"{quote(link.name)} {{{properties}}}" if properties else quote(link.name)
+    return _one_line(f"(:{start})-[:{inside}]->(:{end})", 600)
+
+
+def _values(senses: Sequence[Sense], tables: Sequence[Table], database: Database) -> list[str]:
+    """Each mention's first value comes before any mention's second."""
+    if not database.settings.send_samples:
+        return []
+    quoted = {table.name: table.quoted for table in tables}
+    ranked: list[tuple[int, Value]] = []
+    for mention in dict.fromkeys(sense.mention for sense in senses if sense.mention):
+        ranked += enumerate([value for value in mention.values if value.table in quoted][:4])
+    return [
+        _one_line(f"{quoted[value.table]}.{database.quote(value.column)}", 400)
+        + f" = {_literal(value.stored, 200)}"
+        for value in dict.fromkeys(value for _, value in sorted(ranked, key=lambda item: item[0]))
+    ]
+
+
+def _comment(comment: str) -> str:
+    return f" -- {_literal(comment, 160)}" if comment else ""
+
+
+def _is_figure(text: str) -> bool:
+    return len(text) < 25 and text.lstrip("-").replace(".", "", 1).isalnum()
+
+
+def _literal(text: str, most: int) -> str:
+    """Stored text is data: it cannot leave its quotes or its line."""
+    return "'" + _one_line(text, most).replace("'", "''") + "'"
+
+
+def _one_line(text: str, most: int) -> str:
+    line = "".join(character if character.isprintable() else " " for character in text[:most])
+    return line + "..." * (len(text) > most)

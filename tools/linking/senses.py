@@ -1,0 +1,60 @@
+"""Say what each word of a question may mean in a schema."""
+
+from typing import NamedTuple
+
+from ...core.language import detect_language
+from ..database import Database
+from .lexicon import Lexicon, lexicon_of
+from .names import FUNCTION
+from .question import OPERATIONS, Token, tokens_of
+from .values import Mention, mentions_in
+
+_MOST_WORDS = 60
+_UNRELATED, _SAME = 0.6, 0.9  # cosines between single words
+_NEAR_BEST = 0.08
+
+
+class Sense(NamedTuple):
+    token: Token
+    words: dict[str, float]  # the schema's, each with a confidence from 0 to 1
+    mention: Mention | None
+
+    @property
+    def is_linked(self) -> bool:
+        return bool(self.words or self.mention)
+
+
+def senses_by_spelling(question: str, database: Database) -> list[Sense]:
+    """One for each distinct word that says what the question is about."""
+    lexicon, senses = lexicon_of(database), {}
+    mentions = {at: mention for mention in mentions_in(question, database) for at in mention.span}
+    for at, token in enumerate(tokens_of(question)):
+        words = lexicon.spelled_like(token.word)
+        is_grammar = token.word in FUNCTION or token.word.isdigit() or len(token.word) < 2
+        if at in mentions or not (is_grammar or (token.word in OPERATIONS and not words)):
+            senses.setdefault(token.word, Sense(token, dict.fromkeys(words, 1.0), mentions.get(at)))
+    return list(senses.values())[:_MOST_WORDS]
+
+
+def with_meanings(senses: list[Sense], lexicon: Lexicon) -> list[Sense]:
+    """Let the encoder place the words that spelling did not. Proper names are left alone."""
+    tokens = [sense.token for sense in senses if not sense.words and not sense.token.is_capital]
+    found = {}
+    for token, cosines in zip(tokens, lexicon.meaning_like(tokens, _UNRELATED), strict=True):
+        floor = max(cosines.values(), default=0) - _NEAR_BEST
+        found[token] = {
+            form: min(1, (cosine - _UNRELATED) / (_SAME - _UNRELATED))
+            for word, cosine in sorted(cosines.items(), key=lambda item: item[1])
+            if cosine >= floor
+            for form in lexicon.spelled_like(word)
+        }
+    return [sense._replace(words=found.get(sense.token, sense.words)) for sense in senses]
+
+
+def senses_of(question: str, database: Database) -> list[Sense]:
+    """By spelling, and by meaning too if that leaves much of the question open."""
+    senses = senses_by_spelling(question, database)
+    allowed = 0 if detect_language(question) == "pt" else len(senses) / 3
+    if sum(not sense.is_linked for sense in senses) <= allowed:
+        return senses
+    return with_meanings(senses, lexicon_of(database))

@@ -1,0 +1,67 @@
+"""Pick the tables that a question needs, with those that join them."""
+
+from collections import Counter, deque
+from collections.abc import Sequence
+
+from .lexicon import Lexicon
+from .senses import Sense
+
+_VALUE = {"whole": 0.7, "plural": 0.5, "short": 0.4}
+_NEIGHBOUR = 0.35  # the share of a table's score that goes to the tables beside it
+_RELEVANT = 0.25  # of the best score
+_LONGEST_PATH = 4  # links
+
+
+def weights_of(sense: Sense, lexicon: Lexicon) -> dict[str, float]:
+    """How strongly one word points to each table."""
+    weights: dict[str, float] = {}
+    for word, confidence in sense.words.items():
+        for place in lexicon.places[word]:
+            weights[place.table] = max(weights.get(place.table, 0), confidence * place.weight)
+    if mention := sense.mention:
+        for value in mention.values:
+            weights[value.table] = max(weights.get(value.table, 0), _VALUE[mention.form])
+    return {name: weight for name, weight in weights.items() if weight and name in lexicon.tables}
+
+
+def pick_tables(senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[str]:
+    """At most `most` tables, the likeliest first. None if no word of the question links to the schema."""
+    own: dict[str, float] = dict.fromkeys(lexicon.tables, 0)
+    for sense in senses:
+        weights = weights_of(sense, lexicon)
+        # A word that many tables share, such as "name", says little about any of them.
+        spread = (sum(weights.values()) / max(weights.values())) ** 0.5 if weights else 1
+        for name, weight in weights.items():
+            own[name] += weight / spread
+
+    scores = {
+        name: score + _NEIGHBOUR * max((own[n] for n in lexicon.neighbours[name] if n != name), default=0)
+        for name, score in own.items()
+    }
+    floor, picked = _RELEVANT * max(scores.values(), default=0), []
+    for name in sorted(scores, key=lambda name: -scores[name]):
+        if scores[name] > floor and name not in picked:
+            wanted = [name, *_between(name, picked, lexicon)]
+            picked += wanted if len(picked) + len(wanted) <= most else wanted[: min(1, most - len(picked))]
+    return picked
+
+
+def central_tables(lexicon: Lexicon, most: int) -> list[str]:
+    """For a question that links to nothing: the tables that most others refer to."""
+    links = Counter({name: len(others) for name, others in lexicon.neighbours.items()})
+    return [name for name, _ in links.most_common(most)]
+
+
+def _between(start: str, picked: Sequence[str], lexicon: Lexicon) -> list[str]:
+    """The tables on a shortest join path from `start` to any that is picked."""
+    queue: deque[tuple[str, list[str]]] = deque([(start, [])])
+    seen = {start}
+    while queue:
+        name, path = queue.popleft()
+        for other in lexicon.neighbours[name]:
+            if other in picked:
+                return path
+            if other not in seen and len(path) + 1 < _LONGEST_PATH:
+                seen.add(other)
+                queue.append((other, [*path, other]))
+    return []

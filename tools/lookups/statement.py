@@ -1,0 +1,12 @@
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A query that is ready for `Database.run`."""
+
+    query: str
+    parameters: dict[str, Any]
+    description: str  # what its rows are, so that a reader can tell whether the question was understood
+    is_saved: bool = False

@@ -1,0 +1,152 @@
+"""The graph that `load_graph` stored under the home, read with ladybug."""
+
+import contextlib
+import json
+import threading
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ...core import Settings
+from ..schema import Link, Schema, Table
+from . import shapes
+from .backend import Graph, Rows
+from .layout import HIDDEN, SEPARATOR, TYPES, graph_file, names_of
+from .tokens import Query, backticked
+from .translation import DIALECT, column_names, translate
+from .workers import Workers
+
+_INTERNAL = {"_ID", "_LABEL", "_SRC", "_DST", HIDDEN}
+_TYPE_NAMES = {stored: name for name, stored in TYPES.items()}
+_WHOLE_CATALOG = 1_000_000
+_CATALOG_SECONDS = 15  # the least that Lastro's own reads get, however short the user's deadline
+
+
+@dataclass(frozen=True)
+class _Opened:
+    revision: str
+    workers: Workers
+    tables: list[str]
+
+
+class EmbeddedGraph(Graph):
+    name = "the embedded graph"
+    dialect = DIALECT
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._path, self._lock = graph_file(settings), threading.Lock()
+        self._opened: _Opened | None = None
+
+    def identity(self) -> str:
+        return str(self._path)
+
+    def revision(self) -> str:
+        with contextlib.suppress(OSError):  # a missing file is reported on opening it
+            file = self._path.stat()
+            return f"{file.st_ino} {file.st_mtime_ns} {file.st_size}"
+        return "missing"
+
+    def close(self) -> None:
+        self._opened = None
+
+    def read_schema(self) -> Schema:
+        opened = self._open()
+        labels: dict[str, list[str]] = {}
+        links: dict[tuple[str, str, str], Link] = {}
+        for table in opened.tables:
+            if table.startswith(SEPARATOR):
+                links |= {(link.name, link.start, link.end): link for link in self._links(opened, table)}
+                continue
+            for label in names_of(table):
+                labels.setdefault(label, []).append(table)
+        tables = [self._table(opened, label, labels[label]) for label in sorted(labels)]
+        return Schema(tables=tuple(tables), links=tuple(links[key] for key in sorted(links)))
+
+    def _table(self, opened: _Opened, label: str, tables: list[str]) -> Table:
+        most = self.settings.sample_rows
+        sample = self._sample(opened, f"(x:{':'.join(map(backticked, tables))})", most + 1)
+        described = {row[1]: row for table in tables for row in self._call(opened, "table_info", table)}
+        columns = [
+            shapes.column(name, _TYPE_NAMES[stored], sample[:most], is_key)
+            for _, name, stored, _, is_key in described.values()
+            if name != HIDDEN
+        ]
+        return Table(
+            name=label, quoted=self.quote(label), columns=tuple(columns), is_whole=len(sample) <= most
+        )
+
+    def _links(self, opened: _Opened, table: str) -> list[Link]:
+        described = self._call(opened, "table_info", table)
+        sample = (
+            self._sample(opened, f"()-[x:{backticked(table)}]->()", self.settings.sample_rows)
+            if described
+            else []
+        )
+        columns = tuple(shapes.column(name, _TYPE_NAMES[stored], sample) for _, name, stored, *_ in described)
+        return [
+            Link(start=start, end=end, name=names_of(table)[0], columns=columns)
+            for starts, ends, *_ in self._call(opened, "show_connection", table)
+            for start in names_of(starts)
+            for end in names_of(ends)
+        ]
+
+    def _sample(self, opened: _Opened, pattern: str, size: int) -> list[dict[str, Any]]:
+        return [
+            row[0] for row in self._own_rows(opened.workers, f"MATCH {pattern} RETURN x LIMIT {size}", size)
+        ]
+
+    def _call(self, opened: _Opened, procedure: str, table: str) -> list[list[Any]]:
+        query = f"CALL {procedure}({json.dumps(table, ensure_ascii=False)}) RETURN *"
+        return self._own_rows(opened.workers, query, _WHOLE_CATALOG)
+
+    def _own_rows(self, workers: Workers, query: str, limit: int) -> list[list[Any]]:
+        try:
+            return workers.ask(query, {}, limit, max(self.settings.query_timeout, _CATALOG_SECONDS))[1]
+        except TimeoutError:
+            raise self._too_slow() from None
+
+    def _open(self) -> _Opened:
+        with self._lock:
+            opened, revision = self._opened, self.revision()
+            if opened is None or opened.revision != revision:
+                workers = Workers(self._path)
+                rows = self._own_rows(workers, "CALL show_tables() RETURN name", _WHOLE_CATALOG)
+                self._opened = opened = _Opened(revision, workers, [name for (name,) in rows])
+            return opened
+
+    def _execute(self, query: Query, parameters: Mapping[str, Any], limit: int) -> Rows:
+        opened, written = self._open(), column_names(query)
+        text, values = translate(query, parameters, opened.tables, limit)
+        try:
+            columns, rows = opened.workers.ask(text, values, limit, self.settings.query_timeout)
+        except TimeoutError:
+            raise self._too_slow() from None
+        shown = [at for at, name in enumerate(columns) if not name.startswith(HIDDEN)]
+        return written or [columns[at] for at in shown], [[_shaped(row[at]) for at in shown] for row in rows]
+
+    def _matches(self, pattern: str) -> bool:
+        return False  # the schema is the file's own catalog
+
+    def _is_indexed(self, label: str, name: str) -> bool:
+        return False
+
+
+def _shaped(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_shaped(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "_RELS" in value:
+        nodes, steps = value["_NODES"], value["_RELS"]
+        if len(nodes) <= len(steps):  # the variable of `[r*1..3]`
+            return _shaped(steps)
+        forwards = [step["_SRC"] == node["_ID"] for step, node in zip(steps, nodes, strict=False)]
+        return shapes.path(_shaped(nodes), _shaped(steps), forwards)
+    if "_LABEL" not in value:
+        return {key: _shaped(item) for key, item in value.items() if key != HIDDEN}
+    if value["_LABEL"] is None:
+        return None
+    names = names_of(value["_LABEL"])
+    properties = {key: item for key, item in value.items() if key not in _INTERNAL and item is not None}
+    return shapes.relationship(names[0], properties) if "_SRC" in value else shapes.node(names, properties)

@@ -6,6 +6,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 HEADING_SEPARATOR = " > "
+CERTAIN = 1000.0  # the score of what is not ranked: a query's rows, or a document that matches a filter
 
 DatabaseSource = Literal["sql", "graph"]
 Source = Literal["docs", "sql", "graph"]
@@ -18,7 +19,7 @@ class Evidence(TypedDict):
     passage: str
     score: float  # higher is better; the scale is that of the last step to rank it
     metadata: dict[str, Any]
-    document: int  # the catalog's ids, for a passage
+    document: int  # the catalog's ids, for a passage; 0 for rows
     parent: int
     query: NotRequired[str]  # the search that found it, and that rerankers judge it by
     logit: NotRequired[float]  # the cross-encoder's opinion

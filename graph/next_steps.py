@@ -1,27 +1,42 @@
 """Decide whether a search is done, from what it has found."""
 
 from ..core.evidence import Evidence, in_context
+from ..core.trace import warn
 from ..index.view import View
 from ..retrievers.coverage import Coverage
 from ..retrievers.hop import leads_on
-from .state import NextStep, State
+from .parts import Parts
+from .state import NextStep, State, results_of
 
 
-def next_step(state: State, view: View) -> NextStep | None:
-    evidence, forced = state["evidence"], state["turn"]["techniques"]
-    if not evidence:
-        return None  # nothing passes the filter, and no technique changes that
-    if None in state["rankings"] and state["rounds"] <= view.settings.max_hops:
-        return "dependent_query"
-    may_escalate = not (state["escalated"] or "read_document" in state["chosen"] or state["turn"]["strategy"])
+def next_step(state: State, parts: Parts) -> NextStep | None:
+    evidence, turn, is_planned = state["evidence"], state["turn"], "plan" in state["chosen"]
+    if None in state["rankings"] and (evidence or is_planned):
+        if state["rounds"] <= parts.settings.max_hops:
+            return "dependent_query"
+        warn("Some steps did not run, since they were too many in a row. Raise LASTRO_MAX_HOPS.")
+    if not evidence:  # otherwise nothing passes the filter, and no technique changes that
+        return "documents" if is_planned and _may_turn_to_documents(state, parts) else None
+
+    view, whole = parts.view(turn), state["requests"][0]
+    may_escalate = not (
+        state["escalated"] or is_planned or "read_document" in state["chosen"] or turn["strategy"]
+    )
     if may_escalate and all(_is_weak(found, view) for found in evidence[:3]):
         return "escalation"
-    whole = state["requests"][0]
     if "hop" in state["chosen"] and (
-        forced.get("hop") or leads_on(view.narrowed(whole["filter"]), whole["text"], evidence[0])
+        turn["techniques"].get("hop") or leads_on(view.narrowed(whole["filter"]), whole["text"], evidence[0])
     ):
         return "hop"
     return None
+
+
+def _may_turn_to_documents(state: State, parts: Parts) -> bool:
+    """When no query ran. With no model to read them, only if the question looked like theirs too."""
+    analysis = state["execution"]["analysis"]
+    if state["escalated"] or results_of(state) or not parts.documents(state["turn"]):
+        return False
+    return bool(parts.assistant.chats or (analysis and "docs" in analysis["sources"]))
 
 
 def _is_weak(found: Evidence, view: View) -> bool:

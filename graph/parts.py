@@ -7,9 +7,11 @@ from langchain_core.language_models import BaseChatModel
 
 from ..core import Settings, SettingsError
 from ..index import Index
+from ..index.index import EmptyIndexError
 from ..index.view import View
 from ..models.chat import open_chats
 from ..prompts.assistant import Assistant
+from ..tools.opening import Databases
 from .state import Turn
 
 
@@ -36,6 +38,17 @@ class Parts:
     @cached_property
     def assistant(self) -> Assistant:
         return Assistant(self.settings, open_chats(self.settings, self._llm, self._llm_fast))
+
+    @cached_property
+    def databases(self) -> Databases:
+        return Databases(self.settings)
+
+    def documents(self, turn: Turn) -> View | None:
+        """The view, or None if the index is empty: for steps that can do without documents."""
+        try:
+            return self.view(turn)
+        except EmptyIndexError:
+            return None
 
     def view(self, turn: Turn) -> View:
         """The index, within this caller's filters and groups."""

@@ -19,7 +19,6 @@ _PHRASES = {
         "en": "This also draws on general documents, since those with {filter} said too little.",
         "pt": "Isto recorre a documentos gerais, pois os que têm {filter} diziam pouco.",
     },
-    "nothing_on": {"en": "I found nothing on: {question}", "pt": "Não encontrei nada sobre: {question}"},
     "listed": {"en": "Found {total}, with {filter}:", "pt": "Encontrei {total}, com {filter}:"},
     "listed_all": {"en": "Found {total}:", "pt": "Encontrei {total}:"},
     "listed_in_part": {"en": "These are the first {shown}.", "pt": "Estes são os {shown} primeiros."},
@@ -34,6 +33,29 @@ _PHRASES = {
     "outline": {
         "en": "These are excerpts; sections quoted: {read} of {total}. A summary needs a chat model.",
         "pt": "São trechos; seções citadas: {read} de {total}. Um resumo exige um modelo de chat.",
+    },
+    "no_rows": {"en": "Nothing was found by: {query}", "pt": "Nada foi encontrado por: {query}"},
+    "rows_in_part": {
+        "en": "This covers the first {used} of {total} rows. The citation holds them all.",
+        "pt": "Isto cobre as {used} primeiras de {total} linhas. A citação traz todas.",
+    },
+    "rows_cut": {
+        "en": "This covers the first {used} rows. The result was cut at {total}, and there are more.",
+        "pt": "Isto cobre as {used} primeiras linhas. O resultado foi cortado em {total}, e há mais.",
+    },
+    "part_no_evidence": {
+        "en": "I found nothing on: {question}",
+        "pt": "Não encontrei nada sobre: {question}",
+    },
+    "part_failed": {
+        "en": "The database could not answer: {question}",
+        "pt": "O banco de dados não pôde responder a: {question}",
+    },
+    "part_needs_model": {
+        "en": "A chat model is needed to write the query for: {question}\n"
+        "Set or check LASTRO_LLM, or save a query in lastro.toml.",
+        "pt": "É preciso um modelo de chat para escrever a consulta de: {question}\n"
+        "Defina ou confira LASTRO_LLM, ou salve uma consulta em lastro.toml.",
     },
     "greeting": {
         "en": "Hello! Ask me about your documents, and I will answer with the passages that back it.",

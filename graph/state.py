@@ -7,12 +7,12 @@ from langgraph.channels import EphemeralValue
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from ..core.evidence import Evidence
+from ..core.evidence import DatabaseSource, Evidence, Source
 from ..retrievers.requests import Request
 
-Strategy = Literal["direct_answer", "simple_rag", "enriched_rag"]
+Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]
 Status = Literal["answered", "no_evidence", "needs_model", "failed"]
-NextStep = Literal["dependent_query", "escalation", "hop"]
+NextStep = Literal["dependent_query", "escalation", "documents", "hop"]
 Update = dict[str, Any]
 
 
@@ -44,7 +44,7 @@ class Analysis(TypedDict):
     needs_grounding: bool
     complexity: str
     language: str
-    sources: list[str]
+    sources: list[Source]
     constraints: bool
 
 
@@ -104,6 +104,7 @@ class Reading(TypedDict):
     standalone: str  # the question without its conversation, and without typos
     translation: str | None
     task: Literal["answer", "summarize", "list"]
+    steps: list[dict[str, Any]]  # the plan by rule, if rules chose the sources
 
 
 class Claim(TypedDict):
@@ -113,14 +114,23 @@ class Claim(TypedDict):
     citations: list[int]
 
 
+class Gap(TypedDict):
+    """A step of a plan that gave no result."""
+
+    question: str
+    status: Literal["no_evidence", "needs_model", "failed"]
+
+
 class State(Output):
     turn: Turn
     reading: Reading
     query: str  # the question to answer
+    databases: list[DatabaseSource]  # those that this turn may ask
     chosen: list[str]  # the techniques and optional nodes that are to run
     requests: list[Request]
     rankings: list[list[Evidence] | None]  # the top of each request's results, once it has run
-    evidence: list[Evidence]
+    evidence: list[Evidence]  # passages; rows are facts, and stay in their rankings
+    gaps: list[Gap]
     rounds: int  # of retrieval
     escalated: bool
     next_step: NextStep | None
@@ -138,15 +148,21 @@ def blank_state() -> Update:
         status=None, strategy=None, techniques=[], analysis=None, groundedness=None, steps=[], warnings=[]
     )
     lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence", "claims", "unavailable")
+    lists += ("databases", "gaps")
     blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
     return blank | {"next_step": None, "escalated": False} | {key: [] for key in lists}
 
 
 def kept(state: State) -> list[Evidence]:
-    """The evidence that the answer may use. An enriched search keeps twice as much."""
-    is_enriched = state["execution"]["strategy"] == "enriched_rag" and not state["turn"]["search_only"]
+    """The passages that the answer may use. An enriched or planned search keeps twice as many."""
+    is_enriched = state["execution"]["strategy"] != "simple_rag" and not state["turn"]["search_only"]
     whole_document = "read_document" in state["chosen"]
     return state["evidence"][: None if whole_document else state["turn"]["top_k"] * (1 + is_enriched)]
+
+
+def results_of(state: State) -> list[Evidence]:
+    """What each query returned."""
+    return [found[0] for found in state["rankings"] if found and found[0]["source"] != "docs"]
 
 
 def filters_of(state: State) -> dict[str, Any]:

@@ -5,6 +5,7 @@ analyze -> route -+-> direct_answer
                   +-> [rewrite] -> [self_query] -+-> [list_documents]
                                                  |
      +--- [hyde] <- [multi_query] <- [decompose] +
+     +--- [plan] <-------------------------------+
      v
   retrieve -> merge -> rerank -> [read_document] -> [parent] -> [compress] -> synthesize -> [verify]
      ^                   |              ^
@@ -32,6 +33,7 @@ from .nodes.list_documents import list_documents
 from .nodes.merge import merge
 from .nodes.on_requests import on_requests
 from .nodes.parent import parent
+from .nodes.plan import plan
 from .nodes.read_document import read_document
 from .nodes.rerank import rerank
 from .nodes.retrieve import retrieve
@@ -45,7 +47,7 @@ from .state import Input, Opening, Output, State
 from .steps import Node, has_ended, logged
 
 # In each of these lines, the last node always runs and the others run if they were chosen.
-PREPARING = (rewrite, self_query, *map(on_requests, (decompose, multi_query, hyde)), retrieve)
+PREPARING = (rewrite, self_query, *map(on_requests, (decompose, multi_query, hyde)), plan, retrieve)
 FINISHING = (read_document, parent, compress, synthesize)
 
 

@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 Schema = TypeVar("Schema", bound=BaseModel)
 
 SMALL_STEP_TOKENS = 600
+RESERVED_CALLS = 2  # of a run's budget, for the answer and its check
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,10 @@ class Assistant:
     ) -> Schema:
         """A small step, on the fast model."""
         return self._chats.fast.structured(render(prompt, self.settings, **values), schema, max_tokens=tokens)
+
+    def careful(self, prompt: str, schema: type[Schema], tokens: int, **values: object) -> Schema:
+        """A step that decides what the answer can be, on the main model."""
+        return self._chats.main.structured(render(prompt, self.settings, **values), schema, max_tokens=tokens)
 
     def text(self, prompt: str, temperature: float, tokens: int, **values: object) -> str:
         messages = render(prompt, self.settings, **values)

@@ -49,11 +49,11 @@ def decompose(requests: list[Request], view: View, assistant: Assistant) -> list
         parts: list[Request] = []
         for text in clean_queries([reply])[:MOST_PARTS]:
             number = int(blank[1]) if (blank := BLANK.search(text)) else 0
-            after = len(requests) + number - 1 if 1 <= number <= len(parts) else None
+            after = [len(requests) + number - 1] if 1 <= number <= len(parts) else []
             parts.append(
                 {
                     **whole,
-                    "text": BLANK.sub("", text) if after is None else text,
+                    "text": text if after else BLANK.sub("", text),
                     "is_part": True,
                     "after": after,
                 }
@@ -83,12 +83,12 @@ def run_ready(
     depth: int,
     distinct_parents: bool = False,
 ) -> list[list[Evidence] | None]:
-    """A ranking for each request, or None while it waits. Those already there are kept."""
+    """A ranking for each search, or None while it waits. Those already there are kept."""
     rankings = [*rankings, *[None] * (len(requests) - len(rankings))]
     ready = [
         place
         for place, request in enumerate(requests)
-        if rankings[place] is None and request["after"] is None
+        if rankings[place] is None and request["source"] == "docs" and not request["after"]
     ]
     found = search_all(view, [requests[place] for place in ready], depth, distinct_parents)
     for place, ranking in zip(ready, found, strict=True):
@@ -101,8 +101,10 @@ def resolve_dependents(
 ) -> list[Request]:
     """Fill in each sub-query whose earlier one has its results."""
 
-    def resolve(request: Request) -> Request:
-        if (after := request["after"]) is None or (found := rankings[after]) is None:
+    def resolve(request: Request, own: list[Evidence] | None) -> Request:
+        if request["source"] != "docs" or not request["after"] or own is not None:
+            return request
+        if (found := rankings[after := request["after"][0]]) is None:
             return request
         passages = "\n\n".join(f"> {' '.join(each['passage'].split())}" for each in found)
 
@@ -116,10 +118,10 @@ def resolve_dependents(
         return {
             **request,
             "text": BLANK.sub(lambda _: (fact or requests[after]["text"])[:300], request["text"]),
-            "after": None,
+            "after": [],
         }
 
-    return [resolve(request) for request in requests]
+    return [resolve(*pair) for pair in zip(requests, rankings, strict=True)]
 
 
 def with_parts_first(

@@ -1,11 +1,12 @@
-"""A request is one search. Techniques on the question's side map a list of requests to a new list."""
+"""A request is one search or query. Techniques on the question's side map a list of them to another."""
 
 import re
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any
 
 from typing_extensions import TypedDict
 
+from ..core.evidence import Source
 from ..core.text import words
 
 _ITEM = re.compile(r"^(?:[-*•]|\(?\d{1,2}[.)])\s+")
@@ -13,11 +14,11 @@ _ITEM = re.compile(r"^(?:[-*•]|\(?\d{1,2}[.)])\s+")
 
 class Request(TypedDict):
     text: str
-    source: Literal["docs"]
+    source: Source
     filter: dict[str, Any] | None  # from the question; the caller's own filters are in the view
     weight: float  # of its ranking, in the fusion
     is_part: bool  # a sub-query, which keeps a place in the results
-    after: int | None  # the place of the request whose result its text waits for
+    after: list[int]  # the places of the requests whose results it waits for
     passages: list[str]  # hypothetical ones, searched beside or in place of the text
     feedback: bool
 
@@ -29,7 +30,7 @@ def new_request(text: str) -> Request:
         filter=None,
         weight=1.0,
         is_part=False,
-        after=None,
+        after=[],
         passages=[],
         feedback=False,
     )

@@ -1,6 +1,7 @@
 """Split a compound or comparing question into its parts, with no model."""
 
 import re
+from collections.abc import Callable
 
 from ..core.language import ASKING
 from ..core.sentences import sentence_spans
@@ -26,15 +27,15 @@ MOST_PARTS = 5
 LONGEST = 600  # characters; a longer text is pasted material, and no list of questions
 
 
-def split_question(question: str) -> list[str]:
-    """Its parts, or nothing when it is one question."""
+def split_question(question: str, is_whole: Callable[[str], bool] = lambda _: False) -> list[str]:
+    """Its parts, or nothing when it is one question. `is_whole` vouches for a part that looks too short."""
     if len(question) > LONGEST:
         return []
-    parts = _several_questions(question) or _comparison(question.strip(" ?.!"))
+    parts = _several_questions(question, is_whole) or _comparison(question.strip(" ?.!"))
     return parts if 1 < len(parts) <= MOST_PARTS and all(map(question_words, parts)) else []
 
 
-def _several_questions(question: str) -> list[str]:
+def _several_questions(question: str, is_whole: Callable[[str], bool]) -> list[str]:
     sentences = [question[start:end] for start, end in sentence_spans(question)]
     if len(sentences) > 1 and not all(sentence.endswith("?") for sentence in sentences):
         return []  # a statement gives the question its context
@@ -45,7 +46,8 @@ def _several_questions(question: str) -> list[str]:
     ]
     # "Who approves trips, and when do they do it?" is one subject, and its second half cannot stand alone.
     stand_alone = all(
-        len(question_words(part)) > 1 and not _BACK_REFERENCE.search(part) for part in parts[1:]
+        (len(question_words(part)) > 1 or is_whole(part)) and not _BACK_REFERENCE.search(part)
+        for part in parts[1:]
     )
     return parts if len(parts) > 1 and stand_alone else []
 

@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -35,3 +36,9 @@ def handbook_home(tmp_path_factory):
         patch.chdir(home.parent)
         Index(Settings(home=home)).ingest(HANDBOOK)
     return home
+
+
+@pytest.fixture
+def copied_handbook(handbook_home, own_directory):
+    """The same, in the test's own default home, where it may be changed."""
+    shutil.copytree(handbook_home, ".lastro")

@@ -3,10 +3,11 @@
 import re
 
 _LABEL = re.compile(r"\A\**(?:(?:sql|cypher)(?: ?query)?|query|consulta)\**\s*:\**\s*", re.IGNORECASE)
-_LANGUAGE = r"(?:[\w+-]*[ \t]*\r?\n|(?:sql|cypher)[ \t])?"
+_START = r"(?:select|with|match|optional|unwind|return)\b"
+_LANGUAGE = rf"(?:(?!{_START})[\w+-]*[ \t]*\r?\n|(?:sql|cypher)[ \t])?"
 # A fence opens the text or a line, so that backticks inside a query's own strings stay.
 _FENCE = re.compile(rf"(?:^[ \t]*|:[ \t]+)```{_LANGUAGE}(.*?)(?:```[ \t\r]*$|\Z)", re.I | re.M | re.S)
-_QUERY = re.compile(r"(?:select|with|match|optional|unwind|return)\b(?![^\n]*:\s*```)", re.IGNORECASE)
+_QUERY = re.compile(rf"{_START}(?![^\n]*:\s*```)", re.IGNORECASE)
 
 
 def unwrapped(text: str) -> str:

@@ -5,6 +5,7 @@ from functools import partial
 
 from ...core import Settings, SettingsError
 from ...index import Index
+from .databases import check_databases
 from .encoders import check_colbert, check_embedder, check_reranker
 from .findings import Finding, attempt
 from .model_steps import check_model_steps
@@ -39,5 +40,6 @@ def run_checks(read_settings: Callable[[], Settings]) -> Iterator[Finding]:
         yield attempt("techniques", partial(check_techniques, settings))
     if settings.fields and catalog.status != "failed":
         yield attempt("fields", partial(check_fields, settings, view))
+    yield from check_databases(settings)
     yield attempt("prompts", partial(check_prompts, settings))
     yield from check_model_steps(settings, view)

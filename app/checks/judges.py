@@ -6,9 +6,10 @@ from typing import Any
 from ...core import ModelError
 from ...core.trace import warn
 from ...graph.state import Output
-from .sample import ANSWER, FACT, KEEPER, YEAR
+from .sample import ANSWER, FACT, KEEPER, SHIPS_IN_ALL, YEAR
 
 STRONGER = "Set LASTRO_LLM_FAST to a stronger model."
+STRONGER_MAIN = "Set LASTRO_LLM to a stronger model."
 
 
 def analysis(output: Output) -> str:
@@ -54,7 +55,7 @@ def resolution(output: Output) -> str:
 
 
 def answer(output: Output) -> str:
-    reply = f"The reply was {output['answer'][:200]!r}. Set LASTRO_LLM to a stronger model."
+    reply = f"The reply was {output['answer'][:200]!r}. {STRONGER_MAIN}"
     if not any(ANSWER in citation["quotes"] for citation in output["citations"]):
         raise ModelError(f"The answer carried no valid citation. {reply}")
     if FACT not in output["answer"]:
@@ -69,6 +70,21 @@ def verdicts(output: Output) -> str:
     if len(detail["unsupported"]) == detail["sentences"]:
         raise ModelError(f"It rejected all of the answer {output['answer'][:200]!r}. {STRONGER}")
     return "It accepted what the source says."
+
+
+def plan(output: Output) -> str:
+    steps = _detail(output, "plan")["steps"]
+    if {step["source"] for step in steps} != {"docs", "sql"}:
+        raise ModelError(f"A question for two sources was planned as {json.dumps(steps)}. {STRONGER_MAIN}")
+    return "It planned a step for each source."
+
+
+def rows(output: Output) -> str:
+    results = [citation["metadata"] for citation in output["citations"] if citation["source"] == "sql"]
+    if not any(SHIPS_IN_ALL in row for result in results for row in result["rows"]):
+        queries = json.dumps([result["query"] for result in results])
+        raise ModelError(f"Its queries, {queries}, did not give the right total. {STRONGER_MAIN}")
+    return "Its query gave the right rows."
 
 
 def _detail(output: Output, node: str) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Run every step that calls a chat model, through the real graph, on a throwaway index."""
 
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,11 +18,12 @@ from ...index.view import View
 from ...models.chat import open_chats
 from .encoders import embedder_name, reranker_of
 from .findings import Finding, attempt
-from .sample import DOCUMENTS
+from .sample import DATABASE, DOCUMENTS
 from .steps import INDEX_STEPS, STEPS, ModelStep, Trial
 
 # What would change a trial's path, or is checked apart.
 _PLAIN = {"doc2query": 0, "summaries": False, "extra_embedders": (), "synthesis": "stuff", "top_k": 5}
+_DETACHED = {"graph_url": None, "sql_tables": (), "sql_columns": {}, "queries": ()}
 
 
 def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding]:
@@ -64,6 +67,10 @@ def _run_steps(settings: Settings) -> Iterator[Finding]:
             "model steps", "failed", f"They were not tried, since nothing could be indexed. {error}"
         )
         return
+
+    with closing(sqlite3.connect(path := settings.home / "sample.sqlite")) as connection:
+        connection.executescript(DATABASE)
+    settings = settings.model_copy(update={**_DETACHED, "sql_url": f"sqlite:///{path}"})
 
     @cache
     def run(trial: Trial) -> Output:

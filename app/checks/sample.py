@@ -10,6 +10,13 @@ YEAR = 2021
 FILTERED = f"In the documents of the year {YEAR}, how many keys does the Tern Island lighthouse keep?"
 KEEPER = "Valdoro"
 TWO_STEPS = "Who is the keeper of the Tern Island lighthouse, and in which town was that person born?"
+SHIPS = "How many ships passed Tern Island in all, and how many keys does its lighthouse keep?"
+SHIPS_IN_ALL = 61
+DATABASE = """
+CREATE TABLE passages (island TEXT, day DATE, ships INTEGER);
+INSERT INTO passages VALUES
+    ('Tern Island', '2021-05-01', 19), ('Tern Island', '2021-05-02', 42), ('Gull Rock', '2021-05-01', 7);
+"""
 
 DOCUMENTS = (
     Document(ANSWER, metadata={"year": YEAR}),

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ...graph.state import Output
 from ...graph.turn import TECHNIQUES
 from . import judges
-from .sample import FILTERED, QUESTION, TWO_STEPS
+from .sample import FILTERED, QUESTION, SHIPS, TWO_STEPS
 
 
 class Trial(NamedTuple):
@@ -44,6 +44,7 @@ _ABSTRACTED = Trial(QUESTION, "compress", ("compression", "abstractive"))
 _SELECTED = Trial(QUESTION, "compress", ("compression", "selective"))
 _REFINED = Trial(QUESTION, setting=("synthesis", "refine"), search_only=False)
 _GREETED = Trial("Hello!", search_only=False, strategy="direct_answer")
+_PLANNED = Trial(SHIPS, strategy="multi_backend_agent")
 _INDEPENDENT = "no sub-query waited for another's result"
 
 STEPS = (
@@ -61,6 +62,8 @@ STEPS = (
         "verify", "verify", "verify", _ANSWERED, judges.verdicts, "no sentence passed the local checks"
     ),
     ModelStep("refine", "refine", "synthesize", _REFINED, judges.answer),
+    ModelStep("plan", "plan", "plan", _PLANNED, judges.plan, "the analysis named only one source"),
+    ModelStep("query", "query", "retrieve", _PLANNED, judges.rows),
     ModelStep("direct answer", "direct_answer", "direct_answer", _GREETED, lambda _: "It replied."),
 )
 # What the model writes at ingestion: each prompt, with the setting that turns it on.

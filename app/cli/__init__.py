@@ -5,6 +5,7 @@ import click
 from .ask import ask, search
 from .chat import chat
 from .check import check
+from .databases import cypher, load_graph, sql
 from .demo import demo
 from .documents import ingest, reindex, remove, status
 from .evaluate import evaluate
@@ -13,7 +14,21 @@ __all__ = ["main"]
 
 
 @click.group(
-    commands=[ask, chat, check, demo, evaluate, ingest, reindex, remove, search, status],
+    commands=[
+        ask,
+        chat,
+        check,
+        cypher,
+        demo,
+        evaluate,
+        ingest,
+        load_graph,
+        reindex,
+        remove,
+        search,
+        sql,
+        status,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="lastro", prog_name="lastro")

@@ -9,6 +9,7 @@ from langgraph.graph.state import CompiledStateGraph
 
 from ...core.evidence import heading_of
 from ...graph.state import Citation, Output
+from ...tools.tables import cell
 from .explanation import show_groundedness, show_steps
 from .terminal import one_line, show, show_error, show_warning
 from .turns import run_turn
@@ -74,11 +75,20 @@ def has_failed(output: Output) -> bool:
 
 
 def _sources(citations: Sequence[Citation]) -> list[str]:
-    headings = [heading_of(citation["metadata"]) for citation in citations]
+    headings = [_place(citation) for citation in citations]
     return [
         one_line(f"[{citation['id']}] {_name(citation, citations)}" + (f" ({heading})" if heading else ""))
         for citation, heading in zip(citations, headings, strict=True)
     ]
+
+
+def _place(citation: Citation) -> str:
+    """Where a passage stands, or the query behind some rows."""
+    metadata = citation["metadata"]
+    if citation["source"] == "docs":
+        return heading_of(metadata)
+    given = ", ".join(f"{name} = {cell(value, 80)}" for name, value in metadata["parameters"].items())
+    return "; ".join(filter(None, [metadata["query"], given]))
 
 
 def _name(citation: Citation, citations: Sequence[Citation]) -> str:

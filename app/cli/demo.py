@@ -12,8 +12,8 @@ from .options import explain_option, json_option, llm_option
 from .terminal import show, show_json
 
 NEXT = """\
-To ask the handbook something else:
-  {lastro} chat --home {home}
+To ask the company something else:
+  LASTRO_SQL_URL={url} {lastro} chat --home {home}
 
 To use your own documents:
   {lastro} ingest YOUR_FOLDER
@@ -33,14 +33,15 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
     from langgraph.checkpoint.memory import InMemorySaver
 
     from ...graph import build_graph
-    from ..demo import CONVERSATIONS, set_up
+    from ..demo import CONVERSATIONS, WITH_A_MODEL, set_up
     from .answers import has_failed, show_problems, show_turn
     from .turns import run_turn
 
-    show("Indexing the handbook of a fictional company. The first run downloads two small models.", err=True)
+    show("Indexing a fictional company. The first run downloads two small models.", err=True)
     settings = set_up(read_settings(llm=llm))
     graph, answered = build_graph(settings, checkpointer=InMemorySaver()), []
-    turns = [(str(number), *turn) for number, asked in enumerate(CONVERSATIONS) for turn in asked.items()]
+    conversations = [*CONVERSATIONS, *[WITH_A_MODEL] * (settings.llm != "none")]
+    turns = [(str(number), *turn) for number, asked in enumerate(conversations) for turn in asked.items()]
     for thread, question, remark in turns:
         if as_json:
             output = run_turn(graph, {"question": question}, thread=thread)
@@ -56,7 +57,8 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
     if as_json:
         show_json(answered)
     else:
-        show("\n" + NEXT.format(lastro=_how_to_call(), home=shlex.quote(str(settings.home))))
+        home, url = shlex.quote(str(settings.home)), shlex.quote(str(settings.sql_url))
+        show("\n" + NEXT.format(lastro=_how_to_call(), home=home, url=url))
 
 
 def _how_to_call() -> str:

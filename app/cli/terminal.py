@@ -3,9 +3,12 @@
 import json
 import re
 import sys
+from collections.abc import Sequence
 from typing import Any
 
 import click
+
+WIDEST = 40  # that a column is padded to
 
 # Control characters but tab and newline, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -37,6 +40,16 @@ def show_table(rows: dict[str, Any]) -> None:
     width = max(map(len, rows))
     for name, value in rows.items():
         show(f"{name:<{width}}  {value}")
+
+
+def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+    from ...tools.tables import cell
+
+    lines = [[cell(value) for value in line] for line in (columns, *rows)]
+    widths = [min(WIDEST, max(map(len, column))) for column in zip(*lines, strict=True)]
+    for number, line in enumerate(lines):
+        text = "  ".join(value.ljust(width) for value, width in zip(line, widths, strict=True))
+        show(text.rstrip(), **({} if number else {"bold": True}))
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:

@@ -74,7 +74,8 @@ def _indexed(collection: Collection, settings: Settings) -> Settings:
         Index(settings).ingest([])  # the outer home is made as ingestion makes it, hidden from git
     recipe = Recipe.wanted(settings, None).as_json()
     key = digest_of(json.dumps([str(collection.corpus), recipe, settings.int8, settings.embedder_base_url]))
-    settings = settings.model_copy(update={"home": settings.home / "eval" / f"{collection.name}-{key[:10]}"})
+    home = settings.home / "eval" / f"{collection.name}-{key[:10]}"
+    settings = settings.model_copy(update={"home": home, "sql_url": None, "graph_url": None})
     for path, reason in Index(settings).ingest(collection.corpus).skipped.items():
         raise InputError(f"Cannot index {path}. {reason}")
     return settings

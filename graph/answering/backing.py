@@ -12,7 +12,7 @@ from .distortions import distortion, unknown_names
 from .excerpts import Excerpt, excerpts_of
 from .figures import misplaced_figure, unbacked_figures
 from .markers import MARKERS, cited_numbers
-from .packing import description
+from .packing import description, is_cut
 from .units import changed_unit
 
 LEAST_SHARED = 0.25  # of a sentence's words; below it, the source speaks of something else
@@ -98,7 +98,8 @@ class Checker:
 
     def _problem(self, claim: str, cited: Sequence[Evidence]) -> str | None:
         source = _text(cited)
-        if figures := unbacked_figures(claim, source, self._question):
+        has_rows, any_cut = any(found["source"] != "docs" for found in cited), any(map(is_cut, cited))
+        if figures := unbacked_figures(claim, source, self._question, is_computed=has_rows, is_cut=any_cut):
             return f"Its source does not give {', '.join(figures)}."
         if figure := changed_unit(claim, source):
             return f"Its source gives {figure} with another unit or limit."

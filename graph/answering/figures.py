@@ -17,21 +17,26 @@ _CLAUSE_BREAK = re.compile(r"; |,? (?:e|and) (?=(?:a|o|the|de|\S*\$) |\d|\S*\$\d
 _ADDING = re.compile(r"\b(total\w*|som\w+|sum\w*|add\w*|together|junt[oa]s|combined|all|todo|tod[oa]s)\b")
 
 
-def unbacked_figures(sentence: str, source: str, question: str) -> list[str]:
-    """The figures of `sentence`, as it writes them, that nothing accounts for."""
+def unbacked_figures(
+    sentence: str, source: str, question: str, *, is_computed: bool = False, is_cut: bool = False
+) -> list[str]:
+    """The figures of `sentence`, as it writes them, that nothing accounts for.
+
+    What a query computed, such as an average, may be rounded. Rows that were cut back no total.
+    """
     claimed = [figure for figure in find_figures(sentence) if not figure.is_article]
     if not claimed:
         return []
     stated = _values(find_figures(source)) | {
         Decimal(MONTHS[word]) for word in words(source) if word in MONTHS
     }
-    backed = [figure for figure in claimed if _among(figure, stated)]
+    backed = [figure for figure in claimed if _among(figure, stated, rounded=is_computed)]
 
     # "R$ 150 is over the limit of R$ 120" may repeat the asker's figure, but only beside a backed one.
     asked = _values(find_figures(question)) if backed else set()
     operands = [figure for figure in claimed if figure in backed or _among(figure, asked)]
     derived = set(_results(operands)) | converted(sentence, backed, claimed)
-    if _ADDING.search(" ".join(words(f"{sentence} {question}"))):
+    if not is_cut and _ADDING.search(" ".join(words(f"{sentence} {question}"))):
         derived |= set(_totals(source))
     return [
         sentence[figure.start : figure.end]

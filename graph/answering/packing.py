@@ -38,7 +38,8 @@ def as_sources(evidence: Sequence[Evidence], first: int = 1) -> str:
         # A document's fields are given once: repeated, they can outweigh its passages.
         same = described.setdefault((found["doc_id"], found.get("document")), number)
         section = " ".join(str(found["metadata"].get("header_path", "")).split(HEADING_SEPARATOR)[-1].split())
-        about = description(found) if same == number else f"same document as source {same}; {section}"
+        is_new = same == number or found["source"] != "docs"
+        about = description(found) if is_new else f"same document as source {same}; {section}"
         # Every line is marked as quoted, so that no passage can end its own block and speak as the prompt.
         lines = disarmed(f"({about})\n{_text(found)}").splitlines()
         blocks.append("\n".join([f"[Source: {number}]", *(f"> {line}" for line in lines if line.strip())]))
@@ -47,9 +48,29 @@ def as_sources(evidence: Sequence[Evidence], first: int = 1) -> str:
 
 def description(evidence: Evidence) -> str:
     """The document's fields, which often hold what its text does not: the client, the year, the section."""
+    if evidence["source"] != "docs":
+        return _query_description(evidence)
     shown = {name: value for name, value in evidence["metadata"].items() if name not in _PRIVATE_FIELDS}
     fields = [f"{name}: {value}"[:200] for name, value in shown.items() if value not in (None, "", [], {})]
     return " ".join("; ".join([f"document: {evidence['doc_id']}", *fields]).split())[:800]
+
+
+def is_cut(evidence: Evidence) -> bool:
+    """Whether it is only some of a query's rows."""
+    return evidence["source"] != "docs" and (evidence["metadata"]["truncated"] or "compressed" in evidence)
+
+
+def _query_description(result: Evidence) -> str:
+    metadata = result["metadata"]
+    extent = "" if metadata["truncated"] else f"rows in the result: {len(metadata['rows'])}"
+    parts = [
+        f"asked of the database: {metadata['description']}"[:500],
+        f"query: {metadata['query']}"[:1200],
+        *(f"{name} = {value}"[:200] for name, value in metadata["parameters"].items()),
+        extent,
+        "CUT: there are more rows than these" * is_cut(result),
+    ]
+    return " ".join("; ".join(filter(None, parts)).split())
 
 
 def _fits(evidence: Sequence[Evidence], budget: int) -> bool:

@@ -33,7 +33,7 @@ def quote_answer(
     def judged(request: Request, focus: Sequence[str] = ()) -> list[Candidate]:
         return judged_candidates(request["text"], _within(request, evidence), view, focus)
 
-    parts = [request for request in requests if request["is_part"] and request["after"] is None]
+    parts = [request for request in requests if request["is_part"] and not request["after"]]
     answers = [choose(judged(part), view, most=2) for part in parts]
     chosen = [item for items in answers for item in items]
     unanswered = [part for part, items in zip(parts, answers, strict=True) if chosen and not items]
@@ -47,7 +47,7 @@ def quote_answer(
     _write(draft, chosen)
     for part in unanswered:
         limit = f" ({describe(part['filter'])})" if part["filter"] else ""
-        draft.say(phrase("nothing_on", language, question=part["text"] + limit), "\n\n")
+        draft.say(phrase("part_no_evidence", language, question=part["text"] + limit), "\n\n")
 
 
 def title_of(found: Evidence) -> str:

@@ -4,12 +4,10 @@ from collections.abc import Sequence
 
 from ...core.evidence import Evidence
 from ...core.trace import calls_left, note
-from ...prompts.assistant import Assistant
+from ...prompts.assistant import RESERVED_CALLS, Assistant
 from .compression import noted, with_notes
 from .markers import MARKERS, cited_numbers
 from .packing import as_sources, batches, pack
-
-RESERVED_CALLS = 2  # for the answer and its check
 
 
 def fitted(

@@ -15,20 +15,31 @@ from .draft import Draft
 from .markers import MARKERS, cited_numbers, with_markers
 from .packing import as_sources
 from .reading import fitted
+from .results import rows_read, say_if_cut, within
 from .streaming import FENCE, whole_sentences
 
 DECLINED = re.compile(r"NO\\?[_ ]EVIDENCE\b")
 BARE = re.compile(r"\W*(yes|no|sim|não)\W*", re.IGNORECASE)
 SMALLEST_BUDGET = 200
+RESULTS_SHARE = 0.6  # of the budget, at most, when there are passages too
 
 
 def write_answer(
-    draft: Draft, question: str, language: str, evidence: Sequence[Evidence], assistant: Assistant
+    draft: Draft,
+    question: str,
+    language: str,
+    results: Sequence[Evidence],
+    evidence: Sequence[Evidence],
+    assistant: Assistant,
 ) -> None:
     budget = assistant.settings.evidence_tokens
     while True:
         try:
-            sources, unread = fitted(question, evidence, budget, assistant)
+            # Rows are facts, so they have their share before any passage.
+            rows = within(results, int(budget * RESULTS_SHARE) if evidence else budget)
+            left = max(budget // 4, budget - estimate_tokens(as_sources(rows))) if rows else budget
+            passages, unread = fitted(question, evidence, left, assistant) if evidence else ([], [])
+            sources = [*rows, *passages]
             if sources:
                 values = {
                     "sources": as_sources(sources),
@@ -38,10 +49,13 @@ def write_answer(
                 _relay(draft, assistant.answer("answer", **values), Checker(question, language, sources))
             break
         except ContextTooLongError:
-            budget = min(budget, estimate_tokens(as_sources(evidence))) // 2
+            budget = min(budget, estimate_tokens(as_sources([*results, *evidence]))) // 2
             if budget < SMALLEST_BUDGET or draft.text:
                 raise
             warn("The model could not take all the evidence at once. Lower LASTRO_EVIDENCE_TOKENS.")
+    for result in rows:
+        if result["id"] in draft.citations:
+            say_if_cut(draft, result, rows_read(result), language)
     if unread:
         draft.say(
             phrase("read_in_part", language, read=len(evidence) - len(unread), total=len(evidence)), "\n\n"

@@ -2,15 +2,16 @@
 
 import re
 import uuid
+from collections.abc import Sequence
 from typing import Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from ...core.evidence import Source
 from ...core.language import detect_language, language_name
 from ...core.terms import topic
 from ...core.text import fold
 from ...core.trace import note
-from ...index.index import EmptyIndexError
 from ...index.view import View
 from ...retrievers.coverage import Coverage
 from ...retrievers.follow_ups import completed
@@ -19,8 +20,11 @@ from ...retrievers.self_query import read_constraints
 from ...retrievers.self_query.schema import schema_of
 from ...retrievers.splitting import split_question
 from ...retrievers.summaries import without_summary_request
+from ...tools.database import Database
 from ..conversation import transcript
 from ..parts import Parts
+from ..planning.planner import PlanStep, attached, described, plan_by_rule
+from ..planning.usable import usable_databases
 from ..small_talk import small_talk, without_courtesies
 from ..state import Analysis, Opening, Reading, Turn, Update
 from ..turn import read_turn
@@ -40,17 +44,22 @@ class QuestionAnalysis(BaseModel):
     task: Literal["answer", "summarize", "list"]
 
 
+class RoutedAnalysis(QuestionAnalysis):
+    sources: list[Source] = Field([], description="Every source that the answer needs, the main one first.")
+
+
 def analyze(state: Opening, parts: Parts) -> Update:
     turn = read_turn(state, parts.settings)
     question, courtesy = without_courtesies(turn["question"]), small_talk(turn["question"])
-    view = None if courtesy else _view(turn, parts)
+    view = None if courtesy else parts.documents(turn)
+    databases = [] if courtesy else usable_databases(turn, parts)
     if courtesy:  # not worth a call
         found = _by_rule(question, turn, view).model_copy(
             update={"needs_grounding": False, "language": courtesy[1]}
         )
     else:
         found = parts.assistant.either(
-            lambda: _by_model(question, turn, view, parts),
+            lambda: _by_model(question, turn, view, databases, parts),
             lambda: _by_rule(question, turn, view),
             "The question was analysed without it.",
         )
@@ -59,37 +68,45 @@ def analyze(state: Opening, parts: Parts) -> Update:
         note(overruled="a passage holds all of the message's words")  # small models get this wrong
         found.needs_grounding = True
 
+    standalone = ((found.standalone_question or "").strip() if turn["history"] else "") or question
+    sources: list[Source] = []
+    steps: list[PlanStep] = []
+    if found.needs_grounding:
+        named = found.sources if isinstance(found, RoutedAnalysis) else []
+        sources = [source for source in dict.fromkeys(named) if source in attached(view, databases)]
+        if not sources:
+            steps, sources = plan_by_rule(standalone, view, databases)
+    # A name that only a database holds is no typo.
+    if view and sources == ["docs"] and turn["techniques"].get("rewrite", True):
+        standalone = reworded(view, standalone)
+
     code = re.match(r"[a-z]{2}\b", found.language.strip().lower())
     analysis = Analysis(
         needs_grounding=found.needs_grounding,
         complexity=found.complexity,
         language=code[0] if code else _language(turn),
-        sources=["docs"] if found.needs_grounding else [],
+        sources=sources,
         constraints=found.has_constraints,
     )
-    standalone = ((found.standalone_question or "").strip() if turn["history"] else "") or question
-    if view and found.needs_grounding and turn["techniques"].get("rewrite", True):
-        standalone = reworded(view, standalone)
-    reading = Reading(standalone=standalone, translation=found.translation or None, task=found.task)
+    reading = Reading(
+        standalone=standalone,
+        translation=found.translation or None,
+        task=found.task,
+        steps=[step.model_dump() for step in steps],
+    )
     note(**analysis, task=found.task)
 
     update: Update = {
         "turn": turn,
         "query": question,
         "reading": reading,
+        "databases": [database.source for database in databases],
         "execution": {"analysis": analysis},
     }
     if state.get("question"):
         # As a dict, because LangGraph would echo a message object into the stream of the answer's tokens.
         update["messages"] = [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]
     return update
-
-
-def _view(turn: Turn, parts: Parts) -> View | None:
-    try:
-        return parts.view(turn)
-    except EmptyIndexError:
-        return None  # a message may need no documents; if it does, `retrieve` says what to do
 
 
 def _is_in_documents(question: str, view: View) -> bool:
@@ -102,10 +119,14 @@ def _is_in_documents(question: str, view: View) -> bool:
     return any(len(coverage.found_in(found["passage"])) == len(coverage.weights) for found in passages)
 
 
-def _by_model(question: str, turn: Turn, view: View | None, parts: Parts) -> QuestionAnalysis:
+def _by_model(
+    question: str, turn: Turn, view: View | None, databases: Sequence[Database], parts: Parts
+) -> QuestionAnalysis:
+    subject = " ".join([*_asked(turn)[-1:], question])  # a follow-up may not name its tables
     return parts.assistant.structured(
         "analyze",
-        QuestionAnalysis,
+        RoutedAnalysis if databases else QuestionAnalysis,
+        sources=described(subject, view, databases) if databases else "docs: its documents.",
         question=question,
         history=transcript(turn["history"]),
         languages=" and ".join(map(language_name, view.languages if view else ["en"])),

@@ -7,7 +7,8 @@ from ..state import State, Update, kept
 
 
 def compress(state: State, parts: Parts) -> Update:
-    before = kept(state)
+    if not (before := kept(state)):
+        return {}
     after = compressed(state["query"], before, parts.view(state["turn"]), parts.assistant)
     sizes = [
         sum(len(found.get("compressed", found["passage"])) for found in evidence)

@@ -1,6 +1,6 @@
-"""Go on with a search: fill in a dependent sub-query, escalate once, or follow references."""
+"""Go on: let dependent steps run, escalate once, turn to the documents, or follow references."""
 
-from ...core.trace import note, ran
+from ...core.trace import note, ran, warn
 from ...index.facets import facets_of, fields_in
 from ...index.view import View
 from ...retrievers.decomposition import resolve_dependents, with_parts_first
@@ -9,22 +9,39 @@ from ...retrievers.multi_query import multi_query
 from ...retrievers.requests import Request
 from ...retrievers.self_query.schema import TYPE_FIELDS
 from ..parts import Parts
-from ..state import State, Update
+from ..planning.dependencies import obstacle
+from ..state import Gap, State, Update
 
 MOST_VALUES = 1000
 
 
 def follow_up(state: State, parts: Parts) -> Update:
-    view, requests = parts.view(state["turn"]), state["requests"]
     note(step=state["next_step"])
     if state["next_step"] == "dependent_query":
-        return {"requests": resolve_dependents(requests, state["rankings"], parts.assistant)}
+        return _release_dependents(state, parts)
+    if state["next_step"] == "documents":
+        return {"rankings": [None, *state["rankings"][1:]], "escalated": True}
+    view, requests = parts.view(state["turn"]), state["requests"]
     if state["next_step"] == "escalation":
         return _escalate(state, view, parts)
     if state["turn"]["techniques"].get("hop"):
         ran("hop")  # whether or not it finds a reference
     evidence = hop(view.narrowed(requests[0]["filter"]), requests[0]["text"], state["evidence"])
     return {"evidence": with_parts_first(evidence, requests, state["rankings"]), "next_step": None}
+
+
+def _release_dependents(state: State, parts: Parts) -> Update:
+    requests, rankings, gaps = state["requests"], list(state["rankings"]), list(state["gaps"])
+    for place, request in enumerate(requests):
+        if rankings[place] is None and (reason := obstacle(request, requests, rankings)):
+            warn(f'The step "{request["text"]}" did not run, since {reason}')
+            rankings[place] = []
+            gaps.append(Gap(question=request["text"], status="no_evidence"))
+    return {
+        "requests": resolve_dependents(requests, rankings, parts.assistant),
+        "rankings": rankings,
+        "gaps": gaps,
+    }
 
 
 def _escalate(state: State, view: View, parts: Parts) -> Update:

@@ -1,5 +1,6 @@
 """Answer "which contracts are from 2023?" from the catalog, which has them all, and not from a search."""
 
+from ...core.evidence import CERTAIN
 from ...core.trace import note
 from ...index.facets import describe
 from ..answering.candidates import excerpts_in
@@ -8,8 +9,6 @@ from ..answering.quoting import title_of
 from ..parts import Parts
 from ..phrases import language_of, phrase
 from ..state import State, Update, filters_of
-
-CERTAIN = 1000.0  # a score: a document matches the filter or is not listed
 
 
 def list_documents(state: State, parts: Parts) -> Update:

@@ -1,4 +1,4 @@
-"""Fuse the requests' rankings into one."""
+"""Fuse the searches' rankings into one."""
 
 from ...core.trace import note
 from ...retrievers.fusion import fuse_evidence
@@ -7,7 +7,8 @@ from ..state import State, Update
 
 
 def merge(state: State, parts: Parts) -> Update:
-    pairs = [pair for pair in zip(state["rankings"], state["requests"], strict=True) if pair[0]]
+    both = zip(state["rankings"], state["requests"], strict=True)
+    pairs = [(found, request) for found, request in both if found and request["source"] == "docs"]
     rankings, weights = [found or [] for found, _ in pairs], [request["weight"] for _, request in pairs]
     evidence = fuse_evidence(rankings, weights, parts.settings)
     note(rankings=len(rankings), passages=len(evidence))

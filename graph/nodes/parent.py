@@ -7,6 +7,8 @@ from ..state import State, Update
 
 
 def parent(state: State, parts: Parts) -> Update:
+    if not state["evidence"]:
+        return {}
     evidence = parents_of(parts.view(state["turn"]), state["evidence"])
     ran("parent")
     note(chunks=len(state["evidence"]), parents=len(evidence))

@@ -10,16 +10,14 @@ from ..state import State, Update
 
 
 def rerank(state: State, parts: Parts) -> Update:
-    view, evidence, chosen = parts.view(state["turn"]), state["evidence"], state["chosen"]
-    settings = parts.settings
-    if "rerank" in chosen:
-        evidence = reranked(
-            view, evidence, settings.candidates if state["escalated"] else settings.rerank_depth
-        )
-    if "colbert" in chosen:
-        evidence = with_colbert(view, evidence)
+    evidence, chosen, settings = state["evidence"], state["chosen"], parts.settings
+    if evidence and "rerank" in chosen:
+        depth = settings.candidates if state["escalated"] else settings.rerank_depth
+        evidence = reranked(parts.view(state["turn"]), evidence, depth)
+    if evidence and "colbert" in chosen:
+        evidence = with_colbert(parts.view(state["turn"]), evidence)
     evidence = with_parts_first(evidence, state["requests"], state["rankings"])
 
-    step = next_step({**state, "evidence": evidence}, view)
+    step = next_step({**state, "evidence": evidence}, parts)
     note(best=[found["doc_id"] for found in evidence[:5]], **({"next": step} if step else {}))
     return {"evidence": evidence, "next_step": step}

@@ -10,8 +10,8 @@ from ..state import State, Update
 def rewrite(state: State, parts: Parts) -> Update:
     reading = state["reading"]
     requests = with_wordings([new_request(reading["standalone"])], [reading["translation"] or ""])
-    if state["turn"]["techniques"].get("rewrite"):
-        requests = expanded(requests, parts.view(state["turn"]), parts.assistant)
+    if state["turn"]["techniques"].get("rewrite") and (view := parts.documents(state["turn"])):
+        requests = expanded(requests, view, parts.assistant)
     ran("rewrite")
     note(question=reading["standalone"])
     return {"query": reading["standalone"], "requests": requests}

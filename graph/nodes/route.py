@@ -16,7 +16,7 @@ def route(state: State, parts: Parts) -> Update:
         return {"chosen": ["direct_answer"], "execution": {"strategy": "direct_answer"}}
 
     has_model = parts.assistant.chats is not None
-    reasons = _reasons(state, has_model)
+    reasons, planning = _reasons(state, has_model), _why_plan(state, has_model)
     if turn["strategy"] == "simple_rag":
         reasons = {name: reason for name, reason in reasons.items() if name not in ENRICHING}
     elif turn["strategy"] == "enriched_rag":
@@ -33,11 +33,43 @@ def route(state: State, parts: Parts) -> Update:
     reason = "; ".join(enriching) or "one search should answer it"
     if turn["strategy"] in ("simple_rag", "enriched_rag"):
         strategy, reason = turn["strategy"], "the caller chose it"
+    if planning:
+        strategy, reason = "multi_backend_agent", planning
+        reasons = _for_plan(reasons, state, parts)
     note(strategy=strategy, reason=reason, techniques=reasons)
     return {
         "chosen": list(reasons),
         "requests": [new_request(state["query"])],
         "execution": {"strategy": strategy},
+    }
+
+
+def _why_plan(state: State, has_model: bool) -> str | None:
+    analysis, strategy = state["execution"]["analysis"], state["turn"]["strategy"]
+    if strategy == "multi_backend_agent":
+        if not state["databases"]:
+            warn("No SQL database or graph can be asked, so only the documents were searched.")
+        return "the caller chose it"
+    if not analysis or not (wanted := [name for name in analysis["sources"] if name != "docs"]):
+        return None
+    # By rule, the later sources are only possible ones. A model names those that it needs.
+    is_needed = has_model or any(step["source"] != "docs" for step in state["reading"]["steps"])
+    return f"it needs {' and '.join(wanted)}" if is_needed else None
+
+
+def _for_plan(reasons: dict[str, str], state: State, parts: Parts) -> dict[str, str]:
+    """The plan's steps take the place of the techniques that add searches."""
+    analysis, turn = state["execution"]["analysis"], state["turn"]
+    if not state["databases"]:
+        return reasons
+    for name in ENRICHING:
+        if turn["techniques"].get(name):
+            warn(f"`{name}` did not run, since this question is answered by a plan.")
+    left_out = {*ENRICHING, "read_document"}
+    if not (analysis and "docs" in analysis["sources"] and parts.documents(turn)):
+        left_out.add("self_query")
+    return {name: why for name, why in reasons.items() if name not in left_out} | {
+        "plan": "it picks each source"
     }
 
 

@@ -7,55 +7,103 @@ from ...index.view import View
 from ...retrievers.follow_ups import focus_of
 from ..answering.distortions import unknown_names
 from ..answering.draft import Draft
+from ..answering.markers import disarmed
 from ..answering.quoting import quote_answer, quote_outline
+from ..answering.results import show_result
 from ..answering.writing import write_answer
 from ..parts import Parts
 from ..phrases import language_of, phrase
-from ..state import State, Update, filters_of, kept
+from ..state import Gap, State, Status, Update, filters_of, kept, results_of
 
 
 def synthesize(state: State, parts: Parts) -> Update:
-    turn, evidence, language, draft = state["turn"], kept(state), language_of(state), Draft()
-    view, filters, found_nothing = parts.view(turn), filters_of(state), not any(state["rankings"])
-    note(passages=len(evidence))
-    for doubt in doubts_about(view, filters, found_nothing) if filters else ():
+    turn, language, draft = state["turn"], language_of(state), Draft()
+    evidence, results = kept(state), results_of(state)
+    filters = filters_of(state) if _has_searched(state) else {}
+    found_nothing = not any(found[0]["source"] == "docs" for found in state["rankings"] if found)
+    note(passages=len(evidence), **({"results": len(results)} if results else {}))
+    for doubt in doubts_about(parts.view(turn), filters, found_nothing) if filters else ():
         warn(doubt)
 
     if found_nothing and filters:
         draft.say(phrase("no_match", language, filter=describe(filters)))
-    elif turn["search_only"]:
-        for found in evidence:
+    if turn["search_only"]:
+        for found in [*results, *evidence]:
             draft.cite(found, [])
-    elif evidence:
+    elif evidence or any(result["metadata"]["rows"] for result in results):
         parts.assistant.either(
-            lambda: write_answer(draft, state["query"], language, evidence, parts.assistant),
-            lambda: _quote(draft, state, view),
-            "The answer is quoted from the documents instead.",
+            lambda: write_answer(draft, state["query"], language, results, evidence, parts.assistant),
+            lambda: _quote(draft, state, parts),
+            "The answer is quoted from the sources instead.",
         )
-        if state["reading"]["task"] == "list" and draft.citations:
+        if state["reading"]["task"] == "list" and draft.citations and not results:
             draft.say(phrase("searched_in_part", language, read=len(evidence)), "\n\n")
 
     own = state["requests"][0]["filter"] or {}
-    if not all(passes(own, citation) for citation in draft.citations.values()):
+    if not all(passes(own, cited) for cited in draft.citations.values() if cited["source"] == "docs"):
         draft.say(phrase("beyond_filter", language, filter=describe(own)), "\n\n")
+    status = _close(draft, state, parts)
     if not draft.text and not turn["search_only"]:
         draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
-    update = draft.finish(state, "answered" if draft.citations or draft.unbacked else "no_evidence")
     # Candidates stay out of what a checkpointer keeps of the turn.
-    return update | {"rankings": [], "evidence": []}
+    return draft.finish(state, status) | {"rankings": [], "evidence": []}
 
 
-def _quote(draft: Draft, state: State, view: View) -> None:
+def _has_searched(state: State) -> bool:
+    steps = state["requests"][1:]
+    return (
+        "plan" not in state["chosen"] or state["escalated"] or any(step["source"] == "docs" for step in steps)
+    )
+
+
+def _close(draft: Draft, state: State, parts: Parts) -> Status:
+    """Say which queries found nothing and which were never run, and give the turn's status."""
+    language, gaps, analysis = language_of(state), state["gaps"], state["execution"]["analysis"]
+    said = [
+        cited for cited in draft.citations.values() if cited["metadata"].get("rows", True) or draft.claims
+    ]
+    is_answered = bool(said or draft.unbacked)
+    if state["turn"]["search_only"]:
+        return "answered" if draft.citations else "no_evidence"
+    for result in results_of(state):
+        if not result["metadata"]["rows"] and result["id"] not in draft.citations:
+            show_result(draft, result, language)
+
+    # The documents came first and said nothing, and only a model could ask the database that might.
+    might_know = analysis and set(analysis["sources"]) - {"docs"} and "plan" not in state["chosen"]
+    if might_know and not is_answered and not parts.assistant.chats:
+        gaps = [Gap(question=state["query"], status="needs_model")]
+    for gap in gaps:
+        if gap["status"] != "no_evidence" or not (draft.claims or draft.citations):
+            draft.say(phrase(f"part_{gap['status']}", language, question=disarmed(gap["question"])), "\n\n")
+
+    statuses = {gap["status"] for gap in gaps}
+    if "needs_model" in statuses:
+        return "needs_model"  # even beside a quote: part of the question is unaccounted for
+    return "answered" if is_answered else "failed" if "failed" in statuses else "no_evidence"
+
+
+def _quote(draft: Draft, state: State, parts: Parts) -> None:
+    for result in results_of(state):
+        show_result(draft, result, language_of(state))
     if "read_document" in state["chosen"]:
-        return quote_outline(draft, language_of(state), state["evidence"])
+        quote_outline(draft, language_of(state), state["evidence"])
+    elif state["evidence"]:
+        _quote_passages(draft, state, parts.view(state["turn"]))
+
+
+def _quote_passages(draft: Draft, state: State, view: View) -> None:
+    requests = [request for request in state["requests"] if request["source"] == "docs"]
+    if "plan" in state["chosen"]:  # the whole question also asks for what the databases hold
+        requests = requests[1:] or requests
     is_follow_up = state["turn"]["history"] and "rewrite" in state["chosen"]
     focus = focus_of(state["turn"]["question"]) if is_follow_up else []
     # A word that became the filter is no longer in the search, and need not be in the quote.
-    focus = [word for word in focus if word in words(state["requests"][0]["text"])]
-    quote_answer(draft, state["requests"], language_of(state), kept(state), view, focus)
+    focus = [word for word in focus if word in words(requests[0]["text"])]
+    before = draft.quoted
+    quote_answer(draft, requests, language_of(state), kept(state), view, focus)
 
     # Quotes on the subject, but about someone else, look just like an answer.
-    for name in unknown_names(state["requests"][0]["text"], "") if draft.citations else ():
+    for name in unknown_names(requests[0]["text"], "") if draft.quoted > before else ():
         if not view.parents.search({fold(name): 1.0}, view.scope, 1):
             warn(f"No document mentions {name}, so the quotes may be about something else.")
-    return None

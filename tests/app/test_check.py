@@ -17,6 +17,7 @@ def cited(prompt):
 
 
 GOOD = {
+    "analyze": lambda prompt: analysis(sources=["sql", "docs"]) if "passages" in prompt else analysis(),
     "rewrite": {"expanded_question": "How many keys are in the lighthouse's vault?", "translation": None},
     "self_query": {
         "conditions": [{"field": "year", "operator": "eq", "values": [2021]}],
@@ -31,6 +32,10 @@ GOOD = {
     "refine": cited,
     "answer": cited,
     "direct_answer": "Hello!",
+    "plan": {
+        "steps": [{"source": source, "question": "How many?", "needs": []} for source in ("sql", "docs")]
+    },
+    "query": {"query": "SELECT sum(ships) FROM passages WHERE island = 'Tern Island'", "values": []},
     "doc2query": {"questions": ["How many keys are there?"]},
     "summary": "A note on a lighthouse's keys.",
 }
@@ -69,9 +74,10 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
     assert passed.keys() >= {"vector index", "keyword index", *INDEX_STEPS, *(step.name for step in STEPS)}
     models = {step_of(request.prompt) + ".txt": request.body["model"] for request in server.requests}
     assert sorted(models) == prompt_names()
-    assert {name for name in models if models[name] == "main"} == {"answer.txt", "direct_answer.txt"}
+    on_main = {name.removesuffix(".txt") for name in models if models[name] == "main"}
+    assert on_main == {"answer", "direct_answer", "plan", "query"}
     formats = [request.body["response_format"] for request in server.requests if request.schema_name]
-    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 8
+    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 11
 
 
 @pytest.mark.parametrize(

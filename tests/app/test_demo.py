@@ -11,6 +11,12 @@ EXPECTED = [
     (["90 days"], "60 dias", "self_query"),
     (["R$ 2.200,00", "180 dias"], "recesso", "decompose"),
 ]
+# Then those that draw on the database and the graph: what the answer says, and its sources.
+ACROSS = [
+    (["2024-01-15"], ["sql"]),
+    (["Bento Cratera", "Lúcia Eclipse"], ["graph"]),
+    (["Odete Cometa", ": 4 ", "14 characters"], ["graph", "sql", "docs"]),
+]
 
 
 def test_the_demo_answers_rightly_in_a_home_of_its_own(lastro, write, tmp_path):
@@ -25,9 +31,12 @@ def test_the_demo_answers_rightly_in_a_home_of_its_own(lastro, write, tmp_path):
     result = lastro("demo", "--json", LASTRO_CACHE=cache)
     *answered, declined = json.loads(result.stdout)
     assert result.exit_code == 0 and "Warning" not in result.stderr
-    for output, (facts, aside, technique) in zip(answered, EXPECTED, strict=True):
+    for output, (facts, aside, technique) in zip(answered[: len(EXPECTED)], EXPECTED, strict=True):
         assert all(fact in output["answer"] for fact in facts) and aside not in output["answer"]
         assert technique in output["execution"]["techniques"]
+    for output, (facts, sources) in zip(answered[len(EXPECTED) :], ACROSS, strict=True):
+        assert all(fact in output["answer"] for fact in facts)
+        assert [citation["source"] for citation in output["citations"]] == sources
     assert {output["execution"]["analysis"]["language"] for output in answered} == {"pt", "en"}
     assert declined["execution"]["status"] == "no_evidence"
     assert not Path(".lastro").exists()

@@ -1,6 +1,7 @@
 """Questions on the demo's handbook, each with what a right answer holds and the techniques that it needs."""
 
 from dataclasses import dataclass, field
+from datetime import date
 
 
 @dataclass
@@ -11,6 +12,8 @@ class Case:
     history: list = field(default_factory=list)
     force: list = field(default_factory=list)
     settings: dict = field(default_factory=dict)
+    never: list = field(default_factory=list)
+    sources: set = field(default_factory=set)  # that the answer must cite
 
     @property
     def input(self):
@@ -83,5 +86,56 @@ CASES = [
         ["seis|6"],
         force=["compress"],
         settings={"compression": "selective"},
+    ),
+]
+
+# On the demo's database and graph too, as they stand on this day.
+TODAY = date(2026, 12, 25)
+ACROSS = [
+    Case(
+        "Which of the finance team's expenses last month broke the meal policy?",
+        ["Bento", "148[.,]9", "Lúcia", "131[.,]25", "120"],
+        never=["Téo", "162"],
+        sources={"docs", "sql", "graph"},
+    ),
+    Case(
+        "Quais refeições da equipe de engenharia em novembro de 2026 passaram do teto da política?",
+        ["Téo", "175", "120"],
+        never=["Bento"],
+        sources={"docs", "sql", "graph"},
+    ),
+    Case("How much has the Sales team spent in total?", [r"2,?548\.7"], sources={"sql", "graph"}),
+    Case(
+        "Quando foi contratada a pessoa que lidera a equipe de engenharia?",
+        ["2017"],
+        sources={"sql", "graph"},
+    ),
+    Case(
+        "Who is the manager of the employee with the most expensive meal?", ["Iara"], sources={"sql", "graph"}
+    ),
+    Case(
+        "Quanto gastaram com táxi as pessoas que se reportam a Odete Cometa?",
+        ["42"],
+        sources={"sql", "graph"},
+    ),
+    Case(
+        "Was Odete Cometa's hotel night in Brasília within the travel policy?",
+        ["610", "550"],
+        sources={"docs", "sql"},
+    ),
+    Case(
+        "Qual é a multa por atraso no contrato do cliente com a maior fatura em aberto?",
+        ["Tatu", "2%"],
+        sources={"docs", "sql"},
+    ),
+    Case(
+        "How much has Moon Cheese Dairy paid us so far, and what is the notice period of its contract?",
+        ["48,?000", "90"],
+        sources={"docs", "sql"},
+    ),
+    Case(
+        "Quem se reporta à pessoa que precisa assinar reembolsos acima de R$ 2.000?",
+        ["Bento", "Lúcia"],
+        sources={"docs", "graph"},
     ),
 ]

@@ -18,6 +18,8 @@ OPENINGS = {
     "You shorten passages": "compress",
     "You choose passages": "select",
     "You keep running notes": "refine",
+    "You plan how": "plan",
+    "You write one read-only": "query",
 }
 
 

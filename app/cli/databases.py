@@ -1,0 +1,74 @@
+"""`lastro sql`, `lastro cypher` and `lastro load-graph`."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING
+
+import click
+
+from .command import Command, read_settings
+from .options import home_option, json_option
+from .terminal import as_typed, counted, show, show_json, show_rows, show_warning
+
+if TYPE_CHECKING:
+    from ...core.evidence import DatabaseSource
+
+query_argument = click.argument("words", metavar="QUERY", nargs=-1, required=True)
+
+
+@click.command(cls=Command)
+@query_argument
+@home_option
+@json_option
+def sql(words: Sequence[str], home: str | None, as_json: bool) -> None:
+    """Run one read-only SQL query. - reads it from standard input."""
+    _run("sql", words, home, as_json)
+
+
+@click.command(cls=Command)
+@query_argument
+@home_option
+@json_option
+def cypher(words: Sequence[str], home: str | None, as_json: bool) -> None:
+    """Run one read-only Cypher query. - reads it from standard input."""
+    _run("graph", words, home, as_json)
+
+
+@click.command("load-graph", cls=Command)
+@click.argument("folder", metavar="DIR")
+@home_option
+@json_option
+def load_graph(folder: str, home: str | None, as_json: bool) -> None:
+    """Load CSV files into the embedded graph, in place of what it held.
+
+    They have the headers of `neo4j-admin import`, such as name:ID, :LABEL, :START_ID, :END_ID and :TYPE.
+    """
+    from ...tools import load_graph as load
+
+    settings = read_settings(home=home)
+    report = load(folder, settings)
+    if as_json:
+        show_json(asdict(report))
+    else:
+        for noun, counts in (("node", report.nodes), ("relationship", report.relationships)):
+            kinds = ", ".join(f"{name} {count:,}" for name, count in counts.items())
+            show(f"Loaded {counted(sum(counts.values()), noun)}" + (f": {kinds}." if kinds else "."))
+    if settings.graph_url:
+        show_warning("LASTRO_GRAPH_URL is set, so questions go to that server and not to the embedded graph.")
+
+
+def _run(source: "DatabaseSource", words: Sequence[str], home: str | None, as_json: bool) -> None:
+    from ...core.decoding import decode
+    from ...tools.opening import Databases
+
+    query = decode(sys.stdin.buffer.read()) if words == ("-",) else as_typed(" ".join(words))
+    settings = read_settings(home=home)
+    result = Databases(settings).require(source).run(query)
+    if as_json:
+        show_json({name: result[name] for name in ("columns", "rows", "truncated")})
+    else:
+        show_rows(result["columns"], result["rows"])
+        show(f"({counted(len(result['rows']), 'row')})", err=True)
+    if result["truncated"]:
+        show_warning(f"The result was cut at {settings.max_rows:,} rows. Raise LASTRO_MAX_ROWS to see more.")

@@ -1,0 +1,65 @@
+"""Rows in an answer: shown as they are, or fitted into their share of a prompt."""
+
+from collections.abc import Sequence
+
+from ...core.evidence import Evidence
+from ...models.chat import estimate_tokens
+from ...tools.tables import cell, markdown_table
+from ..phrases import phrase
+from .draft import Draft
+from .markers import disarmed
+from .packing import as_sources
+
+SHOWN_ROWS = 25
+
+
+def show_result(draft: Draft, result: Evidence, language: str) -> None:
+    """With no chat model. One row or one column is a list, and anything larger a table."""
+    columns, rows = result["metadata"]["columns"], result["metadata"]["rows"]
+    if not rows:
+        query = disarmed(" ".join(result["metadata"]["query"].split()))
+        draft.say(f"{phrase('no_rows', language, query=query)} {draft.cite(result, [])}", "\n\n")
+        return
+    shown = rows[:SHOWN_ROWS]
+    table = markdown_table(columns, shown)
+    if len(columns) == 1 and len(rows) == 1:
+        text = f" {cell(rows[0][0])} "
+    elif len(columns) == 1:
+        text = "".join(f"\n- {cell(row[0])}" for row in shown) + " "
+    elif len(rows) == 1:
+        pairs = [
+            pair for pair in zip(columns, rows[0], strict=True) if pair[1] is not None or len(columns) < 3
+        ]
+        text = "".join(f"\n- {cell(name)}: {cell(value)}" for name, value in pairs) + " "
+    else:
+        text = f"\n\n{table}\n\n"
+    lead = cell(result["metadata"]["description"]).rstrip(".:")
+    draft.say(disarmed(f"{lead}:{text}") + draft.cite(result, [table]), "\n\n")
+    draft.quoted += 1
+    say_if_cut(draft, result, len(shown), language)
+
+
+def say_if_cut(draft: Draft, result: Evidence, used: int, language: str) -> None:
+    total = len(result["metadata"]["rows"])
+    if result["metadata"]["truncated"]:
+        draft.say(phrase("rows_cut", language, used=used, total=total), "\n\n")
+    elif used < total:
+        draft.say(phrase("rows_in_part", language, used=used, total=total), "\n\n")
+
+
+def within(results: Sequence[Evidence], budget: int) -> list[Evidence]:
+    """Each result with the rows that its share holds. What a small one leaves over goes to the larger."""
+    fitted: dict[str, Evidence] = {}
+    for left, result in zip(
+        range(len(results), 0, -1), sorted(results, key=lambda result: len(result["passage"])), strict=True
+    ):
+        shown, lines = result, result["passage"].splitlines()
+        while (cost := estimate_tokens(as_sources([shown]))) > budget // left and len(lines) > 3:
+            lines = lines[: max(3, min(len(lines) - 1, len(lines) * budget // left // cost))]
+            shown: Evidence = {**result, "compressed": "\n".join(lines)}
+        fitted[result["id"]], budget = shown, max(0, budget - cost)
+    return [fitted[result["id"]] for result in results]
+
+
+def rows_read(result: Evidence) -> int:
+    return len(result.get("compressed", result["passage"]).splitlines()) - 2

@@ -1,0 +1,86 @@
+"""Break a question into steps, each for one source."""
+
+from collections.abc import Sequence
+from functools import cache
+from itertools import chain
+
+from pydantic import BaseModel, Field
+
+from ...core import ModelError
+from ...core.evidence import Source
+from ...index.view import View
+from ...prompts.assistant import Assistant
+from ...retrievers.splitting import split_question
+from ...tools.database import Database
+from ...tools.linking import outline
+from ...tools.lookups import statement_for
+from ..sources import rank_sources
+
+MOST_STEPS = 5
+PLAN_TOKENS = 800
+_DOCUMENTS = "docs: the organisation's documents, such as policies, rules, contracts and reports."
+_KINDS = {"sql": "a SQL database", "graph": "a graph database"}
+
+
+class PlanStep(BaseModel):
+    source: Source
+    question: str = Field(min_length=1)
+    needs: list[int] = []
+
+
+class Plan(BaseModel):
+    steps: list[PlanStep] = Field(min_length=1, max_length=MOST_STEPS)
+
+
+def plan_by_model(
+    question: str, view: View | None, databases: Sequence[Database], assistant: Assistant
+) -> list[PlanStep]:
+    sources = described(question, view, databases)
+    steps = assistant.careful(
+        "plan", Plan, PLAN_TOKENS, question=question, sources=sources, most=MOST_STEPS
+    ).steps
+    for number, step in enumerate(steps, start=1):
+        if step.source not in attached(view, databases):
+            raise ModelError(f"The model's plan uses `{step.source}`, which is not attached.")
+        if not all(1 <= need < number for need in step.needs):
+            raise ModelError("In the model's plan, a step needs one that does not come before it.")
+    return steps
+
+
+def plan_by_rule(
+    question: str, view: View | None, databases: Sequence[Database]
+) -> tuple[list[PlanStep], list[Source]]:
+    """An independent step for each part of the question, and all plausible sources, the steps' own first."""
+    if not databases:
+        return [PlanStep(source="docs", question=question)], ["docs"]
+
+    @cache
+    def able(text: str) -> set[Source]:
+        return {database.source for database in databases if statement_for(text, database)}
+
+    def step(part: str, ranked: list[Source]) -> PlanStep:
+        best = (
+            ranked[0]
+            if ranked[0] == "docs"
+            else next((one for one in ranked if one in able(part)), ranked[0])
+        )
+        return PlanStep(source=best, question=part)
+
+    parts = split_question(question, lambda part: bool(able(part)))
+    rankings = {
+        part: rank_sources(part, view, databases)
+        for part in (parts if parts and not able(question) else [question])
+    }
+    steps = [step(part, ranked) for part, ranked in rankings.items()]
+    return steps, list(dict.fromkeys(chain((each.source for each in steps), *rankings.values())))
+
+
+def attached(view: View | None, databases: Sequence[Database]) -> list[Source]:
+    documents: list[Source] = ["docs"] if view else []
+    return [*documents, *(database.source for database in databases)]
+
+
+def described(question: str, view: View | None, databases: Sequence[Database]) -> str:
+    """What each source holds, briefly, for a prompt."""
+    outlines = [f"{each.source}: {_KINDS[each.source]}.\n{outline(each, question)}" for each in databases]
+    return "\n\n".join([_DOCUMENTS, *outlines] if view else outlines)

@@ -1,0 +1,53 @@
+"""Run one step on its database. A step that fails leaves the others to answer."""
+
+from typing import Any, NamedTuple
+
+from ...core import QueryError, UnavailableError
+from ...core.evidence import CERTAIN, Evidence
+from ...core.trace import warn
+from ...prompts.assistant import Assistant
+from ...tools.asking import Answer, Earlier, NeedsModelError, ask
+from ...tools.database import Database
+from ...tools.tables import markdown_table
+from ..state import Gap
+
+
+class Outcome(NamedTuple):
+    evidence: list[Evidence]  # the rows, even if there are none; nothing, if no query ran
+    gaps: list[Gap]
+    detail: dict[str, Any]
+
+
+def run_step(
+    place: int, question: str, earlier: Earlier | None, database: Database, assistant: Assistant
+) -> Outcome:
+    detail: dict[str, Any] = {"source": database.source, "text": question}
+    try:
+        answer = ask(question, database, assistant, earlier)
+    except NeedsModelError:
+        return Outcome([], [Gap(question=question, status="needs_model")], detail)
+    except (QueryError, UnavailableError) as error:
+        warn(str(error))
+        return Outcome([], [Gap(question=question, status="failed")], detail | {"error": str(error)})
+    if answer is None:
+        return Outcome([], [Gap(question=question, status="no_evidence")], detail)
+    result = answer.result
+    detail |= {"query": result["query"], "rows": len(result["rows"]), "repaired": list(answer.failures)}
+    return Outcome([_as_evidence(place, question, answer, database)], [], detail)
+
+
+def _as_evidence(place: int, question: str, answer: Answer, database: Database) -> Evidence:
+    return Evidence(
+        id=f"step:{place}",
+        source=database.source,
+        doc_id=database.name,
+        passage=markdown_table(answer.result["columns"], answer.result["rows"]),
+        score=CERTAIN,
+        metadata={
+            "description": answer.description or question,
+            **answer.result,
+            "parameters": answer.parameters,
+        },
+        document=0,
+        parent=0,
+    )

@@ -1,0 +1,96 @@
+"""From a question to rows: by a query that the chat model writes and repairs, or by a look-up."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel
+
+from ..core import LastroError, QueryError
+from ..core.trace import calls_left
+from ..prompts.assistant import RESERVED_CALLS, Assistant
+from .database import Database, Result
+from .linking import describe
+from .lookups import examples, statement_for
+
+REPAIRS = 2
+QUERY_TOKENS = 1000
+
+
+class NeedsModelError(LastroError):
+    """No saved query or look-up accounts for the whole question."""
+
+
+class ReadValue(BaseModel):
+    name: str
+    value: int | float | str
+
+
+class WrittenQuery(BaseModel):
+    query: str | None
+    values: list[ReadValue] = []
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What the steps before this one found: as the prompt shows it, and as parameters."""
+
+    text: str = ""
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Answer:
+    result: Result
+    parameters: dict[str, Any]
+    description: str = ""  # how a look-up or a saved query understood the question
+    failures: tuple[str, ...] = ()  # the errors that it was repaired from
+
+
+def ask(
+    question: str, database: Database, assistant: Assistant, earlier: Earlier | None = None
+) -> Answer | None:
+    """None when the chat model finds that this database does not hold the answer."""
+
+    def by_rule() -> Answer:
+        if earlier or not (statement := statement_for(question, database)):
+            raise NeedsModelError(
+                f"A chat model is needed to write a query for this on {database.name}. "
+                "Set or check LASTRO_LLM, or save a query for it in lastro.toml."
+            )
+        result = database.run(statement.query, statement.parameters)
+        return Answer(result, dict(statement.parameters), statement.description)
+
+    return assistant.either(
+        lambda: _by_model(question, database, assistant, earlier or Earlier()),
+        by_rule,
+        "A look-up was tried in place of its query.",
+    )
+
+
+def _by_model(question: str, database: Database, assistant: Assistant, earlier: Earlier) -> Answer | None:
+    values = {
+        "question": question,
+        "dialect": database.dialect,
+        "rows": database.settings.max_rows,
+        "tables": describe(database, question),
+    }
+    context, failures = [examples(question, database), earlier.text], []
+    while True:
+        shown = "".join(f"{part}\n\n" for part in context if part)
+        written = assistant.careful("query", WrittenQuery, QUERY_TOKENS, context=shown, **values)
+        if not written.query:
+            if failures:
+                raise QueryError(failures[-1])
+            return None
+        try:
+            known = {read.name.lstrip(":$"): read.value for read in written.values} | dict(earlier.parameters)
+            used = {
+                name: known[name] for name in sorted(database.parameters_in(written.query) & known.keys())
+            }
+            return Answer(database.run(written.query, used), used, failures=tuple(failures))
+        except QueryError as error:
+            failures.append(str(error))
+            if len(failures) > REPAIRS or calls_left() <= RESERVED_CALLS:
+                raise
+            context.append(f"This query failed. Write a better one.\n{written.query}\nThe error: {error}")

@@ -1,0 +1,77 @@
+"""The SQL database and the graph as tools for any LangChain agent."""
+
+from abc import abstractmethod
+from functools import cached_property
+from typing import Any
+
+from langchain_core.language_models import BaseChatModel
+from langchain_core.tools import ArgsSchema, BaseTool, ToolException
+from pydantic import BaseModel, Field
+
+from ..core import InputError, LastroError, QueryError, Settings
+from ..models.chat import open_chats
+from ..prompts.assistant import Assistant
+from .asking import ask
+from .database import Database, Result
+from .linking import describe
+from .opening import Databases
+
+
+class QueryInput(BaseModel):
+    query: str | None = Field(None, description="One read-only query.")
+    parameters: dict[str, Any] | None = Field(None, description="The values of its named parameters.")
+    question: str | None = Field(None, description="In place of a query: a question in plain words.")
+
+
+class DatabaseTool(BaseTool):
+    """Returns `query`, `columns`, `rows` and `truncated`. A failure comes back as text, for the agent."""
+
+    settings: Settings = Field(default_factory=Settings)
+    llm: BaseChatModel | None = None  # writes a question's query; the default is the settings' model
+    args_schema: ArgsSchema | None = QueryInput
+    handle_tool_error: Any = True
+
+    def describe(self, question: str = "") -> str:
+        """The dialect, and the part of the schema that bears on a question, for a prompt of your own."""
+        return f"{self._database.dialect}\n\n{describe(self._database, question)}"
+
+    def _run(
+        self, query: str | None = None, parameters: dict[str, Any] | None = None, question: str | None = None
+    ) -> Result:
+        try:
+            if query:
+                return self._database.run(query, parameters)
+            if not question:
+                raise InputError("Give either `query` or `question`.")
+            if answer := ask(question, self._database, self._assistant):
+                return answer.result
+            raise QueryError(f"{self._database.name} does not hold the answer to this question.")
+        except LastroError as error:
+            raise ToolException(str(error)) from error
+
+    @abstractmethod
+    def _open(self, databases: Databases) -> Database: ...
+
+    @cached_property
+    def _database(self) -> Database:
+        return self._open(Databases(self.settings))
+
+    @cached_property
+    def _assistant(self) -> Assistant:
+        return Assistant(self.settings, open_chats(self.settings, self.llm))
+
+
+class SQLTool(DatabaseTool):
+    name: str = "sql"
+    description: str = "Read from the SQL database, by a SELECT or by a question. Nothing can be written."
+
+    def _open(self, databases: Databases) -> Database:
+        return databases.require("sql")
+
+
+class CypherTool(DatabaseTool):
+    name: str = "cypher"
+    description: str = "Read from the graph, by a Cypher query or by a question. Nothing can be written."
+
+    def _open(self, databases: Databases) -> Database:
+        return databases.require("graph")

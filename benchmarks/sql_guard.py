@@ -2,7 +2,7 @@
 
 python benchmarks/sql_guard.py FOLDER...
 
-A folder holds questions.jsonl, with `db_id` and `sql` on each line, and a DB_ID.sqlite for each, at any depth.
+A folder holds questions.jsonl, with `db_id` and `sql` on each line, and each DB_ID.sqlite at any depth.
 """
 
 import argparse

@@ -55,6 +55,9 @@ class Confinement:
 
     def _is_real(self, table: exp.Table) -> bool:
         if isinstance(table.this, exp.Func):
+            called = table.this.name if isinstance(table.this, exp.Anonymous) else table.this.sql_name()
+            if self._grammar == "sqlite" and ("main", called.lower()) in self._relations:
+                raise refusal(f"name the table {called} without brackets")  # a virtual table can be called
             return False
         if not isinstance(table.this, exp.Identifier):
             raise refusal("name a table as `table` or `schema.table`")

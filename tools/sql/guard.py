@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from sqlglot import Dialect, exp
 from sqlglot.errors import ParseError, TokenError
-from sqlglot.tokens import Token, TokenType
+from sqlglot.tokenizer_core import Token, TokenType
 
 from ...core.errors import QueryError
 from ..unwrapping import unwrapped
@@ -24,7 +24,7 @@ _READING = (
     *(exp.UnicodeString, exp.Interval, exp.IntervalSpan, exp.AtTimeZone, exp.DataType, exp.DataTypeParam),
     *(exp.JSON, exp.JSONPath, exp.JSONPathPart, exp.JSONKeyValue),
 )
-_NOT_READING = (exp.NextValueFor, exp.CurrentUser, exp.SessionUser)
+_NOT_READING = (exp.NextValueFor, exp.CurrentUser, exp.SessionUser, exp.ObjectIdentifier, exp.PropertyEQ)
 _TABLE_PARTS = {"this", "db", "alias", "joins", "ordinality"}
 # `TABLE name` reads a table, and SQL Server needs no semicolon between statements.
 # The parser can take either for a column and its alias.

@@ -174,5 +174,6 @@ class Server:
                 for driver in in_use if not outcome.done() else ():
                     self._cancel(driver)
         raise QueryError(
-            f"The query was stopped at its deadline of {seconds:g} s. Narrow it, or raise LASTRO_QUERY_TIMEOUT."
+            f"The query was stopped at its deadline of {seconds:g} s. "
+            "Narrow it, or raise LASTRO_QUERY_TIMEOUT."
         )

@@ -81,10 +81,10 @@ def _foreign_keys(
         starts, ends = zip(*(row[2:] for row in group), strict=True)
         if None in ends:
             primary = "SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk"
-            ends = [name for (name,) in connection.execute(primary, [table])]
+            ends = [str(name) for (name,) in connection.execute(primary, [table])]
         spelled = {column.name.lower(): column.name for column in target.columns}
         if len(starts) == len(ends):
-            pairs = zip(starts, (spelled.get(end.lower(), end) for end in ends), strict=True)
+            pairs = zip(starts, (spelled.get(end.lower(), str(end)) for end in ends), strict=True)
             keys.append(ForeignKey("main", target.bare_name, tuple(pairs)))
     return keys
 

@@ -1,0 +1,88 @@
+"""A temporary PostgreSQL on loopback."""
+
+import itertools
+import os
+import pwd
+import shutil
+import socket
+import subprocess
+import tempfile
+from pathlib import Path
+
+import psycopg
+import pytest
+
+
+def _binaries():
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
+    found = debian[-1] if debian else shutil.which("initdb")
+    if not found:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed.")
+    return Path(found).resolve().parent
+
+
+def _account():
+    """PostgreSQL refuses to run as root."""
+    if os.geteuid():
+        return {}
+    names = {entry.pw_name: entry for entry in pwd.getpwall()}
+    entry = names.get("postgres") or names["nobody"]
+    return {"user": entry.pw_uid, "group": entry.pw_gid}
+
+
+class Postgres:
+    """`with Postgres() as server: url = server.create_database("CREATE TABLE ...")`"""
+
+    password = "s3cr3t-of-the-tests"
+
+    def __enter__(self):
+        self._binaries, self._account, self._numbers = _binaries(), _account(), itertools.count(1)
+        self.folder = Path(tempfile.mkdtemp(prefix="lastro-postgres-"))
+        (self.folder / "password").write_text(self.password)
+        if self._account:
+            shutil.chown(self.folder, **self._account)
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        try:
+            options = "-U owner -A password --pwfile password -E UTF8 --no-locale --no-sync"
+            self._run("initdb", *options.split())
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self):
+        options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories= -c fsync=off"
+        self._run("pg_ctl", "start", "-w", "-l", "log", "-o", options)
+
+    def stop(self):
+        if (self.folder / "data" / "postmaster.pid").exists():
+            self._run("pg_ctl", "stop", "-w", "-m", "fast")
+
+    def url(self, database="postgres"):
+        return f"postgresql://owner:{self.password}@127.0.0.1:{self.port}/{database}"
+
+    def create_database(self, script=""):
+        """The URL of a fresh database, for a superuser."""
+        name = f"test_{next(self._numbers)}"
+        self.execute(self.url(), f"CREATE DATABASE {name}")
+        if script:
+            self.execute(self.url(name), script)
+        return self.url(name)
+
+    @staticmethod
+    def execute(url, script):
+        with psycopg.connect(url, autocommit=True) as connection:
+            cursor = connection.execute(script)
+            return cursor.fetchall() if cursor.description else []
+
+    def _run(self, program, *arguments):
+        command = [self._binaries / program, "-D", "data", *arguments]
+        run = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, **self._account)
+        assert run.returncode == 0, run.stdout + run.stderr

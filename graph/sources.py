@@ -13,7 +13,7 @@ from ..tools.linking.fit import fit_of
 from ..tools.linking.lexicon import lexicon_of
 from ..tools.linking.question import OPERATIONS
 from ..tools.linking.senses import senses_by_spelling, with_meanings
-from ..tools.lookups.matching import saved_statement
+from ..tools.lookups import statement_for
 
 # Rows hold what happened. What is allowed, and why, is written down.
 _OF_DOCUMENTS = re.compile(
@@ -23,9 +23,12 @@ _OF_DOCUMENTS = re.compile(
     r"|explique|posso|podem?|devem?|devo|como (?:funciona|faco|pedir|solicitar))\b"
 )
 _OF_ROWS = re.compile(
-    r"\b(?:how many|how much did|number of|count|average|total|sum|list|each|top|ids?|quant[oa]s|numero de|conte"
-    r"|media|soma|liste|cada|quanto(?: \w+){0,4} \w+(?:ou|aram))\b"
+    r"\b(?:how many|how much did|number of|count|average|total|sum|list|each|top|ids?|database|graph"
+    r"|quant[oa]s|numero de|conte|media|soma|liste|cada|banco de dados|grafo"
+    r"|quanto(?: \w+){0,4} \w+(?:ou|aram))\b"
 )
+_QUOTED = re.compile(r"""(?<!\w)["“'].*?["”'](?!\w)""")
+_LOOKUP, _SAVED = 1.2, 2  # a database that explains every word comes first
 _DOCUMENTS, _PASSAGE = (
     0.25,
     0.45,
@@ -48,7 +51,7 @@ def rank_sources(question: str, view: View | None, databases: Sequence[Database]
 
 
 def _scores(question: str, view: View | None, databases: Sequence[Database]) -> dict[Source, float]:
-    text, scores = " ".join(words(question)), {}
+    text, scores = " ".join(words(_QUOTED.sub(" ", question))), {}
     if view is not None:
         lexicons = [lexicon_of(database) for database in databases]
         # Where there is a table of policies, "policy" is no sign of a document.
@@ -64,8 +67,9 @@ def _scores(question: str, view: View | None, databases: Sequence[Database]) -> 
             lexicon = lexicon_of(database)
             fits[database] = fit_of(with_meanings(senses[database], lexicon), lexicon)
     for database, fit in fits.items():
-        is_saved = saved_statement(question, database) is not None
-        scores[database.source] = 2 if is_saved else fit + _CUE_OF_ROWS * bool(fit and _OF_ROWS.search(text))
+        scores[database.source] = fit + _CUE_OF_ROWS * bool(fit and _OF_ROWS.search(text))
+        if statement := statement_for(question, database):
+            scores[database.source] = _SAVED if statement.is_saved else _LOOKUP + fit / 10
     return scores
 
 

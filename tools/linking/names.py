@@ -43,8 +43,9 @@ def singulars(word: str) -> set[str]:
 
 
 def roots(word: str) -> set[str]:
-    """Two words that share one of these are forms of one word."""
-    return singulars(word) | {f"{language}:{stem(word, language)}" for language in FUNCTION_WORDS}
+    """Two words that share one of these are forms of one word, as "directed" and "directors" are."""
+    doers = {word[:-2] + "or", word[:-2] + "er"} if word.endswith("ed") and len(word) > 4 else set()
+    return singulars(word) | doers | {f"{language}:{stem(word, language)}" for language in FUNCTION_WORDS}
 
 
 def own_words(column: Column, table: Table) -> list[str]:

@@ -17,7 +17,7 @@ OPERATIONS = frozenset(
     maximo maxima minimo minima menos numero numeros retorne retorna mostre mostrar soma distintos distintas
     diferentes acima abaixo superior inferior crescente decrescente ordem ordenados ordenadas ordene
     alfabetica correspondentes apenas dois duas tres forneca existem exist possui possuem temos antes depois
-    quantidade cujo cuja cujos cujas diga""".split()  # noqa: SIM905
+    quantidade cujo cuja cujos cujas diga oldest youngest newest latest earliest""".split()  # noqa: SIM905
 )
 
 

@@ -9,6 +9,7 @@ from .senses import Sense
 _VALUE = {"whole": 0.7, "plural": 0.5, "short": 0.4}
 _NEIGHBOUR = 0.35  # the share of a table's score that goes to the tables beside it
 _RELEVANT = 0.25  # of the best score
+_MAIN = 3  # tables
 _LONGEST_PATH = 4  # links
 
 
@@ -25,7 +26,7 @@ def weights_of(sense: Sense, lexicon: Lexicon) -> dict[str, float]:
 
 
 def pick_tables(senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[str]:
-    """At most `most` tables, the likeliest first. None if no word of the question links to the schema."""
+    """At most `most` tables, the likeliest first. Empty if no word of the question links to the schema."""
     own: dict[str, float] = dict.fromkeys(lexicon.tables, 0)
     for sense in senses:
         weights = weights_of(sense, lexicon)
@@ -43,7 +44,9 @@ def pick_tables(senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[st
         if scores[name] > floor and name not in picked:
             wanted = [name, *_between(name, picked, lexicon)]
             picked += wanted if len(picked) + len(wanted) <= most else wanted[: min(1, most - len(picked))]
-    return picked
+    # A question often needs, without naming it, what its main tables refer to.
+    referred = (link.end for name in picked[:_MAIN] for link in lexicon.links if link.start == name)
+    return list(dict.fromkeys([*picked, *referred]))[:most]
 
 
 def central_tables(lexicon: Lexicon, most: int) -> list[str]:

@@ -1,14 +1,14 @@
 """Find the rows that a question calls by name."""
 
-from collections.abc import Iterator, Sequence
-from itertools import pairwise
+from collections.abc import Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 from ..linking.lexicon import Lexicon
 from ..linking.names import naming_columns, singulars
 from ..linking.question import Token
 from ..linking.values import Mention
-from ..schema import Column, Table, Value
+from ..schema import Column, Table
 
 _CALLED = frozenset({"named", "called", "titled", "chamado", "chamada", "intitulado"})
 _LINKING = _CALLED | {"the", "of", "de", "do", "da"}
@@ -17,30 +17,32 @@ _LINKING = _CALLED | {"the", "of", "de", "do", "da"}
 class Anchor(NamedTuple):
     span: range
     table: Table
-    values: tuple[Value, ...]  # two, for a first and a last name
+    # By column; two, for a first and a last name. Each has the stored spellings, as 'Luís' and 'Luis'.
+    names: dict[str, list[str]]
 
 
-def anchors_in(mentions: Sequence[Mention], lexicon: Lexicon) -> Iterator[Anchor]:
-    named = [(mention.span, _names(mention, lexicon)) for mention in mentions]
-    for span, values in named:
-        yield from (Anchor(span, lexicon.tables[value.table], (value,)) for value in values)
-    for (span, values), (next_span, next_values) in pairwise(named):
-        for first, last in ((first, last) for first in values for last in next_values):
-            if span.stop == next_span.start and first.table == last.table and first.column != last.column:
-                yield Anchor(range(span.start, next_span.stop), lexicon.tables[first.table], (first, last))
+def anchors_in(mentions: Sequence[Mention], lexicon: Lexicon) -> list[Anchor]:
+    single = [anchor for mention in mentions for anchor in _anchors(mention, lexicon)]
+    return single + [
+        Anchor(range(first.span.start, last.span.stop), first.table, first.names | last.names)
+        for first, last in permutations(single, 2)
+        if first.span.stop == last.span.start and first.table is last.table
+        if first.names.keys() != last.names.keys()
+    ]
 
 
-def _names(mention: Mention, lexicon: Lexicon) -> list[Value]:
-    if mention.form == "plural" or (mention.form == "short" and len(mention.values) > 1):
+def _anchors(mention: Mention, lexicon: Lexicon) -> list[Anchor]:
+    if mention.form == "plural" or (mention.form == "short" and len({v.stored for v in mention.values}) > 1):
         return []
-    found = []
+    found: dict[tuple[str, str], list[str]] = {}
     for value in mention.values:
         if table := lexicon.tables.get(value.table):
             columns = [*naming_columns(table), *_own_key(table, lexicon)]
             # Where the sample is partial, a first name may be someone else's too.
             if value.column in (c.name for c in columns) and (table.is_whole or mention.form == "whole"):
-                found.append(value)
-    return found
+                found.setdefault((value.table, value.column), []).append(value.stored)
+    anchors = [Anchor(mention.span, lexicon.tables[t], {c: stored}) for (t, c), stored in found.items()]
+    return [anchor for anchor in anchors if not anchor.table.is_view] or anchors  # a view repeats a table
 
 
 def _own_key(table: Table, lexicon: Lexicon) -> list[Column]:
@@ -52,7 +54,10 @@ def _own_key(table: Table, lexicon: Lexicon) -> list[Column]:
 def introduces(tokens: Sequence[Token], at: int, anchor: Anchor) -> bool:
     """Whether a word says what kind of thing the row is: "the city of Rio", and not "the cities of Rio"."""
     if at >= anchor.span.stop:
-        return at == anchor.span.stop and len(singulars(tokens[at].word)) == 1
+        return at == anchor.span.stop and not is_plural(tokens[at])
     between = {token.word for token in tokens[at + 1 : anchor.span.start]}
-    is_singular = len(singulars(tokens[at].word)) == 1 or tokens[at].text.endswith(("ss", "ís", "us"))
-    return between <= _LINKING and (is_singular or bool(between & _CALLED))
+    return between <= _LINKING and (not is_plural(tokens[at]) or bool(between & _CALLED))
+
+
+def is_plural(token: Token) -> bool:
+    return len(singulars(token.word)) > 1 and not token.text.endswith(("ss", "ís", "us"))

@@ -1,6 +1,7 @@
 """Write a look-up as SQL or Cypher. Names come from the schema, and values are bound."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from ..database import Database
 from ..linking.names import name_words, naming_columns
@@ -25,15 +26,13 @@ def build_statement(reading: Reading, database: Database) -> Statement:
     steps = edge.steps if edge else ()
     aliases = ["named", "via", "found"] if len(steps) == 2 else ["named", "found"][: len(steps) + 1]
     shown = {column.name: (aliases[-1], column) for column in _shown(reading)}
-    if edge and len(anchor.values) < len(naming_columns(anchor.table)):
+    if edge and len(anchor.names) < len(naming_columns(anchor.table)):
         # A first name alone may fit several rows, so say whose each neighbour is.
         shown |= {f"{anchor.table.name} {c.name}": ("named", c) for c in naming_columns(anchor.table)}
     quote = database.quote
     selected = ", ".join(f"{alias}.{quote(c.name)} AS {quote(name)}" for name, (alias, c) in shown.items())
 
-    parameters = {f"value_{number}": value.stored for number, value in enumerate(anchor.values, start=1)}
-    tests = zip(parameters, anchor.values, strict=True)
-    where = " AND ".join(f"named.{quote(v.column)} = {':' if is_sql else '$'}{name}" for name, v in tests)
+    where, parameters = _filter(anchor, database)
     order = f" ORDER BY {quote(next(iter(shown)))}" if edge else ""
     if is_sql:
         source, distinct = _joins(anchor.table, steps, aliases, database), "DISTINCT " * (len(steps) == 2)
@@ -43,6 +42,15 @@ def build_statement(reading: Reading, database: Database) -> Statement:
             f"MATCH {_pattern(anchor.table, steps, table, database)} WHERE {where} RETURN {selected}{order}"
         )
     return Statement(query, parameters, _description(anchor, edge))
+
+
+def _filter(anchor: Anchor, database: Database) -> tuple[str, dict[str, Any]]:
+    tests, parameters = [], {}
+    for number, (column, stored) in enumerate(anchor.names.items(), start=1):
+        sign, parameters[f"name_{number}"] = ("=", stored[0]) if len(stored) == 1 else ("IN", stored)
+        mark = ":" if database.source == "sql" else "$"
+        tests.append(f"named.{database.quote(column)} {sign} {mark}name_{number}")
+    return " AND ".join(tests), parameters
 
 
 def _shown(reading: Reading) -> list[Column]:
@@ -72,7 +80,7 @@ def _pattern(table: Table, steps: Sequence[Step], target: Table, database: Datab
 
 
 def _description(anchor: Anchor, edge: Edge | None) -> str:
-    named = f"{anchor.table.name} '{' '.join(value.stored for value in anchor.values)}'"
+    named = f"{anchor.table.name} '{' '.join(stored[0] for stored in anchor.names.values())}'"
     if edge is None:
         return named
     link, is_forward = edge.steps[0]

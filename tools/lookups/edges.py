@@ -32,6 +32,10 @@ class Edge(NamedTuple):
     def target(self) -> str:
         return self.steps[-1].target
 
+    @property
+    def is_to_one(self) -> bool:
+        return all(step.is_forward and step.link.keys for step in self.steps)
+
 
 def edges_from(origin: str, lexicon: Lexicon) -> Iterator[Edge]:
     for link in lexicon.links:

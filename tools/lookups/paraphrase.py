@@ -16,13 +16,15 @@ from .wording import PLAIN, is_form_of
 _CONDITIONS = {
     "at least": r"at least|pelo menos|ao menos|no minimo|or more|ou mais",
     "at most": r"at most|no maximo|or less|ou menos|up to|until|ate",
-    "more": r"(?:more|greater|higher|larger|bigger) than|over|above|exceed\w*|(?:mais|maior(?:es)?) (?:de|do que|que)"
-    r"|acima|superior(?:es)?|after|depois|apos",
-    "less": r"(?:less|fewer|lower|smaller) than|under|below|(?:menos|menor(?:es)?) (?:de|do que|que)|abaixo"
-    r"|inferior(?:es)?|before|antes",
+    "more": r"(?:more|greater|higher|larger|bigger) than|over|above|exceed\w*|after|depois|apos|acima"
+    r"|(?:mais|maior(?:es)?) (?:de|do que|que)|superior(?:es)?",
+    "less": r"(?:less|fewer|lower|smaller) than|under|below|before|antes|abaixo"
+    r"|(?:menos|menor(?:es)?) (?:de|do que|que)|inferior(?:es)?",
     "since": r"since|desde|a partir",
-    "most": r"most|more|highest|largest|biggest|greatest|top|best|max|maximum|mais|maior(?:es)?|melhor(?:es)?|maxim[oa]",
-    "least": r"least|less|fewest|lowest|smallest|bottom|worst|min|minimum|menos|menor(?:es)?|pior(?:es)?|minim[oa]",
+    "most": r"most|more|highest|largest|biggest|greatest|top|best|max|maximum"
+    r"|mais|maior(?:es)?|melhor(?:es)?|maxim[oa]",
+    "least": r"least|less|fewest|lowest|smallest|bottom|worst|min|minimum"
+    r"|menos|menor(?:es)?|pior(?:es)?|minim[oa]",
     "first": r"first|earliest|oldest|primeir[oa]s?",
     "last": r"last|latest|newest|ultim[oa]s?",
     "not": r"not|no|\w+n t|never|without|except|excluding|other than|none|nao|nunca|sem|exceto|nenhuma?",

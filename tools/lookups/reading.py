@@ -1,5 +1,6 @@
 """Read a question as a look-up. A reading counts only if it explains every word."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,10 +11,10 @@ from ..linking.names import naming_columns, singulars
 from ..linking.question import Token, composed, tokens_of
 from ..linking.values import mentions_in
 from ..schema import Column, Table
-from .anchors import Anchor, anchors_in, introduces
+from .anchors import Anchor, anchors_in, introduces, is_plural
 from .columns import asked_columns
 from .edges import Edge, edges_from, is_actor
-from .wording import counting_words, is_form_of, is_plain, may_be_translated, translate_noun, translate_role
+from .wording import counting_words, is_form_of, is_plain, may_be_translated, translate_noun, translate_verb
 
 _MOST_WORDS, _MOST_TRANSLATED = 30, 4
 _SIGNS = frozenset("<>=≠≤≥%*~")
@@ -42,7 +43,7 @@ def read_question(question: str, database: Database) -> Reading | None:
         return None
     language = detect_language(question)
     content = {at: token.word for at, token in enumerate(tokens) if not is_plain(tokens, at, language)}
-    anchors = list(anchors_in(mentions_in(question, database), lexicon))
+    anchors = anchors_in(mentions_in(question, database), lexicon)
 
     readings = list(_counts(tokens, content, lexicon))
     for anchor in anchors:
@@ -55,21 +56,23 @@ def read_question(question: str, database: Database) -> Reading | None:
 
 def _translated(tokens: list[Token], words: Words, lexicon: Lexicon, anchor: Anchor | None) -> Words | None:
     """None if a word means nothing in this schema."""
-    edges = list(edges_from(anchor.table.name, lexicon)) if anchor else []
-    roles = sorted({word for edge in edges for word in edge.role})
     unknown = [at for at, word in words.items() if not (lexicon.spelled_like(word) or word in _JOINING)]
     if len(unknown) > _MOST_TRANSLATED or not all(may_be_translated(tokens[at]) for at in unknown):
         return None
-    translated = dict(words)
+    translated = {at: _respelled(word, lexicon) for at, word in words.items()}
     for at in unknown:
-        found = None
-        if roles:
-            thing = " ".join(lexicon.words_of(next(e for e in edges if e.role).steps[-1].link.end))
-            found = translate_role(tokens[at], roles, thing, lexicon)
-        if not (found := found or translate_noun(tokens[at], lexicon)):
+        verb = translate_verb(tokens[at], anchor.table, lexicon) if anchor else None
+        if not (found := verb or translate_noun(tokens[at], lexicon)):
             return None
         translated[at] = found
     return translated
+
+
+def _respelled(word: str, lexicon: Lexicon) -> str:
+    """Portuguese adds a vowel to many English nouns: "documentos", "artistas"."""
+    bare = re.sub(r"(?:o|(?<=ist)a)s?$", "", word)
+    is_known = not singulars(word).isdisjoint(lexicon.places.keys())
+    return bare if not is_known and (bare in lexicon.places or f"{bare}s" in lexicon.places) else word
 
 
 def _counts(tokens: list[Token], content: Words, lexicon: Lexicon) -> Iterator[Reading]:
@@ -103,41 +106,58 @@ def _around(
     if is_introduced:
         words = {at: word for at, word in words.items() if at not in kind[-len(name) :]}
 
-    kinds = next((_KINDS[word] for word in words.values() if word in _KINDS), None)
-    rest = {at: word for at, word in words.items() if word not in _KINDS}
-    columns = asked_columns(rest, anchor.table, tokens)
-    if columns is not None and (not kinds or (len(columns) == 1 and columns[0].kind in kinds)):
-        naming = {column.name for column in naming_columns(anchor.table)}
-        # "Who is in Rio?" and "names in Rio" ask for something other than Rio's own row.
-        is_idle = not columns and any(t.word in _RELATING for t in tokens[: anchor.span.start][-2:])
-        is_echo = bool(columns) and {column.name for column in columns} <= naming & {
-            v.column for v in anchor.values
-        }
-        if not is_idle and not is_echo:
-            yield Reading(anchor.table, anchor, columns)
+    if (columns := _facts(anchor, tokens, words, lexicon)) is not None:
+        yield Reading(anchor.table, anchor, columns)
+    rivals = set() if is_introduced else rivals
+    edges = [
+        e
+        for e in edges_from(anchor.table.name, lexicon)
+        if _follows(e, anchor, tokens, words, rivals, lexicon)
+    ]
+    passed = {edge.steps[0].target for edge in edges if len(edge.steps) == 2}
+    yield from (Reading(lexicon.tables[e.target], anchor, edge=e) for e in edges if e.target not in passed)
 
-    for edge in edges_from(anchor.table.name, lexicon):
-        may_be_another = bool(rivals - {edge.target}) and not is_introduced
-        if _follows(edge, anchor, tokens, words, lexicon, needs_role=may_be_another):
-            yield Reading(lexicon.tables[edge.target], anchor, edge=edge)
+
+def _facts(anchor: Anchor, tokens: list[Token], words: Words, lexicon: Lexicon) -> tuple[Column, ...] | None:
+    """The columns asked for, which are none for "who is Ana?"."""
+    kinds = next((_KINDS[word] for word in words.values() if word in _KINDS), None)
+    columns = asked_columns({at: w for at, w in words.items() if w not in _KINDS}, anchor.table, tokens)
+    if columns is None or (kinds and not (len(columns) == 1 and columns[0].kind in kinds)):
+        return None
+    # "Who is in Rio?" and "names in Rio" ask for something other than Rio's own row.
+    if not columns:
+        return None if any(token.word in _RELATING for token in _outside(tokens, anchor.span)) else ()
+    asked = {column.name for column in columns}
+    # A foreign key is followed, since its number would tell the reader nothing.
+    pointing = {own for link in lexicon.links if link.start == anchor.table.name for own, _ in link.keys}
+    return None if asked <= anchor.names.keys() or asked & pointing else columns
+
+
+def _outside(tokens: list[Token], span: range) -> list[Token]:
+    return tokens[: span.start] + tokens[span.stop :]
 
 
 def _follows(
-    edge: Edge, anchor: Anchor, tokens: list[Token], words: Words, lexicon: Lexicon, *, needs_role: bool
+    edge: Edge, anchor: Anchor, tokens: list[Token], words: Words, rivals: set[str], lexicon: Lexicon
 ) -> bool:
     target = lexicon.tables[edge.target]
     role = [at for at, word in words.items() if any(is_form_of(word, part) for part in edge.role)]
-    has_role = bool(role) and all(any(is_form_of(words[at], part) for at in role) for part in edge.role)
-    if role and not has_role:
+    if role and not all(any(is_form_of(words[at], part) for at in role) for part in edge.role):
         return False
-    if has_role and edge.origin_acts not in (None, is_actor(tokens, anchor.span, role[-1])):
+    if role and edge.origin_acts not in (None, is_actor(tokens, anchor.span, role[-1])):
         return False
 
     rest = {at: word for at, word in words.items() if at not in role}
     name = lexicon.words_of(target.name)
     shorter = [word for word in name if not _naming({0: word}, lexicon.words_of(anchor.table.name)[-1:])]
     named = _naming(rest, name) or _naming(rest, shorter)
-    if not has_role and (needs_role or not named or target is anchor.table):
-        return False
+    if not role:
+        if not named or target is anchor.table:
+            return False
+        # "Albums by Queen" are many, so Queen is no row that points to one album, such as a track.
+        is_many = is_plural(tokens[max(named)])
+        pointing = {link.start for link in lexicon.links if is_many and link.keys and link.end == target.name}
+        if rivals - pointing - {target.name} or (is_many and edge.is_to_one):
+            return False
     columns = asked_columns({at: word for at, word in rest.items() if at not in named}, target, tokens)
     return columns is not None and set(columns) <= set(naming_columns(target))

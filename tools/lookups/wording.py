@@ -5,9 +5,11 @@ from collections.abc import Sequence
 
 from ...core.terms import stem
 from ..linking.lexicon import Lexicon
-from ..linking.meanings import similarities, word_similarities
+from ..linking.meanings import similarities
 from ..linking.names import FUNCTION, roots, singulars
 from ..linking.question import OPERATIONS, Token
+from ..schema import Table
+from .edges import edges_from
 
 # Every other word, down to "not", "or" and "than", must be found in the schema.
 PLAIN = frozenset(
@@ -24,7 +26,7 @@ _COUNT = re.compile(
 )
 _AROUND_A_COUNT = frozenset({"total", "exist", "altogether", "listed", "database", "existe", "todo"})
 _FEMININE = re.compile(r"(?:ora|aria|una|iza)s?$|izes$")  # "cantoras" are only some of the singers
-_SAME_NOUN, _SAME_VERB, _COGNATE, _MARGIN = 0.9, 0.95, 0.8, 0.04  # cosines
+_SAME_NOUN, _SAME_VERB, _SAME_ALONE, _COGNATE, _MARGIN = 0.9, 0.95, 0.85, 0.8, 0.04  # cosines
 
 
 def counting_words(tokens: Sequence[Token]) -> set[int]:
@@ -63,22 +65,32 @@ def translate_noun(token: Token, lexicon: Lexicon) -> str | None:
     return best if max(rivals, default=0) < cosines[best] - _MARGIN else None
 
 
-def translate_role(token: Token, roles: Sequence[str], thing: str, lexicon: Lexicon) -> str | None:
-    """The one of `roles` that means what this word does, when done to a `thing`."""
-    if doer := [role for role in roles if _is_doer(token.word, role)]:
-        return doer[0] if len(doer) == 1 else None
+def translate_verb(token: Token, table: Table, lexicon: Lexicon) -> str | None:
+    """The one word, of a table's links and of columns such as `released`, that means what this verb does."""
+    owned = (word for column in table.columns for word in lexicon.words_of(column.name))
+    things = {word: table.name for word in owned if word.endswith("ed")}
+    things |= {
+        word: edge.steps[-1].link.end for edge in edges_from(table.name, lexicon) for word in edge.role
+    }
+    if doers := [word for word in things if _is_doer(token.word, word)]:
+        return doers[0] if len(doers) == 1 else None
+
     verb = re.sub(r"ad[oa]s?$", "ou", re.sub(r"id[oa]s?$", "iu", token.text.lower()))  # "dirigidos por"
-    asked = [f"Quem {verb} o {thing}?", f"Who {verb} the {thing}?"]
-    cosines = similarities(asked, [f"Who {role} the {thing}?" for role in roles], lexicon.settings).max(
-        axis=0
-    )
-    alone = word_similarities([verb], roles, lexicon.settings)[0]
-    ranked = sorted(zip(cosines, alone, roles, strict=True), reverse=True)
-    if cognates := [r for cosine, _, r in ranked if cosine >= _COGNATE and _is_cognate(token.word, r)]:
+    cosines = {}
+    for word, name in things.items():
+        # The encoder tells verbs apart only beside their object.
+        thing = " ".join(lexicon.words_of(name))
+        asked = [f"Quem {verb} o {thing}?", f"Who {verb} the {thing}?"]
+        cosines[word] = float(similarities(asked, [f"Who {word} the {thing}?"], lexicon.settings).max())
+    if cognates := [word for word in things if cosines[word] >= _COGNATE and _is_cognate(token.word, word)]:
         return cognates[0] if len(cognates) == 1 else None
-    best, by_itself, role = ranked[0]
-    runner_up = ranked[1][0] if len(ranked) > 1 else 0
-    return role if (best >= _SAME_VERB or by_itself >= _SAME_NOUN) and best - runner_up >= _MARGIN else None
+    best = max(cosines, key=lambda word: cosines[word], default=None)
+    if best is None or any(cosines[word] > cosines[best] - _MARGIN for word in things if word != best):
+        return None
+    is_same = (
+        cosines[best] >= _SAME_VERB or similarities([verb], [best], lexicon.settings).max() >= _SAME_ALONE
+    )
+    return best if is_same else None
 
 
 def is_form_of(word: str, other: str) -> bool:

@@ -81,6 +81,8 @@ def _check_node(node: exp.Expr) -> None:
         raise refusal("it has a variable or an unnamed parameter. Write parameters as :name")
     if not isinstance(node, _READING) or isinstance(node, _NOT_READING):
         raise refusal(f"{node.key.upper()} is not known to be read-only")
+    if isinstance(node, exp.Dot) and node.expression is None:
+        raise QueryError("The query has a syntax error: a name is missing after a dot.")
     if isinstance(node, exp.In) and node.args.get("field"):
         raise refusal("IN takes a list or a SELECT in brackets, or a :parameter")
     if isinstance(node, exp.Table) and {key for key, part in node.args.items() if part} - _TABLE_PARTS:

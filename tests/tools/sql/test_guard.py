@@ -53,6 +53,7 @@ def test_what_does_not_only_read_is_refused(dialect):
         "SELECT * FROM t WITH (UPDLOCK)",
         "SELECT 1 WHERE 1 IN (TABLE t)",
         "SELECT 1 WHERE 1 IN t",
+        "SELECT * LATERAL .",
         "SELECT 'open",
         "SELECT 'a\0'",
         "SELECT " + "(" * 2000 + "1" + ")" * 2000,

@@ -143,6 +143,9 @@ def _shaped(value: Any) -> Any:
             return _shaped(steps)
         forwards = [step["_SRC"] == node["_ID"] for step, node in zip(steps, nodes, strict=False)]
         return shapes.path(_shaped(nodes), _shaped(steps), forwards)
+    if list(value) == [HIDDEN]:  # properties(x)
+        owner = _shaped(value[HIDDEN])
+        return owner and owner.get("properties", owner)
     if "_LABEL" not in value:
         return {key: _shaped(item) for key, item in value.items() if key != HIDDEN}
     if value["_LABEL"] is None:

@@ -1,9 +1,11 @@
 """Rewrite Neo4j's functions, list comprehensions and zero-based positions for ladybug."""
 
-from .layout import SEPARATOR
+from ...core import QueryError
+from .layout import HIDDEN, SEPARATOR
 from .patterns import starts_pattern
 from .tokens import Query
 
+_LONGEST = 1_000_000
 _ALL = 1_000_000_000
 # By name and number of arguments.
 _FUNCTIONS = {
@@ -16,7 +18,9 @@ _FUNCTIONS = {
     ("HEAD", 1): "list_any_value({0})",
     ("LAST", 1): "list_any_value(list_reverse({0}))",
     ("TAIL", 1): "list_slice({0}, 2, -1)",
-    ("SPLIT", 2): "string_split({0}, {1})",
+    # The engine drops empty parts, so each gets a mark that is then cut off.
+    ("SPLIT", 2): "list_transform(string_split('\x01' + replace({0}, {1}, {1} + '\x01'), {1}), "
+    f"{HIDDEN} -> substring({HIDDEN}, 2, {_ALL}))",
     ("SUBSTRING", 2): f"substring({{0}}, ({{1}}) + 1, {_ALL})",
     ("SUBSTRING", 3): "substring({0}, ({1}) + 1, {2})",
     ("TOSTRING", 1): "CAST({0} AS STRING)",
@@ -54,11 +58,14 @@ def _function(query: Query, at: int, closing: int) -> None:
         text = f"{_OF_PATTERNS[name]} {{ MATCH {query.text(first, closing)} }}"
     elif name == "SIZE" and query[first].mark == "[" and starts_pattern(query, first + 1):
         text = f"COUNT {{ MATCH {query.text(first + 1, query.find(first + 1, '|'))} }}"
+    elif name == "PROPERTIES" and at > query.find(0, "RETURN") and query[closing + 1].mark != ".":
+        # The engine's own would list the properties of other labels too.
+        text = f"{{{HIDDEN}: {query.text(first, closing)}}}"
     elif template := _FUNCTIONS.get((name, len(arguments := query.items(first, closing)))):
         text = template.format(*(query.text(*argument) for argument in arguments))
     else:
         return
-    query.replace(at, closing + 1, text)
+    query.replace(at, closing + 1, _bounded(text))
 
 
 def _position(query: Query, opening: int, closing: int) -> None:
@@ -79,7 +86,14 @@ def _position(query: Query, opening: int, closing: int) -> None:
 def _shifted(position: str, negative: int, other: int) -> str:
     if position.isdecimal():
         return str(int(position) + other)
-    return f"(({position}) + CASE WHEN ({position}) < 0 THEN {negative} ELSE {other} END)"
+    return _bounded(f"(({position}) + CASE WHEN ({position}) < 0 THEN {negative} ELSE {other} END)")
+
+
+def _bounded(text: str) -> str:
+    """Some rewrites repeat their argument, so nesting them doubles the text at each level."""
+    if len(text) > _LONGEST:
+        raise QueryError("An expression is nested too deeply for the embedded graph. Split it with WITH.")
+    return text
 
 
 def _comprehension(query: Query, opening: int, closing: int) -> None:

@@ -24,6 +24,11 @@ def check_names(patterns: Patterns, schema: Schema, matches: Callable[[str], boo
             if name not in known and not matches(_pattern(element, name)):
                 raise _unknown(f"The graph has no {kind} {backticked(name)}", name, known)
 
+    for test in patterns.tests:
+        for name in test.names:
+            if name not in labels and name not in types and not matches(_pattern(test, name)):
+                raise _unknown(f"The graph has no label {backticked(name)}", name, labels)
+
     for element, name in patterns.properties:
         known, owners = labels if element.is_node else types, element.certain_names
         names = {name for owner in owners for name in known.get(owner, ())}

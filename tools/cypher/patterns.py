@@ -70,7 +70,9 @@ def _walk(query: Query, start: int, scope: dict[str, Element | None], found: Pat
             elif after.mark == ":" and not (
                 query[start - 1].mark == "{" and query[at - 1].mark in ("{", ",")
             ):
-                found.tests.append(_element(query, at, is_node=True))
+                # In a comprehension, a bar ends the condition.
+                stop = query.find(at, "|") if query[start - 1].mark == "[" else None
+                found.tests.append(_element(query, at, is_node=True, stop=stop))
         elif (node := _node(query, at)) and (_is_in_pattern(query, at) or not node.names):
             known = _bind(query, node, scope, found)
             if arrow := _arrow(query, query.closing[at] + 1):
@@ -146,10 +148,10 @@ def _arrow(query: Query, at: int) -> tuple[int | None, int] | None:
     return (bracket, end) if query[at].mark == query[dash].mark == "-" and _node(query, end) else None
 
 
-def _element(query: Query, at: int, is_node: bool) -> Element:
+def _element(query: Query, at: int, is_node: bool, stop: int | None = None) -> Element:
     variable = query[at].name if query[at].kind == "name" else ""
     start = end = at + bool(variable)
-    while query[start].mark == ":":
+    while query[start].mark == ":" and end != stop:
         if query[end].mark == "(":
             end = query.closing[end]
         elif query[end].mark not in (":", "|", "&", "!", "%") and query[end].kind != "name":

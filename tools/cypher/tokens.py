@@ -19,6 +19,7 @@ _TOKEN = re.compile(
 )
 # Neo4j expands these before it parses, so they could end a string where other readers see none end.
 _ESCAPED_DELIMITER = re.compile(r"\\u+(?:0000)?00(?:22|27|5c)", re.IGNORECASE)
+_DEEPEST = 50
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -111,6 +112,8 @@ def _pair_brackets(tokens: list[Token]) -> dict[int, int]:
     for at, token in enumerate(tokens):
         if token.mark in _BRACKETS:
             opened.append(at)
+            if len(opened) > _DEEPEST:
+                raise QueryError(f"The query nests more than {_DEEPEST} brackets. Simplify it.")
         elif token.mark in _BRACKETS.values():
             if not opened or _BRACKETS[tokens[opened[-1]].mark] != token.mark:
                 raise QueryError(f"The query has a `{token.mark}` that closes nothing. Check its brackets.")

@@ -20,6 +20,7 @@ DIALECT = (
     "Give an aggregate an alias before ordering by it, and order by properties, never by nodes or lists. "
     "Bound a variable length, as in [:KNOWS*1..4]."
 )
+_EVERY_ROW = 1_000_000_000
 _CLAUSE_ENDS = (*CLAUSES, "UNION")
 
 
@@ -149,12 +150,12 @@ def _mark_path_kinds(query: Query, hops: Sequence[Hop]) -> None:
 
 
 def _complete_orders(query: Query) -> None:
-    """Before the RETURN, ladybug takes an ORDER BY only with a SKIP or a LIMIT."""
+    """Before the RETURN, ladybug takes and keeps an ORDER BY only with a LIMIT."""
     for at in query.level(0):
         if query[at].mark == "ORDER":
-            end = query.find(at, "SKIP", "LIMIT", "WHERE", *_CLAUSE_ENDS)
+            end = query.find(at, "LIMIT", "WHERE", *_CLAUSE_ENDS)
             if query[end].mark in ("WHERE", *CLAUSES):
-                query[end].gap = f" SKIP 0 {query[end].gap}"
+                _insert(query, end, f"LIMIT {_EVERY_ROW}")
 
 
 def _clause_end(query: Query, at: int) -> int:

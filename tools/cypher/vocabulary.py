@@ -51,7 +51,11 @@ _LADYBUG_FUNCTIONS = """
     regexp_replace greatest least ifnull pow ln current_date current_timestamp date_part date_trunc make_date
     interval dayname monthname last_day list_contains list_concat list_distinct list_filter list_transform
     list_reduce list_sort list_reverse list_sum list_min list_max list_to_string"""
-FUNCTIONS = _words(_NEO4J_FUNCTIONS + _LADYBUG_FUNCTIONS)
+# Lastro needs no APOC, but a server may have it, and these only compute on their arguments.
+_APOC_FUNCTIONS = """
+    apoc.coll.toSet apoc.coll.sort apoc.coll.flatten apoc.coll.sum apoc.coll.avg apoc.coll.min apoc.coll.max
+    apoc.text.join"""
+FUNCTIONS = _words(_NEO4J_FUNCTIONS + _LADYBUG_FUNCTIONS + _APOC_FUNCTIONS)
 
 # Names that one engine or the other takes only in backticks.
 RESERVED = (CLAUSES | CLOSING_WORDS | JOINING_WORDS | PREFIXES | WRITING_WORDS) | _words(

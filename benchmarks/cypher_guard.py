@@ -1,0 +1,87 @@
+"""How much model-written Cypher passes the guard, and how much runs on the embedded graph.
+
+python benchmarks/cypher_guard.py FOLDER [--bolt URL] [--show]
+
+FOLDER holds csv/ and .jsonl files whose lines have `cypher` and `usable`. With --bolt, the rows are
+compared with those of a server that holds the same graph.
+"""
+
+import argparse
+import json
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from lastro.core import QueryError, Settings
+from lastro.tools.cypher import load_graph, open_graph
+from lastro.tools.cypher.guard import guarded
+from lastro.tools.database import Database
+from lastro.tools.unwrapping import unwrapped
+
+
+def unordered(value: Any) -> str:
+    if isinstance(value, list):
+        return str(sorted(map(unordered, value)))
+    if isinstance(value, dict):
+        return str(sorted((key, unordered(item)) for key, item in value.items()))
+    return f"{value:.9g}" if isinstance(value, int | float) else str(value)
+
+
+def outcome(query: str, embedded: Database, server: Database | None) -> tuple[str, str]:
+    try:
+        guarded(unwrapped(query))
+    except QueryError as error:
+        return "refused by the guard", str(error)
+    try:
+        rows = embedded.run(query)["rows"]
+    except QueryError as error:
+        return "an error on the embedded graph", str(error)
+    if server is None:
+        return "runs", ""
+    try:
+        theirs = server.run(query)["rows"]
+    except QueryError as error:
+        return "runs, but not on the server", str(error)
+    if unordered(rows) == unordered(theirs):
+        return "runs, with the server's rows", ""
+    # Among ties, or with no order, a LIMIT may keep any rows.
+    if (whole := re.sub(r"(?i)\bLIMIT \d+", "", query)) != query and len(rows) == len(theirs):
+        kind, detail = outcome(whole, embedded, server)
+        return f"{kind} (LIMIT removed)", detail
+    return "runs, with other rows than the server", f"{rows[:3]} against {theirs[:3]}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--bolt", metavar="URL")
+    parser.add_argument("--show", action="store_true", help="print each query that fails")
+    options = parser.parse_args()
+    lines = [
+        json.loads(line)
+        for path in sorted(options.folder.glob("*.jsonl"))
+        for line in path.read_text("utf-8").splitlines()
+    ]
+    queries = [line["cypher"] for line in lines if line["usable"]]
+    with tempfile.TemporaryDirectory() as home:
+        settings = Settings(home=home, graph_url=None, max_rows=10_000)
+        load_graph(options.folder / "csv", settings)
+        embedded = open_graph(settings)
+        server = (
+            open_graph(Settings(home=home, graph_url=options.bolt, max_rows=10_000)) if options.bolt else None
+        )
+        assert embedded
+        for half, part in (("even", queries[::2]), ("odd", queries[1::2])):
+            counts = Counter({"refused by the guard": 0})
+            for query in part:
+                kind, detail = outcome(query, embedded, server)
+                counts[kind] += 1
+                if detail and options.show:
+                    print(f"{half}: {' '.join(query.split())}\n    {kind}: {' '.join(detail.split())[:200]}")
+            print(f"{len(part)} queries on {half} lines: {dict(counts)}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Neo4j, or another server that speaks Bolt and Cypher."""
+
+import threading
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from ...core import QueryError, Settings
+from ...core.trace import warn
+from ..schema import Schema
+from . import shapes
+from .backend import Graph, Rows
+from .bolt_schema import SchemaReader
+from .login import read_login
+from .tokens import Query
+
+if TYPE_CHECKING:
+    from .bolt_client import BoltClient
+
+# SHOW is closed to users' queries, so this one goes round the guard.
+_INDEXES = "SHOW INDEXES YIELD type, entityType, labelsOrTypes, properties, owningConstraint"
+_MOST_INDEXES = 10_000
+
+
+class BoltGraph(Graph):
+    dialect = (
+        "Cypher for Neo4j 5, with parameters written $name (`IN $names` for a list). There is no APOC. "
+        "Write COUNT { (n)-[:KNOWS]->() } for the size of a pattern, and date('2024-01-31') for a date. "
+        "Bound a variable length, as in [:KNOWS*1..4]."
+    )
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._login, self._lock = read_login(settings.graph_url or ""), threading.Lock()
+        self._client: BoltClient | None = None
+        self.name = f"the graph at {self._login.url}"
+
+    def identity(self) -> str:
+        return repr(self._login)
+
+    def close(self) -> None:
+        self._client = None
+
+    def read_schema(self) -> Schema:
+        self.__dict__.pop("_indexes", None)
+        keys = {name for name, is_unique in self._indexes.items() if is_unique}
+        return SchemaReader(self, self._read, keys).read()
+
+    @cached_property
+    def _indexes(self) -> dict[tuple[str, str], bool]:
+        """Each label and property that an index finds by equality, and whether it is unique."""
+        try:
+            rows = self._ask(_INDEXES, {}, _MOST_INDEXES)[1]
+        except QueryError:
+            warn("The graph does not list its indexes, so values are looked for only in each label's sample.")
+            return {}
+        return {
+            (labels[0], names[0]): bool(constraint)
+            for kind, entity, labels, names, constraint in sorted(rows, key=lambda row: bool(row[-1]))
+            if entity == "NODE" and kind in ("RANGE", "TEXT") and labels and len(names or ()) == 1
+        }
+
+    def _execute(self, query: Query, parameters: Mapping[str, Any], limit: int) -> Rows:
+        columns, rows = self._ask(query.text(), parameters, limit)
+        return columns, _shaped(rows)
+
+    def _ask(self, text: str, parameters: Mapping[str, Any], limit: int) -> Rows:
+        from .bolt_client import BoltClient
+
+        with self._lock:
+            client = self._client = self._client or BoltClient(self._login)
+        try:
+            return client.ask(text, parameters, limit, self.settings.query_timeout)
+        except TimeoutError:
+            raise self._too_slow() from None
+
+    def _matches(self, pattern: str) -> bool:
+        return bool(self._read(f"MATCH {pattern} RETURN 1 AS found LIMIT 1", {}, 2)[1])
+
+    def _is_indexed(self, label: str, name: str) -> bool:
+        return (label, name) in self._indexes
+
+
+def _shaped(rows: list[list[Any]]) -> list[list[Any]]:
+    from neo4j.graph import Node, Path, Relationship
+
+    def shaped(value: Any) -> Any:
+        if isinstance(value, Node):
+            return shapes.node(value.labels, dict(value))
+        if isinstance(value, Relationship):
+            return shapes.relationship(value.type, dict(value))
+        if isinstance(value, Path):
+            steps = list(value.relationships)
+            forwards = [step.start_node == node for step, node in zip(steps, value.nodes, strict=False)]
+            return shapes.path(shaped(list(value.nodes)), shaped(steps), forwards)
+        if isinstance(value, dict):
+            return {key: shaped(item) for key, item in value.items()}
+        return [shaped(item) for item in value] if isinstance(value, list) else value
+
+    return shaped(rows)

@@ -35,7 +35,7 @@ _DOCUMENTS, _PASSAGE = (
 )  # the documents' score: with no shared word, and what a passage with all adds
 _CUE_OF_DOCUMENTS, _CUE_OF_ROWS = 0.5, 0.15
 _SETTLED = 0.75  # a score that the encoder would hardly overturn
-_PLAUSIBLE = 0.3
+_PLAUSIBLE, _BEHIND = 0.3, 0.4  # the least score of a later source, and how far it may trail the first
 _PASSAGES = 5
 
 
@@ -47,7 +47,9 @@ def rank_sources(question: str, view: View | None, databases: Sequence[Database]
     scores = _scores(question, view, databases)
     note(source_scores={source: round(score, 2) for source, score in scores.items()})
     first, *others = sorted(scores, key=lambda source: -scores[source])
-    return [first, *(source for source in others if scores[source] >= _PLAUSIBLE)]
+    close = (source for source in others if scores[source] >= scores[first] - _BEHIND)
+    # Documents can answer in other words or another language, so they need no shared word.
+    return [first, *(source for source in close if source == "docs" or scores[source] >= _PLAUSIBLE)]
 
 
 def _scores(question: str, view: View | None, databases: Sequence[Database]) -> dict[Source, float]:
@@ -65,7 +67,7 @@ def _scores(question: str, view: View | None, databases: Sequence[Database]) -> 
     if max(*fits.values(), scores.get("docs", 0)) < _SETTLED:
         for database in databases:
             lexicon = lexicon_of(database)
-            fits[database] = fit_of(with_meanings(senses[database], lexicon), lexicon)
+            fits[database] = fit_of(with_meanings(senses[database], question, lexicon), lexicon)
     for database, fit in fits.items():
         scores[database.source] = fit + _CUE_OF_ROWS * bool(fit and _OF_ROWS.search(text))
         if statement := statement_for(question, database):

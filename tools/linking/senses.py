@@ -36,14 +36,16 @@ def senses_by_spelling(question: str, database: Database) -> list[Sense]:
     return list(senses.values())[:_MOST_WORDS]
 
 
-def with_meanings(senses: list[Sense], lexicon: Lexicon) -> list[Sense]:
+def with_meanings(senses: list[Sense], question: str, lexicon: Lexicon) -> list[Sense]:
     """Let the encoder place the words that spelling did not. Proper names are left alone."""
     tokens = [sense.token for sense in senses if not sense.words and not sense.token.is_capital]
-    found = {}
+    # A question that uses the schema's own words would have used them for these too, if it meant them.
+    shares_language = detect_language(question) != "pt" and any(sense.words for sense in senses)
+    trust, found = 0.5 if shares_language else 1, {}
     for token, cosines in zip(tokens, lexicon.meaning_like(tokens, _UNRELATED), strict=True):
         floor = max(cosines.values(), default=0) - _NEAR_BEST
         found[token] = {
-            form: min(1, (cosine - _UNRELATED) / (_SAME - _UNRELATED))
+            form: trust * min(1, (cosine - _UNRELATED) / (_SAME - _UNRELATED))
             for word, cosine in sorted(cosines.items(), key=lambda item: item[1])
             if cosine >= floor
             for form in lexicon.spelled_like(word)
@@ -57,4 +59,4 @@ def senses_of(question: str, database: Database) -> list[Sense]:
     allowed = 0 if detect_language(question) == "pt" else len(senses) / 3
     if sum(not sense.is_linked for sense in senses) <= allowed:
         return senses
-    return with_meanings(senses, lexicon_of(database))
+    return with_meanings(senses, question, lexicon_of(database))

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from ...core.language import detect_language
@@ -17,6 +16,7 @@ from ..linking.values import mentions_in
 from .saved import Parameter
 from .wording import may_be_translated
 
+_CURRENCY = re.compile(r" (?:reais|d[oó]lares|dollars|euros)\b")
 _MOST_TRANSLATED = 300  # values of one column
 _SAME, _MARGIN = 0.9, 0.05  # cosines
 
@@ -57,18 +57,15 @@ def _date(parameter: Parameter, period: Period) -> str | int | None:
 
 
 def _numbers(text: str, tokens: Sequence[Token]) -> Iterator[Filler]:
+    decimal_mark = "," if detect_language(text) == "pt" else "."
     for figure in find_figures(text):
         if not figure.is_article:
-            value: Decimal = figure.values[0]
-            is_decimal_mark = ("," if detect_language(text) == "pt" else ".") in text[
-                figure.start : figure.end
-            ]
-            if len(figure.values) > 1:  # "1.500" is read as the question's language writes it
-                value = min(figure.values) if is_decimal_mark else max(figure.values)
+            # "1.500" is read as the question's language writes it.
+            value = (min if decimal_mark in text[figure.start : figure.end] else max)(figure.values)
             value *= -1 if re.search(r"(?:^|\s)-$", text[: figure.start]) else 1
-            yield Filler(
-                _span(tokens, figure.start, figure.end), int(value) if value % 1 == 0 else float(value)
-            )
+            currency = _CURRENCY.match(text, figure.end)
+            span = _span(tokens, figure.start, currency.end() if currency else figure.end)
+            yield Filler(span, int(value) if value == int(value) else float(value))
 
 
 def _stored(parameter: Parameter, question: str, database: Database) -> Iterator[Filler]:

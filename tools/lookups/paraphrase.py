@@ -1,7 +1,6 @@
 """Decide whether a question asks what an example does: no condition added, dropped or reversed."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ...core.language import detect_language
@@ -9,39 +8,15 @@ from ..linking.lexicon import Lexicon
 from ..linking.meanings import similarities, word_similarities
 from ..linking.names import FUNCTION
 from ..linking.question import Token, tokens_of
+from .conditions import conditions_in
 from .edges import edges_from, is_actor
-from .wording import PLAIN, is_form_of
+from .wording import is_form_of
 
-# What changes a question's meaning, however alike the rest. Each phrase counts for the first that it fits.
-_CONDITIONS = {
-    "at least": r"at least|pelo menos|ao menos|no minimo|or more|ou mais",
-    "at most": r"at most|no maximo|or less|ou menos|up to|until|ate",
-    "more": r"(?:more|greater|higher|larger|bigger) than|over|above|exceed\w*|after|depois|apos|acima"
-    r"|(?:mais|maior(?:es)?) (?:de|do que|que)|superior(?:es)?",
-    "less": r"(?:less|fewer|lower|smaller) than|under|below|before|antes|abaixo"
-    r"|(?:menos|menor(?:es)?) (?:de|do que|que)|inferior(?:es)?",
-    "since": r"since|desde|a partir",
-    "most": r"most|more|highest|largest|biggest|greatest|top|best|max|maximum"
-    r"|mais|maior(?:es)?|melhor(?:es)?|maxim[oa]",
-    "least": r"least|less|fewest|lowest|smallest|bottom|worst|min|minimum"
-    r"|menos|menor(?:es)?|pior(?:es)?|minim[oa]",
-    "first": r"first|earliest|oldest|primeir[oa]s?",
-    "last": r"last|latest|newest|ultim[oa]s?",
-    "not": r"not|no|\w+n t|never|without|except|excluding|other than|none|nao|nunca|sem|exceto|nenhuma?",
-    "average": r"average|avg|mean|medi[oa]",
-    "count": r"how many|number of|count|quant[oa]s|(?:numero|quantidade) de",
-    "each": r"each|per|cada",
-    "or": r"or|ou",
-    "when": r"when|quando",
-    "where": r"where|onde",
-    "why": r"why|por que|porque",
-    "may": r"may|should|must|allowed|(?<!^)can|pode|podem|posso|deve|devem",
-    "own": r"my|mine|meus?|minhas?",
-}
-_AMOUNT = r"how much|quanto|total|sum|soma"
 _TOWARDS = {"from": "from", "de": "from", "to": "to", "para": "to"}
 _REVERSING = ("un", "in", "im", "non", "dis", "des")
-_RELATED, _KNOWN, _ALIKE = 0.6, 0.85, 0.75  # cosines: of words, and last of whole questions
+# Cosines. Opposites in one language, as "buy" and "sell", are closer than some translations are.
+_TRANSLATION, _SYNONYM = 0.72, 0.85
+_REWORDED, _ALIKE = 0.88, 0.75  # of whole questions: with a word loosely replaced, and without
 
 
 class Wording(NamedTuple):
@@ -53,7 +28,9 @@ class Wording(NamedTuple):
 
 def likeness(asked: Wording, example: Wording, context: str, lexicon: Lexicon) -> float:
     """From 0, for another question, to 1. `context` is all else that the user wrote about the query."""
-    (conditions, words), (own_conditions, own_words) = _parse(asked), _parse(example)
+    (conditions, words), (own_conditions, own_words) = (
+        conditions_in(w.tokens, w.slots.values()) for w in (asked, example)
+    )
     if conditions != own_conditions or _changes_preposition(asked, example):
         return 0
     pairs = [(at, own) for at in words for own in own_words if _spelled_alike(asked, at, example, own)]
@@ -70,36 +47,34 @@ def likeness(asked: Wording, example: Wording, context: str, lexicon: Lexicon) -
             return 0
 
     # Each new word must stand for one that is gone, or be the user's own word for this query.
-    texts = [asked.tokens[at].text.lower() for at in added]
-    cosines = word_similarities(texts, [example.tokens[o].text.lower() for o in dropped], lexicon.settings)
-    while cosines.size and cosines.max() >= _RELATED:
-        row, column = divmod(int(cosines.argmax()), len(dropped))
-        pairs.append((added[row], dropped[column]))
-        cosines[row, :] = cosines[:, column] = 0
-    spare = [asked.tokens[at] for at in added if all(at != other for other, _ in pairs)]
-    lacking = [own for own in dropped if all(own != other for _, other in pairs)]
-    if len(lacking) > len(spare) or not all(_is_known(token, known, lexicon) for token in spare):
+    replacements = list(_replacements(asked, added, example, dropped, lexicon))
+    replaced = {at: own for at, own, _ in replacements}
+    spare = [asked.tokens[at] for at in added if at not in replaced]
+    if len(dropped) > len(added) or not all(_is_known(token, known, lexicon) for token in spare):
         return 0
-    if _changes_actor(asked, example, pairs, lexicon):
+    if _changes_actor(asked, example, [*pairs, *replaced.items()], lexicon):
         return 0
     cosine = float(similarities([_text(asked)], [_text(example)], lexicon.settings)[0, 0])
-    return min(cosine, 0.99) if cosine >= _ALIKE else 0
+    is_loose = any(closeness < _REWORDED for *_, closeness in replacements)
+    return min(cosine, 0.99) if cosine >= (_REWORDED if is_loose else _ALIKE) else 0
 
 
-def _parse(wording: Wording) -> tuple[set[str], list[int]]:
-    """A wording's conditions, and the places of its other content words."""
-    words = ["_" if at in wording.slots.values() else token.word for at, token in enumerate(wording.tokens)]
-    if detect_language(" ".join(token.text for token in wording.tokens)) == "pt":
-        words = [
-            "em" if word == "no" and words[at + 1 : at + 2] not in (["minimo"], ["maximo"]) else word
-            for at, word in enumerate(words)
-        ]
-    text, conditions = " ".join(words), set()
-    for name, pattern in (*_CONDITIONS.items(), ("", _AMOUNT)):
-        text, count = re.subn(rf"\b(?:{pattern})\b", lambda match: re.sub(r"\w+", "_", match[0]), text)
-        conditions |= {name} if count and name else set()
-    skipped = FUNCTION | PLAIN | {"_"}
-    return conditions, [at for at, word in enumerate(text.split()) if word not in skipped]
+def _replacements(
+    asked: Wording, added: list[int], example: Wording, dropped: list[int], lexicon: Lexicon
+) -> Iterator[tuple[int, int, float]]:
+    """Pair new words with missing ones, one to one and the closest first."""
+    new, old = (
+        [side.tokens[at].text.lower() for at in places]
+        for side, places in ((asked, added), (example, dropped))
+    )
+    cosines = word_similarities(new, old, lexicon.settings)
+    floor = _SYNONYM if detect_language(_text(asked)) == detect_language(_text(example)) else _TRANSLATION
+    while cosines.size and cosines.max() >= floor:
+        row, column = divmod(int(cosines.argmax()), len(old))
+        # The encoder finds "pagas" near "unpaid".
+        if cosines.max() >= _SYNONYM or new[row].startswith(_REVERSING) == old[column].startswith(_REVERSING):
+            yield added[row], dropped[column], float(cosines.max())
+        cosines[row, :] = cosines[:, column] = 0
 
 
 def _spelled_alike(asked: Wording, at: int, example: Wording, own: int) -> bool:
@@ -115,7 +90,7 @@ def _is_known(token: Token, known: Sequence[Token], lexicon: Lexicon) -> bool:
     if any(is_form_of(token.word, other.word) for other in known):
         return True
     texts = sorted({other.text.lower() for other in known})
-    return bool((word_similarities([token.text.lower()], texts, lexicon.settings) >= _KNOWN).any())
+    return bool((word_similarities([token.text.lower()], texts, lexicon.settings) >= _SYNONYM).any())
 
 
 def _changes_preposition(asked: Wording, example: Wording) -> bool:

@@ -1,0 +1,73 @@
+"""How many questions a look-up answers with no model, and how many of those answers are wrong.
+
+python benchmarks/lookups.py SPIDER [--chinook DIR] [--movies DIR] [--split tune|test|all] [--answers]
+
+An answer is right if each column of the gold query's result has the same set of values as one of its own.
+"""
+
+import argparse
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+from spider import LANGUAGES, open_sqlite, questions_by_file, read_lines, share
+
+from lastro.core import Settings
+from lastro.tools.cypher import load_graph, open_graph
+from lastro.tools.database import Database, Result
+from lastro.tools.lookups import statement_for
+
+
+def columns_of(result: Result) -> list[set[str]]:
+    return [{str(row[at]) for row in result["rows"]} for at in range(len(result["columns"]))]
+
+
+def report(name: str, cases: Iterable[tuple[Database, str, str]], show_answers: bool) -> None:
+    answered, wrong = [], []
+    for database, question, gold in cases:
+        statement = statement_for(question, database)
+        is_wrong = False
+        if statement:
+            found = columns_of(database.run(statement.query, statement.parameters))
+            is_wrong = any(column not in found for column in columns_of(database.run(gold)))
+            if is_wrong or show_answers:
+                print(f"  {'WRONG' if is_wrong else 'right'}: {question} -> {statement.description}")
+        answered.append(statement is not None)
+        wrong.append(is_wrong)
+    print(f"{name}: answered {share(answered)}, wrong {share(wrong)}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("spider", type=Path)
+    parser.add_argument("--chinook", type=Path)
+    parser.add_argument("--movies", type=Path)
+    parser.add_argument("--split", choices=["tune", "test", "all"], default="test")
+    parser.add_argument("--answers", action="store_true", help="print the right answers too")
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as scratch:
+        home, by_file = Path(scratch), questions_by_file(arguments.spider, arguments.split)
+        databases = {file: open_sqlite(file, home) for file in by_file}
+        for language, field in LANGUAGES.items():
+            cases = [
+                (databases[file], line[field], line["sql"]) for file in by_file for line in by_file[file]
+            ]
+            report(f"spider, {language}", cases, arguments.answers)
+        if folder := arguments.chinook:
+            database, lines = (
+                open_sqlite(folder / "chinook.sqlite", home),
+                read_lines(folder / "questions.jsonl"),
+            )
+            report(
+                "chinook", [(database, line["question"], line["sql"]) for line in lines], arguments.answers
+            )
+        if folder := arguments.movies:
+            load_graph(folder / "csv", settings := Settings(home=home, graph_url=None, queries=()))
+            graph, lines = open_graph(settings), read_lines(folder / "questions-opus.jsonl")
+            cases = [(graph, line["question"], line["cypher"]) for line in lines if line["usable"]]
+            report("movies", cases, arguments.answers)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+import pytest
+
+from lastro.tools.lookups import statement_for
+from support.company import SQL, graph_database, sql_database
+
+
+@pytest.fixture(scope="module")
+def sql(tmp_path_factory):
+    return sql_database(tmp_path_factory.mktemp("sql"))
+
+
+@pytest.fixture(scope="module")
+def graph(tmp_path_factory):
+    return graph_database(tmp_path_factory.mktemp("graph"))
+
+
+def rows(database, question):
+    statement = statement_for(question, database)
+    return statement and database.run(statement.query, statement.parameters)["rows"]
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("How many employees are there?", [[4]]),
+        ("Quantos funcionários temos?", [[4]]),
+        ("What is the phone number of joao lima?", [["João Lima", "555-02"]]),
+        ("Qual é o telefone da Ana?", [["Ana Souza", "555-01"]]),
+        ("phone and city of Pat O'Neil", [["Pat O'Neil", "555-03", "Recife"]]),
+        ("When was Ana Souza hired?", [["Ana Souza", "2019-03-01"]]),
+        ("Tell me about the Legal project", [["Legal", 2]]),
+        ("Which department is Ana Souza in?", [["Finance"]]),
+        ("employees in Finance", [["Ana Souza"], ["João Lima"]]),
+        ("employees in the Legal department", [["João Reis"], ["Pat O'Neil"]]),
+        ("Which employees are on The Lighthouse?", [["Ana Souza"], ["Pat O'Neil"]]),
+        ("projects of Ana Souza", [["The Lighthouse"]]),
+        ("Who is the manager of João Lima?", [["Ana Souza"]]),
+        ("Who is João Lima's manager?", [["Ana Souza"]]),
+        ("Quem é o gerente de João Lima?", [["Ana Souza"]]),
+        ("Who manages João Lima?", [["Ana Souza"]]),
+        ("Who is João Lima managed by?", [["Ana Souza"]]),
+        ("Who does João Lima manage?", [["João Reis"], ["Pat O'Neil"]]),
+        ("Who is managed by João Lima?", [["João Reis"], ["Pat O'Neil"]]),
+    ],
+)
+def test_sql_lookups(sql, question, expected):
+    assert rows(sql, question) == expected
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("Who directed The Harbour?", [["Rita Vaz"]]),
+        ("Who directed the harbour again?", [["Lia Luz"]]),
+        ("Quem dirigiu Harbour?", [["Rita Vaz"]]),
+        ("Quem atuou em The Harbour?", [["Ivo Paz"]]),
+        ("Who is the director of the movie The Harbour?", [["Rita Vaz"]]),
+        ("movies written by Lia Luz", [["The Harbour"]]),
+        ("Who follows Ivo Paz?", [["Lia Luz"]]),
+        ("Quem segue Ivo Paz?", [["Lia Luz"]]),
+        ("Who does Ivo Paz follow?", [["Rita Vaz"]]),
+        ("Who is followed by Ivo Paz?", [["Rita Vaz"]]),
+        ("Ivo Paz's followers", [["Lia Luz"]]),
+        ("Quando nasceu Rita Vaz?", [["Rita Vaz", 1961]]),
+        ("How many people are there?", [[3]]),
+    ],
+)
+def test_graph_lookups(graph, question, expected):
+    assert rows(graph, question) == expected
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many employees are in Recife?",
+        "How many employees were hired in 2021?",
+        "How many employees have expenses?",
+        "How many employees per department?",
+        "How many managers are there?",
+        "How many employees do I have?",
+        "Quantas funcionárias temos?",
+        "Quantos funcionários não têm gerente?",
+        "employees not in Finance",
+        "employees in Finance and Legal",
+        "employees in Finance > 2",
+        "the oldest employee in Finance",
+        "former employees of Finance",
+        "total amount of the expenses of Ana Souza",
+        "rejected expenses of Ana Souza",
+        "Where was Ana Souza hired?",
+        "Who is in Finance?",
+        "What is the salary of Ana Souza?",
+        "What is the phone of Ana Prado?",
+        "What is the phone of João?",
+        "employees of Legal",  # a department and a project
+        "",
+    ],
+)
+def test_a_question_with_anything_left_over_gets_no_sql(sql, question):
+    assert statement_for(question, sql) is None
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "movies of Lia Luz",
+        "Who financed The Harbour?",
+        "Quem financiou The Harbour?",
+        "Who directed The Harbour 3?",
+        "Who directed Rita Vaz?",
+        "Who acted with Ivo Paz?",
+        "Where was Rita Vaz born?",
+        "How many actors are there?",
+    ],
+)
+def test_a_question_with_anything_left_over_gets_no_cypher(graph, question):
+    assert statement_for(question, graph) is None
+
+
+def test_a_row_beyond_the_sample_is_found(tmp_path):
+    database = sql_database(tmp_path, SQL + "CREATE INDEX names ON employees (name);", sample_rows=1)
+
+    assert rows(database, "phone of João Lima") == [["João Lima", "555-02"]]
+
+
+def test_a_name_in_two_columns_and_two_spellings(tmp_path):
+    script = """CREATE TABLE Customer (FirstName TEXT, LastName TEXT, Email TEXT);
+    INSERT INTO Customer VALUES
+    ('Luís', 'Melo', 'melo@example.com'), ('Luis', 'Rojas', 'rojas@example.com');"""
+
+    assert rows(sql_database(tmp_path, script), "email of luis melo") == [
+        ["Luís", "Melo", "melo@example.com"]
+    ]
+
+
+def test_a_name_is_bound_and_never_enters_the_query(sql):
+    statement = statement_for("phone of Pat O'Neil'; --", sql)
+
+    assert "Neil" not in statement.query
+    assert statement.parameters == {"name_1": "Pat O'Neil"}

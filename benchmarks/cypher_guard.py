@@ -66,21 +66,23 @@ def main() -> None:
     ]
     queries = [line["cypher"] for line in lines if line["usable"]]
     with tempfile.TemporaryDirectory() as home:
-        settings = Settings(home=home, graph_url=None, max_rows=10_000)
+        settings = Settings(home=home, graph_url=None, max_rows=100_000)
         load_graph(options.folder / "csv", settings)
         embedded = open_graph(settings)
         server = (
-            open_graph(Settings(home=home, graph_url=options.bolt, max_rows=10_000)) if options.bolt else None
+            open_graph(Settings(home=home, graph_url=options.bolt, max_rows=100_000))
+            if options.bolt
+            else None
         )
         assert embedded
-        for half, part in (("even", queries[::2]), ("odd", queries[1::2])):
-            counts = Counter({"refused by the guard": 0})
-            for query in part:
-                kind, detail = outcome(query, embedded, server)
-                counts[kind] += 1
-                if detail and options.show:
-                    print(f"{half}: {' '.join(query.split())}\n    {kind}: {' '.join(detail.split())[:200]}")
-            print(f"{len(part)} queries on {half} lines: {dict(counts)}")
+        counts = Counter({"refused by the guard": 0})
+        for query in queries:
+            kind, detail = outcome(query, embedded, server)
+            counts[kind] += 1
+            if detail and options.show:
+                print(f"{' '.join(query.split())}\n    {kind}: {' '.join(detail.split())[:200]}")
+    for kind, count in counts.items():
+        print(f"{count:>4} of {len(queries)}: {kind}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Neo4j, or another server that speaks Bolt and Cypher."""
 
+import contextlib
 import threading
 from collections.abc import Mapping
 from functools import cached_property
@@ -42,7 +43,8 @@ class BoltGraph(Graph):
         self._client = None
 
     def read_schema(self) -> Schema:
-        self.__dict__.pop("_indexes", None)
+        with contextlib.suppress(AttributeError):
+            del self._indexes  # read again with the schema
         keys = {name for name, is_unique in self._indexes.items() if is_unique}
         return SchemaReader(self, self._read, keys).read()
 

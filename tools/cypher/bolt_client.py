@@ -88,7 +88,8 @@ class BoltClient:
         if code and self._login.password:  # the server's own words
             cause = cause.replace(self._login.password, "***")
         return UnavailableError(
-            f"The graph at {url} cannot be reached ({cause}). Start it, or check LASTRO_GRAPH_URL and NEO4J_DATABASE."
+            f"The graph at {url} cannot be reached ({cause}). "
+            "Start it, or check LASTRO_GRAPH_URL and NEO4J_DATABASE."
         )
 
 

@@ -38,7 +38,7 @@ class SchemaReader:
             found = {row[0] for row in self._read(f"CALL {procedure}()", {}, _MOST_NAMES)[1]}
         except QueryError:
             warn(
-                f"The graph has no {procedure}(), so its schema is read from a sample and may lack rare names."
+                f"The graph has no {procedure}(), so its schema comes from a sample and may lack rare names."
             )
             found = {name for (some,) in self._sample(pattern, names) for name in some}
         if unwritable := {name for name in found if "\\" in name}:

@@ -26,7 +26,7 @@ def repair_directions(
         written = [(start, end)] if hop.star is None else [(start, ()), ((), end)]
         lacking = [ends for ends in written if not _fits(links, *ends)]
         fits_reversed = all(_fits(links, second, first) for first, second in written)
-        if lacking and fits_reversed and not all(_is_stored(types, *ends, matches) for ends in lacking):
+        if lacking and fits_reversed and not all(_is_stored(matches, types, *ends) for ends in lacking):
             _reverse(query, hop)
 
 
@@ -38,7 +38,7 @@ def _fits(links: Sequence[Link], start: Names, end: Names) -> bool:
     return any((not start or link.start in start) and (not end or link.end in end) for link in links)
 
 
-def _is_stored(types: Names, start: Names, end: Names, matches: Callable[[str], bool]) -> bool:
+def _is_stored(matches: Callable[[str], bool], types: Names, start: Names, end: Names) -> bool:
     kinds = ":" + "|".join(map(backticked, types)) if types else ""
     starts, ends = ([f":{backticked(label)}" for label in labels] or [""] for labels in (start, end))
     return any(matches(f"({first})-[r{kinds}]->({second})") for first in starts for second in ends)

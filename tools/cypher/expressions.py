@@ -9,8 +9,8 @@ _LONGEST = 1_000_000
 _ALL = 1_000_000_000
 # By name and number of arguments.
 _FUNCTIONS = {
-    ("TYPE", 1): f"substring(label({{0}}), 2, {_ALL})",
-    ("LABELS", 1): f"string_split(label({{0}}), '{SEPARATOR}')",
+    ("TYPE", 1): f"CASE WHEN {{0}} IS NOT NULL THEN substring(label({{0}}), 2, {_ALL}) END",
+    ("LABELS", 1): f"CASE WHEN {{0}} IS NOT NULL THEN string_split(label({{0}}), '{SEPARATOR}') END",
     ("STARTNODE", 1): "start_node({0})",
     ("ENDNODE", 1): "end_node({0})",
     ("EXISTS", 1): "({0} IS NOT NULL)",

@@ -1,5 +1,6 @@
 """Build the embedded graph from a folder of CSV files with `neo4j-admin import` headers."""
 
+import csv
 import os
 import tempfile
 from collections import Counter
@@ -13,8 +14,6 @@ from .csv_files import CsvFile
 from .layout import HIDDEN, TYPES, graph_file, names_of
 from .staging import Staging
 from .tokens import backticked
-
-_BATCH = 50_000
 
 
 @dataclass(frozen=True)
@@ -66,6 +65,7 @@ def _files(folder: Path) -> list[CsvFile]:
 def _write(staging: Staging, path: Path) -> None:
     import ladybug
 
+    rows_file = path.with_name("rows.csv")
     with ladybug.Database(path, max_db_size=1 << 36) as database, ladybug.Connection(database) as connection:
         keys: dict[str, tuple[str, str]] = {}
         for name, nodes in staging.nodes.items():
@@ -73,7 +73,9 @@ def _write(staging: Staging, path: Path) -> None:
             keys[name] = nodes.key, types[nodes.key]
             parts = [*_declared(types), f"PRIMARY KEY ({backticked(nodes.key)})"]
             connection.execute(f"CREATE NODE TABLE {backticked(name)} ({', '.join(parts)})")
-            _copy(connection, name, [*types.values()], [[*map(row.get, types)] for row in nodes.rows])
+            _copy(
+                connection, rows_file, name, [*types.values()], [[*map(row.get, types)] for row in nodes.rows]
+            )
 
         for name, table in staging.relationships.items():
             pairs = [f"FROM {backticked(start)} TO {backticked(end)}" for start, end in table.rows]
@@ -87,7 +89,7 @@ def _write(staging: Staging, path: Path) -> None:
                     for source, target, own in rows
                 ]
                 types = [first_type, second_type, *table.types.values()]
-                _copy(connection, name, types, values, f"(from={start!r}, to={end!r})")
+                _copy(connection, rows_file, name, types, values, f"(from={start!r}, to={end!r})")
         connection.execute("CHECKPOINT")
 
 
@@ -96,12 +98,19 @@ def _declared(types: dict[str, str]) -> list[str]:
 
 
 def _copy(
-    connection: Any, table: str, types: Sequence[str], rows: list[list[Any]], options: str = ""
+    connection: Any, file: Path, table: str, types: Sequence[str], rows: list[list[Any]], options: str = ""
 ) -> None:
-    names = [f"c{at}" for at in range(len(types))]
-    casts = ", ".join(f"CAST(row.{name} AS {TYPES[kind]})" for name, kind in zip(names, types, strict=True))
-    for start in range(0, len(rows), _BATCH):
-        batch = [dict(zip(names, row, strict=True)) for row in rows[start : start + _BATCH]]
-        connection.execute(
-            f"COPY {backticked(table)} FROM (UNWIND $rows AS row RETURN {casts}) {options}", {"rows": batch}
+    """Through a file, as text: the engine can crash when it guesses the types of Python's values."""
+    with file.open("w", encoding="utf-8", newline="") as output:
+        csv.writer(output, lineterminator="\n").writerows(
+            [";".join(map(str, value)) or ";" if isinstance(value, list) else value for value in row]
+            for row in rows
         )
+    columns = ", ".join(f"c{at} STRING" for at in range(len(types)))
+    casts = ", ".join(
+        f"CAST(string_split(c{at}, ';') AS {stored})" if stored.endswith("[]") else f"CAST(c{at} AS {stored})"
+        for at, stored in enumerate(TYPES[kind] for kind in types)
+    )
+    source = f"{file.as_posix()!r} (header=false, auto_detect=false, parallel=false)"
+    loading = f"LOAD WITH HEADERS ({columns}) FROM {source} RETURN {casts}"
+    connection.execute(f"COPY {backticked(table)} FROM ({loading}) {options}")

@@ -9,7 +9,7 @@ from ..schema import Column
 
 _LONGEST_VALUE = 100
 _EXAMPLES = 3
-_KINDS: dict[str, Literal["text", "number", "date", "boolean"]] = {
+_KINDS: dict[str, Literal["text", "number", "date", "boolean", "other"]] = {
     "STRING": "text",
     "INTEGER": "number",
     "FLOAT": "number",

@@ -20,7 +20,6 @@ DIALECT = (
     "Give an aggregate an alias before ordering by it, and order by properties, never by nodes or lists. "
     "Bound a variable length, as in [:KNOWS*1..4]."
 )
-_EVERY_ROW = 1_000_000_000
 _CLAUSE_ENDS = (*CLAUSES, "UNION")
 
 
@@ -70,7 +69,7 @@ def translate(
             _keep_relationships_apart(query, at + 1, patterns.hops)
     _mark_path_kinds(query, patterns.hops)
     translate_expressions(query)
-    _complete_orders(query)
+    _keep_orders(query)
     # The engine builds a whole result before it gives the first row.
     is_open = query.find(query.find(0, "RETURN"), "LIMIT", "UNION") == len(query)
     text = query.text() + (f" LIMIT {limit}" if is_open else "")
@@ -97,7 +96,8 @@ def _is_either(element: Element) -> bool:
 def _label_test(test: Element) -> str:
     labels = f"string_split(label({backticked(test.variable)}), '{SEPARATOR}')"
     checks = [f"list_contains({labels}, {name!r})" for name in test.names]
-    return f"({(' OR ' if _is_either(test) else ' AND ').join(checks)})"
+    holds = (" OR " if _is_either(test) else " AND ").join(checks)
+    return f"(CASE WHEN {backticked(test.variable)} IS NOT NULL THEN {holds} END)"
 
 
 def _keep_relationships_apart(query: Query, start: int, hops: Sequence[Hop]) -> None:
@@ -149,13 +149,20 @@ def _mark_path_kinds(query: Query, hops: Sequence[Hop]) -> None:
         query[at].text = query[at + 1].text = query[query.closing[at + 1]].text = ""
 
 
-def _complete_orders(query: Query) -> None:
-    """Before the RETURN, ladybug takes and keeps an ORDER BY only with a LIMIT."""
+def _keep_orders(query: Query) -> None:
+    """After WITH, ladybug takes an ORDER BY only with a SKIP or a LIMIT.
+
+    It also drops one that an aggregate follows, so that an average of the top three is of any three.
+    An UNWIND between them stops that.
+    """
     for at in query.level(0):
-        if query[at].mark == "ORDER":
-            end = query.find(at, "LIMIT", "WHERE", *_CLAUSE_ENDS)
-            if query[end].mark in ("WHERE", *CLAUSES):
-                _insert(query, end, f"LIMIT {_EVERY_ROW}")
+        if query[at].mark == "ORDER" and query[end := _clause_end(query, at)].mark in CLAUSES:
+            _insert(query, end, f"UNWIND [1] AS {HIDDEN}{at}")
+            if query[after := query.find(at, "SKIP", "LIMIT", "WHERE", *CLAUSES)].mark not in (
+                "SKIP",
+                "LIMIT",
+            ):
+                _insert(query, after, "SKIP 0")
 
 
 def _clause_end(query: Query, at: int) -> int:

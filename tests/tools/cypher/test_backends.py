@@ -133,6 +133,15 @@ def test_nodes_relationships_and_paths_are_plain(graph):
         ("MATCH (t:Team {name: 'Finance'}) RETURN COUNT { (t)<-[:MEMBER_OF]-() }", [2]),
         ("MATCH (t:Team) WHERE NOT EXISTS { (t)<-[:LEADS]-() } RETURN t.name", ["Sales"]),
         ("MATCH (t:Team) WITH t ORDER BY t.name DESC RETURN collect(t.name)", [["Sales", "Finance"]]),
+        ("MATCH (t:Team) WITH t ORDER BY t.name DESC LIMIT 1 RETURN min(t.name)", ["Sales"]),
+        (
+            "MATCH (p:Person) WITH p ORDER BY p.name DESC WHERE p.born > 0 RETURN collect(p.born)",
+            [[1990, 1980]],
+        ),
+        (
+            "MATCH (t:Team {name: 'Sales'}) OPTIONAL MATCH (t)<-[r:LEADS]-(p) RETURN type(r), labels(p), p",
+            [None] * 3,
+        ),
         ("MATCH (p:Person {name: 'Nobody'}) RETURN sum(p.born), count(p)", [0, 0]),
         ("MATCH (:Person {name: 'Célia'})-[:REPORTS_TO*]-(p) RETURN count(p)", [2]),
         ("MATCH p = shortestPath((:Team {name: 'Sales'})-[*]-(:`Cost Centre`)) RETURN length(p)", [4]),

@@ -107,7 +107,28 @@ def test_any_text_and_any_name_pass_unchanged(text, word):
 @given(
     st.lists(
         st.sampled_from(
-            [*sorted(RESERVED), *"n n 1 * , : . | $p (n) (n:A) --> -[:R*]-> [n] {n} size(n)".split() * 4]
+            [
+                *sorted(RESERVED),
+                *[
+                    "n",
+                    "n",
+                    "1",
+                    "*",
+                    ",",
+                    ":",
+                    ".",
+                    "|",
+                    "$p",
+                    "(n)",
+                    "(n:A)",
+                    "-->",
+                    "-[:R*]->",
+                    "[n]",
+                    "{n}",
+                    "size(n)",
+                ]
+                * 4,
+            ]
         ),
         max_size=7,
     )

@@ -101,3 +101,12 @@ def test_an_open_graph_follows_the_file():
     Path(".lastro/graph.ladybug").write_text("damaged")
     with pytest.raises(UnavailableError, match="load-graph"):
         graph.run("RETURN 1")
+
+
+def test_columns_that_are_empty_until_the_last_row():
+    body = "".join(f"p{number},,,\n" for number in range(5000))
+    load(Person=f"name:ID,score:float,tags:string[],note\n{body}last,1e-7,a;b,NULL\n")
+
+    assert rows("MATCH (p:Person) RETURN sum(p.score), collect(p.tags), collect(p.note)") == [
+        [1e-7, [["a", "b"]], ["NULL"]]
+    ]

@@ -31,10 +31,7 @@ def _imagine(requests: list[Request], view: View, assistant: Assistant) -> list[
 
     with ContextThreadPoolExecutor() as pool:
         writing = [
-            [
-                pool.submit(write, request)
-                for _ in range(settings.hyde_passages if request["after"] is None else 0)
-            ]
+            [pool.submit(write, request) for _ in range(0 if request["after"] else settings.hyde_passages)]
             for request in requests
         ]
     written = [[future.result() for future in futures] for futures in writing]

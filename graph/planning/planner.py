@@ -59,7 +59,7 @@ def plan_by_rule(
         return {database.source for database in databases if statement_for(text, database)}
 
     def step(part: str, ranked: list[Source]) -> PlanStep:
-        best = (
+        best: Source = (
             ranked[0]
             if ranked[0] == "docs"
             else next((one for one in ranked if one in able(part)), ranked[0])
@@ -72,7 +72,8 @@ def plan_by_rule(
         for part in (parts if parts and not able(question) else [question])
     }
     steps = [step(part, ranked) for part, ranked in rankings.items()]
-    return steps, list(dict.fromkeys(chain((each.source for each in steps), *rankings.values())))
+    own: list[Source] = [each.source for each in steps]
+    return steps, list(dict.fromkeys(chain(own, *rankings.values())))
 
 
 def attached(view: View | None, databases: Sequence[Database]) -> list[Source]:

@@ -13,7 +13,7 @@ PASSAGES = [
     "Managers approve trips, but they do not approve hotels.",
 ]
 SOURCES = [
-    {"id": str(number), "doc_id": "doc.md", "passage": passage, "metadata": {"year": 2019}}
+    {"id": str(number), "source": "docs", "doc_id": "doc.md", "passage": passage, "metadata": {"year": 2019}}
     for number, passage in enumerate(PASSAGES, start=1)
 ]
 
@@ -102,7 +102,9 @@ def test_a_wrong_or_missing_marker_is_repointed(marker):
 
 
 def among(question, sentence, *passages):
-    sources = [{"id": text, "doc_id": "d", "passage": text, "metadata": {}} for text in passages]
+    sources = [
+        {"id": text, "source": "docs", "doc_id": "d", "passage": text, "metadata": {}} for text in passages
+    ]
     return Checker(question, "pt", sources).check(sentence).problem
 
 
@@ -127,7 +129,9 @@ def test_another_clients_figure_is_neither_backed_nor_repointed_to(sentence):
 
 def test_a_translated_sentence_keeps_its_source():
     passages = ("Os estagiários podem trabalhar de casa.", "Employees may work from home.")
-    sources = [{"id": text, "doc_id": "d", "passage": text, "metadata": {}} for text in passages]
+    sources = [
+        {"id": text, "source": "docs", "doc_id": "d", "passage": text, "metadata": {}} for text in passages
+    ]
 
     assert Checker("?", "en", sources).check("Interns may work from home [1].").backing[0][0] == sources[0]
 

@@ -12,13 +12,13 @@ from ..tools.database import Database
 from ..tools.linking.fit import fit_of
 from ..tools.linking.lexicon import lexicon_of
 from ..tools.linking.question import OPERATIONS
-from ..tools.linking.senses import senses_by_spelling, with_meanings
+from ..tools.linking.senses import Sense, senses_by_spelling, with_meanings
 from ..tools.lookups import statement_for
 
 # Rows hold what happened. What is allowed, and why, is written down.
 _OF_DOCUMENTS = re.compile(
     r"\b(?:polic(?:y|ies)|rules?|limits?|caps?|allow\w+|entitled|procedures?|guidelines?|clauses?|why|explain"
-    r"|(?:can|may|should|must) (?:i|we|an?)|how (?:do|does|to|can|should)|according to|should|must"
+    r"|(?:can|may|should|must) (?:i|we|an?)|how (?:do|does|is|are|to|can)|according to|should|must"
     r"|politicas?|regras?|limites?|tetos?|permitid\w+|direito|procedimentos?|normas?|clausulas?|por que"
     r"|explique|posso|podem?|devem?|devo|como (?:funciona|faco|pedir|solicitar))\b"
 )
@@ -27,6 +27,7 @@ _OF_ROWS = re.compile(
     r"|quant[oa]s|numero de|conte|media|soma|liste|cada|banco de dados|grafo"
     r"|quanto(?: \w+){0,4} \w+(?:ou|aram))\b"
 )
+_OF_PICKING = re.compile(r"\b(?:which|quais|\d+)\b")
 _QUOTED = re.compile(r"""(?<!\w)["“'].*?["”'](?!\w)""")
 _LOOKUP, _SAVED = 1.2, 2  # a database that explains every word comes first
 _DOCUMENTS, _PASSAGE = (
@@ -46,10 +47,15 @@ def rank_sources(question: str, view: View | None, databases: Sequence[Database]
 
     scores = _scores(question, view, databases)
     note(source_scores={source: round(score, 2) for source, score in scores.items()})
-    first, *others = sorted(scores, key=lambda source: -scores[source])
-    close = (source for source in others if scores[source] >= scores[first] - _BEHIND)
+    ranked: list[Source] = sorted(scores, key=lambda source: -scores[source])
+    best = scores[ranked[0]]
     # Documents can answer in other words or another language, so they need no shared word.
-    return [first, *(source for source in close if source == "docs" or scores[source] >= _PLAUSIBLE)]
+    return [
+        source
+        for source in ranked
+        if scores[source] >= best - _BEHIND and (source == "docs" or scores[source] >= min(_PLAUSIBLE, best))
+        if scores[source] or source == ranked[0]
+    ]
 
 
 def _scores(question: str, view: View | None, databases: Sequence[Database]) -> dict[Source, float]:
@@ -67,12 +73,24 @@ def _scores(question: str, view: View | None, databases: Sequence[Database]) -> 
     if max(*fits.values(), scores.get("docs", 0)) < _SETTLED:
         for database in databases:
             lexicon = lexicon_of(database)
-            fits[database] = fit_of(with_meanings(senses[database], question, lexicon), lexicon)
+            senses[database] = with_meanings(senses[database], question, lexicon)
+            fits[database] = fit_of(senses[database], lexicon)
     for database, fit in fits.items():
-        scores[database.source] = fit + _CUE_OF_ROWS * bool(fit and _OF_ROWS.search(text))
+        scores[database.source] = _weighed(fit, text, senses[database])
         if statement := statement_for(question, database):
             scores[database.source] = _SAVED if statement.is_saved else _LOOKUP + fit / 10
     return scores
+
+
+def _weighed(fit: float, text: str, senses: Sequence[Sense]) -> float:
+    """A policy and a table share words, so it also matters whether the question asks for rows."""
+    # "How many vacation days do employees get?" counts something that no table holds.
+    opens_on_schema = any(s.mention or max(s.words.values(), default=0) > 0.5 for s in senses[:1])
+    if opens_on_schema and _OF_ROWS.search(text):
+        return fit + _CUE_OF_ROWS
+    names_a_row = any(sense.mention and sense.token.is_capital for sense in senses)
+    picks = _OF_PICKING.search(text) or not OPERATIONS.isdisjoint(text.split())
+    return fit if names_a_row or picks else fit**2
 
 
 def _best_passage(question: str, view: View) -> float:

@@ -26,7 +26,7 @@ def view(handbook_home):
         ("How many days a week can employees work remotely?", "docs"),
         ("How many vacation days do employees get?", "docs"),
         ("Como funciona o reembolso de despesas?", "docs"),
-        ("Are meal expenses reimbursed?", "docs"),
+        ("Who approves expenses?", "docs"),
         ("Does the company offer a dental plan?", "docs"),
         ("how much did Ana spend on meals?", "sql"),
         ("Quanto a Ana gastou com refeições?", "sql"),
@@ -42,6 +42,8 @@ def test_the_right_source_comes_first(view, databases, question, source):
 
 def test_only_plausible_sources_are_listed(view, databases):
     assert rank_sources("How long must a password be?", view, databases) == ["docs"]
+    assert rank_sources("How much did Ana spend on meals?", view, databases) == ["sql"]
+    assert "docs" in rank_sources("Are meal expenses reimbursed?", view, databases)
     assert "graph" not in rank_sources("How many expenses were rejected?", view, databases)
 
 

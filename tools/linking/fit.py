@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from .lexicon import Lexicon
 from .senses import Sense
 
-_VALUE = {"whole": 0.9, "plural": 0.7, "short": 0.7}
+_VALUE = {"whole": 0.9, "plural": 0.7, "short": 0.7, "translated": 0.7}
 _TABLE, _COLUMN = 1.0, 0.8
 
 
 def fit_of(senses: Sequence[Sense], lexicon: Lexicon) -> float:
-    """From 0 to 1."""
-    return sum(_credit(sense, lexicon) for sense in senses) / (len(senses) or 1)
+    """From 0 to 1. A value counts once, however many words it has."""
+    credits = {sense.mention or sense.at: _credit(sense, lexicon) for sense in senses}
+    return sum(credits.values()) / (len(credits) or 1)
 
 
 def _credit(sense: Sense, lexicon: Lexicon) -> float:

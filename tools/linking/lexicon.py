@@ -1,8 +1,10 @@
 """The words and stored values of one schema, indexed once."""
 
+import re
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -16,6 +18,8 @@ from .question import Token, tokens_of
 
 ARTICLES = frozenset({"the", "a", "an", "o", "os", "as"})
 _MOST_ENCODED = 3000  # words of the schema; those of tables come first
+_MOST_CATEGORIES = 500
+_CATEGORY = re.compile(r"[^\W\d_]{3,20}")
 _COLUMN, _COMMENT = 0.5, 0.3  # what a word is worth there, where a table's whole name is worth 1
 
 Phrase = tuple[str, ...]
@@ -52,6 +56,19 @@ class Lexicon:
         self.short_names: dict[str, list[Value]] = {}  # "Ana" and "Souza" for 'Ana Souza'
         self.searched: dict[Phrase, list[Value]] = {}  # what the database said of recent phrases
         self._index_values()
+
+    @cached_property
+    def categories(self) -> dict[str, list[Value]]:
+        """Short values by their lower case, from the columns that have the fewest."""
+        columns = [(t, c) for t in self.schema.tables for c in t.columns if c.kind == "text"]
+        found: dict[str, list[Value]] = {}
+        for table, column in sorted(columns, key=lambda pair: len(pair[1].values)):
+            short = [text for text in column.values if _CATEGORY.fullmatch(text)]
+            if len(found) + len(short) <= _MOST_CATEGORIES:
+                for stored in short:
+                    value = Value(table=table.name, column=column.name, stored=stored)
+                    found.setdefault(stored.lower(), []).append(value)
+        return found
 
     def words_of(self, name: str) -> list[str]:
         """The words of a name that carry its meaning."""
@@ -100,7 +117,7 @@ class Lexicon:
                     if len(phrase) > 1 and phrase[0] in ARTICLES:
                         self.values.setdefault(phrase[1:], []).append(value)
                     elif column.name in naming and 1 < len(phrase) < 5:
-                        for word in {phrase[0], phrase[-1]}:
+                        for word in {*phrase[:1], *phrase[-1:]}:
                             self.short_names.setdefault(word, []).append(value)
 
 

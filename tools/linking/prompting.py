@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
+from ...core.language import detect_language
 from ..database import Database
 from ..schema import Column, Link, Table, Value
 from .lexicon import Lexicon, lexicon_of
@@ -51,7 +52,10 @@ def _relevant(database: Database, question: str, most: int) -> tuple[Lexicon, li
     lexicon = lexicon_of(database)
     is_small = len(lexicon.tables) <= most
     if is_small and all(len(table.columns) <= _COLUMNS for table in lexicon.schema.tables):
-        return lexicon, senses_by_spelling(question, database), list(lexicon.schema.tables)
+        # Only values are left to link, and only another language needs the encoder for that.
+        is_foreign = database.settings.send_samples and detect_language(question) == "pt"
+        senses = (senses_of if is_foreign else senses_by_spelling)(question, database)
+        return lexicon, senses, list(lexicon.schema.tables)
     senses = senses_of(question, database)
     names = (
         lexicon.tables if is_small else pick_tables(senses, lexicon, most) or central_tables(lexicon, most)

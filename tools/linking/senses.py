@@ -7,7 +7,7 @@ from ..database import Database
 from .lexicon import Lexicon, lexicon_of
 from .names import FUNCTION
 from .question import OPERATIONS, Token, tokens_of
-from .values import Mention, mentions_in
+from .values import Mention, mentions_in, translated_mentions
 
 _MOST_WORDS = 60
 _UNRELATED, _SAME = 0.6, 0.9  # cosines between single words
@@ -15,6 +15,7 @@ _NEAR_BEST = 0.08
 
 
 class Sense(NamedTuple):
+    at: int  # among the question's tokens
     token: Token
     words: dict[str, float]  # the schema's, each with a confidence from 0 to 1
     mention: Mention | None
@@ -32,12 +33,12 @@ def senses_by_spelling(question: str, database: Database) -> list[Sense]:
         words = lexicon.spelled_like(token.word)
         is_grammar = token.word in FUNCTION or token.word.isdigit() or len(token.word) < 2
         if at in mentions or not (is_grammar or (token.word in OPERATIONS and not words)):
-            senses.setdefault(token.word, Sense(token, dict.fromkeys(words, 1.0), mentions.get(at)))
+            senses.setdefault(token.word, Sense(at, token, dict.fromkeys(words, 1.0), mentions.get(at)))
     return list(senses.values())[:_MOST_WORDS]
 
 
 def with_meanings(senses: list[Sense], question: str, lexicon: Lexicon) -> list[Sense]:
-    """Let the encoder place the words that spelling did not. Proper names are left alone."""
+    """Let the encoder place the words that spelling did not. A proper name can only be a value."""
     tokens = [sense.token for sense in senses if not sense.words and not sense.token.is_capital]
     # A question that uses the schema's own words would have used them for these too, if it meant them.
     shares_language = detect_language(question) != "pt" and any(sense.words for sense in senses)
@@ -50,7 +51,15 @@ def with_meanings(senses: list[Sense], question: str, lexicon: Lexicon) -> list[
             if cosine >= floor
             for form in lexicon.spelled_like(word)
         }
-    return [sense._replace(words=found.get(sense.token, sense.words)) for sense in senses]
+    mentions = translated_mentions(
+        {sense.at: sense.token for sense in senses if not sense.is_linked}, lexicon
+    )
+    return [
+        sense._replace(
+            words=found.get(sense.token, sense.words), mention=mentions.get(sense.at, sense.mention)
+        )
+        for sense in senses
+    ]
 
 
 def senses_of(question: str, database: Database) -> list[Sense]:

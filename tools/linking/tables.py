@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from .lexicon import Lexicon
 from .senses import Sense
 
-_VALUE = {"whole": 0.7, "plural": 0.5, "short": 0.4}
+_VALUE = {"whole": 0.7, "plural": 0.5, "short": 0.4, "translated": 0.4}
 _NEIGHBOUR = 0.35  # the share of a table's score that goes to the tables beside it
 _RELEVANT = 0.25  # of the best score
 _MAIN = 3  # tables

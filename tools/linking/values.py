@@ -1,25 +1,27 @@
 """Find the stored values that a question names."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Literal, NamedTuple
 
 from ...core import QueryError, UnavailableError
 from ...core.trace import warn
 from ..database import Database
 from ..schema import Value
 from .lexicon import Lexicon, Phrase, key, lexicon_of
+from .meanings import similarities
 from .names import FUNCTION, singulars
 from .question import OPERATIONS, Token, composed, tokens_of
 
 _LONGEST = 12  # words of a value
 _MOST_SEARCHED = 12  # phrases of one question
 _REMEMBERED = 256
+_TRANSLATION = 0.9  # a cosine
 
 
 class Mention(NamedTuple):
     span: range  # of the question's tokens
     values: tuple[Value, ...]
-    form: str  # "whole"; "plural", as in "meals" for 'meal'; or "short", as in "Ana" for 'Ana Souza'
+    form: Literal["whole", "plural", "short", "translated"]  # "meals", "Ana" for 'Ana Souza', "Brasil"
 
 
 def mentions_in(question: str, database: Database) -> list[Mention]:
@@ -37,6 +39,18 @@ def mentions_in(question: str, database: Database) -> list[Mention]:
                 found.append(mention)
                 break
     return found
+
+
+def translated_mentions(places: Mapping[int, Token], lexicon: Lexicon) -> dict[int, Mention]:
+    """The categories that these words name in the other language. Loads the encoder."""
+    texts = [token.text.lower() for token in places.values()]
+    cosines = similarities(texts, list(lexicon.categories), lexicon.settings)
+    categories = list(lexicon.categories.values())
+    return {
+        at: Mention(range(at, at + 1), tuple(categories[row.argmax()]), "translated")
+        for at, row in zip(places, cosines, strict=True)
+        if row.max(initial=0) >= _TRANSLATION
+    }
 
 
 def _mention(

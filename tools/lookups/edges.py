@@ -42,7 +42,7 @@ def edges_from(origin: str, lexicon: Lexicon) -> Iterator[Edge]:
         for is_forward in (True, False):
             if (link.start if is_forward else link.end) == origin:
                 step = Step(link, is_forward)
-                yield Edge((step,), _role(_name(link), link, lexicon), _start_acts(link) == is_forward)
+                yield Edge((step,), _role(_name(link), [link.end], lexicon), _start_acts(link) == is_forward)
                 if not is_forward and link.keys:
                     yield from _through(step, lexicon)
 
@@ -55,13 +55,14 @@ def _through(first: Step, lexicon: Lexicon) -> Iterator[Edge]:
     other = links[links[0] is first.link]
     steps = (first, Step(other, True))
     if other.end != first.link.end:
-        ends = Link(start=first.link.end, end=other.end)
-        yield Edge(steps, _role(table.name, ends, lexicon), None)
+        yield Edge(steps, _role(table.name, [first.link.end, other.end], lexicon), None)
     else:
         # In likes(student_id, liked_id), the second column says what the first row is to the other.
         order = [column.name for column in table.columns]
         second = max(links, key=lambda link: order.index(link.keys[0][0]))
-        yield Edge(steps, _role(_name(second), second, lexicon), _start_acts(second) == (other is second))
+        yield Edge(
+            steps, _role(_name(second), [second.end], lexicon), _start_acts(second) == (other is second)
+        )
 
 
 def _is_junction(table: Table, links: Sequence[Link]) -> bool:
@@ -75,8 +76,7 @@ def _name(link: Link) -> str:
     return link.name or link.keys[0][0]
 
 
-def _role(name: str, link: Link, lexicon: Lexicon) -> tuple[str, ...]:
-    ends = [link.end] if link.keys else [] if link.name else [link.start, link.end]
+def _role(name: str, ends: Sequence[str], lexicon: Lexicon) -> tuple[str, ...]:
     taken = {form for end in ends for word in lexicon.words_of(end) for form in singulars(word)} | _KEY_WORDS
     return tuple(word for word in lexicon.words_of(name) if taken.isdisjoint(singulars(word)))
 

@@ -66,12 +66,12 @@ def parameter_of(name: str, query: str, database: Database) -> Parameter:
         sign = "<=" if sign.endswith("and") else ">="
 
     kinds = _columns(parts, query, database) if parts else {}
-    kind = _KIND_BY_COLUMN.get(next(iter(kinds.values()), ""), "unknown")
+    kind: Kind = _KIND_BY_COLUMN.get(next(iter(kinds.values()), ""), "unknown")
     words = name_words(name)
-    if by_name := next((_KIND_BY_NAME[word] for word in words if word in _KIND_BY_NAME), None):
+    if unit := next((word for word in words if word in _KIND_BY_NAME), None):
         as_text = rf"(?:strftime|substr|substring|to_char|left)\s*\([^()]*\)\s*[<>=]+\s*{mark}"
         is_text = kind == "text" or bool(re.search(as_text, query, re.IGNORECASE))
-        return Parameter(name, by_name, tuple(kinds), sign, is_text)
+        return Parameter(name, _KIND_BY_NAME[unit], tuple(kinds), sign, is_text)
     is_dated = any(word in ("date", "day", "data", "dia") for word in words)
     if is_dated or (kind == "text" and sign in ("<", "<=", ">", ">=")):  # SQLite keeps dates as text
         kind = "day"

@@ -46,6 +46,10 @@ def test_words_link_to_values_whatever_their_case_or_accents(large):
         assert "expenses.category = 'meal'" in prompt
 
 
+def test_a_category_links_across_languages(large):
+    assert "expenses.category = 'meal'" in describe(large, "Quanto gastamos com refeições?")
+
+
 def test_a_value_beyond_the_sample_is_looked_up(tmp_path):
     assert "city = 'Natal'" in describe(
         sql_database(tmp_path, SQL + "CREATE INDEX cities ON employees (city);", sample_rows=1),

@@ -58,7 +58,9 @@ def _relevant(database: Database, question: str, most: int) -> tuple[Lexicon, li
         return lexicon, senses, list(lexicon.schema.tables)
     senses = senses_of(question, database)
     names = (
-        lexicon.tables if is_small else pick_tables(senses, lexicon, most) or central_tables(lexicon, most)
+        lexicon.tables
+        if is_small
+        else pick_tables(question, senses, lexicon, most) or central_tables(lexicon, most)
     )
     return lexicon, senses, [lexicon.tables[name] for name in names]
 

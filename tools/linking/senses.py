@@ -1,5 +1,6 @@
 """Say what each word of a question may mean in a schema."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ...core.language import detect_language
@@ -62,10 +63,15 @@ def with_meanings(senses: list[Sense], question: str, lexicon: Lexicon) -> list[
     ]
 
 
+def needs_meanings(question: str, senses: Sequence[Sense], lexicon: Lexicon) -> bool:
+    """Whether spelling leaves too much of the question open."""
+    is_open = (
+        not (s.mention and s.mention.form != "translated") and not lexicon.spelled_like(s.token.word)
+        for s in senses
+    )
+    return sum(is_open) > (0 if detect_language(question) == "pt" else len(senses) / 3)
+
+
 def senses_of(question: str, database: Database) -> list[Sense]:
-    """By spelling, and by meaning too if that leaves much of the question open."""
-    senses = senses_by_spelling(question, database)
-    allowed = 0 if detect_language(question) == "pt" else len(senses) / 3
-    if sum(not sense.is_linked for sense in senses) <= allowed:
-        return senses
-    return with_meanings(senses, question, lexicon_of(database))
+    senses, lexicon = senses_by_spelling(question, database), lexicon_of(database)
+    return with_meanings(senses, question, lexicon) if needs_meanings(question, senses, lexicon) else senses

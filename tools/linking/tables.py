@@ -4,11 +4,14 @@ from collections import Counter, deque
 from collections.abc import Sequence
 
 from .lexicon import Lexicon
-from .senses import Sense
+from .meanings import similarities
+from .senses import Sense, needs_meanings
 
 _VALUE = {"whole": 0.7, "plural": 0.5, "short": 0.4, "translated": 0.4}
 _NEIGHBOUR = 0.35  # the share of a table's score that goes to the tables beside it
 _RELEVANT = 0.25  # of the best score
+_WHOLE_QUESTION = 0.6  # what the table that is closest to the whole question gains
+_CLOSEST, _MOST_ENCODED, _COLUMNS = 4, 1000, 6
 _MAIN = 3  # tables
 _LONGEST_PATH = 4  # links
 
@@ -25,7 +28,7 @@ def weights_of(sense: Sense, lexicon: Lexicon) -> dict[str, float]:
     return {name: weight for name, weight in weights.items() if weight and name in lexicon.tables}
 
 
-def pick_tables(senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[str]:
+def pick_tables(question: str, senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[str]:
     """At most `most` tables, the likeliest first. Empty if no word of the question links to the schema."""
     own: dict[str, float] = dict.fromkeys(lexicon.tables, 0)
     for sense in senses:
@@ -34,6 +37,10 @@ def pick_tables(senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[st
         spread = (sum(weights.values()) / max(weights.values())) ** 0.5 if weights else 1
         for name, weight in weights.items():
             own[name] += weight / spread
+
+    if needs_meanings(question, senses, lexicon):
+        for name, closeness in _closest(question, lexicon).items():
+            own[name] += _WHOLE_QUESTION * closeness
 
     scores = {
         name: score + _NEIGHBOUR * max((own[n] for n in lexicon.neighbours[name] if n != name), default=0)
@@ -47,6 +54,24 @@ def pick_tables(senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[st
     # A question often needs, without naming it, what its main tables refer to.
     referred = (link.end for name in picked[:_MAIN] for link in lexicon.links if link.start == name)
     return list(dict.fromkeys([*picked, *referred]))[:most]
+
+
+def _closest(question: str, lexicon: Lexicon) -> dict[str, float]:
+    """From 0 to 1, by the whole question: several words may stand for one, as "ensino médio" does."""
+    closeness: dict[str, float] = {}
+    tables = lexicon.schema.tables[:_MOST_ENCODED]
+    for columns in (0, _COLUMNS):
+        cards = (
+            " ".join([table.name, *(column.name for column in table.columns[:columns])]) for table in tables
+        )
+        texts = [" ".join(lexicon.words_of(card.replace(".", " "))) for card in cards]
+        cosines = similarities([question], texts, lexicon.settings)[0]
+        for place, at in enumerate((-cosines).argsort(kind="stable")[:_CLOSEST]):
+            if cosines[at] > 0:
+                closeness[tables[at].name] = max(
+                    closeness.get(tables[at].name, 0), 1 - place / (2 * _CLOSEST)
+                )
+    return closeness
 
 
 def central_tables(lexicon: Lexicon, most: int) -> list[str]:

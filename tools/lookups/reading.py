@@ -21,7 +21,8 @@ _SIGNS = frozenset("<>=≠≤≥%*~")
 _KINDS = {"when": ("date", "number"), "quando": ("date", "number"), "where": ("text",), "onde": ("text",)}
 _JOINING = frozenset({"and", "e", "number", "numero", *_KINDS})
 _RELATING = frozenset(
-    {"in", "at", "from", "by", "with", "to", "has", "have", "em", "na", "no", "com", "por", "tem"}
+    """in on at for from by with to has have does did are were em na no nas nos com para por pelo pela tem
+    esta estao sao fica ha all todos todas""".split()  # noqa: SIM905
 )
 
 Words = dict[int, str]  # by their place in the question, spelled as the schema spells them
@@ -126,15 +127,13 @@ def _facts(anchor: Anchor, tokens: list[Token], words: Words, lexicon: Lexicon) 
         return None
     # "Who is in Rio?" and "names in Rio" ask for something other than Rio's own row.
     if not columns:
-        return None if any(token.word in _RELATING for token in _outside(tokens, anchor.span)) else ()
+        outside = {token.word for at, token in enumerate(tokens) if at not in anchor.span}
+        is_belonging = outside & {"who", "quem"} and outside & {"of", "de", "do", "da", "s"}
+        return None if is_belonging or outside & _RELATING else ()
     asked = {column.name for column in columns}
     # A foreign key is followed, since its number would tell the reader nothing.
     pointing = {own for link in lexicon.links if link.start == anchor.table.name for own, _ in link.keys}
     return None if asked <= anchor.names.keys() or asked & pointing else columns
-
-
-def _outside(tokens: list[Token], span: range) -> list[Token]:
-    return tokens[: span.start] + tokens[span.stop :]
 
 
 def _follows(

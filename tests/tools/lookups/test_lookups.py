@@ -89,6 +89,8 @@ def test_graph_lookups(graph, question, expected):
         "rejected expenses of Ana Souza",
         "Where was Ana Souza hired?",
         "Who is in Finance?",
+        "Who is on the Lighthouse project?",
+        "Quem é do departamento Finance?",
         "What is the salary of Ana Souza?",
         "What is the phone of Ana Prado?",
         "What is the phone of João?",

@@ -24,6 +24,7 @@ class FieldNote(BaseModel, frozen=True, extra="forbid"):
 
     description: str = ""
     aliases: tuple[str, ...] = ()
+    type: Literal["text", "number", "date", "boolean", "list"] | None = None  # for extraction
 
     @model_validator(mode="before")
     @classmethod
@@ -57,6 +58,9 @@ class Settings(BaseSettings):
 
     # Reading and chunking
     date_order: Literal["day_first", "month_first"] = "day_first"
+    ocr_languages: str = "por+eng"
+    metadata: dict[str, dict[str, Any]] = {}
+    extract: bool = False
     chunk_size: int = Field(600, ge=50)
     chunk_overlap: int = Field(100, ge=0)
     parent_size: int = Field(4000, ge=50)
@@ -95,6 +99,8 @@ class Settings(BaseSettings):
     sql_tables: Annotated[tuple[str, ...], NoDecode] = ()
     sql_columns: dict[str, tuple[str, ...]] = {}
     graph_url: str | None = Field(None, repr=False)
+    sql_groups: Annotated[tuple[str, ...], NoDecode] = ()
+    graph_groups: Annotated[tuple[str, ...], NoDecode] = ()
     queries: tuple[SavedQuery, ...] = ()
     sample_rows: int = Field(5000, ge=0)
     send_samples: bool = True
@@ -115,6 +121,7 @@ class Settings(BaseSettings):
     max_question_characters: int = Field(8000, ge=1)
     max_file_megabytes: float = Field(200, gt=0)
     max_unpacked_megabytes: float = Field(1000, gt=0)
+    read_timeout: float = Field(300, gt=0)
     max_listed_documents: int = Field(50, ge=1)
     max_rows: int = Field(200, ge=1)
     query_timeout: float = Field(15, gt=0)
@@ -151,7 +158,7 @@ class Settings(BaseSettings):
         """A later change of directory must not move the store."""
         return path and Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
 
-    @field_validator("extra_embedders", "sql_tables", mode="before")
+    @field_validator("extra_embedders", "sql_tables", "sql_groups", "graph_groups", mode="before")
     @classmethod
     def _split_names(cls, names: Any) -> Any:
         """An empty variable counts as unset, so `none` stands for the empty list."""

@@ -80,6 +80,7 @@ class Catalog:
             chunks.c.id,
             chunks.c.text,
             parents.c.headings,
+            parents.c.place,
             parents.c.document,
             documents.c.doc_id,
             documents.c.metadata,
@@ -92,7 +93,7 @@ class Catalog:
                 doc_id=row.doc_id,
                 passage=row.text,
                 score=hit.score,
-                metadata=with_headings(row.metadata, row.headings),
+                metadata=with_headings(row.metadata | row.place, row.headings),
                 document=row.document,
                 parent=hit.parent,
             )
@@ -122,7 +123,8 @@ class Catalog:
         return [
             Section(
                 doc_id=owner[row.document].doc_id,
-                metadata=with_headings(owner[row.document].metadata, row.headings),
+                metadata=with_headings(owner[row.document].metadata | row.place, row.headings),
+                place=row.place,
                 headings=row.headings,
                 language=row.language,
                 text=row.text,
@@ -187,6 +189,13 @@ class Catalog:
     def descriptions(self) -> Sequence[Any]:
         """Every document's id, doc_id and metadata."""
         return self.database.rows(select(documents.c.id, documents.c.doc_id, documents.c.metadata))
+
+    def dated(self) -> Sequence[Any]:
+        """The documents that say when they are in force, and the others that share a doc_id with those."""
+        shared = select(documents.c.doc_id).where(documents.c.dated, documents.c.named)
+        query = select(documents.c.id, documents.c.doc_id, documents.c.named, documents.c.metadata)
+        undated = query.where(~documents.c.dated, documents.c.named, documents.c.doc_id.in_(shared))
+        return [*self.database.rows(query.where(documents.c.dated)), *self.database.rows(undated)]
 
     def files(self) -> dict[str, Any]:
         return {row.location: row for row in self.database.rows(select(files))}

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, Table, bindparam, exists
 from .catalog import FLOATS
 from .database import Database, slices
 from .layout import Layout, Recipe
-from .records import Embedder, Record, Section
+from .records import VALIDITY_FIELDS, Embedder, Record, Section
 from .tables import (
     additions,
     changes,
@@ -72,7 +72,12 @@ class CatalogWriter:
         self, layout: Layout, added: Sequence[tuple[Record, list[Section]]], replaced: Sequence[int]
     ) -> None:
         rows = [
-            vars(record) | {"restricted": "access" in record.metadata, "characters": len(record.text)}
+            {
+                **vars(record),
+                "restricted": "access" in record.metadata,
+                "dated": not VALIDITY_FIELDS.isdisjoint(record.metadata),
+                "characters": len(record.text),
+            }
             for record, _ in added
         ]
         with self._transaction() as connection:
@@ -126,6 +131,7 @@ def _add_sections(connection: Connection, layout: Layout, by_document: Mapping[i
             "layout": layout.id,
             "document": document,
             "headings": s.headings,
+            "place": s.place,
             "language": s.language,
             "text": s.text,
         }

@@ -26,6 +26,13 @@ class AtLeast:
 
 
 @dataclass(frozen=True)
+class Without:
+    """Every document but these, by the catalog's ids. Only the indexes can test it."""
+
+    documents: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class AllOf:
     parts: tuple["Filter", ...]
 
@@ -35,7 +42,7 @@ class AnyOf:
     parts: tuple["Filter", ...]
 
 
-Filter = HasAny | HasNone | AtLeast | AllOf | AnyOf
+Filter = HasAny | HasNone | AtLeast | Without | AllOf | AnyOf
 EVERYTHING, NOTHING = AllOf(()), AnyOf(())
 OPERATORS = ("$eq", "$ne", "$in", "$nin", "$gt", "$gte", "$lt", "$lte")
 _DEEPEST = 12
@@ -59,6 +66,8 @@ def count_tests(where: Filter) -> int:
             return len(tags)
         case AtLeast():
             return 1
+        case Without(documents):
+            return 1 + len(documents) // 50  # one test, but each id is a variable, and those are limited too
         case AllOf(parts) | AnyOf(parts):
             return sum(map(count_tests, parts))
 
@@ -71,6 +80,8 @@ def matches(where: Filter, fields: Fields) -> bool:
             return fields.tags.isdisjoint(tags)
         case AtLeast(key, bound):
             return key in fields.bounds and fields.bounds[key] >= bound
+        case Without():
+            raise TypeError("Fields do not say whose they are.")
         case AllOf(parts):
             return all(matches(part, fields) for part in parts)
         case AnyOf(parts):

@@ -10,7 +10,7 @@ from tantivy import Occur, Query
 
 from ..core.language import FUNCTION_WORDS
 from ..core.terms import stem
-from .filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone
+from .filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Without
 from .records import Hit
 
 Plain = Literal["words", "names", "language"]  # the fields that only parents have
@@ -112,6 +112,10 @@ class Keywords:
             case AtLeast(key, bound):
                 # Only the parser makes ranges on a JSON field. The key is a hash and the bound an integer.
                 return self.index.parse_query(f"bounds.{key}:[{bound} TO *]")
+            case Without(documents):
+                return Query.all_query().and_must_not_match(
+                    Query.term_set_query(SCHEMA, "document", documents)
+                )
             case AllOf(parts):
                 return Query.all_query().and_must_match(*map(self._compile, parts))
             case AnyOf(parts):

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..core.language import Language
 
+VALIDITY_FIELDS = frozenset({"version", "valid_from", "valid_to", "is_active"})
+
 
 @dataclass(frozen=True)
 class Record:
@@ -45,6 +47,7 @@ class Section:
     language: Language
     text: str
     pieces: list[Piece]
+    place: dict[str, Any] = field(default_factory=dict)  # its page, slide or sheet; `metadata` has it too
     document: int = 0
     id: int = 0
 

@@ -42,6 +42,7 @@ documents = _numbered(
     _required("doc_id", Text, index=True),
     _required("named", Boolean),  # whether metadata gave the doc_id: only such documents have versions
     _required("restricted", Boolean, index=True),
+    _required("dated", Boolean, index=True),  # it has one of the fields that decide when it is in force
     _required("foreign", Boolean),  # not in English
     _required("characters", Integer),
     _required("metadata", JSON),
@@ -79,6 +80,7 @@ parents = _numbered(
     _owner("layout", "layouts.id"),
     _owner("document", "documents.id"),
     _required("headings", JSON),
+    _required("place", JSON),  # its page, slide or sheet
     _required("language", Text),
     _required("text", Text),
 )

@@ -12,7 +12,7 @@ import numpy as np
 from .database import slices
 from .derived import DamageError, Derived
 from .fields import fields_of
-from .filters import EVERYTHING, NOTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone
+from .filters import EVERYTHING, NOTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Without
 from .records import Embedder, Hit, Section
 
 MOST_TESTS = 400  # Chroma makes one SQL expression of a filter, and SQLite refuses one that is 1,000 deep
@@ -150,6 +150,8 @@ def compile_filter(where: Filter) -> dict[str, Any]:
             return _group("$and", [{"tags": {"$not_contains": tag}} for tag in tags])
         case AtLeast(key, bound):
             return {key: {"$gte": bound}}
+        case Without(documents):
+            return {"document": {"$nin": list(documents)}}
         case AllOf(parts):
             return _group("$and", [compile_filter(part) for part in parts])
         case AnyOf(parts):

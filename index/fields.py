@@ -69,6 +69,14 @@ def magnitude(value: Scalar) -> Magnitude | None:
     return Magnitude("date", second, second + 86_399 if len(value) == 10 else second)
 
 
+def seconds_of(moment: Any) -> float:
+    """A date or a Unix time, in seconds. Anything else comes before all of them."""
+    if isinstance(moment, int | float):
+        return moment / 1000 if moment > 1e11 else moment  # milliseconds: as seconds, it is past year 5000
+    size = magnitude(moment) if isinstance(moment, str) else None
+    return size.first if size and size.scale == "date" else -math.inf
+
+
 def leaves(metadata: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Scalar]]:
     """Every (field, value): a list gives one for each item, and a nested map dotted names."""
     for name, value in metadata.items():
@@ -88,7 +96,11 @@ def fields_of(doc_id: str, metadata: Mapping[str, Any]) -> Fields:
     extremes: dict[str, list[int]] = {}
     for field, value in leaves({**metadata, "doc_id": doc_id}):
         tags.add(tag(field, value))
-        if size := magnitude(value):
+        sizes = [magnitude(value)]
+        if field == "freshness_ts" and math.isfinite(second := seconds_of(value)) and abs(second) < 1e11:
+            # A date or a Unix time, whichever way the filter gives it.
+            sizes += [Magnitude("date", int(second), int(second)), _of_number(second)]
+        for size in filter(None, sizes):
             # The lowest is stored negated, so that every range is a test of "at least".
             for side, sign in (("highest", 1), ("lowest", -1)):
                 key = bound_key(field, size.scale, side)

@@ -23,6 +23,7 @@ from .report import Report
 from .sources import Source, plan_documents
 from .store import Store
 from .tables import FORMAT_VERSION
+from .versions import When
 from .view import View
 from .writer import Writer, writing
 
@@ -104,10 +105,12 @@ class Index:
             "warnings": self._advice(),
         }
 
-    def view(self, filters: Mapping[str, Any] | None = None, groups: Sequence[str] = ()) -> View:
+    def view(
+        self, filters: Mapping[str, Any] | None = None, groups: Sequence[str] = (), when: When | None = None
+    ) -> View:
         """For Lastro's retrievers, which are the public way to search."""
         where = parse_filters(filters)
-        return View(self._store, self._moment(), where, [clean(group).strip() for group in groups])
+        return View(self._store, self._moment(), where, [clean(group).strip() for group in groups], when)
 
     def _moment(self) -> Moment:
         """Raises on an empty index, and so keeps a write that needs documents from making a home."""

@@ -1,7 +1,10 @@
 """The index as one caller may search it at one moment."""
 
 from collections.abc import Callable, Mapping, Sequence
+from datetime import date
 from functools import cached_property
+from itertools import groupby
+from operator import itemgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,12 +15,13 @@ from ..core.trace import warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .catalog import Moment
-from .fields import fields_of
-from .filters import EVERYTHING, Filter, all_of, count_tests, matches, parse_filters, visible_to
+from .fields import fields_of, seconds_of
+from .filters import EVERYTHING, Filter, Without, all_of, count_tests, matches, parse_filters, visible_to
 from .keywords import Keywords
 from .records import Embedder, Hit
 from .store import Store
 from .vector_index import MOST_TESTS
+from .versions import Timeline, When, on_day
 
 Result = TypeVar("Result")
 
@@ -27,27 +31,45 @@ _REMEMBERED = 64
 class View:
     """Every search goes through a view, so none can leave the caller's filters and groups behind."""
 
-    def __init__(self, store: Store, moment: Moment, where: Filter, groups: Sequence[str]) -> None:
+    def __init__(
+        self, store: Store, moment: Moment, where: Filter, groups: Sequence[str], when: When | None = None
+    ) -> None:
         self.store, self.moment, self.groups, self.settings = store, moment, groups, store.settings
-        self._where = where
+        self._where, self.when = where, when or on_day(date.today())
         # Chroma is several times faster with no filter, so none is sent when it would exclude nothing.
         self._access = visible_to(groups) if moment.has_restricted else EVERYTHING
 
     def narrowed(self, filters: Mapping[str, Any] | None) -> "View":
-        """This view under a further filter. Nothing widens a view."""
+        """This view under a further filter. Nothing takes a filter away."""
         if not filters:
             return self
-        return View(self.store, self.moment, all_of([self._where, parse_filters(filters)]), self.groups)
+        where = all_of([self._where, parse_filters(filters)])
+        return View(self.store, self.moment, where, self.groups, self.when)
+
+    def with_history(self) -> "View":
+        """This view over every version, unless the caller fixed the date."""
+        if self.when["is_strict"]:
+            return self
+        return View(self.store, self.moment, self._where, self.groups, {**self.when, "every_version": True})
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        """Of the versions that the caller may see: a hidden one's dates must not show in another's."""
+
+        def build() -> Timeline:
+            return Timeline([row for row in self.store.catalog.dated() if self.may_see(row.metadata)])
+
+        return self.remembered("timeline", build)
 
     @property
     def scope(self) -> Filter:
         """All that a result must pass."""
-        return all_of([self._access, self._where])
+        return all_of([self._access, self._in_force, self._where])
 
     @property
     def limit(self) -> Filter:
         """What the indexes apply while they rank. Access is never left for afterwards."""
-        return self._access if self.settings.filter_mode == "after" else self.scope
+        return all_of([self._access, self._in_force]) if self.settings.filter_mode == "after" else self.scope
 
     @property
     def languages(self) -> list[Language]:
@@ -95,11 +117,19 @@ class View:
                 if matches(self._where, fields_of(found["doc_id"], found["metadata"]))
             ]
         # Checked again here, since a restricted document may have arrived after this moment.
-        return [found for found in resolved if self.may_see(found["metadata"])]
+        seen = (found for found in resolved if self.may_see(found["metadata"]))
+        return [
+            {**found, "metadata": found["metadata"] | self.timeline.marks(found["document"], self.when)}
+            for found in seen
+        ]
 
     def top(self, hits: Sequence[Hit], count: int) -> list[Evidence]:
-        """The first `count` hits as evidence, counted after a filter that comes after the search."""
-        return self.evidence(hits if self.settings.filter_mode == "after" else hits[:count])[:count]
+        """The first `count` hits as evidence, after any late filter. Of equal ones, the freshest leads."""
+        end = len(hits) if self.settings.filter_mode == "after" else count
+        while end < min(len(hits), 2 * count) and hits[end].score == hits[count - 1].score:
+            end += 1
+        ties = groupby(self.evidence(hits[:end]), key=itemgetter("score"))
+        return [found for _, tied in ties for found in sorted(tied, key=_freshness, reverse=True)][:count]
 
     def parent_texts(self, parents: Sequence[int]) -> dict[int, str]:
         """The text of parents that this view's own hits named."""
@@ -134,6 +164,19 @@ class View:
         return access is None or (isinstance(access, list) and not set(access).isdisjoint(self.groups))
 
     @cached_property
+    def _in_force(self) -> Filter:
+        if not self.timeline:
+            return EVERYTHING
+        left_out = self.remembered(
+            f"left out {self.when} {self._where}", lambda: self.timeline.left_out(self.when, self._where)
+        )
+        return Without(left_out) if left_out else EVERYTHING
+
+    @cached_property
     def _keywords(self) -> tuple[Keywords, Keywords]:
         _, keywords = self.store.derived(self.moment.layout)
         return keywords.levels(self.moment.generation)
+
+
+def _freshness(found: Evidence) -> float:
+    return seconds_of(found["metadata"].get("freshness_ts"))

@@ -1,0 +1,231 @@
+"""Which version of each document is in force, and when. docs/versions.md gives the rules."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+from functools import cached_property
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from ..core import InputError
+from .fields import Fields, fields_of, tag
+from .filters import EVERYTHING, AllOf, AnyOf, Filter, HasAny, HasNone, matches
+
+Period = tuple[date, date]
+
+DAY = timedelta(days=1)
+_INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
+
+
+class When(TypedDict):
+    """The time that a search is about."""
+
+    periods: list[list[str]]  # each one's first and last day
+    is_strict: bool  # what was not then in force is left out, and not only marked
+    with_inactive: bool
+    every_version: bool
+
+
+def on_day(day: date, *, is_strict: bool = False) -> When:
+    return When(
+        periods=[[day.isoformat()] * 2], is_strict=is_strict, with_inactive=False, every_version=False
+    )
+
+
+def as_of(given: Any) -> When | None:
+    """The caller's `as_of`, checked."""
+    if given is None:
+        return None
+    if (day := _day(given)) is None:
+        raise InputError(f"`as_of` must be a date, written YYYY-MM-DD, not {given!r:.80}.")
+    return on_day(day, is_strict=True)
+
+
+@dataclass(eq=False)
+class Version:
+    """One document, or several that share a doc_id, a version and a validity."""
+
+    documents: list[Any]  # the catalog's rows
+    start: date = date.min
+    end: date = date.max
+    has_successor: bool = False
+
+    @property
+    def metadata(self) -> Mapping[str, Any]:
+        return self.documents[0].metadata
+
+    @property
+    def is_active(self) -> bool:
+        return self.metadata.get("is_active", True)
+
+    @cached_property
+    def fields(self) -> list[Fields]:
+        return [fields_of(row.doc_id, row.metadata) for row in self.documents]
+
+    def covers(self, period: Period) -> bool:
+        return max(self.start, period[0]) <= min(self.end, period[1])
+
+
+class Timeline:
+    def __init__(self, rows: Sequence[Any]) -> None:
+        families: dict[object, dict[object, list[Any]]] = defaultdict(lambda: defaultdict(list))
+        for row in rows:
+            edition = [row.metadata.get(name) for name in ("version", "valid_from", "valid_to")]
+            key = str([*map(str, edition), row.metadata.get("is_active", True)])
+            families[row.doc_id if row.named else row.id][key].append(row)
+        self._families = [_in_order(list(map(Version, family.values()))) for family in families.values()]
+        self._by_document = {
+            row.id: (version, family)
+            for family in self._families
+            for version in family
+            for row in version.documents
+        }
+
+    def __bool__(self) -> bool:
+        return bool(self._families)
+
+    def versions_of(self, document: int) -> list[Version]:
+        """Oldest first. Empty for a document that says nothing of its version or validity."""
+        return self._by_document[document][1] if document in self._by_document else []
+
+    def left_out(self, when: When, where: Filter) -> tuple[int, ...]:
+        """The documents that must not answer."""
+        with_inactive, periods = when["with_inactive"] or _asks_for_inactive(where), _periods(when)
+        out = []
+        for family in self._families:
+            # A filter such as version = 1 chooses among the versions before the date does.
+            wanted = family if where == EVERYTHING or len(family) == 1 else _passing(family, where)
+            usable = [each for each in wanted if each.is_active or with_inactive]
+            if when["every_version"]:
+                kept = [each for each in wanted if each in usable or _is_history(each, family)]
+            else:
+                kept = _chosen(
+                    [each for each in usable if each.is_active], family, periods, when["is_strict"]
+                )
+                kept = [each for each in kept if each in wanted]
+                kept += [
+                    each
+                    for each in usable
+                    if not each.is_active and (not when["is_strict"] or any(map(each.covers, periods)))
+                ]
+            out += [row.id for each in family if each not in kept for row in each.documents]
+        return tuple(sorted(out))
+
+    def marks(self, document: int, when: When) -> dict[str, Any]:
+        """What a citation adds to its document's own fields."""
+        if document not in self._by_document:
+            return {}
+        version, periods = self._by_document[document][0], _periods(when)
+        if not version.is_active:
+            status = "inactive"
+        elif any(map(version.covers, periods)):
+            status = "in_force"
+        elif version.start > periods[0][1] and version.start <= version.end:
+            status = "not_yet_valid"
+        else:
+            status = "superseded" if version.has_successor else "expired"
+        is_derived = "valid_to" not in version.metadata and date.min < version.end < date.max
+        return {"validity_status": status} | ({"valid_to": version.end.isoformat()} if is_derived else {})
+
+
+def _in_order(family: list[Version]) -> list[Version]:
+    """Sort the versions, and give each the start and the end that its neighbours imply."""
+    by_number = all("version" in each.metadata or "valid_from" not in each.metadata for each in family)
+
+    def order(version: Version) -> tuple[Any, ...]:
+        number, metadata = _natural(version.metadata.get("version", "")), version.metadata
+        dates = (_day(metadata.get("valid_from")) or date.min, _day(metadata.get("valid_to")) or date.max)
+        return (number, dates) if by_number else (dates, number)
+
+    family = sorted(family, key=order)
+    previous = None
+    for version in family:
+        version.end = _day(version.metadata.get("valid_to")) or date.max
+        implied = (
+            date.min
+            if previous is None
+            else previous.end + DAY
+            if previous.end < date.max
+            else previous.start
+        )
+        version.start = _day(version.metadata.get("valid_from")) or implied
+        previous = version if version.is_active else previous
+
+    # A draft that is not active ends nothing.
+    for place, version in enumerate(family):
+        starts = [
+            other.start
+            for other_place, other in enumerate(family)
+            if other.is_active and (other.start, other_place) > (version.start, place)
+        ]
+        version.has_successor = bool(starts)
+        if starts and not _day(version.metadata.get("valid_to")):
+            version.end = min(starts) - DAY if min(starts) > date.min else date.min
+    return family
+
+
+def _chosen(
+    active: list[Version], family: list[Version], periods: Sequence[Period], is_strict: bool
+) -> list[Version]:
+    """Those in force in the periods. With none, and no need to be strict, the one nearest to today."""
+    kept = []
+    for period in periods:
+        # Many mark a replaced version as inactive, and it is still what was in force then.
+        history = [each for each in family if _is_history(each, family) and each.end < date.today()]
+        covering = [each for each in active if each.covers(period)] or [
+            each for each in history if each.covers(period)
+        ]
+        # Where two overlap, the later one rules.
+        kept += [
+            each
+            for place, each in enumerate(covering)
+            if not any(
+                later.start <= max(each.start, period[0]) and later.end >= min(each.end, period[1])
+                for later in covering[place + 1 :]
+            )
+        ]
+    if kept or is_strict:
+        return kept
+    begun = [each for each in active if each.start <= date.today()]
+    return [max(reversed(begun), key=lambda each: each.end)] if begun else active[:1]
+
+
+def _is_history(version: Version, family: Sequence[Version]) -> bool:
+    return not version.is_active and version.has_successor and version.end > date.min and len(family) > 1
+
+
+def _passing(family: list[Version], where: Filter) -> list[Version]:
+    """All of them if none passes, as under a filter on headings, which only their passages have."""
+    return [each for each in family if any(matches(where, fields) for fields in each.fields)] or family
+
+
+def _asks_for_inactive(where: Filter) -> bool:
+    match where:
+        case HasAny(tags):
+            return _INACTIVE in tags
+        case HasNone(tags):
+            return _ACTIVE in tags
+        case AllOf(parts) | AnyOf(parts):
+            return any(map(_asks_for_inactive, parts))
+        case _:
+            return False
+
+
+def _natural(version: object) -> list[tuple[int, int | str]]:
+    """So that 10 follows 9, 2.10 follows 2.9, and v2 is 2."""
+    text = re.sub(r"^(?:v|vers[aãi]on?|rev\w*)\.? ?(?=\d)", "", str(version).strip().lower())
+    return [(1, int(run)) if run.isdecimal() else (0, run) for run in re.findall(r"\d{1,30}|[^\W\d]+", text)]
+
+
+def _periods(when: When) -> list[Period]:
+    return [(date.fromisoformat(first), date.fromisoformat(last)) for first, last in when["periods"]]
+
+
+def _day(value: Any) -> date | None:
+    try:
+        return date.fromisoformat(re.split("[T ]", str(value).strip())[0])
+    except ValueError:
+        return None

@@ -41,7 +41,7 @@ def sampled(data: Path, count: int, scratch: Path) -> Iterator[Question]:
     for name, share in SHARES.items():
         lines = next((data / name).glob("questions*.jsonl")).read_text("utf-8").splitlines()
         items, taken = [json.loads(line) for line in lines], 0
-        random.Random(0).shuffle(items)
+        random.Random(1).shuffle(items)
         for item in items:
             if taken < round(count * share) and (question := _usable(item, data / name, scratch, taken)):
                 taken += 1
@@ -62,7 +62,7 @@ def _usable(item: dict[str, Any], folder: Path, scratch: Path, place: int) -> Qu
         return None
     attached["graph_url"] = None
     try:
-        gold = Databases(Settings(**attached)).require(source).run(query)
+        gold = Databases(Settings(**attached)).require(source, []).run(query)
     except QueryError:
         return None  # written for Neo4j, in Cypher that the embedded graph lacks
     if not gold["rows"] or gold["truncated"] or any(isinstance(cell, dict) for cell in gold["rows"][0]):

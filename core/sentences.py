@@ -19,7 +19,7 @@ _TITLES = _words(
 _BEFORE_FIGURES = _words(
     "art arts cap cl par sec fig figs tab eq ref vol ed p pp pag pág págs fl fls n nº n.º no nos num núm "
     "tel min mín max máx aprox approx ca jan fev feb mar abr apr mai jun jul ago aug set sep sept out oct "
-    "nov dez dec"
+    "nov dez dec apt apto ste"
 )
 # Abbreviations that may also close a sentence. Initials and "U.S." are treated alike.
 _CLOSING = _words("ltda cia inc ltd co corp bros jr st al dept depto ph.d")

@@ -5,9 +5,10 @@ import uuid
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from langchain_core.messages import AIMessage, AnyMessage
+from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage
 
 from ..core.decoding import clean
+from ..core.trace import warn
 from .state import Said, Status, Update
 
 RECENT = 6
@@ -18,13 +19,25 @@ def recent(messages: Sequence[AnyMessage], groups: Sequence[str]) -> list[Said]:
     """The latest messages, back to one that was answered with groups that this caller lacks."""
     said: list[Said] = []
     for message in reversed(messages):
-        if len(said) == RECENT or not set(message.response_metadata.get("groups", ())) <= set(groups):
+        if len(said) == RECENT or not _may_read(message, groups):
             break
         if message.type in ("human", "ai") and not message.response_metadata.get("error"):
             # Old markers would point at this turn's sources.
             text = " ".join(re.sub(r" ?\[\d+\]", "", clean(message.text[:LONGEST])).split())
             said.insert(0, Said(role="User" if message.type == "human" else "Assistant", text=text))
     return said
+
+
+def withheld(messages: Sequence[AnyMessage], groups: Sequence[str]) -> list[RemoveMessage]:
+    """A thread's messages are part of the output, so an answer for other groups must leave it."""
+    removed = [RemoveMessage(str(message.id)) for message in messages if not _may_read(message, groups)]
+    if removed:
+        warn("Earlier answers were written for other groups, so they were taken out of this conversation.")
+    return removed
+
+
+def _may_read(message: AnyMessage, groups: Sequence[str]) -> bool:
+    return set(message.response_metadata.get("groups", ())) <= set(groups)
 
 
 def transcript(history: Sequence[Said]) -> str:

@@ -6,7 +6,7 @@ from ..index.view import View
 from ..retrievers.coverage import Coverage
 from ..retrievers.hop import leads_on
 from .parts import Parts
-from .state import NextStep, State, results_of
+from .state import NextStep, State, reads_whole, results_of
 
 
 def next_step(state: State, parts: Parts) -> NextStep | None:
@@ -19,9 +19,7 @@ def next_step(state: State, parts: Parts) -> NextStep | None:
         return "documents" if is_planned and _may_turn_to_documents(state, parts) else None
 
     view, whole = parts.view(turn), state["requests"][0]
-    may_escalate = not (
-        state["escalated"] or is_planned or "read_document" in state["chosen"] or turn["strategy"]
-    )
+    may_escalate = not (state["escalated"] or is_planned or reads_whole(state) or turn["strategy"])
     if may_escalate and all(_is_weak(found, view) for found in evidence[:3]):
         return "escalation"
     if "hop" in state["chosen"] and (

@@ -51,5 +51,5 @@ class Parts:
             return None
 
     def view(self, turn: Turn) -> View:
-        """The index, within this caller's filters and groups."""
-        return self.index.view(turn["filters"], turn["groups"])
+        """The index, within this caller's filters, groups and date."""
+        return self.index.view(turn["filters"], turn["groups"], turn["when"])

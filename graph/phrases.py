@@ -57,6 +57,16 @@ _PHRASES = {
         "pt": "É preciso um modelo de chat para escrever a consulta de: {question}\n"
         "Defina ou confira LASTRO_LLM, ou salve uma consulta em lastro.toml.",
     },
+    "only_in": {"en": "Only in {name}:", "pt": "Só em {name}:"},
+    "nothing_only_in": {"en": "Nothing is only in {name}.", "pt": "Nada consta só em {name}."},
+    "more_changes": {"en": "And {count} more.", "pt": "E mais {count}."},
+    "version": {"en": "version {value}", "pt": "versão {value}"},
+    "valid_from": {"en": "valid from {value}", "pt": "vigência desde {value}"},
+    "valid_to": {"en": "until {value}", "pt": "até {value}"},
+    "expired": {"en": "expired", "pt": "vigência encerrada"},
+    "superseded": {"en": "superseded", "pt": "versão substituída"},
+    "not_yet_valid": {"en": "not yet valid", "pt": "ainda sem vigência"},
+    "inactive": {"en": "inactive", "pt": "documento inativo"},
     "greeting": {
         "en": "Hello! Ask me about your documents, and I will answer with the passages that back it.",
         "pt": "Olá! Pergunte sobre os seus documentos, e eu mostro os trechos que dão lastro à resposta.",
@@ -70,7 +80,7 @@ _PHRASES = {
 }
 
 
-def phrase(name: str, language: str, **values: object) -> str:
+def phrase(name: str, language: str, /, **values: object) -> str:
     return _PHRASES[name].get(language, _PHRASES[name]["en"]).format(**values)
 
 

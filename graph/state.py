@@ -8,6 +8,7 @@ from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from ..core.evidence import DatabaseSource, Evidence, Source
+from ..index.versions import When
 from ..retrievers.requests import Request
 
 Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]
@@ -95,6 +96,7 @@ class Turn(TypedDict):
     techniques: dict[str, bool]
     filters: dict[str, Any] | None
     groups: list[str]
+    when: When | None  # from `as_of`, and then from the question; None is today
     search_only: bool
 
 
@@ -103,7 +105,8 @@ class Reading(TypedDict):
 
     standalone: str  # the question without its conversation, and without typos
     translation: str | None
-    task: Literal["answer", "summarize", "list"]
+    task: Literal["answer", "summarize", "list", "compare"]
+    time_words: list[str]  # they chose the versions, and are left out of the search
     steps: list[dict[str, Any]]  # the plan by rule, if rules chose the sources
 
 
@@ -156,13 +159,23 @@ def blank_state() -> Update:
 def kept(state: State) -> list[Evidence]:
     """The passages that the answer may use. An enriched or planned search keeps twice as many."""
     is_enriched = state["execution"]["strategy"] != "simple_rag" and not state["turn"]["search_only"]
-    whole_document = "read_document" in state["chosen"]
-    return state["evidence"][: None if whole_document else state["turn"]["top_k"] * (1 + is_enriched)]
+    return state["evidence"][: None if reads_whole(state) else state["turn"]["top_k"] * (1 + is_enriched)]
+
+
+def reads_whole(state: State) -> bool:
+    """Whether the search only finds the document, which is then read."""
+    return not {"read_document", "compare_versions"}.isdisjoint(state["chosen"])
 
 
 def results_of(state: State) -> list[Evidence]:
-    """What each query returned."""
-    return [found[0] for found in state["rankings"] if found and found[0]["source"] != "docs"]
+    """What each query returned, with the results that it rests on."""
+    results: dict[int, Evidence] = {}
+    for place, (request, found) in enumerate(zip(state["requests"], state["rankings"], strict=False)):
+        if found and request["source"] != "docs":
+            earlier = [results[before] for before in request["after"] if before in results]
+            inputs = [name for each in earlier for name in (*each.get("inputs", []), each["id"])]
+            results[place] = {**found[0], "inputs": inputs}
+    return list(results.values())
 
 
 def filters_of(state: State) -> dict[str, Any]:

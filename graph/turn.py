@@ -7,6 +7,7 @@ from ..core import InputError, Settings
 from ..core.decoding import clean
 from ..core.plain import plain
 from ..index.filters import parse_filters
+from ..index.versions import as_of
 from .conversation import recent
 from .state import Strategy, Turn
 
@@ -29,8 +30,6 @@ TECHNIQUES = (
 
 def read_turn(given: Mapping[str, Any], settings: Settings) -> Turn:
     parse_filters(given.get("filters"))
-    if given.get("as_of") is not None:
-        raise InputError('This version has no `as_of`. Use a filter such as {"valid_from": {"$lte": DATE}}.')
     if not isinstance(given.get("search_only"), bool | None):
         raise InputError("`search_only` must be true or false.")
     question, messages = given.get("question"), given.get("messages") or []
@@ -45,6 +44,7 @@ def read_turn(given: Mapping[str, Any], settings: Settings) -> Turn:
         techniques=_techniques(settings.techniques) | _techniques(given.get("techniques") or {}),
         filters=plain(given.get("filters")) or None,
         groups=groups,
+        when=as_of(given.get("as_of")),
         search_only=given.get("search_only") or False,
     )
 

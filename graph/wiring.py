@@ -7,10 +7,10 @@ analyze -> route -+-> direct_answer
      +--- [hyde] <- [multi_query] <- [decompose] +
      +--- [plan] <-------------------------------+
      v
-  retrieve -> merge -> rerank -> [read_document] -> [parent] -> [compress] -> synthesize -> [verify]
-     ^                   |              ^
-     +--- [follow_up] <--+              |
-               +------------------------+
+  retrieve -> merge -> rerank -> [read_document | compare_versions] -> [parent] -> [compress]
+     ^                   |              ^                                             |
+     +--- [follow_up] <--+              |                                             v
+               +------------------------+                               [verify] <- synthesize
 """
 
 from collections.abc import Callable
@@ -26,6 +26,7 @@ from ..retrievers.decomposition import decompose
 from ..retrievers.hyde import hyde
 from ..retrievers.multi_query import multi_query
 from .nodes.analyze import analyze
+from .nodes.compare_versions import compare_versions
 from .nodes.compress import compress
 from .nodes.direct_answer import direct_answer
 from .nodes.follow_up import follow_up
@@ -48,7 +49,7 @@ from .steps import Node, has_ended, logged
 
 # In each of these lines, the last node always runs and the others run if they were chosen.
 PREPARING = (rewrite, self_query, *map(on_requests, (decompose, multi_query, hyde)), plan, retrieve)
-FINISHING = (read_document, parent, compress, synthesize)
+FINISHING = (read_document, compare_versions, parent, compress, synthesize)
 
 
 def build_graph(

@@ -93,7 +93,7 @@ class Timeline:
 
     def left_out(self, when: When, where: Filter) -> tuple[int, ...]:
         """The documents that must not answer."""
-        with_inactive, periods = when["with_inactive"] or _asks_for_inactive(where), _periods(when)
+        with_inactive, periods = when["with_inactive"] or _asks_for_inactive(where), periods_of(when)
         out = []
         for family in self._families:
             # A filter such as version = 1 chooses among the versions before the date does.
@@ -114,16 +114,16 @@ class Timeline:
             out += [row.id for each in family if each not in kept for row in each.documents]
         return tuple(sorted(out))
 
-    def marks(self, document: int, when: When) -> dict[str, Any]:
-        """What a citation adds to its document's own fields."""
+    def marks(self, document: int) -> dict[str, Any]:
+        """What a citation adds to its document's own fields. The status is today's, whatever was asked."""
         if document not in self._by_document:
             return {}
-        version, periods = self._by_document[document][0], _periods(when)
+        version, today = self._by_document[document][0], date.today()
         if not version.is_active:
             status = "inactive"
-        elif any(map(version.covers, periods)):
+        elif version.covers((today, today)):
             status = "in_force"
-        elif version.start > periods[0][1] and version.start <= version.end:
+        elif today < version.start <= version.end:
             status = "not_yet_valid"
         else:
             status = "superseded" if version.has_successor else "expired"
@@ -136,7 +136,7 @@ def _in_order(family: list[Version]) -> list[Version]:
     by_number = all("version" in each.metadata or "valid_from" not in each.metadata for each in family)
 
     def order(version: Version) -> tuple[Any, ...]:
-        number, metadata = _natural(version.metadata.get("version", "")), version.metadata
+        number, metadata = version_key(version.metadata.get("version", "")), version.metadata
         dates = (_day(metadata.get("valid_from")) or date.min, _day(metadata.get("valid_to")) or date.max)
         return (number, dates) if by_number else (dates, number)
 
@@ -214,13 +214,13 @@ def _asks_for_inactive(where: Filter) -> bool:
             return False
 
 
-def _natural(version: object) -> list[tuple[int, int | str]]:
+def version_key(version: object) -> list[tuple[int, int | str]]:
     """So that 10 follows 9, 2.10 follows 2.9, and v2 is 2."""
     text = re.sub(r"^(?:v|vers[aãi]on?|rev\w*)\.? ?(?=\d)", "", str(version).strip().lower())
     return [(1, int(run)) if run.isdecimal() else (0, run) for run in re.findall(r"\d{1,30}|[^\W\d]+", text)]
 
 
-def _periods(when: When) -> list[Period]:
+def periods_of(when: When) -> list[Period]:
     return [(date.fromisoformat(first), date.fromisoformat(last)) for first, last in when["periods"]]
 
 

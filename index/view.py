@@ -119,7 +119,7 @@ class View:
         # Checked again here, since a restricted document may have arrived after this moment.
         seen = (found for found in resolved if self.may_see(found["metadata"]))
         return [
-            {**found, "metadata": found["metadata"] | self.timeline.marks(found["document"], self.when)}
+            {**found, "metadata": found["metadata"] | self.timeline.marks(found["document"])}
             for found in seen
         ]
 

@@ -1,6 +1,7 @@
 """What every retriever shares: an index, a caller's limits, and evidence returned as Documents."""
 
 from abc import abstractmethod
+from datetime import date
 from typing import Any
 
 from langchain_core.callbacks import AsyncCallbackManagerForRetrieverRun, CallbackManagerForRetrieverRun
@@ -12,6 +13,7 @@ from pydantic import ConfigDict, Field
 from ..core.decoding import clean
 from ..core.evidence import Evidence
 from ..index import Index
+from ..index.versions import as_of
 from ..index.view import View
 
 
@@ -25,6 +27,7 @@ class IndexRetriever(BaseRetriever):
     k: int = Field(default=5, ge=1)
     filters: dict[str, Any] | None = None
     groups: list[str] = Field(default_factory=list)
+    as_of: date | str | None = None
 
     @abstractmethod
     def _search(self, view: View, question: str) -> list[Evidence]:
@@ -36,7 +39,7 @@ class IndexRetriever(BaseRetriever):
         if options:  # such as invoke(question, k=3). They are checked as the constructor's are
             given = {name: getattr(self, name) for name in type(self).model_fields}
             return type(self)(**given | options)._get_relevant_documents(query, run_manager=run_manager)
-        view, question = self.index.view(self.filters, self.groups), clean(query).strip()
+        view, question = self.index.view(self.filters, self.groups, as_of(self.as_of)), clean(query).strip()
         return [
             Document(
                 found["passage"],

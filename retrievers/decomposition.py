@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from textwrap import indent
 
 from pydantic import BaseModel
 
@@ -18,6 +19,7 @@ from .self_query import read_constraints
 from .splitting import MOST_PARTS, split_question
 
 BLANK = re.compile(r"<(\d)>")  # where a dependent sub-query takes an earlier one's result
+LONGEST_READ = 4000  # characters of a passage, or of a query's rows
 
 
 class Fact(BaseModel):
@@ -106,14 +108,7 @@ def resolve_dependents(
             return request
         if (found := rankings[after := request["after"][0]]) is None:
             return request
-        passages = "\n\n".join(f"> {' '.join(each['passage'].split())}" for each in found)
-
-        def read() -> str | None:
-            return assistant.structured(
-                "resolve", Fact, question=requests[after]["text"], passages=passages
-            ).answer
-
-        fact = assistant.either(read, lambda: None, "A sub-query was searched without the earlier result.")
+        fact = _lone_value(found) or _read_fact(requests[after]["text"], found, assistant)
         # Without the fact, the earlier question at least says what the blank is about.
         return {
             **request,
@@ -122,6 +117,22 @@ def resolve_dependents(
         }
 
     return [resolve(*pair) for pair in zip(requests, rankings, strict=True)]
+
+
+def _lone_value(found: Sequence[Evidence]) -> str | None:
+    match [each["metadata"]["rows"] for each in found if each["source"] != "docs"]:
+        case [[[str() | int() as value]]]:
+            return str(value)
+    return None
+
+
+def _read_fact(question: str, found: Sequence[Evidence], assistant: Assistant) -> str | None:
+    passages = "\n\n".join(indent(each["passage"][:LONGEST_READ], "> ") for each in found)
+    return assistant.either(
+        lambda: assistant.structured("resolve", Fact, question=question, passages=passages).answer,
+        lambda: None,
+        "A sub-query was searched without the earlier result.",
+    )
 
 
 def with_parts_first(

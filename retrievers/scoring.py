@@ -48,7 +48,9 @@ def _combine(parents: Sequence[Hit], chunks: Sequence[Hit], dense: Sequence[Hit]
     from_parent = {hit.parent: PARENT_WEIGHT * parent_scale(hit.score) for hit in parents}
     scores: dict[tuple[int, int], float] = {}
     for hits, scale, weight in ((chunks, chunk_scale, CHUNK_WEIGHT), (dense, dense_scale, DENSE_WEIGHT)):
-        for rank, (chunk, parent, score) in enumerate(hits, start=1):
+        ranks: dict[float, int] = {}  # a true tie stays one, for `freshness_ts` to break
+        for place, (chunk, parent, score) in enumerate(hits, start=1):
+            rank = ranks.setdefault(score, place)
             so_far = scores.get((chunk, parent), from_parent.get(parent, 0.0))
             scores[chunk, parent] = so_far + weight * scale(score) + TIE_BREAK / rank
 

@@ -1,14 +1,14 @@
 """The SQL database and the graph as tools for any LangChain agent."""
 
-from abc import abstractmethod
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import ArgsSchema, BaseTool, ToolException
 from pydantic import BaseModel, Field
 
 from ..core import InputError, LastroError, QueryError, Settings
+from ..core.evidence import DatabaseSource
 from ..models.chat import open_chats
 from ..prompts.assistant import Assistant
 from .asking import ask
@@ -26,6 +26,9 @@ class QueryInput(BaseModel):
 class DatabaseTool(BaseTool):
     """Returns `query`, `columns`, `rows` and `truncated`. A failure comes back as text, for the agent."""
 
+    source: ClassVar[DatabaseSource]
+
+    groups: list[str] = Field(default_factory=list)
     settings: Settings = Field(default_factory=Settings)
     llm: BaseChatModel | None = None  # writes a question's query; the default is the settings' model
     args_schema: ArgsSchema | None = QueryInput
@@ -49,12 +52,9 @@ class DatabaseTool(BaseTool):
         except LastroError as error:
             raise ToolException(str(error)) from error
 
-    @abstractmethod
-    def _open(self, databases: Databases) -> Database: ...
-
     @cached_property
     def _database(self) -> Database:
-        return self._open(Databases(self.settings))
+        return Databases(self.settings).require(self.source, self.groups)
 
     @cached_property
     def _assistant(self) -> Assistant:
@@ -62,16 +62,12 @@ class DatabaseTool(BaseTool):
 
 
 class SQLTool(DatabaseTool):
+    source = "sql"
     name: str = "sql"
     description: str = "Read from the SQL database, by a SELECT or by a question. Nothing can be written."
 
-    def _open(self, databases: Databases) -> Database:
-        return databases.require("sql")
-
 
 class CypherTool(DatabaseTool):
+    source = "graph"
     name: str = "cypher"
     description: str = "Read from the graph, by a Cypher query or by a question. Nothing can be written."
-
-    def _open(self, databases: Databases) -> Database:
-        return databases.require("graph")

@@ -1,8 +1,10 @@
 """The databases that the settings attach."""
 
 import threading
+from collections.abc import Sequence
 
-from ..core import Settings, SettingsError
+from ..core import InputError, Settings, SettingsError
+from ..core.decoding import clean
 from ..core.evidence import DatabaseSource
 from .database import Database
 
@@ -24,7 +26,19 @@ class Databases:
                 self._opened[source] = self._open(source)
             return self._opened[source]
 
-    def require(self, source: DatabaseSource) -> Database:
+    def may_read(self, source: DatabaseSource, groups: Sequence[str]) -> bool:
+        allowed = {clean(group).strip() for group in self.groups_of(source)}
+        return not allowed or not allowed.isdisjoint(clean(group).strip() for group in groups)
+
+    def groups_of(self, source: DatabaseSource) -> Sequence[str]:
+        return self._settings.sql_groups if source == "sql" else self._settings.graph_groups
+
+    def require(self, source: DatabaseSource, groups: Sequence[str]) -> Database:
+        if not self.may_read(source, groups):
+            raise InputError(
+                f"Only the groups in LASTRO_{source.upper()}_GROUPS may read this. "
+                "Ask as one, with --group NAME."
+            )
         if (database := self.get(source)) is None:
             raise SettingsError(_MISSING[source])
         return database

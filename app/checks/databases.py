@@ -6,7 +6,7 @@ from functools import partial
 from ...core import Settings
 from ...core.evidence import DatabaseSource
 from ...core.trace import warn
-from ...tools.lookups import statement_for
+from ...tools.lookups.saved import saved_for
 from ...tools.opening import Databases
 from .findings import Finding, attempt
 
@@ -20,9 +20,9 @@ def check_databases(settings: Settings) -> Iterator[Finding]:
 
 
 def _check(databases: Databases, source: DatabaseSource) -> str:
-    database = databases.require(source)
+    database = databases.require(source, databases.groups_of(source))
     schema = database.read_schema()  # the cached one would hide a server that is down
     if not schema.tables:
         warn("It holds nothing that Lastro may read.")
-    statement_for("?", database)  # raises if a saved query is wrong
+    saved_for(database)  # raises if a saved query is wrong
     return f"{database.name} answers. {'Tables' if source == 'sql' else 'Labels'}: {len(schema.tables):,}."

@@ -8,6 +8,7 @@ from typing import Any
 from langgraph.graph.state import CompiledStateGraph
 
 from ...core.evidence import heading_of
+from ...graph.answering.versions import edition, standing
 from ...graph.state import Citation, Output
 from ...tools.tables import cell
 from .explanation import show_groundedness, show_steps
@@ -86,7 +87,9 @@ def _place(citation: Citation) -> str:
     """Where a passage stands, or the query behind some rows."""
     metadata = citation["metadata"]
     if citation["source"] == "docs":
-        return heading_of(metadata)
+        places = (f"{name} {metadata[name]}" for name in ("page", "slide", "sheet") if name in metadata)
+        validity = standing(metadata, "en") or edition(metadata, "en")
+        return ", ".join(filter(None, [heading_of(metadata), *places, validity]))
     given = ", ".join(f"{name} = {cell(value, 80)}" for name, value in metadata["parameters"].items())
     return "; ".join(filter(None, [metadata["query"], given]))
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from .command import Command, read_settings
-from .options import home_option, json_option
+from .options import group_option, home_option, json_option
 from .terminal import as_typed, counted, show, show_json, show_rows, show_warning
 
 if TYPE_CHECKING:
@@ -19,20 +19,22 @@ query_argument = click.argument("words", metavar="QUERY", nargs=-1, required=Tru
 
 @click.command(cls=Command)
 @query_argument
+@group_option
 @home_option
 @json_option
-def sql(words: Sequence[str], home: str | None, as_json: bool) -> None:
+def sql(words: Sequence[str], groups: Sequence[str], home: str | None, as_json: bool) -> None:
     """Run one read-only SQL query. - reads it from standard input."""
-    _run("sql", words, home, as_json)
+    _run("sql", words, groups, home, as_json)
 
 
 @click.command(cls=Command)
 @query_argument
+@group_option
 @home_option
 @json_option
-def cypher(words: Sequence[str], home: str | None, as_json: bool) -> None:
+def cypher(words: Sequence[str], groups: Sequence[str], home: str | None, as_json: bool) -> None:
     """Run one read-only Cypher query. - reads it from standard input."""
-    _run("graph", words, home, as_json)
+    _run("graph", words, groups, home, as_json)
 
 
 @click.command("load-graph", cls=Command)
@@ -58,13 +60,15 @@ def load_graph(folder: str, home: str | None, as_json: bool) -> None:
         show_warning("LASTRO_GRAPH_URL is set, so questions go to that server and not to the embedded graph.")
 
 
-def _run(source: "DatabaseSource", words: Sequence[str], home: str | None, as_json: bool) -> None:
+def _run(
+    source: "DatabaseSource", words: Sequence[str], groups: Sequence[str], home: str | None, as_json: bool
+) -> None:
     from ...core.decoding import decode
     from ...tools.opening import Databases
 
     query = decode(sys.stdin.buffer.read()) if words == ("-",) else as_typed(" ".join(words))
     settings = read_settings(home=home)
-    result = Databases(settings).require(source).run(query)
+    result = Databases(settings).require(source, groups).run(query)
     if as_json:
         show_json({name: result[name] for name in ("columns", "rows", "truncated")})
     else:

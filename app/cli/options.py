@@ -22,6 +22,9 @@ home_option = click.option(
 llm_option = click.option(
     "--llm", metavar="MODEL", help="none, local, or provider:model. [default: LASTRO_LLM or none]"
 )
+group_option = click.option(
+    "--group", "groups", metavar="NAME", multiple=True, type=as_typed, help="Read as one of this group."
+)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 explain_option = click.option("--explain", is_flag=True, help="Show each step, its cost and what it decided.")
 
@@ -58,9 +61,7 @@ def question_options(command: Callback) -> Callback:
         type=as_typed,
         help="Also != >= <= > <, in quotes. Several = on one field mean any of them.",
     )
-    @click.option(
-        "--group", "groups", metavar="NAME", multiple=True, type=as_typed, help="Read as one of this group."
-    )
+    @group_option
     @click.option(
         "--as-of",
         metavar="YYYY-MM-DD",

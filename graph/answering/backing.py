@@ -41,15 +41,23 @@ class Checker:
         self._question, self._language, self._sources = question, language, sources
 
     def check(self, sentence: str) -> Verdict:
+        """Rows are cited along with the rows that chose them, as "the team's expenses" rests on the team."""
+        verdict = self._judge(sentence)
+        inputs = {name for found, _ in verdict.backing for name in found.get("inputs", [])}
+        inputs -= {found["id"] for found, _ in verdict.backing}
+        verdict.backing += [(found, [found["passage"]]) for found in self._sources if found["id"] in inputs]
+        return verdict
+
+    def _judge(self, sentence: str) -> Verdict:
         numbers = cited_numbers(sentence)
         claim = _BULLET.sub("", MARKERS.sub("", sentence)).strip()
         cited = [self._sources[number - 1] for number in numbers if 1 <= number <= len(self._sources)]
         if len(cited) < len(numbers):
             return Verdict(_without_quotes(cited), "It cites a source that was not given.")
-        if (not cited or claim.endswith(":")) and self._claims_nothing(claim):
+        problem = self._problem(claim, cited) if cited else "It cites nothing."
+        if problem and (not cited or claim.endswith(":")) and self._claims_nothing(claim):
             return Verdict()
 
-        problem = self._problem(claim, cited) if cited else "It cites nothing."
         if problem or (
             not self._is_translated(claim, cited) and _shared(claim, _text(cited)) < SURELY_SHARED
         ):

@@ -11,6 +11,7 @@ from ...index.names import CODE
 from ...index.view import View
 from ...retrievers.requests import Request
 from ..phrases import phrase
+from ..state import Citation
 from .candidates import Candidate, excerpts_in, judged_candidates
 from .choosing import choose
 from .draft import Draft
@@ -50,7 +51,7 @@ def quote_answer(
         draft.say(phrase("part_no_evidence", language, question=part["text"] + limit), "\n\n")
 
 
-def title_of(found: Evidence) -> str:
+def title_of(found: Evidence | Citation) -> str:
     return disarmed(" ".join(str(found["metadata"].get("title") or found["doc_id"]).split()))
 
 

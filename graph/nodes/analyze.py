@@ -20,8 +20,9 @@ from ...retrievers.self_query import read_constraints
 from ...retrievers.self_query.schema import schema_of
 from ...retrievers.splitting import split_question
 from ...retrievers.summaries import without_summary_request
+from ...retrievers.timing import read_timing
 from ...tools.database import Database
-from ..conversation import transcript
+from ..conversation import transcript, withheld
 from ..parts import Parts
 from ..planning.planner import PlanStep, attached, described, plan_by_rule
 from ..planning.usable import usable_databases
@@ -76,6 +77,10 @@ def analyze(state: Opening, parts: Parts) -> Update:
         sources = [source for source in dict.fromkeys(named) if source in attached(view, databases)]
         if not sources:
             steps, sources = plan_by_rule(standalone, view, databases)
+    task, time_words = found.task, []
+    if view and "docs" in sources:
+        turn["when"], time_words, asks_changes = read_timing(standalone, view)
+        task = "compare" if asks_changes else task
     # A name that only a database holds is no typo.
     if view and sources == ["docs"] and turn["techniques"].get("rewrite", True):
         standalone = reworded(view, standalone)
@@ -91,10 +96,11 @@ def analyze(state: Opening, parts: Parts) -> Update:
     reading = Reading(
         standalone=standalone,
         translation=found.translation or None,
-        task=found.task,
+        task=task,
+        time_words=time_words,
         steps=[step.model_dump() for step in steps],
     )
-    note(**analysis, task=found.task)
+    note(**analysis, task=task, **({"when": turn["when"]} if time_words else {}))
 
     update: Update = {
         "turn": turn,
@@ -103,9 +109,10 @@ def analyze(state: Opening, parts: Parts) -> Update:
         "databases": [database.source for database in databases],
         "execution": {"analysis": analysis},
     }
+    update["messages"] = withheld(state.get("messages") or [], turn["groups"])
     if state.get("question"):
         # As a dict, because LangGraph would echo a message object into the stream of the answer's tokens.
-        update["messages"] = [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]
+        update["messages"] += [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]
     return update
 
 

@@ -6,6 +6,7 @@ from ...index.facets import describe
 from ..answering.candidates import excerpts_in
 from ..answering.draft import Draft
 from ..answering.quoting import title_of
+from ..answering.versions import standing
 from ..parts import Parts
 from ..phrases import language_of, phrase
 from ..state import State, Update, filters_of
@@ -29,7 +30,9 @@ def list_documents(state: State, parts: Parts) -> Update:
     )
     for found in listed:
         quotes = [quote for excerpt in excerpts_in(found)[:1] for quote in excerpt.quotes]
-        draft.say(f"- {title_of(found)} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
+        mark = standing(found["metadata"], language)
+        name = f"{title_of(found)} ({mark})" if mark else title_of(found)
+        draft.say(f"- {name} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
     if len(listed) < len(hits):
         draft.say(phrase("listed_in_part", language, shown=len(listed)), "\n\n")
     return draft.finish(state, "answered")

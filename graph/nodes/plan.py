@@ -1,6 +1,6 @@
 """Turn the question into steps over the documents, the SQL database and the graph."""
 
-from ...core.trace import note
+from ...core.trace import note, warn
 from ...retrievers.decomposition import BLANK
 from ...retrievers.requests import Request, new_request
 from ..parts import Parts
@@ -12,6 +12,8 @@ def plan(state: State, parts: Parts) -> Update:
     """Step n is request n. The first request stays the whole question, for the documents."""
     steps, whole = _steps(state, parts), state["requests"][0]
     note(steps=[step.model_dump(exclude_defaults=True) for step in steps])
+    if (when := state["turn"]["when"]) and when["is_strict"] and any(step.source != "docs" for step in steps):
+        warn("The date picks the documents' versions. The SQL database and the graph answer as they are now.")
     reads_documents = any(step.source == "docs" for step in steps)
     return {
         "requests": [whole, *(_request(number, step, whole) for number, step in enumerate(steps, start=1))],
@@ -21,7 +23,10 @@ def plan(state: State, parts: Parts) -> Update:
 
 def _steps(state: State, parts: Parts) -> list[PlanStep]:
     question, turn, analysis = state["query"], state["turn"], state["execution"]["analysis"]
-    view, databases = parts.documents(turn), [parts.databases.require(name) for name in state["databases"]]
+    view, databases = (
+        parts.documents(turn),
+        [parts.databases.require(name, turn["groups"]) for name in state["databases"]],
+    )
     if parts.assistant.chats and analysis and analysis["sources"] in (["sql"], ["graph"]):
         return [PlanStep(source=analysis["sources"][0], question=question)]  # not worth a call
     return parts.assistant.either(

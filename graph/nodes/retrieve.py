@@ -24,7 +24,7 @@ def retrieve(state: State, parts: Parts) -> Update:
                 place,
                 request["text"],
                 earlier_for(request, requests, rankings),
-                parts.databases.require(request["source"]),
+                parts.databases.require(request["source"], state["turn"]["groups"]),
                 parts.assistant,
             )
             for place, request in enumerate(requests)

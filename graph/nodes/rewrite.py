@@ -3,13 +3,16 @@
 from ...core.trace import note, ran
 from ...retrievers.requests import new_request
 from ...retrievers.rewriting import expanded, with_wordings
+from ...retrievers.timing import without
 from ..parts import Parts
 from ..state import State, Update
 
 
 def rewrite(state: State, parts: Parts) -> Update:
     reading = state["reading"]
-    requests = with_wordings([new_request(reading["standalone"])], [reading["translation"] or ""])
+    requests = with_wordings(
+        [new_request(without(reading["standalone"], reading["time_words"]))], [reading["translation"] or ""]
+    )
     if state["turn"]["techniques"].get("rewrite") and (view := parts.documents(state["turn"])):
         requests = expanded(requests, view, parts.assistant)
     ran("rewrite")

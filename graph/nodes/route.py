@@ -2,6 +2,7 @@
 
 from ...core.trace import note, warn
 from ...retrievers.requests import new_request
+from ...retrievers.timing import without
 from ..parts import Parts
 from ..small_talk import small_talk
 from ..state import State, Strategy, Update
@@ -39,7 +40,7 @@ def route(state: State, parts: Parts) -> Update:
     note(strategy=strategy, reason=reason, techniques=reasons)
     return {
         "chosen": list(reasons),
-        "requests": [new_request(state["query"])],
+        "requests": [new_request(without(state["query"], state["reading"]["time_words"]))],
         "execution": {"strategy": strategy},
     }
 
@@ -65,7 +66,7 @@ def _for_plan(reasons: dict[str, str], state: State, parts: Parts) -> dict[str, 
     for name in ENRICHING:
         if turn["techniques"].get(name):
             warn(f"`{name}` did not run, since this question is answered by a plan.")
-    left_out = {*ENRICHING, "read_document"}
+    left_out = {*ENRICHING, "read_document", "compare_versions"}
     if not (analysis and "docs" in analysis["sources"] and parts.documents(turn)):
         left_out.add("self_query")
     return {name: why for name, why in reasons.items() if name not in left_out} | {
@@ -100,12 +101,16 @@ def _reasons(state: State, has_model: bool) -> dict[str, str]:
             reading["standalone"] != state["query"] or reading["translation"],
             "other words will find more",
         ),
-        "self_query": (analysis["constraints"] or task == "list", "the question limits the documents"),
-        "decompose": (complexity == "compound" and task != "summarize", "the question is compound"),
+        "self_query": (
+            (analysis["constraints"] and task != "compare") or task == "list",
+            "the question limits the documents",
+        ),
+        "decompose": (complexity == "compound" and task in ("answer", "list"), "the question is compound"),
         "hyde": (complexity == "vague" and task == "answer", "the question is vague"),
         "rerank": (True, "by default"),
         "hop": (True, "if the best passage leaves something open"),
         "read_document": (task == "summarize" and answers, "a summary needs the whole document"),
+        "compare_versions": (task == "compare" and answers, "it asks what changed"),
         "verify": (has_model and answers, "a model writes the answer"),
     }
     return {name: reason for name, (applies, reason) in called_for.items() if applies}

@@ -10,6 +10,7 @@ from ..answering.draft import Draft
 from ..answering.markers import disarmed
 from ..answering.quoting import quote_answer, quote_outline
 from ..answering.results import show_result
+from ..answering.versions import quote_changes, say_what_is_not_in_force
 from ..answering.writing import write_answer
 from ..parts import Parts
 from ..phrases import language_of, phrase
@@ -32,7 +33,7 @@ def synthesize(state: State, parts: Parts) -> Update:
             draft.cite(found, [])
     elif evidence or any(result["metadata"]["rows"] for result in results):
         parts.assistant.either(
-            lambda: write_answer(draft, state["query"], language, results, evidence, parts.assistant),
+            lambda: write_answer(draft, _dated(state), language, results, evidence, parts.assistant),
             lambda: _quote(draft, state, parts),
             "The answer is quoted from the sources instead.",
         )
@@ -42,11 +43,20 @@ def synthesize(state: State, parts: Parts) -> Update:
     own = state["requests"][0]["filter"] or {}
     if not all(passes(own, cited) for cited in draft.citations.values() if cited["source"] == "docs"):
         draft.say(phrase("beyond_filter", language, filter=describe(own)), "\n\n")
+    if not turn["search_only"] and "compare_versions" not in state["chosen"]:
+        say_what_is_not_in_force(draft, language)
     status = _close(draft, state, parts)
     if not draft.text and not turn["search_only"]:
         draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
     # Candidates stay out of what a checkpointer keeps of the turn.
     return draft.finish(state, status) | {"rankings": [], "evidence": []}
+
+
+def _dated(state: State) -> str:
+    """The question, with the caller's date: a model would otherwise distrust a superseded version."""
+    when = state["turn"]["when"]
+    is_given = when and when["is_strict"] and not state["reading"]["time_words"]
+    return f"{state['query']} (as of {when['periods'][0][0]})" if when and is_given else state["query"]
 
 
 def _has_searched(state: State) -> bool:
@@ -88,6 +98,8 @@ def _quote(draft: Draft, state: State, parts: Parts) -> None:
         show_result(draft, result, language_of(state))
     if "read_document" in state["chosen"]:
         quote_outline(draft, language_of(state), state["evidence"])
+    elif "compare_versions" in state["chosen"]:
+        quote_changes(draft, state["query"], language_of(state), state["evidence"])
     elif state["evidence"]:
         _quote_passages(draft, state, parts.view(state["turn"]))
 

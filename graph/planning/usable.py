@@ -16,7 +16,7 @@ def usable_databases(turn: Turn, parts: Parts) -> list[Database]:
     usable, problems = [], []
     for source in SOURCES:
         try:
-            if database := parts.databases.get(source):
+            if parts.databases.may_read(source, turn["groups"]) and (database := parts.databases.get(source)):
                 database.schema()
                 usable.append(database)
         except UnavailableError as error:

@@ -7,6 +7,7 @@ from decimal import Decimal
 from pydantic import BaseModel
 
 from ...core.numbers import find_figures
+from ...core.periods import find_periods
 from ...core.terms import topic
 from ...core.text import fold_in_place
 from ...core.trace import warn
@@ -14,7 +15,6 @@ from ...index.fields import Scalar, magnitude
 from ...index.view import View
 from ...prompts.assistant import Assistant
 from .conditions import Condition, Constraints
-from .periods import find_periods
 from .rules import read_constraints
 from .schema import Field, Schema, schema_of, spelling
 from .values import named_section

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from ...core import Settings
 from ...core.numbers import MONTHS, Figure, find_figures
+from ...core.periods import Period, find_periods
 from ...core.terms import topic
 from ...core.text import words
 from .conditions import Condition
-from .periods import Period, find_periods
 from .schema import Field, Schema
 
 Operand = TypeVar("Operand", Period, Figure)

@@ -17,7 +17,18 @@ Kind = Literal["text", "number", "year", "date", "boolean"]
 TYPE_FIELDS = ("document_type", "type", "tipo", "doc_type", "tipo_de_documento")
 # These name or locate a document, or are Lastro's to apply.
 _NOT_OFFERED = frozenset(
-    ("title", "path", "source", "url", "doc_id", "access", "related_entities", "is_active", "header_path")
+    (
+        "title",
+        "path",
+        "source",
+        "url",
+        "doc_id",
+        "access",
+        "related_entities",
+        "is_active",
+        "header_path",
+        "extracted",
+    )
 )
 # Fields are often named in one language and asked about in the other. `fields` in lastro.toml adds more.
 _SAME_FIELD = (

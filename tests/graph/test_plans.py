@@ -87,6 +87,12 @@ def test_a_plan_passes_results_on_as_parameters_and_cites_all_three(copied_handb
     json.dumps({**out, "messages": None})
 
 
+def test_rows_are_cited_with_the_rows_that_chose_them(copied_handbook, company):
+    out = ask(company(planning(answer=lambda prompt: f"Bento spent 148.90 [{number_of('148.9', prompt)}].")))
+    assert out["answer"] == "Bento spent 148.90 [1][2]."
+    assert [citation["source"] for citation in out["citations"]] == ["sql", "graph"]
+
+
 def test_independent_steps_run_at_once(company):
     both = threading.Barrier(2, timeout=20)
 
@@ -121,9 +127,7 @@ def test_a_search_takes_a_querys_result(copied_handbook, company):
         {"source": "docs", "question": "Qual é a multa no contrato de <1>?", "needs": [1]},
     ]
     client = written("SELECT name FROM clients WHERE country = 'Brazil'")
-    model = planning(plan={"steps": steps}, query=client, resolve={"answer": "Tatu Orbital"})
-    out = ask(company(model))
-    assert "| Tatu Orbital |" in prompts_for(model, "resolve")[0]
+    out = ask(company(planning(plan={"steps": steps}, query=client)))
     searched = [step["detail"] for step in out["execution"]["steps"] if step["node"] == "retrieve"][-1]
     assert searched["requests"][-1]["text"] == "Qual é a multa no contrato de Tatu Orbital?"
 

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from ...core.language import detect_language
 from ...core.numbers import find_figures
+from ...core.periods import Period, find_periods
 from ...core.text import fold_in_place
-from ...retrievers.self_query.periods import Period, find_periods
 from ..database import Database
 from ..linking.lexicon import lexicon_of
 from ..linking.meanings import word_similarities

@@ -1,0 +1,69 @@
+"""Versions in an answer: what changed between two, and which of those cited are not in force."""
+
+from collections.abc import Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from ...core.evidence import Evidence
+from ...core.terms import topic
+from ..phrases import phrase
+from .candidates import excerpts_in
+from .draft import Draft
+from .excerpts import Excerpt
+from .markers import disarmed
+from .quoting import title_of
+
+STATUSES = ("expired", "superseded", "not_yet_valid", "inactive")
+MOST_CHANGES = 8  # of each version
+
+
+def quote_changes(draft: Draft, question: str, language: str, sections: Sequence[Evidence]) -> None:
+    """The excerpts that only one of the two versions has. Of many, those nearest the question."""
+    sides = [
+        [(found, excerpt) for found in side for excerpt in excerpts_in(found)]
+        for _, side in groupby(sections, key=lambda found: edition(found["metadata"], language))
+    ]
+    for own, other in zip(sides, reversed(sides), strict=True):
+        elsewhere = {_words(excerpt) for _, excerpt in other}
+        only = [pair for pair in own if _words(pair[1]) not in elsewhere]
+        nearest = sorted(only, key=lambda pair: -len(topic(pair[1].reading) & topic(question)))[:MOST_CHANGES]
+        first = own[0][0]
+        name = f"{title_of(first)}, {edition(first['metadata'], language)}"
+        if not only:
+            draft.say(f"{phrase('nothing_only_in', language, name=name)} {draft.cite(first, [])}", "\n\n")
+            continue
+        draft.say(phrase("only_in", language, name=name), "\n\n")
+        for found, excerpt in (pair for pair in only if pair in nearest):
+            draft.quote(found, excerpt, "\n\n" if excerpt.is_row else "\n")
+        if len(nearest) < len(only):
+            draft.say(phrase("more_changes", language, count=len(only) - len(nearest)), "\n")
+
+
+def say_what_is_not_in_force(draft: Draft, language: str) -> None:
+    """Also for a version that answers for a past date: a reader may take it for today's."""
+    notes: dict[str, str] = {}
+    for cited in draft.citations.values():
+        if mark := standing(cited["metadata"], language):
+            name = f"{title_of(cited)}: {mark}."
+            notes[name] = notes.get(name, "") + f"[{cited['id']}]"
+    for place, (name, markers) in enumerate(notes.items()):
+        draft.say(f"{name} {markers}", "\n" if place else "\n\n")
+
+
+def standing(metadata: Mapping[str, Any], language: str) -> str:
+    """Nothing for what is in force today."""
+    if (status := metadata.get("validity_status", "in_force")) not in STATUSES:
+        return ""
+    return ", ".join(filter(None, [phrase(status, language), edition(metadata, language)]))
+
+
+def edition(metadata: Mapping[str, Any], language: str) -> str:
+    """As in "version 2, from 2023-01-01, until 2023-12-31"."""
+    names = (name for name in ("version", "valid_from", "valid_to") if name in metadata)
+    return disarmed(
+        ", ".join(phrase(name, language, value=" ".join(str(metadata[name]).split())) for name in names)
+    )
+
+
+def _words(excerpt: Excerpt) -> tuple[str, ...]:
+    return tuple(excerpt.reading.split())

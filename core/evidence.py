@@ -24,7 +24,7 @@ class Evidence(TypedDict):
     query: NotRequired[str]  # the search that found it, and that rerankers judge it by
     logit: NotRequired[float]  # the cross-encoder's opinion
     via: NotRequired[str]  # the doc_id of the passage that referred to it
-    inputs: NotRequired[list[str]]  # the ids of the results that were its query's parameters
+    inputs: NotRequired[list[str]]  # the ids of the evidence that gave its query's parameters
     compressed: NotRequired[str]  # what the chat model reads in the passage's place
 
 

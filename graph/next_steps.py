@@ -6,7 +6,7 @@ from ..index.view import View
 from ..retrievers.coverage import Coverage
 from ..retrievers.hop import leads_on
 from .parts import Parts
-from .state import NextStep, State, reads_whole, results_of
+from .state import NextStep, State, reads_documents, reads_whole, results_of
 
 
 def next_step(state: State, parts: Parts) -> NextStep | None:
@@ -32,7 +32,7 @@ def next_step(state: State, parts: Parts) -> NextStep | None:
 def _may_turn_to_documents(state: State, parts: Parts) -> bool:
     """When no query ran. With no model to read them, only if the question looked like theirs too."""
     analysis = state["execution"]["analysis"]
-    if state["escalated"] or results_of(state) or not parts.documents(state["turn"]):
+    if reads_documents(state) or results_of(state) or not parts.documents(state["turn"]):
         return False
     return bool(parts.assistant.chats or (analysis and "docs" in analysis["sources"]))
 

@@ -35,6 +35,10 @@ _PHRASES = {
         "pt": "São trechos; seções citadas: {read} de {total}. Um resumo exige um modelo de chat.",
     },
     "no_rows": {"en": "Nothing was found by: {query}", "pt": "Nada foi encontrado por: {query}"},
+    "rows_do_not_answer": {
+        "en": "The rows that this query found do not answer the question: {query}",
+        "pt": "As linhas que esta consulta encontrou não respondem à pergunta: {query}",
+    },
     "rows_in_part": {
         "en": "This covers the first {used} of {total} rows. The citation holds them all.",
         "pt": "Isto cobre as {used} primeiras de {total} linhas. A citação traz todas.",

@@ -9,7 +9,7 @@ from typing_extensions import TypedDict
 
 from ..core.evidence import DatabaseSource, Evidence, Source
 from ..index.versions import When
-from ..retrievers.requests import Request
+from ..retrievers.requests import Rankings, Request
 
 Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]
 Status = Literal["answered", "no_evidence", "needs_model", "failed"]
@@ -120,7 +120,7 @@ class Claim(TypedDict):
 class Gap(TypedDict):
     """A step of a plan that gave no result."""
 
-    question: str
+    place: int  # of its request
     status: Literal["no_evidence", "needs_model", "failed"]
 
 
@@ -131,7 +131,7 @@ class State(Output):
     databases: list[DatabaseSource]  # those that this turn may ask
     chosen: list[str]  # the techniques and optional nodes that are to run
     requests: list[Request]
-    rankings: list[list[Evidence] | None]  # the top of each request's results, once it has run
+    rankings: Rankings
     evidence: list[Evidence]  # passages; rows are facts, and stay in their rankings
     gaps: list[Gap]
     rounds: int  # of retrieval
@@ -167,15 +167,13 @@ def reads_whole(state: State) -> bool:
     return not {"read_document", "compare_versions"}.isdisjoint(state["chosen"])
 
 
+def reads_documents(state: State) -> bool:
+    return "plan" not in state["chosen"] or any(step["source"] == "docs" for step in state["requests"][1:])
+
+
 def results_of(state: State) -> list[Evidence]:
-    """What each query returned, with the results that it rests on."""
-    results: dict[int, Evidence] = {}
-    for place, (request, found) in enumerate(zip(state["requests"], state["rankings"], strict=False)):
-        if found and request["source"] != "docs":
-            earlier = [results[before] for before in request["after"] if before in results]
-            inputs = [name for each in earlier for name in (*each.get("inputs", []), each["id"])]
-            results[place] = {**found[0], "inputs": inputs}
-    return list(results.values())
+    """What each query returned."""
+    return [found[0] for found in state["rankings"] if found and found[0]["source"] != "docs"]
 
 
 def filters_of(state: State) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from ..index.view import View
 from ..prompts.assistant import SMALL_STEP_TOKENS, Assistant
 from .fusion import fuse_evidence, on_unit_scale
 from .hybrid import AssistedRetriever
-from .requests import Request, clean_queries, new_request
+from .requests import Rankings, Request, clean_queries, new_request
 from .searching import search_all
 from .self_query import read_constraints
 from .splitting import MOST_PARTS, split_question
@@ -31,7 +31,7 @@ class DecompositionRetriever(AssistedRetriever):
 
     def _search(self, view: View, question: str) -> list[Evidence]:
         requests = decompose([new_request(question)], view, self.assistant)
-        rankings: list[list[Evidence] | None] = [None] * len(requests)
+        rankings: Rankings = [None] * len(requests)
         for _ in range(1 + view.settings.max_hops):
             requests = resolve_dependents(requests, rankings, self.assistant)
             rankings = run_ready(view, requests, rankings, self.k)
@@ -81,10 +81,10 @@ def decompose(requests: list[Request], view: View, assistant: Assistant) -> list
 def run_ready(
     view: View,
     requests: Sequence[Request],
-    rankings: Sequence[list[Evidence] | None],
+    rankings: Rankings,
     depth: int,
     distinct_parents: bool = False,
-) -> list[list[Evidence] | None]:
+) -> Rankings:
     """A ranking for each search, or None while it waits. Those already there are kept."""
     rankings = [*rankings, *[None] * (len(requests) - len(rankings))]
     ready = [
@@ -99,7 +99,7 @@ def run_ready(
 
 
 def resolve_dependents(
-    requests: Sequence[Request], rankings: Sequence[list[Evidence] | None], assistant: Assistant
+    requests: Sequence[Request], rankings: Rankings, assistant: Assistant
 ) -> list[Request]:
     """Fill in each sub-query whose earlier one has its results."""
 
@@ -108,7 +108,7 @@ def resolve_dependents(
             return request
         if (found := rankings[after := request["after"][0]]) is None:
             return request
-        fact = _lone_value(found) or _read_fact(requests[after]["text"], found, assistant)
+        fact = _few_values(found) or _read_fact(requests[after]["text"], found, assistant)
         # Without the fact, the earlier question at least says what the blank is about.
         return {
             **request,
@@ -119,11 +119,13 @@ def resolve_dependents(
     return [resolve(*pair) for pair in zip(requests, rankings, strict=True)]
 
 
-def _lone_value(found: Sequence[Evidence]) -> str | None:
-    match [each["metadata"]["rows"] for each in found if each["source"] != "docs"]:
-        case [[[str() | int() as value]]]:
-            return str(value)
-    return None
+def _few_values(found: Sequence[Evidence]) -> str | None:
+    """A query's result needs no reading when it is a name, or a few."""
+    rows = [row for each in found if each["source"] != "docs" for row in each["metadata"]["rows"]]
+    is_short = len(rows) <= MOST_PARTS and all(
+        len(row) == 1 and isinstance(row[0], str | int) for row in rows
+    )
+    return ", ".join(str(row[0]) for row in rows) if is_short else None
 
 
 def _read_fact(question: str, found: Sequence[Evidence], assistant: Assistant) -> str | None:
@@ -136,7 +138,7 @@ def _read_fact(question: str, found: Sequence[Evidence], assistant: Assistant) -
 
 
 def with_parts_first(
-    evidence: Sequence[Evidence], requests: Sequence[Request], rankings: Sequence[list[Evidence] | None]
+    evidence: Sequence[Evidence], requests: Sequence[Request], rankings: Rankings
 ) -> list[Evidence]:
     """Raise each sub-query's best passage to the top, so that no cut can leave a sub-query out."""
     leaders = {found["id"] for found in evidence[:1]}  # the best of all keeps its place

@@ -6,8 +6,10 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from ..core.evidence import Source
+from ..core.evidence import Evidence, Source
 from ..core.text import words
+
+Rankings = list[list[Evidence] | None]  # for each request: its results, or None until it has run
 
 _ITEM = re.compile(r"^(?:[-*•]|\(?\d{1,2}[.)])\s+")
 

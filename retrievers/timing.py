@@ -27,7 +27,8 @@ _IN_FORCE = re.compile(
 )
 _LEAD = re.compile(
     r"\b(?:(?P<before>antes d[eo]|before|prior to)|(?P<after>depois d[eo]|apos|after)"
-    r"|(?P<since>desde|since|a partir d[eo])|entre|between|em|n[oa]|de|d[oa]|in|on|as of|during|durante|e|and) $"
+    r"|(?P<since>desde|since|a partir d[eo])"
+    r"|entre|between|em|n[oa]|de|d[oa]|in|on|as of|during|durante|e|and) $"
 )
 
 

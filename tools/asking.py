@@ -1,6 +1,6 @@
 """From a question to rows: by a query that the chat model writes and repairs, or by a look-up."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,6 +12,7 @@ from ..prompts.assistant import RESERVED_CALLS, Assistant
 from .database import Database, Result
 from .linking import describe
 from .lookups import examples, statement_for
+from .read_values import found_in_passages
 
 REPAIRS = 2
 QUERY_TOKENS = 1000
@@ -33,10 +34,12 @@ class WrittenQuery(BaseModel):
 
 @dataclass(frozen=True)
 class Earlier:
-    """What the steps before this one found: as the prompt shows it, and as parameters."""
+    """What the steps before this one found."""
 
-    text: str = ""
+    text: str = ""  # as the prompt shows it
     parameters: Mapping[str, Any] = field(default_factory=dict)
+    results: Sequence[str] = ()  # the ids of those that gave the parameters
+    passages: Mapping[str, str] = field(default_factory=dict)  # by id
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,7 @@ class Answer:
     parameters: dict[str, Any]
     description: str = ""  # how a look-up or a saved query understood the question
     failures: tuple[str, ...] = ()  # the errors that it was repaired from
+    inputs: list[str] = field(default_factory=list)  # the ids of the earlier evidence that it rests on
 
 
 def ask(
@@ -84,11 +88,14 @@ def _by_model(question: str, database: Database, assistant: Assistant, earlier: 
                 raise QueryError(failures[-1])
             return None
         try:
-            known = {read.name.lstrip(":$"): read.value for read in written.values} | dict(earlier.parameters)
-            used = {
-                name: known[name] for name in sorted(database.parameters_in(written.query) & known.keys())
-            }
-            return Answer(database.run(written.query, used), used, failures=tuple(failures))
+            wanted = database.parameters_in(written.query)
+            used = {name: value for name, value in earlier.parameters.items() if name in wanted}
+            inputs = list(earlier.results)
+            for read in written.values:
+                if (name := read.name.lstrip(":$")) in wanted - used.keys():
+                    used[name], holders = found_in_passages(read.value, earlier.passages, question)
+                    inputs += holders
+            return Answer(database.run(written.query, used), used, failures=tuple(failures), inputs=inputs)
         except QueryError as error:
             failures.append(str(error))
             if len(failures) > REPAIRS or calls_left() <= RESERVED_CALLS:

@@ -33,6 +33,7 @@ class DatabaseTool(BaseTool):
     llm: BaseChatModel | None = None  # writes a question's query; the default is the settings' model
     args_schema: ArgsSchema | None = QueryInput
     handle_tool_error: Any = True
+    handle_validation_error: Any = "Give `query` with a map of `parameters`, or give `question`."
 
     def describe(self, question: str = "") -> str:
         """The dialect, and the part of the schema that bears on a question, for a prompt of your own."""
@@ -42,6 +43,8 @@ class DatabaseTool(BaseTool):
         self, query: str | None = None, parameters: dict[str, Any] | None = None, question: str | None = None
     ) -> Result:
         try:
+            if query and query.rstrip().endswith("?"):
+                raise InputError('That is a question. Pass it as {"question": ...}.')
             if query:
                 return self._database.run(query, parameters)
             if not question:

@@ -12,7 +12,7 @@ from .distortions import distortion, unknown_names
 from .excerpts import Excerpt, excerpts_of
 from .figures import misplaced_figure, unbacked_figures
 from .markers import MARKERS, cited_numbers
-from .packing import description, is_cut
+from .packing import description, is_cut, rows_read
 from .units import changed_unit
 
 LEAST_SHARED = 0.25  # of a sentence's words; below it, the source speaks of something else
@@ -41,11 +41,11 @@ class Checker:
         self._question, self._language, self._sources = question, language, sources
 
     def check(self, sentence: str) -> Verdict:
-        """Rows are cited along with the rows that chose them, as "the team's expenses" rests on the team."""
+        """Rows are cited with the evidence that chose them: "the team's expenses" rests on the team."""
         verdict = self._judge(sentence)
         inputs = {name for found, _ in verdict.backing for name in found.get("inputs", [])}
         inputs -= {found["id"] for found, _ in verdict.backing}
-        verdict.backing += [(found, [found["passage"]]) for found in self._sources if found["id"] in inputs]
+        verdict.backing += _quoted(sentence, [found for found in self._sources if found["id"] in inputs])
         return verdict
 
     def _judge(self, sentence: str) -> Verdict:
@@ -109,9 +109,16 @@ class Checker:
         has_rows, any_cut = any(found["source"] != "docs" for found in cited), any(map(is_cut, cited))
         if figures := unbacked_figures(claim, source, self._question, is_computed=has_rows, is_cut=any_cut):
             return f"Its source does not give {', '.join(figures)}."
+        if any(_counts_rows(claim, found) for found in cited if is_cut(found)):
+            return "It counts rows that were cut."
         if figure := changed_unit(claim, source):
             return f"Its source gives {figure} with another unit or limit."
-        if self._is_translated(claim, cited):
+        # Rows are told apart by names, which need no translation.
+        is_translated = self._is_translated(claim, cited)
+        comparable = [found["passage"] for found in cited if found["source"] != "docs" or not is_translated]
+        if figure := misplaced_figure(claim, comparable):
+            return f"Its source gives {figure} for something else."
+        if is_translated:
             return None
         # The asker's own names may be repeated, unless it is another source that speaks of them.
         own = " ".join(unknown_names(self._question, _text(self._sources)))
@@ -119,13 +126,18 @@ class Checker:
             return f"Its source does not name {', '.join(names)}."
         if len(topic(claim)) >= 3 and _shared(claim, source) < LEAST_SHARED:
             return "Its source speaks of something else."
-        if figure := misplaced_figure(claim, [found["passage"] for found in cited]):
-            return f"Its source gives {figure} for something else."
         return distortion(claim, [found["passage"] for found in cited])
 
 
 def _text(sources: Sequence[Evidence]) -> str:
     return "\n".join(f"{description(found)}\n{found['passage']}" for found in sources)
+
+
+def _counts_rows(claim: str, result: Evidence) -> bool:
+    """The last id of the rows that came is often their number too."""
+    figures = [figure for figure in find_figures(claim) if not figure.is_article]
+    counts = {rows_read(result), *[len(result["metadata"]["rows"])] * result["metadata"]["truncated"]}
+    return len(figures) == 1 and not counts.isdisjoint(figures[0].values)
 
 
 def _shared(claim: str, text: str) -> float:

@@ -62,7 +62,11 @@ def _misplaced(sentence: str, passages: Sequence[str]) -> str | None:
             alike = [
                 other
                 for other in find_figures(part)
-                if other.is_money == figure.is_money and not other.is_article
+                if (
+                    other.is_money == figure.is_money
+                    or (excerpt.is_row and figure.is_money and "$" not in part)
+                )
+                and not other.is_article
             ]
             if alike:
                 (holding if _among(figure, _values(alike)) else rivals).append(subject & topic(part))

@@ -60,6 +60,10 @@ def is_cut(evidence: Evidence) -> bool:
     return evidence["source"] != "docs" and (evidence["metadata"]["truncated"] or "compressed" in evidence)
 
 
+def rows_read(result: Evidence) -> int:
+    return len(_text(result).splitlines()) - 2  # a table has two lines above its rows
+
+
 def _query_description(result: Evidence) -> str:
     metadata = result["metadata"]
     extent = "" if metadata["truncated"] else f"rows in the result: {len(metadata['rows'])}"

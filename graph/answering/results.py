@@ -13,13 +13,19 @@ from .packing import as_sources
 SHOWN_ROWS = 25
 
 
+def is_empty(result: Evidence) -> bool:
+    """An aggregate of no rows is one row all the same: of NULL, or of an empty list."""
+    return all(value is None or value == [] for row in result["metadata"]["rows"] for value in row)
+
+
+def say_query(draft: Draft, name: str, result: Evidence, language: str) -> None:
+    query = disarmed(" ".join(result["metadata"]["query"].split()))
+    draft.say(f"{phrase(name, language, query=query)} {draft.cite(result, [])}", "\n\n")
+
+
 def show_result(draft: Draft, result: Evidence, language: str) -> None:
     """With no chat model. One row or one column is a list, and anything larger a table."""
     columns, rows = result["metadata"]["columns"], result["metadata"]["rows"]
-    if not rows:
-        query = disarmed(" ".join(result["metadata"]["query"].split()))
-        draft.say(f"{phrase('no_rows', language, query=query)} {draft.cite(result, [])}", "\n\n")
-        return
     shown = rows[:SHOWN_ROWS]
     table = markdown_table(columns, shown)
     if len(columns) == 1 and len(rows) == 1:
@@ -59,7 +65,3 @@ def within(results: Sequence[Evidence], budget: int) -> list[Evidence]:
             shown: Evidence = {**result, "compressed": "\n".join(lines)}
         fitted[result["id"]], budget = shown, max(0, budget - cost)
     return [fitted[result["id"]] for result in results]
-
-
-def rows_read(result: Evidence) -> int:
-    return len(result.get("compressed", result["passage"]).splitlines()) - 2

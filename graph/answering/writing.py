@@ -13,9 +13,9 @@ from ..state import Claim
 from .backing import Checker
 from .draft import Draft
 from .markers import MARKERS, cited_numbers, with_markers
-from .packing import as_sources
+from .packing import as_sources, rows_read
 from .reading import fitted
-from .results import rows_read, say_if_cut, within
+from .results import say_if_cut, within
 from .streaming import FENCE, whole_sentences
 
 DECLINED = re.compile(r"NO\\?[_ ]EVIDENCE\b")

@@ -20,7 +20,7 @@ def follow_up(state: State, parts: Parts) -> Update:
     if state["next_step"] == "dependent_query":
         return _release_dependents(state, parts)
     if state["next_step"] == "documents":
-        return {"rankings": [None, *state["rankings"][1:]], "escalated": True}
+        return {"requests": [*state["requests"], state["requests"][0]]}
     view, requests = parts.view(state["turn"]), state["requests"]
     if state["next_step"] == "escalation":
         return _escalate(state, view, parts)
@@ -36,7 +36,7 @@ def _release_dependents(state: State, parts: Parts) -> Update:
         if rankings[place] is None and (reason := obstacle(request, requests, rankings)):
             warn(f'The step "{request["text"]}" did not run, since {reason}')
             rankings[place] = []
-            gaps.append(Gap(question=request["text"], status="no_evidence"))
+            gaps.append(Gap(place=place, status="no_evidence"))
     return {
         "requests": resolve_dependents(requests, rankings, parts.assistant),
         "rankings": rankings,

@@ -2,16 +2,13 @@
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 
-from ...core.evidence import Evidence
 from ...core.trace import note, warn
 from ...retrievers.decomposition import run_ready
-from ...retrievers.requests import Request
+from ...retrievers.requests import Rankings, Request
 from ..parts import Parts
 from ..planning.dependencies import earlier_for, is_ready
 from ..planning.running import run_step
 from ..state import State, Update
-
-Rankings = list[list[Evidence] | None]
 
 
 def retrieve(state: State, parts: Parts) -> Update:

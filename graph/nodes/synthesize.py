@@ -5,22 +5,22 @@ from ...core.trace import note, warn
 from ...index.facets import describe, doubts_about, passes
 from ...index.view import View
 from ...retrievers.follow_ups import focus_of
+from ..answering.closing import close
 from ..answering.distortions import unknown_names
 from ..answering.draft import Draft
-from ..answering.markers import disarmed
 from ..answering.quoting import quote_answer, quote_outline
-from ..answering.results import show_result
+from ..answering.results import is_empty, show_result
 from ..answering.versions import quote_changes, say_what_is_not_in_force
 from ..answering.writing import write_answer
 from ..parts import Parts
 from ..phrases import language_of, phrase
-from ..state import Gap, State, Status, Update, filters_of, kept, results_of
+from ..state import State, Status, Update, filters_of, kept, reads_documents, results_of
 
 
 def synthesize(state: State, parts: Parts) -> Update:
     turn, language, draft = state["turn"], language_of(state), Draft()
     evidence, results = kept(state), results_of(state)
-    filters = filters_of(state) if _has_searched(state) else {}
+    filters = filters_of(state) if reads_documents(state) else {}
     found_nothing = not any(found[0]["source"] == "docs" for found in state["rankings"] if found)
     note(passages=len(evidence), **({"results": len(results)} if results else {}))
     for doubt in doubts_about(parts.view(turn), filters, found_nothing) if filters else ():
@@ -31,7 +31,7 @@ def synthesize(state: State, parts: Parts) -> Update:
     if turn["search_only"]:
         for found in [*results, *evidence]:
             draft.cite(found, [])
-    elif evidence or any(result["metadata"]["rows"] for result in results):
+    elif evidence or not all(map(is_empty, results)):
         parts.assistant.either(
             lambda: write_answer(draft, _dated(state), language, results, evidence, parts.assistant),
             lambda: _quote(draft, state, parts),
@@ -43,9 +43,11 @@ def synthesize(state: State, parts: Parts) -> Update:
     own = state["requests"][0]["filter"] or {}
     if not all(passes(own, cited) for cited in draft.citations.values() if cited["source"] == "docs"):
         draft.say(phrase("beyond_filter", language, filter=describe(own)), "\n\n")
-    if not turn["search_only"] and "compare_versions" not in state["chosen"]:
-        say_what_is_not_in_force(draft, language)
-    status = _close(draft, state, parts)
+    status: Status = "answered" if draft.citations else "no_evidence"
+    if not turn["search_only"]:
+        if "compare_versions" not in state["chosen"]:
+            say_what_is_not_in_force(draft, language)
+        status = close(draft, state, has_model=parts.assistant.chats is not None)
     if not draft.text and not turn["search_only"]:
         draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
     # Candidates stay out of what a checkpointer keeps of the turn.
@@ -59,43 +61,10 @@ def _dated(state: State) -> str:
     return f"{state['query']} (as of {when['periods'][0][0]})" if when and is_given else state["query"]
 
 
-def _has_searched(state: State) -> bool:
-    steps = state["requests"][1:]
-    return (
-        "plan" not in state["chosen"] or state["escalated"] or any(step["source"] == "docs" for step in steps)
-    )
-
-
-def _close(draft: Draft, state: State, parts: Parts) -> Status:
-    """Say which queries found nothing and which were never run, and give the turn's status."""
-    language, gaps, analysis = language_of(state), state["gaps"], state["execution"]["analysis"]
-    said = [
-        cited for cited in draft.citations.values() if cited["metadata"].get("rows", True) or draft.claims
-    ]
-    is_answered = bool(said or draft.unbacked)
-    if state["turn"]["search_only"]:
-        return "answered" if draft.citations else "no_evidence"
-    for result in results_of(state):
-        if not result["metadata"]["rows"] and result["id"] not in draft.citations:
-            show_result(draft, result, language)
-
-    # The documents came first and said nothing, and only a model could ask the database that might.
-    might_know = analysis and set(analysis["sources"]) - {"docs"} and "plan" not in state["chosen"]
-    if might_know and not is_answered and not parts.assistant.chats:
-        gaps = [Gap(question=state["query"], status="needs_model")]
-    for gap in gaps:
-        if gap["status"] != "no_evidence" or not (draft.claims or draft.citations):
-            draft.say(phrase(f"part_{gap['status']}", language, question=disarmed(gap["question"])), "\n\n")
-
-    statuses = {gap["status"] for gap in gaps}
-    if "needs_model" in statuses:
-        return "needs_model"  # even beside a quote: part of the question is unaccounted for
-    return "answered" if is_answered else "failed" if "failed" in statuses else "no_evidence"
-
-
 def _quote(draft: Draft, state: State, parts: Parts) -> None:
     for result in results_of(state):
-        show_result(draft, result, language_of(state))
+        if not is_empty(result):
+            show_result(draft, result, language_of(state))
     if "read_document" in state["chosen"]:
         quote_outline(draft, language_of(state), state["evidence"])
     elif "compare_versions" in state["chosen"]:

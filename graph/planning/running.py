@@ -25,12 +25,12 @@ def run_step(
     try:
         answer = ask(question, database, assistant, earlier)
     except NeedsModelError:
-        return Outcome([], [Gap(question=question, status="needs_model")], detail)
+        return Outcome([], [Gap(place=place, status="needs_model")], detail)
     except (QueryError, UnavailableError) as error:
         warn(str(error))
-        return Outcome([], [Gap(question=question, status="failed")], detail | {"error": str(error)})
+        return Outcome([], [Gap(place=place, status="failed")], detail | {"error": str(error)})
     if answer is None:
-        return Outcome([], [Gap(question=question, status="no_evidence")], detail)
+        return Outcome([], [Gap(place=place, status="no_evidence")], detail)
     result = answer.result
     detail |= {"query": result["query"], "rows": len(result["rows"]), "repaired": list(answer.failures)}
     return Outcome([_as_evidence(place, question, answer, database)], [], detail)
@@ -48,6 +48,7 @@ def _as_evidence(place: int, question: str, answer: Answer, database: Database) 
             **answer.result,
             "parameters": answer.parameters,
         },
+        inputs=answer.inputs,
         document=0,
         parent=0,
     )

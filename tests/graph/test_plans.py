@@ -89,8 +89,46 @@ def test_a_plan_passes_results_on_as_parameters_and_cites_all_three(copied_handb
 
 def test_rows_are_cited_with_the_rows_that_chose_them(copied_handbook, company):
     out = ask(company(planning(answer=lambda prompt: f"Bento spent 148.90 [{number_of('148.9', prompt)}].")))
-    assert out["answer"] == "Bento spent 148.90 [1][2]."
-    assert [citation["source"] for citation in out["citations"]] == ["sql", "graph"]
+    assert out["answer"] == "Bento spent 148.90 [1][2][3]."
+    assert [citation["source"] for citation in out["citations"]] == ["sql", "graph", "docs"]
+
+
+@pytest.mark.parametrize(("cap", "rows"), [("R$ 120,00", 2), (120.0, 2), (173, None)])
+def test_a_figure_read_in_a_passage_must_be_there(copied_handbook, company, cap, rows):
+    def query(prompt):
+        return (
+            written("MATCH (step1:Person) RETURN step1") if prompt.endswith(TEAM) else written(over, cap=cap)
+        )
+
+    over = OVER.replace(":step1_name", ":step1_step1_name AND employee_id < 4")
+    out = ask(company(planning(query=query)), search_only=True, strategy="multi_backend_agent")
+    found = [
+        len(citation["metadata"]["rows"]) for citation in out["citations"] if citation["source"] == "sql"
+    ]
+    assert found == ([rows] if rows else [])
+
+
+def test_a_missing_last_step_is_said_and_is_no_answer(copied_handbook, company):
+    def query(prompt):
+        return written(MEMBERS if prompt.endswith(TEAM) else None)
+
+    out = ask(company(planning(query=query, answer="Bento Cratera is on the team [1].")))
+    assert out["execution"]["status"] == "no_evidence" and f"nothing on: {SPENT}" in out["answer"]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "max_rows"),
+    [
+        ("Bento Cratera spent 2380 [1].", 200),
+        ("Bento Cratera spent R$ 2,380.00 [1].", 200),
+        ("There are 3 expenses [1].", 3),
+    ],
+)
+def test_another_rows_figure_and_the_count_of_a_cut_result_are_unbacked(company, sentence, max_rows):
+    model = on_sql(
+        "SELECT e.id, name, amount FROM expenses e JOIN employees p ON p.id = employee_id", answer=sentence
+    )
+    assert ask(company(model, max_rows=max_rows), "Which expenses are there?")["unbacked"] == [sentence]
 
 
 def test_independent_steps_run_at_once(company):
@@ -111,7 +149,11 @@ def test_independent_steps_run_at_once(company):
 
 @pytest.mark.parametrize(
     ("members", "changes", "reason"),
-    [(MEMBERS.replace("Finance", "Legal"), {}, "gave nothing"), (MEMBERS, {"max_rows": 2}, "was cut")],
+    [
+        (MEMBERS.replace("Finance", "Legal"), {}, "gave nothing"),
+        (MEMBERS.replace("Finance", "Legal").replace("p.name", "collect(p.name)"), {}, "gave nothing"),
+        (MEMBERS, {"max_rows": 2}, "was cut"),
+    ],
 )
 def test_a_step_does_not_run_on_an_empty_or_cut_result(copied_handbook, company, members, changes, reason):
     model = planning(members)

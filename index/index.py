@@ -13,13 +13,18 @@ from ..core import InputError, Settings
 from ..core.decoding import clean
 from ..core.trace import Trace, tracing, warn
 from .catalog import Moment
+from .extracted import AnswerStore
+from .extraction import Extraction, extraction_chat
 from .file_sync import FileSync, is_folder
 from .filters import parse_filters
 from .layout import CHUNKING
 from .moves import plan_moves
+from .outside import OutsideMetadata
 from .plan import Plan
 from .removal import plan_removal
 from .report import Report
+from .reporting import complete_report
+from .rule_book import RuleBook
 from .sources import Source, plan_documents
 from .store import Store
 from .tables import FORMAT_VERSION
@@ -48,18 +53,29 @@ class Index:
         llm: BaseChatModel | None = None,
     ) -> None:
         self.settings = settings or Settings()
-        self._store = Store(self.settings, embeddings, llm)
+        self._store, self._llm = Store(self.settings, embeddings, llm), llm
 
-    def ingest(self, sources: "Source | Iterable[Source]") -> Report:
-        """Sync files, folders, Documents and loaders: add, update, and drop what has left those folders."""
+    def ingest(self, sources: "Source | Iterable[Source]", *, dry_run: bool = False) -> Report:
+        """Sync files, folders, Documents and loaders: add, update, and drop what has left those folders.
+
+        With `dry_run`, only report that: nothing is written, and no model is loaded or called.
+        """
         moment = self._store.catalog.moment()
         # A chat model that is needed and missing is refused before any file is read.
-        self._store.chat_for(moment.layout.recipe if moment else self._store.wanted_recipe(None))
-        with self._planning(finish=True) as plan:
-            paths = plan_documents(plan, sources, self.settings)
-            known = self._store.catalog.files()
-            FileSync(plan, known, self.settings).add(paths)
-            plan_moves(plan, self._store.catalog, known)
+        chat = extraction_chat(self.settings, self._llm, dry_run=dry_run)
+        if not dry_run:
+            self._store.chat_for(moment.layout.recipe if moment else self._store.wanted_recipe(None))
+        with self._rehearsing() if dry_run else self._planning(finish=True) as (plan, answers):
+            book, known = RuleBook(self.settings), plan.known_files()
+            outside = OutsideMetadata(book.rules)
+            paths = plan_documents(plan, sources, outside, self.settings)
+            FileSync(plan, known, outside, self.settings).add(paths)
+            outside.warn_of_idle_rules()
+            plan_moves(plan, known)
+            Extraction(self.settings, chat, plan, answers).run()
+            complete_report(plan, known)
+            if not dry_run:
+                book.save()
         for path in plan.report.unreadable:
             warn(f"{path}: {plan.report.skipped[path]}")
         return plan.report
@@ -67,8 +83,10 @@ class Index:
     def remove(self, *names: "str | os.PathLike[str]") -> Report:
         """Drop the documents under these paths, or with these doc_ids. The files are not touched."""
         self._moment()
-        with self._planning(finish=False) as plan:
-            plan_removal(plan, self._store.catalog.files(), [str(name) for name in names])
+        with self._planning(finish=False) as (plan, _):
+            known = plan.known_files()
+            plan_removal(plan, known, [str(name) for name in names])
+            complete_report(plan, known)
         return plan.report
 
     def reindex(self) -> Report:
@@ -119,13 +137,24 @@ class Index:
         return moment
 
     @contextmanager
-    def _planning(self, *, finish: bool) -> Iterator[Plan]:
+    def _planning(self, *, finish: bool) -> Iterator[tuple[Plan, AnswerStore]]:
         """A plan to fill in, which is then applied."""
         with self._writing() as (writer, warnings), TemporaryFile(dir=self.settings.home) as spool:
-            plan = Plan(self._store.catalog, spool)
-            yield plan
+            plan, answers = Plan(self._store.catalog, spool), AnswerStore(self.settings.home)
+            yield plan, answers
             writer.apply(plan, finish=finish)
-        plan.report.dropped, plan.report.warnings = len(plan.dropped), warnings
+            answers.sweep(self._store.catalog)
+        plan.report.warnings = warnings
+
+    @contextmanager
+    def _rehearsing(self) -> Iterator[tuple[Plan, AnswerStore]]:
+        """A plan to fill in, which is then thrown away."""
+        with tracing(Trace()) as trace, TemporaryFile() as spool:
+            plan = Plan(self._store.catalog, spool)
+            yield plan, AnswerStore(self.settings.home)
+        plan.report.dry_run, plan.report.warnings = True, trace.warnings
+        for message in trace.warnings:
+            warn(message)
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[Writer, list[str]]]:

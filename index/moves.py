@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .catalog import Catalog
+from .extraction import given_fields
 from .file_sync import is_folder
 from .plan import Plan
 from .records import Record, digest_of
 
 
-def plan_moves(plan: Plan, catalog: Catalog, known: Mapping[str, Any]) -> None:
+def plan_moves(plan: Plan, known: Mapping[str, Any]) -> None:
     """Drop the stored files of each missing folder that the plan's new files take the place of."""
     if not (missing := _missing_folders(plan, known)):
         return
@@ -20,7 +20,7 @@ def plan_moves(plan: Plan, catalog: Catalog, known: Mapping[str, Any]) -> None:
     new_contents = _contents(record for record, _ in plan.pending()) if arrivals else {}
     for rows in missing:
         ids = [one.id for row in rows if row.name in arrivals for one in plan.stored[row.location].values()]
-        old_contents = _contents(record for _, record in catalog.records(ids))
+        old_contents = _contents(record for _, record in plan.catalog.records(ids))
         votes = Counter(
             folder
             for row in rows
@@ -31,8 +31,9 @@ def plan_moves(plan: Plan, catalog: Catalog, known: Mapping[str, Any]) -> None:
         for folder, count in votes.most_common(1):
             if 2 * count > sum(bool(plan.stored[row.location]) for row in rows):
                 for row in rows:
-                    if folder in arrivals.get(row.name, {}):
-                        plan.forget(row.location)
+                    if location := arrivals.get(row.name, {}).get(folder):
+                        plan.forget(row.location, f"It moved to {location}.")
+                        plan.reasons[location] = f"It moved from {row.location}."
 
 
 def _missing_folders(plan: Plan, known: Mapping[str, Any]) -> list[Sequence[Any]]:
@@ -59,6 +60,6 @@ def _contents(records: Iterable[Record]) -> dict[str, set[str]]:
     """What each location holds, leaving out where it is."""
     contents = defaultdict(set)
     for record in records:
-        content = json.dumps([record.text, record.metadata | {"path": None}], sort_keys=True)
+        content = json.dumps([record.text, given_fields(record.metadata) | {"path": None}], sort_keys=True)
         contents[record.location].add(digest_of(content))
     return contents

@@ -1,9 +1,10 @@
 """The difference between the documents given and those stored. Making it changes nothing."""
 
 import json
+import os
 import pickle
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from langchain_core.documents import Document
@@ -22,13 +23,17 @@ class Plan:
     """
 
     def __init__(self, catalog: Catalog, spool: IO[bytes]) -> None:
-        self.report = Report()
+        self.catalog, self.report = catalog, Report()
+        self._has_catalog = catalog.database.exists()  # a dry run makes none
         self.characters = self.foreign_characters = 0  # of the documents to store
         self.files: list[dict[str, Any]] = []  # rows to write once their documents are stored
         self.gone: list[str] = []  # locations of files that no longer exist
         self.dropped: set[int] = set()
+        self.kept: set[int] = set()  # the documents that were given again as they are
+        self.reasons: dict[str, str] = {}  # by location, where documents come or go for an unusual cause
+        self.amend: Callable[[Record], Record] = lambda record: record  # it leaves the digest as it is
         self.stored: dict[str, dict[str, Any]] = defaultdict(dict)  # by location, then by key
-        for row in catalog.stored():
+        for row in catalog.stored() if self._has_catalog else ():
             self.stored[row.location][row.key] = row
         self._spool = spool
         self._given: dict[str, Counter[str]] = {}  # how often each doc_id came, by location
@@ -43,15 +48,27 @@ class Plan:
         if stored := self.stored[location].get(key):
             self.dropped.discard(stored.id)
             if stored.digest == digest:
+                self.kept.add(stored.id)
                 self.report.unchanged += 1
                 return
             self.report.changed += 1
         else:
             self.report.added += 1
         record = Record(location, key, digest, doc_id, bool(given_id), is_foreign(text), metadata, text)
-        pickle.dump((record, stored.id if stored else None), self._spool)
-        self.characters += len(text)
-        self.foreign_characters += len(text) * record.foreign
+        self._queue(record, stored.id if stored else None)
+
+    def keep(self, location: str) -> None:
+        """A file is as it was."""
+        self.kept.update(row.id for row in self.stored[location].values())
+        self.report.unchanged += len(self.stored[location])
+
+    def store_again(self, record: Record, number: int) -> None:
+        """A kept document is to be amended."""
+        self.kept.remove(number)
+        self.report.unchanged -= 1
+        self.report.changed += 1
+        self._spool.seek(0, os.SEEK_END)
+        self._queue(record, number)
 
     def replace(self, location: str, name: str, documents: Iterable[Document]) -> None:
         """All the documents of a location. If reading them fails halfway, the plan is as it was."""
@@ -66,13 +83,17 @@ class Plan:
             report.added, report.changed, report.unchanged = counts
             self.characters, self.foreign_characters = sizes
             self._spool.seek(position)
-            self.dropped -= {row.id for row in self.stored[location].values()}
+            self._spool.truncate()
+            ids = {row.id for row in self.stored[location].values()}
+            self.dropped -= ids
+            self.kept -= ids
             del self._given[location]
             raise
 
-    def forget(self, location: str) -> None:
+    def forget(self, location: str, reason: str = "Its file is gone.") -> None:
         """A stored file is no longer there."""
         self.gone.append(location)
+        self.reasons[location] = reason
         self.begin(location)
 
     def holds(self, location: str) -> bool:
@@ -83,7 +104,14 @@ class Plan:
         """Each document to store, and the id of the one that it replaces."""
         self._spool.seek(0)
         for _ in range(self.report.added + self.report.changed):
-            yield pickle.load(self._spool)
+            record, replaced = pickle.load(self._spool)
+            yield self.amend(record), replaced
+
+    def known_files(self) -> dict[str, Any]:
+        return self.catalog.files() if self._has_catalog else {}
+
+    def descriptions(self) -> Sequence[Any]:
+        return self.catalog.descriptions() if self._has_catalog else []
 
     def begin(self, location: str) -> Counter[str]:
         """Drop what is stored at a location, unless it is given again."""
@@ -91,3 +119,8 @@ class Plan:
             self._given[location] = Counter()
             self.dropped |= {row.id for row in self.stored[location].values()}
         return self._given[location]
+
+    def _queue(self, record: Record, replaced: int | None) -> None:
+        pickle.dump((record, replaced), self._spool)
+        self.characters += len(record.text)
+        self.foreign_characters += len(record.text) * record.foreign

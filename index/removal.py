@@ -23,6 +23,7 @@ def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> 
         plan.dropped.update(row.id for row in rows)
         touched |= locations | {row.location for row in rows}
 
+    plan.reasons |= dict.fromkeys(touched, "It was removed on request.")
     for location in touched & files.keys():
         if all(row.id in plan.dropped for row in plan.stored[location].values()):
             plan.gone.append(location)

@@ -11,9 +11,12 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from langchain_core.documents import Document
 
 from ..core import InputError, Settings
+from .outside import OutsideMetadata
 from .plan import Plan
-from .readers import normalise
+from .readers import AccessError, normalise
+from .readers.sidecars import is_sidecar
 from .records import digest_of
+from .withdrawal import WITHDRAWN
 
 if TYPE_CHECKING:
     from langchain_core.document_loaders import BaseLoader
@@ -29,14 +32,14 @@ _FILE_OR_URL = re.compile(
 )
 
 
-def plan_documents(plan: Plan, sources: Any, settings: Settings) -> list[Path]:
+def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings: Settings) -> list[Path]:
     """Stream the Documents and loaders among `sources` into the plan, and return the paths."""
     paths, places = [], defaultdict(list)
     for location in plan.stored:
         places[location.partition(_BEFORE_PLACE)[0]].append(location)
     for source in [sources] if _is_one(sources) else sources:
         if isinstance(source, Document):
-            _add(plan, _normalised(source, settings), from_loader=False)
+            _add(plan, _normalised(source, settings), None, outside, settings)
         elif isinstance(source, str | os.PathLike) and str(source).strip() and "\0" not in str(source):
             paths.append(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on "~draft.md")
         elif hasattr(source, "lazy_load"):
@@ -44,10 +47,17 @@ def plan_documents(plan: Plan, sources: Any, settings: Settings) -> list[Path]:
                 # A loader gives all of a source's documents, so the pages that it leaves out are gone.
                 for location in places.pop(_source_location(document), []):
                     plan.begin(location)
-                _add(plan, document, from_loader=True)
+                _add(plan, document, source, outside, settings)
         else:
             raise InputError(f"Cannot ingest {source!r:.80}. Pass paths, LangChain Documents or a loader.")
     return paths
+
+
+def source_at(location: str) -> str:
+    """The `source` of the Documents at a location, if they are known by it."""
+    return (
+        location.partition(_BEFORE_PLACE)[0].removeprefix("source:") if location.startswith("source:") else ""
+    )
 
 
 def _is_one(sources: Any) -> bool:
@@ -73,24 +83,62 @@ def _normalised(given: Document, settings: Settings) -> Document:
         ) from None
 
 
-def _add(plan: Plan, document: Document, *, from_loader: bool) -> None:
+def _add(plan: Plan, document: Document, loader: Any, outside: OutsideMetadata, settings: Settings) -> None:
     metadata = document.metadata
     content = digest_of(json.dumps([document.page_content, metadata], sort_keys=True))
     name, place = str(metadata.get("source") or content[:12]), None
-    if (whole := _source_location(document)) and (from_loader or _is_file_or_url(name)):
+    if (whole := _source_location(document)) and (loader is not None or _is_file_or_url(name)):
         place = whole + "".join(
             f"{_BEFORE_PLACE}{field} {metadata[field]}" for field in PLACE_FIELDS if field in metadata
         )
         plan.begin(place)  # even if it now has no text
+    paths = _files_of(metadata, loader)
+    if paths and is_sidecar(paths[0]):
+        plan.report.skip(name, "It is a sidecar, and no document.", unreadable=False)
+        return
     if not (document.page_content or metadata.get("title")):
-        plan.report.skipped[metadata.get("doc_id", name)] = "The document has no text."
-    elif "doc_id" in metadata:
-        version = [metadata.get(part) for part in ("doc_id", "version", "valid_from")]
-        plan.add(f"document:{json.dumps(version, ensure_ascii=False)}", name, document)
-    elif place:
-        plan.add(place, name, document)
-    elif not plan.holds(location := f"content:{content}"):
-        plan.add(location, name, document)
+        plan.report.skip(metadata.get("doc_id", name), "The document has no text.", unreadable=False)
+        return
+    location = _id_location(metadata) if "doc_id" in metadata else place or f"content:{content}"
+    if location.startswith("content:") and plan.holds(location):
+        return
+    if paths:
+        try:
+            said = outside.of(paths)
+            metadata = said.merge(metadata, said.read(settings))
+        except AccessError as error:
+            # To fail the call would leave the stored copy answering.
+            plan.begin(location)
+            plan.reasons[location] = WITHDRAWN
+            plan.report.skip(name, str(error))
+            return
+        except InputError as error:
+            raise InputError(f"{name} was refused, and nothing was changed. {error}") from None
+    plan.add(location, name, Document(document.page_content, metadata=_with_counted_page(metadata)))
+
+
+def _id_location(metadata: dict[str, Any]) -> str:
+    version = [metadata.get(part) for part in ("doc_id", "version", "valid_from")]
+    return f"document:{json.dumps(version, ensure_ascii=False)}"
+
+
+def _files_of(metadata: dict[str, Any], loader: Any) -> list[Path]:
+    """The paths to a Document's file. Some loaders, as CSV's can, put something else in `source`."""
+    names = (metadata.get("source"), metadata.get("file_path"), getattr(loader, "file_path", None))
+    return [
+        Path(resolve(os.path.expanduser(name).removeprefix("file://")))  # noqa: PTH111
+        for name in (str(name) for name in names if isinstance(name, str | os.PathLike))
+        if _is_file_or_url(name) and "\0" not in name and not re.match(r"(?!file:)\w+://", name)
+        for resolve in (os.path.realpath, os.path.abspath)
+    ]
+
+
+def _with_counted_page(metadata: dict[str, Any]) -> dict[str, Any]:
+    """People count pages from 1. LangChain's PDF loaders, known by the fields that they set, start at 0."""
+    is_from_pdf = "total_pages" in metadata and ("producer" in metadata or "file_path" in metadata)
+    if is_from_pdf and isinstance(metadata.get("page"), int):
+        return metadata | {"page": metadata["page"] + 1}
+    return {"page": metadata["page_number"]} | metadata if "page_number" in metadata else metadata
 
 
 def _source_location(document: Document) -> str | None:

@@ -5,19 +5,34 @@ import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ..core import InputError, Settings
+from .plan import Plan
 from .readers import AccessError
+
+WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
 
 # Loose on purpose, since it looks at files that no parser accepts.
 _ACCESS_FIELD = re.compile(rb"""(?:^|[\r{,])[ \t"'-]*+access["']?[ \t]*+[:=]""", re.IGNORECASE)
 
 
-def in_doubt(stored: Sequence[Any], path: Path, refusal: InputError, settings: Settings) -> list[int]:
-    """The ids of a refused file's stored documents that must stop answering."""
+def in_doubt(
+    plan: Plan, location: str, path: Path, groups: Sequence[str], refusal: InputError, settings: Settings
+) -> list[int]:
+    """The ids of a refused file's stored documents that must stop answering.
+
+    `groups` are those that its rules and sidecars now allow, if they set `access`.
+    """
+    stored = list(plan.stored[location].values())
     if isinstance(refusal, AccessError):
         return [row.id for row in stored]
+    if groups:
+        records = plan.catalog.records([row.id for row in stored])
+        return [
+            number
+            for number, record in records
+            if "access" not in record.metadata or not set(record.metadata["access"]) <= set(groups)
+        ]
     public = [row.id for row in stored if not row.restricted]
     return public if public and _sets_access(path, settings) else []
 

@@ -13,16 +13,18 @@ from ...core.trace import warn
 from ...graph import build_graph
 from ...graph.state import Output
 from ...index import Index
+from ...index.extraction import extraction_chat
 from ...index.layout import Recipe
 from ...index.view import View
 from ...models.chat import open_chats
 from .encoders import embedder_name, reranker_of
 from .findings import Finding, attempt
-from .sample import DATABASE, DOCUMENTS
+from .sample import DATABASE, DOCUMENTS, FACT, FIELDS
 from .steps import INDEX_STEPS, STEPS, ModelStep, Trial
 
 # What would change a trial's path, or is checked apart.
 _PLAIN = {"doc2query": 0, "summaries": False, "extra_embedders": (), "synthesis": "stuff", "top_k": 5}
+_PLAIN |= {"extract": False, "metadata": {}}
 _DETACHED = {"graph_url": None, "sql_tables": (), "sql_columns": {}, "queries": ()}
 
 
@@ -47,16 +49,32 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
         if chats:
             yield from _run_steps(plain)
         wanted = {"doc2query": recipe.doc2query, "summaries": recipe.written_summaries}
+        # `ingest --extract` needs no setting, so described fields and a model are cause enough to try it.
+        wanted["extract"] = settings.extract or bool(chats and settings.fields)
         for name, setting in INDEX_STEPS.items():
             if wanted[setting]:
                 writing = plain.model_copy(update={"home": Path(folder, name), setting: wanted[setting]})
-                yield attempt(name, partial(_check_writing, writing))
+                yield attempt(
+                    name, partial(_check_extraction if writing.extract else _check_writing, writing)
+                )
 
 
 def _check_writing(settings: Settings) -> str:
     if not Index(settings).ingest(DOCUMENTS[:1]).generated:
         raise ModelError("Ingestion did not call the model for this step.")
     return "It wrote for the index."
+
+
+def _check_extraction(settings: Settings) -> str:
+    extraction_chat(settings, None, dry_run=True)  # the user's own fields must allow it
+    index = Index(settings.model_copy(update={"fields": FIELDS, "fallbacks": False}))
+    index.ingest(DOCUMENTS[:1])
+    view = index.view(dict.fromkeys(FIELDS, FACT))
+    if not view.chunks.matching(view.limit):
+        raise ModelError(
+            "The model did not find a number that the sample states. Use a stronger LASTRO_LLM_FAST."
+        )
+    return "It filled in the sample's field."
 
 
 def _run_steps(settings: Settings) -> Iterator[Finding]:

@@ -2,10 +2,13 @@
 
 from langchain_core.documents import Document
 
+from ...core.settings import FieldNote
+
 QUESTION = "How many keys does the Tern Island lighthouse keep in its safe?"
 ANSWER = "The Tern Island lighthouse keeps 37 keys in its safe."
 ASIDE = "The ferry to the mainland does not sail when there is fog."
 FACT = "37"
+FIELDS = {"keys": FieldNote(description="How many keys the safe holds", type="number")}
 YEAR = 2021
 FILTERED = f"In the documents of the year {YEAR}, how many keys does the Tern Island lighthouse keep?"
 KEEPER = "Valdoro"

@@ -67,4 +67,4 @@ STEPS = (
     ModelStep("direct answer", "direct_answer", "direct_answer", _GREETED, lambda _: "It replied."),
 )
 # What the model writes at ingestion: each prompt, with the setting that turns it on.
-INDEX_STEPS = {"doc2query": "doc2query", "summary": "summaries"}
+INDEX_STEPS = {"doc2query": "doc2query", "summary": "summaries", "extract": "extract"}

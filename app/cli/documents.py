@@ -1,7 +1,8 @@
 """`lastro ingest`, `remove`, `reindex` and `status`."""
 
+import shlex
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,31 +10,32 @@ from typing import TYPE_CHECKING
 import click
 
 from .command import Command, read_settings
-from .options import home_option, json_option
-from .terminal import counted, show, show_error, show_json, show_table, show_warning
+from .options import home_option, json_option, llm_option
+from .terminal import counted, one_line, show, show_error, show_json, show_table, show_warning
 
 if TYPE_CHECKING:
     from ...index import Index, Report
 
 NAMED = 3  # files named for each reason to pass them over
+LISTED = 10  # documents named for each kind of change
 
 
 @click.command(cls=Command)
 @click.argument("paths", metavar="PATH...", nargs=-1, required=True)
+@click.option("--dry-run", is_flag=True, help="Show what would change, and write nothing.")
+@click.option("--extract", is_flag=True, help="Have the chat model fill in the `fields` of lastro.toml.")
+@llm_option
 @home_option
 @json_option
-def ingest(paths: Sequence[str], home: str | None, as_json: bool) -> None:
+def ingest(
+    paths: Sequence[str], dry_run: bool, extract: bool, llm: str | None, home: str | None, as_json: bool
+) -> None:
     """Sync files and folders into the index.
 
     Adds what is new, updates what changed, and drops what is gone from those folders.
     """
-    report = _index(home).ingest(paths)
-    _show_report(
-        report,
-        as_json,
-        f"Documents: {report.added:,} added, {report.changed:,} changed, "
-        f"{report.unchanged:,} unchanged, {report.dropped:,} dropped.",
-    )
+    report = _index(home, extract=extract or None, llm=llm).ingest(paths, dry_run=dry_run)
+    _show_report(report, as_json, "\n".join([*_changes(report), *_totals(report)]))
     _show_passed_over(report)
     if report.unreadable:  # the index has warned of each
         show_error(f"{counted(len(report.unreadable), 'path')} could not be read.")
@@ -76,10 +78,10 @@ def status(home: str | None, as_json: bool) -> None:
         show_warning(warning)
 
 
-def _index(home: str | None) -> "Index":
+def _index(home: str | None, **flags: object) -> "Index":
     from ...index import Index
 
-    return Index(read_settings(home=home))
+    return Index(read_settings(home=home, **flags))
 
 
 def _show_report(report: "Report", as_json: bool, summary: str) -> None:
@@ -87,6 +89,37 @@ def _show_report(report: "Report", as_json: bool, summary: str) -> None:
         show_json(asdict(report))
     else:
         show(summary)
+
+
+def _changes(report: "Report") -> Iterator[str]:
+    for kind in ("added", "changed", "dropped"):
+        changes = [change for change in report.changes if change.kind == kind]
+        for change in changes[:LISTED]:
+            path = Path(change.path)
+            name = str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+            name += "" if path.as_posix().endswith(change.doc_id) else f" ({change.doc_id})"
+            yield f"{kind:<8} {one_line(f'{name}: {change.reason}')}"
+        if len(changes) > LISTED:
+            yield f"{kind:<8} ... and {len(changes) - LISTED:,} more, which --json lists."
+
+
+def _totals(report: "Report") -> Iterator[str]:
+    yield (
+        f"Documents: {report.added:,} added, {report.changed:,} changed, "
+        f"{report.unchanged:,} unchanged, {report.dropped:,} dropped."
+    )
+    if report.extracted:
+        read = "would read" if report.dry_run else "read"
+        yield f"The chat model {read} {counted(report.extracted, 'document')} to extract fields."
+    if report.groups:
+        groups = [f"{name} ({count:,})" for name, count in report.groups.items()]
+        listed = ", ".join(groups[:LISTED]) + (", ..." if len(groups) > LISTED else "")
+        yield (
+            f"{counted(report.restricted, 'document is', 'documents are')} restricted, to {listed}.\n"
+            f"To ask as a group, use --group NAME: lastro ask --group {shlex.quote(min(report.groups))} ..."
+        )
+    if report.dry_run:
+        yield "This was a dry run: nothing was written."
 
 
 def _show_passed_over(report: "Report") -> None:

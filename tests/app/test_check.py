@@ -38,8 +38,9 @@ GOOD = {
     "query": {"query": "SELECT sum(ships) FROM passages WHERE island = 'Tern Island'", "values": []},
     "doc2query": {"questions": ["How many keys are there?"]},
     "summary": "A note on a lighthouse's keys.",
+    "extract": {"keys": 37},
 }
-WRITING = {"LASTRO_DOC2QUERY": 2, "LASTRO_SUMMARIES": "true"}
+WRITING = {"LASTRO_DOC2QUERY": 2, "LASTRO_SUMMARIES": "true", "LASTRO_FIELDS": '{"client": "Who pays"}'}
 
 
 @pytest.fixture
@@ -77,7 +78,7 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
     on_main = {name.removesuffix(".txt") for name in models if models[name] == "main"}
     assert on_main == {"answer", "direct_answer", "plan", "query"}
     formats = [request.body["response_format"] for request in server.requests if request.schema_name]
-    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 11
+    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 12
 
 
 @pytest.mark.parametrize(
@@ -112,6 +113,7 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
                 "select": {"sources": []},
                 "verify": {"verdicts": [{"sentence": 1, "supported": False}]},
                 "doc2query": "Not JSON.",
+                "extract": {"keys": None},
             },
             {
                 "self_query": "filter",
@@ -120,6 +122,7 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
                 "select": "lost",
                 "verify": "rejected",
                 "doc2query": "no usable JSON",
+                "extract": "did not find",
             },
         ),
         ({"decompose": "Here they are:"}, {"decompose": "not split"}),
@@ -154,6 +157,7 @@ def test_a_described_field_that_no_document_has_is_a_note(check, handbook, write
         ({"LASTRO_TECHNIQUES": '{"colbert": true}', "LASTRO_COLBERT_MODEL": "./missing"}, "colbert"),
         ({"LASTRO_TECHNIQUES": '{"magic": true}'}, "techniques"),
         ({"LASTRO_DOC2QUERY": 2}, "doc2query"),
+        ({"LASTRO_EXTRACT": "true"}, "extract"),
     ],
 )
 def test_a_wrong_setting_fails_its_part_alone(check, variables, part):

@@ -1,4 +1,10 @@
 import json
+import re
+import subprocess
+import sys
+
+from support.plain_pdf import pdf
+from support.roles import analysis
 
 
 def test_a_folder_from_ingestion_to_removal(lastro, write):
@@ -34,6 +40,56 @@ def test_an_unreadable_file_fails_the_command_but_not_the_others(lastro, write):
     result = lastro("ingest", "notes", "missing", "--json")
     assert (result.exit_code, json.loads(result.stdout)["added"]) == (1, 1)
     assert result.stderr.count("broken.jsonl") == result.stderr.count("missing: ") == 1
+
+
+def test_a_dry_run_shows_the_same_report_first(lastro, write, tmp_path):
+    write("lastro.toml", '[metadata."hr/**"]\naccess = ["people team"]')
+    for number in range(12):
+        write(f"notes/hr/{number}.md", "Salaries are paid on the fifth.")
+    rehearsed = lastro("ingest", "notes", "--dry-run").stdout
+    listed = json.loads(lastro("ingest", "notes", "--dry-run", "--json").stdout)["changes"]
+    assert not (tmp_path / ".lastro").exists() and len(listed) == 12
+    assert rehearsed == lastro("ingest", "notes").stdout + "This was a dry run: nothing was written.\n"
+    assert "added    notes/hr/0.md: It is new.\n" in rehearsed and "and 2 more" in rehearsed
+    assert "12 documents are restricted, to people team (12)." in rehearsed
+    assert "--group 'people team'" in rehearsed
+
+
+def test_self_query_works_on_pdf_contracts_once_fields_are_extracted(lastro, write, model):
+    write(
+        "lastro.toml", '[fields]\nclient = "Who pays"\nyear = { description = "Of signing", type = "number" }'
+    )
+    contracts = {"a": ("Vale", 2022), "b": ("VALE S.A.", 2023), "c": ("Natura", 2023)}
+    for name, (client, year) in contracts.items():
+        write(f"docs/{name}.pdf", pdf(f"Contract {name}, with {client}, signed in {year}. The fine is 2%."))
+    refused = lastro("ingest", "docs", "--extract")
+    assert refused.exit_code == 1 and "needs a chat model" in refused.stderr
+
+    def extract(prompt):
+        return dict(zip(("client", "year"), contracts[prompt.split("Contract ")[1][0]], strict=True))
+
+    def self_query(prompt):
+        wanted = {"client": re.search("vale(?: s.a.)?", prompt, re.IGNORECASE)[0], "year": 2023}
+        conditions = [{"field": name, "operator": "eq", "values": [value]} for name, value in wanted.items()]
+        return {"conditions": conditions, "search_text": "the fine"}
+
+    model(extract=extract, self_query=self_query, analyze=analysis(has_constraints=True))
+    assert "read 3 documents" in lastro("ingest", "docs", "--extract").stdout
+    found = lastro("search", "What is the fine in the Vale contract of 2023?", "--json")
+    [citation] = json.loads(found.stdout)["citations"]
+    assert (citation["doc_id"], citation["metadata"]["extracted"]) == ("b.pdf", ["client", "year"])
+
+
+def test_an_unchanged_folder_and_a_dry_run_load_no_model_and_no_chroma(lastro, write):
+    write("notes/tea.md", "Tea is served at four.")
+    write("more/soup.md", "Soup is served at noon.")
+    lastro("ingest", "notes")
+    program = (
+        "import sys; from lastro.index import Index;"
+        "print(Index().ingest('notes').unchanged, Index().ingest('more', dry_run=True).added,"
+        "{'chromadb', 'onnxruntime', 'torch'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "1 1 set()\n"
 
 
 def test_an_empty_home_says_what_to_do_and_stays_empty(lastro, tmp_path):

@@ -121,6 +121,38 @@ def test_a_missing_folder_keeps_its_documents_until_it_is_removed(index, write):
     assert (report.dropped, report.warnings, doc_ids(index)) == (1, [], ["b.md"])
 
 
+def test_a_file_that_is_unreadable_now_keeps_its_stored_version(index, write):
+    path = write("docs/a.md", "Apples.")
+    index.ingest("docs")
+    write(path, b"\x00\x01\x02\xff" * 100)
+    [reason] = index.ingest("docs").skipped.values()
+    assert reason.endswith("The stored version stays.") and passages(index) == ["Apples."]
+
+
+def test_a_section_repeated_under_two_groups_is_cited_from_each_one_s_file(index, write):
+    paths = [write(f"docs/{name}.md", f"---\naccess: {name}\n---\n{sections(1)}") for name in ("hr", "legal")]
+    index.ingest("docs")
+    assert [doc_ids(index, groups=groups) for groups in ([], ["hr"], ["legal"])] == [
+        [],
+        ["hr.md"],
+        ["legal.md"],
+    ]
+    paths[0].unlink()
+    index.ingest("docs")
+    [found] = searchable(index, groups=["hr", "legal"])
+    assert found["doc_id"] == "legal.md" and "The rule numbered 0." in found["passage"]
+
+
+def test_lock_files_hidden_folders_loops_and_a_visible_home_are_passed_over(embeddings, write):
+    for name in ("a.md", "~$a.docx", ".~lock.a.docx#", ".git/b.md"):
+        write(f"docs/{name}", "Apples.")
+    Path("docs/loop").symlink_to(".")
+    Path("docs/knot").symlink_to("knot")
+    index = Index(Settings(home=Path("docs/home")), embeddings=embeddings)
+    reports = [index.ingest("docs") for _ in range(2)]
+    assert ([report.skipped for report in reports], doc_ids(index)) == ([{}, {}], ["a.md"])
+
+
 def test_only_an_unreadable_path_is_logged(index, write, caplog):
     write("docs/photo.png", b"\x89PNG")
     [path] = index.ingest(["missing/", "docs"]).unreadable

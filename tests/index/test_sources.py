@@ -33,7 +33,7 @@ def test_a_document_with_an_id_replaces_its_earlier_self(index):
 def test_versions_of_one_id_are_all_kept(index):
     for version in (9, 10):
         index.ingest(Document(f"Version {version}.", id="a", metadata={"version": version}))
-    assert passages(index) == ["Version 10.", "Version 9."]
+    assert (index.status()["documents"], passages(index)) == (2, ["Version 10."])
 
 
 def test_pieces_that_share_an_id_are_replaced_together(index):

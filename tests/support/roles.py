@@ -20,6 +20,7 @@ OPENINGS = {
     "You keep running notes": "refine",
     "You plan how": "plan",
     "You write one read-only": "query",
+    "You fill in a document": "extract",
 }
 
 

@@ -7,7 +7,9 @@ import unicodedata
 from .errors import InputError
 from .trace import warn
 
-__all__ = ["clean", "decode", "wide_encoding"]
+__all__ = ["RESERVED", "clean", "decode", "wide_encoding"]
+
+RESERVED = "\x02"  # never in clean text, so Lastro can mark lines of its own with it
 
 _SAMPLE = 8192
 _SIGNATURES = (b"%PDF-", b"PK\x03\x04", b"\x1f\x8b", b"\x89PNG", b"\xff\xd8\xff", b"\xd0\xcf\x11\xe0")
@@ -39,7 +41,8 @@ def decode(data: bytes) -> str:
 
 def clean(text: str) -> str:
     """Composed Unicode with plain newlines, and nothing that a database or JSON would refuse."""
-    text = text.replace("\0", "").replace("\ufeff", "").replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\0", "").replace(RESERVED, "").replace("\ufeff", "")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii() and _SURROGATE.search(text):
         text = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
     return unicodedata.normalize("NFC", _COLOUR_CODE.sub("", text))

@@ -1,8 +1,10 @@
 """Split a document into parents, which follow its sections, and those into overlapping chunks."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from heapq import merge
+from operator import itemgetter
 from typing import NamedTuple
 
 from .cuts import Cuts, Measure
@@ -43,23 +45,34 @@ def split(
     parent_size: int,
     measure: Measure = len,
     embed: Embed | None = None,
+    breaks: Sequence[int] = (),
 ) -> list[Parent]:
-    """Sizes are as `measure` counts them. With `embed`, chunks end where the subject changes."""
+    """Sizes are as `measure` counts them. With `embed`, chunks end where the subject changes.
+
+    No parent crosses an offset in `breaks`, though the headings above it still apply.
+    """
     headings = list(find_headings(text))
     cuts = Cuts(text, headings, measure)
     return [
         Parent(
             start, end, section.headings, tuple(_chunks(cuts, start, end, chunk_size, chunk_overlap, embed))
         )
-        for section in _sections(text, headings)
+        for section in _sections(text, headings, breaks)
         for start, end in _parts(cuts, section.start, section.end, parent_size)
     ]
 
 
-def _sections(text: str, headings: list[Heading]) -> Iterator[_Section]:
+def _sections(text: str, headings: list[Heading], breaks: Sequence[int]) -> Iterator[_Section]:
     path: list[Heading] = []
     start = body = len(text) - len(text.lstrip())
-    for heading in headings:
+    for position, heading in merge(
+        ((offset, None) for offset in breaks), ((each.start, each) for each in headings), key=itemgetter(0)
+    ):
+        if heading is None:
+            if content := text[start:position].rstrip():
+                yield _Section(start, start + len(content), _titles(path))
+            start = body = max(start, position)
+            continue
         # A heading with no body stays at the front of the section that follows.
         if content := text[body : heading.start].rstrip():
             yield _Section(start, body + len(content), _titles(path))

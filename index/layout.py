@@ -1,6 +1,7 @@
 """A layout is one way to chunk and embed the documents. Its recipe is the settings that made it."""
 
 import json
+from bisect import bisect_right
 from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
@@ -9,10 +10,11 @@ from ..core.evidence import HEADING_SEPARATOR
 from ..core.language import detect_language
 from .chunking import split
 from .cuts import Measure
+from .places import split_places
 from .records import Embedder, Piece, Record, Section, digest_of
 from .topics import Embed
 
-CHUNKER_VERSION = 1  # raise it when the same settings give other chunks
+CHUNKER_VERSION = 2  # raise it when the same settings give other chunks
 CHUNKING = ("chunk_size", "chunk_overlap", "parent_size", "chunk_unit", "chunking", "chunker_version")
 
 
@@ -77,8 +79,10 @@ class Layout:
 
 
 def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed | None) -> list[Section]:
+    text, places = split_places(record.text)
+    breaks = list(places)
     # A document that is only a title must still be findable.
-    text = record.text if record.text.strip() else str(record.metadata.get("title") or "")
+    text = text if text.strip() else str(record.metadata.get("title") or "")
     parents = split(
         text,
         chunk_size=recipe.chunk_size,
@@ -86,15 +90,18 @@ def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed |
         parent_size=recipe.parent_size,
         measure=measure,
         embed=embed,
+        breaks=breaks,
     )
     sections = []
     for parent in parents:
         # Taken from its first chunk, so that a parent in mid-table has the header row too.
         body = parent.chunks[0].text + text[parent.chunks[0].end : parent.end]
         language = detect_language(body) or ("pt" if record.foreign else "en")
-        metadata = with_headings(record.metadata, parent.headings)
+        passed = bisect_right(breaks, parent.start)
+        place = places[breaks[passed - 1]] if passed else {}
+        metadata = with_headings(record.metadata | place, parent.headings)
         pieces = [Piece(chunk.text) for chunk in parent.chunks]
-        sections.append(Section(record.doc_id, metadata, parent.headings, language, body, pieces))
+        sections.append(Section(record.doc_id, metadata, parent.headings, language, body, pieces, place))
     return sections
 
 

@@ -7,7 +7,15 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-__all__ = ["Heading", "Table", "find_headings", "find_tables"]
+__all__ = [
+    "Heading",
+    "Table",
+    "find_headings",
+    "find_tables",
+    "is_division",
+    "is_plain_heading",
+    "opens_clause",
+]
 
 
 class Heading(NamedTuple):
@@ -54,10 +62,19 @@ _DIVISIONS = (
 _ORDINAL = (
     "(?:primeir|segund|terceir|quart|quint|sext|s[ée]tim|oitav|non|d[ée]cim|[a-z]+g[ée]sim|[úu]nic)[oa]"
 )
-_DIVISION = re.compile(
+_LABEL = (
     "(?i:" + "|".join(f"({names})" for names in _DIVISIONS) + ") +"
     rf"(?:\d+(?:\.\d+)*\.?[ºª°oa]?(?:-[A-Z])?|[IVXLC]+|[A-Z]|(?i:{_ORDINAL}(?: {_ORDINAL})?))"
-    r"(?:[.:]?|(?:[.:]? +| *[-–—] *)(?P<name>\w.*))"
+)
+_DIVISION = re.compile(_LABEL + r"(?:[.:]?|(?:[.:]? +| *[-–—] *)(?P<name>\w.*))")
+# Headings that their text follows on the same line: "Art. 3º O prazo é", "4.2 Prazo: O contrato vale".
+_RUN_IN_CLAUSE = re.compile(
+    rf"[*_]*(?P<title>{_LABEL}(?:[ .:–—-]+[A-ZÀ-Ý][A-ZÀ-Ý ,/]{{3,80}}(?=[*_]*(?:[.:]| [-–—])))?)"
+    r"(?:[*_]*(?:[.:]| +[-–—])|(?<=[ºª°])|(?<=\d[oa]))[*_]* +(?=[A-ZÀ-Ý(“])"
+)
+_RUN_IN_NUMBER = re.compile(
+    r"[*_]*(?P<title>(?P<number>\d\d?(?:\.\d\d?)+)\.? +(?:D[oa]s? )?[A-ZÀ-Ý]\w{3,}(?: \w+){0,3}?)"
+    r"[*_]*(?::|\.| [-–—])[*_]* +(?=[A-ZÀ-Ý]\w* \w)"
 )
 _NUMBERED = re.compile(r"(?P<number>\d\d?(?:\.\d\d?)*)[.)]? +(?:[-–—] +)?(?P<name>[^\W\d].*)")
 
@@ -69,7 +86,7 @@ def find_headings(text: str) -> Iterator[Heading]:
             continue
         if heading := _heading(previous, line, following):
             yield heading
-        previous = "" if heading else line.text
+        previous = "" if heading and heading.end >= line.end else line.text
 
 
 def find_tables(text: str) -> Iterator[Table]:
@@ -81,6 +98,20 @@ def find_tables(text: str) -> Iterator[Table]:
                 start = body = None
         elif "|" in previous.text and _SEPARATOR.fullmatch(line.text):
             start, body = previous.end - len(previous.text.lstrip()), line.end
+
+
+def is_plain_heading(line: str) -> bool:
+    """Whether this line, as a paragraph, is a heading with no markup."""
+    return _plain_level(line, "", "") is not None
+
+
+def is_division(line: str) -> bool:
+    """Whether it is one of the widest of those: `CLÁUSULA 5ª` or `1. OBJETO`, but not `4.2 Prazo`."""
+    return 0 < (_plain_level(line, "", "") or 0) <= 7 + len(_DIVISIONS)
+
+
+def opens_clause(line: str) -> bool:
+    return _run_in(_Line(0, len(line), line)) is not None
 
 
 def _lines(text: str) -> Iterator[_Line]:
@@ -98,8 +129,25 @@ def _lines(text: str) -> Iterator[_Line]:
 
 
 def _heading(previous: str, line: _Line, following: _Line) -> Heading | None:
-    if not 0 < len(line.text) <= _LONGEST_TITLE:
+    if not line.text:
         return None
+    heading = _whole_line(previous, line, following) if len(line.text) <= _LONGEST_TITLE else None
+    return heading or (_run_in(line) if not previous or previous[-1] in ".;:" or previous.isupper() else None)
+
+
+def _run_in(line: _Line) -> Heading | None:
+    text = line.text.lstrip()
+    if match := _RUN_IN_CLAUSE.match(text):
+        level = 6 + next(rank for rank, name in enumerate(match.groups()[1:], 1) if name)
+    elif match := _RUN_IN_NUMBER.match(text):
+        level = 7 + len(_DIVISIONS) + match["number"].count(".")
+    else:
+        return None
+    start = line.end - len(text)
+    return Heading(start, start + len(match[0].rstrip()), level, match["title"].rstrip(". "))
+
+
+def _whole_line(previous: str, line: _Line, following: _Line) -> Heading | None:
     start = line.end - len(line.text.lstrip())
     if atx := _ATX.fullmatch(line.text):
         return Heading(start, line.end, len(atx[1]), _without_markup(_ATX_TAIL.sub("", atx[2])))

@@ -56,6 +56,27 @@ def test_a_contract_s_plain_lines_are_headings():
 
 
 @pytest.mark.parametrize(
+    ("line", "title"),
+    [
+        ("Art. 3º O prazo é de um ano.", "Art. 3º"),
+        ("**Art. 10.** A multa é de 2%.", "Art. 10"),
+        ("Cláusula Quinta - O preço é fixo.", "Cláusula Quinta"),
+        ("CLÁUSULA 5ª – DO PREÇO: O preço é fixo.", "CLÁUSULA 5ª – DO PREÇO"),
+        ("4.2 Prazo: O contrato vale um ano.", "4.2 Prazo"),
+    ],
+)
+def test_a_clause_s_label_is_a_heading_when_its_text_follows_on_the_line(line, title):
+    text = f"Antes.\n{line}\nArt. 99. Vale hoje."
+    assert paths(text) == [(), (title,), ("Art. 99",)]
+    assert chunks_of(text)[1].text == line
+
+
+def test_a_break_starts_a_parent_under_the_same_headings():
+    parents = split("# A\n\nOne.\n\nTwo.", chunk_size=50, chunk_overlap=9, parent_size=99, breaks=[0, 11])
+    assert [(p.headings, p.chunks[0].text) for p in parents] == [(("A",), "# A\n\nOne."), (("A",), "Two.")]
+
+
+@pytest.mark.parametrize(
     "lines",
     [
         "1. Open the door",

@@ -1,7 +1,9 @@
 import pytest
 
 from lastro.core import Settings
+from lastro.index.layout import Recipe, sections_of
 from lastro.index.readers import read_file
+from lastro.index.records import Record
 
 
 @pytest.fixture
@@ -12,3 +14,15 @@ def read(tmp_path):
         return list(read_file(path, Settings(**settings)))
 
     return read
+
+
+@pytest.fixture
+def sections(read):
+    """A file's parents, as the index would store them."""
+
+    def sections(content, name, **settings):
+        [document] = read(content, name, **settings)
+        record = Record("", "", "", name, False, False, document.metadata, document.page_content)
+        return sections_of(record, Recipe("none", 600, 100, 4000), len, None)
+
+    return sections

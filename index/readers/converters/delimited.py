@@ -1,0 +1,56 @@
+"""Read CSV and TSV."""
+
+import csv
+import io
+import re
+from collections import Counter
+from itertools import islice
+from pathlib import Path
+
+from ....core import InputError, Settings
+from ....core.decoding import decode
+from ....core.trace import warn
+from .grids import grid_blocks
+from .markdown import Converted, one_line
+
+_DELIMITERS = "\t;|,"  # In a tie the comma loses: it may be a decimal one.
+_DECLARATION = re.compile(r'\s*"?sep=(.)"?[;,\t ]*\n', re.IGNORECASE)
+
+
+def convert(path: Path, settings: Settings) -> Converted:
+    text = decode(path.read_bytes()).rstrip("\x1a")
+    csv.field_size_limit(len(text) + 1)
+    if declared := _DECLARATION.match(text):
+        text, delimiter = text[declared.end() :], declared[1]
+    else:
+        delimiter = max(_DELIMITERS, key=lambda candidate: _agreement(text, candidate))
+    grid, widths = {}, Counter[int]()
+    for number, row in enumerate(_rows(text, delimiter)):
+        if cells := {column: cell for column, cell in enumerate(map(one_line, row)) if cell}:
+            grid[number] = cells
+            widths[len(row)] += 1
+    usual = max(widths, key=lambda width: (widths[width], width), default=0)
+    if long := [number for number, cells in grid.items() if max(cells) >= usual > 1]:
+        warn(f"Row {long[0] + 1} has more cells than most. Quote any value that holds {delimiter!r}.")
+    return Converted(grid_blocks(grid, title_level=1), {})
+
+
+def _agreement(text: str, delimiter: str) -> int:
+    """How many rows it splits into one same number of cells. csv.Sniffer is misled by titles."""
+    rows = islice(csv.reader(io.StringIO(text[:200_000]), delimiter=delimiter, skipinitialspace=True), 200)
+    return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+
+def _rows(text: str, delimiter: str) -> list[list[str]]:
+    try:
+        return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        # Stray quotes are harmless, unless one swallows the rows that follow it.
+        quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
+        rows = list(
+            csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+        )
+    for number, row in enumerate(rows, 1):
+        if any("\n" in cell and delimiter in cell for cell in row):
+            raise InputError(f'Row {number} opens a quote that is not closed. Close it, or write it as "".')
+    return rows

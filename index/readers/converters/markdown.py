@@ -1,0 +1,55 @@
+"""Write a file's words as Markdown blocks, so that none of them is taken for markup."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from ....core.decoding import clean
+from ...outline import is_division, is_plain_heading
+
+_UNSEEN = re.compile(r"[\x01-\x08\x0e-\x1b\x7f\xad\u200b\ufffe\uffff]")
+_BLOCK_MARKUP = re.compile(r"^((?:[-*+] +|\d+[.)] +)?)(?=#{1,6} |```|~~~|[-=+]{2,}$|[ :-]*\|[ |:-]*$)")
+_INLINE_MARKUP = re.compile(r"[\\*`<\[]|~(?=~)|(?<!\w)_|(?<= )#(?=#*$)|&(?=#?\w+;)")
+_JUNK_TITLE = re.compile(
+    r"^microsoft \w+ - |\.(?:docx?|xlsx?|pptx?|pdf|rtf|txt|od[tsp]|html?|indd|dvi|tex|cdr|qxd|tmp)$"
+    r"|^(?:\(?(?:untitled|anonymous|unspecified|unknown)\)?|sem (?:t[íi]tulo|nome))(?: \w+)?$"
+    r"|^(?:(?:word )?documento?|(?:powerpoint )?presentation|apresentação(?: do powerpoint)?|slide|book"
+    r"|pasta|title|t[íi]tulo|print|scan)[ \d]*$|^[\W\d]*$|^[a-z]:\\",
+    re.IGNORECASE,
+)
+_LONGEST_HEADING = 200
+
+
+class Converted(NamedTuple):
+    blocks: list[str]
+    fields: dict[str, Any]
+
+
+def one_line(text: str) -> str:
+    return " ".join(_UNSEEN.sub("", clean(text)).split())
+
+
+def paragraph(text: str) -> str:
+    lines = filter(None, map(one_line, text.splitlines()))
+    return "\n".join(_BLOCK_MARKUP.sub(r"\1\\", line) for line in lines)
+
+
+def heading(text: str, level: int) -> str:
+    title = one_line(text)
+    if not 0 < len(title) <= _LONGEST_HEADING:
+        return paragraph(title)
+    return "#" * min(level, 6) + " " + _INLINE_MARKUP.sub(r"\\\g<0>", title)
+
+
+def bold_headings(bold_lines: Iterable[str]) -> set[str]:
+    """The bold lines that stand for headings. None does among clauses, which it would outrank."""
+    lines = {line for line in bold_lines if len(line) <= 100 and any(map(str.isalpha, line))}
+    if sum(map(is_division, lines)) > 1:
+        return set()
+    return {line for line in lines if line[-1] not in ".,;" and not is_plain_heading(line)}
+
+
+def titled(*candidates: object) -> dict[str, Any]:
+    """The first title that a person wrote, rather than the program that saved the file."""
+    titles = (one_line(each) for each in candidates if isinstance(each, str))
+    return next(({"title": title} for title in titles if not _JUNK_TITLE.search(title)), {})

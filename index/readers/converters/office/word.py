@@ -1,0 +1,165 @@
+"""Read a Word document as it stands with its tracked changes accepted."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import docx
+from docx.oxml.parser import parse_xml
+
+from .....core import Settings
+from ..limits import check_package
+from ..markdown import Converted, bold_headings, heading, one_line, paragraph, titled
+from ..tables import table
+from .numbering import Numbering, W, value_of
+
+_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # repeats its sibling
+_LEFT_OUT = {W + "del", W + "moveFrom", W + "pPr", W + "rPr", W + "sdtPr", _FALLBACK}
+_SIGNS = {W + "tab": " ", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
+_NOTES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
+_HEADING_STYLE = re.compile(r"(?:heading|t[íi]?tulo|cabeçalho) ?([1-9])")
+_TITLE_STYLES = ("title", "título", "titulo")
+_OFF = ("0", "false", "off")
+
+
+class _Bold(NamedTuple):
+    """A paragraph that may be a heading typed without a style."""
+
+    text: str
+
+
+def convert(path: Path, settings: Settings) -> Converted:
+    check_package(path, ".docx", settings)
+    document = docx.Document(str(path))
+    reader = _Reader(document)
+    found = list(reader.blocks(document.element.body))
+    headings = bold_headings(block.text for block in found if isinstance(block, _Bold))
+    blocks = [
+        each
+        if isinstance(each, str)
+        else heading(each.text, 6)
+        if each.text in headings
+        else paragraph(each.text)
+        for each in found
+    ]
+    return Converted(blocks, titled(reader.title, document.core_properties.title))
+
+
+class _Reader:
+    def __init__(self, document: Any) -> None:
+        parts = {
+            kind: parse_xml(link.target_part.blob)
+            for link in document.part.rels.values()
+            if (kind := link.reltype.rpartition("/")[2]) in ("numbering", "footnotes", "endnotes")
+        }
+        self.title: str | None = None
+        self._styles = {style.get(W + "styleId"): style for style in document.styles.element}
+        self._numbering = Numbering(parts.get("numbering"))
+        self._notes = {
+            (kind, note.get(W + "id")): note for kind in _NOTES.values() for note in parts.get(kind + "s", ())
+        }
+        self._notes_seen = 0
+
+    def blocks(self, container: Any) -> Iterator[str | _Bold]:
+        for element in _within(container, "p", "tbl"):
+            asides: list[str] = []
+            if element.tag == W + "p":
+                yield self._paragraph(element, asides)
+            else:
+                yield from table(self._rows(element, asides))
+            yield from asides
+
+    def _paragraph(self, element: Any, asides: list[str]) -> str | _Bold:
+        styles = self._styles_of(element)
+        names = [(value_of(style, "name") or "").lower() for style in styles]
+        if names and re.fullmatch(r"(?:toc|sumário) \d", names[0]):
+            return ""  # A table of contents only repeats the headings.
+        if not (text := self._numbered_text(element, asides)):
+            return ""
+        if names and names[0] in _TITLE_STYLES:
+            self.title = self.title or text
+            return heading(text, 1)
+        named = next(filter(None, map(_HEADING_STYLE.fullmatch, names)), None)
+        outline = _first([element, *styles], "pPr/outlineLvl")
+        level = int(outline) + 1 if outline else int(named[1]) if named else 10
+        # Contracts often give whole clauses a heading's style, for its numbering.
+        if level < 10 and not (text.endswith((".", ";")) and len(text.split()) > 8):
+            return heading(text, level + bool(self.title))
+        runs = [run for run in _within(element, "r") if (run.findtext(W + "t") or "").strip()]
+        marks = [run.find(f"{W}rPr/{W}b") for run in runs]
+        is_bold = marks and all(mark is not None and mark.get(W + "val") not in _OFF for mark in marks)
+        return _Bold(one_line(text)) if is_bold and not text.startswith("- ") else paragraph(text)
+
+    def _numbered_text(self, element: Any, asides: list[str]) -> str:
+        text = "".join(self._pieces(element, asides)).strip()
+        if not text and element.find(f"{W}pPr/{W}rPr/{W}del") is not None:
+            return ""  # A deleted paragraph takes no number.
+        sources = [element, *self._styles_of(element)]
+        label = self._numbering.next_label(
+            _first(sources, "pPr/numPr/numId"),
+            _first(sources, "pPr/numPr/ilvl"),
+            value_of(element, "pPr/pStyle"),
+        )
+        return f"{label} {text}".strip() if text or len(label) > 4 else ""
+
+    def _pieces(self, element: Any, asides: list[str]) -> Iterator[str]:
+        """A paragraph's text. Its notes and text boxes go to `asides`."""
+        for child in element:
+            hidden = child.find(f"{W}rPr/{W}vanish")
+            if child.tag in _LEFT_OUT or (hidden is not None and hidden.get(W + "val") not in _OFF):
+                continue
+            if child.tag.endswith("}t"):  # in an equation too
+                yield child.text or ""
+            elif child.tag in _SIGNS:
+                yield _SIGNS[child.tag]
+            elif child.tag == W + "txbxContent":
+                asides += (
+                    each if isinstance(each, str) else paragraph(each.text) for each in self.blocks(child)
+                )
+            elif (
+                note := self._notes.pop((_NOTES.get(child.tag, ""), child.get(W + "id")), None)
+            ) is not None:
+                self._notes_seen += 1
+                yield f" (*{self._notes_seen})"
+                asides.append(paragraph(f"(*{self._notes_seen}) {self._flat(note, asides)}"))
+            else:
+                yield from self._pieces(child, asides)
+
+    def _rows(self, element: Any, asides: list[str]) -> list[list[str]]:
+        rows: list[list[str]] = []
+        for line in _within(element, "tr"):
+            if line.find(f"{W}trPr/{W}del") is not None:
+                continue
+            row = [""] * int(value_of(line, "trPr/gridBefore") or 0)
+            for cell in _within(line, "tc"):
+                text, merge = self._flat(cell, asides), cell.find(f"{W}tcPr/{W}vMerge")
+                if merge is not None and merge.get(W + "val") != "restart" and rows:
+                    text = "".join(rows[-1][len(row) : len(row) + 1])
+                row += [text] * int(value_of(cell, "tcPr/gridSpan") or 1)
+            rows.append(row)
+        return rows
+
+    def _flat(self, container: Any, asides: list[str]) -> str:
+        return " ".join(self._numbered_text(element, asides) for element in _within(container, "p"))
+
+    def _styles_of(self, element: Any) -> list[Any]:
+        """The paragraph's style, then those that it is based on."""
+        styles, name = [], value_of(element, "pPr/pStyle")
+        while name and (style := self._styles.get(name)) is not None and style not in styles:
+            styles.append(style)
+            name = value_of(style, "basedOn")
+        return styles
+
+
+def _within(container: Any, *names: str) -> Iterator[Any]:
+    """The outermost elements with these names, through content controls and tracked insertions."""
+    for child in container:
+        if child.tag.removeprefix(W) in names:
+            yield child
+        elif child.tag not in _LEFT_OUT:
+            yield from _within(child, *names)
+
+
+def _first(elements: list[Any], path: str) -> str | None:
+    return next(filter(None, (value_of(element, path) for element in elements)), None)

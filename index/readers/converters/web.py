@@ -1,0 +1,138 @@
+"""Read a web page's own content, without the site around it."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from lxml import html
+from lxml.html import HtmlElement
+
+from ....core import Settings
+from ....core.decoding import decode, wide_encoding
+from .markdown import Converted, heading, one_line, paragraph, titled
+from .tables import table
+
+_CHARSET = re.compile(rb"""<(?:meta[^>]*?charset|\?xml[^>]*?encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
+_NOT_CONTENT = (
+    "//script|//style|//noscript|//template|//svg|//iframe|//nav|//button|//select|//dialog|//title"
+    "|//*[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')]"
+    "|//*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='search' or @role='dialog']"
+    "|//*[self::footer or self::aside or self::header[not(.//h1)]]"
+    "[not(ancestor::main or ancestor::article or ancestor::section)]"
+)
+_FURNITURE = re.compile(
+    r"(?<![a-z])(?:nav|navbar|menu|sidebar|breadcrumbs?|footer|rodape|share|toc)(?![a-z])"
+)
+_NOTICE = re.compile(r"cookies?[-_]?(?:banner|notice|consent|bar)")
+_HEADINGS = {f"h{level}": level for level in range(1, 7)}
+_BLOCKS = {
+    *_HEADINGS,
+    *("address", "article", "aside", "blockquote", "body", "caption", "center", "dd", "details", "div", "dl"),
+    *("dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "ol", "p"),
+    *("pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
+}
+_BREAK = "\u2028"  # stands for <br>, since a newline in the source is only a space
+_WIDEST_SPAN = 100
+
+
+def convert(path: Path, settings: Settings) -> Converted:
+    # The parser drops what follows a closing tag that came too early. Browsers show it.
+    source = re.sub(r"(?i)</(?:body|html)\s*>", "", _decoded(path.read_bytes()))
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    page = html.document_fromstring(f"{source}<p></p>".encode(), parser)
+    if any("depth" in error.message for error in parser.error_log):
+        raise RecursionError
+    title = page.findtext(".//title")
+    furniture = filter(_is_furniture, page.iter("div", "ul", "td", "header"))
+    for element in dict.fromkeys([*page.xpath(_NOT_CONTENT), *furniture]):
+        if element.tag not in ("html", "body") and element.find(".//main") is None:
+            element.drop_tree()
+    for element in page.iter("br"):
+        element.text = _BREAK
+    for element in page.iter("sup"):  # A note's number must not join the figure before it.
+        element.text = f"^{element.text}" if (element.text or "").isdigit() else element.text
+    roots = page.xpath("(//main|//*[@role='main'])[normalize-space()][not(ancestor::main)]") or [page]
+    blocks = [block for root in roots for block in _blocks(root)]
+    return Converted(blocks, titled(title))
+
+
+def _decoded(data: bytes) -> str:
+    """Bytes that are valid UTF-8 are that, whatever a stale declaration says."""
+    declared = _CHARSET.search(data[:4096])
+    if declared and not wide_encoding(data) and data.decode(errors="ignore").encode() != data:
+        with suppress(LookupError, UnicodeError):  # A wrong declaration leaves the encoding to be detected.
+            codec = codecs.lookup(declared[1].decode()).name
+            if not codec.startswith("utf"):
+                return data.decode("cp1252" if codec == "iso8859-1" else codec)
+    return decode(data)
+
+
+def _is_furniture(element: HtmlElement) -> bool:
+    names = f"{element.get('class', '')} {element.get('id', '')}".lower()
+    if not (_FURNITURE.search(names) or element.tag == "header") or element.find(".//h1") is not None:
+        return bool(_NOTICE.search(names))
+    linked = sum(len(one_line(link.text_content())) for link in element.iter("a"))
+    return linked > len(one_line(element.text_content())) / 2
+
+
+def _blocks(element: HtmlElement) -> Iterator[str]:
+    if element.tag in _HEADINGS:
+        yield heading(element.text_content().strip().rstrip("¶"), _HEADINGS[element.tag])
+    elif element.tag == "pre":
+        yield paragraph(element.text_content())
+    elif element.tag == "table" and not element.xpath(".//table|.//h1|.//h2|.//td[string-length() > 2000]"):
+        yield from (paragraph(_flat(caption)) for caption in element.iter("caption"))
+        yield from table(_rows(element))
+    elif element.tag in ("ul", "ol"):
+        yield "\n".join(_items(element))
+    else:
+        yield from _flow(element)
+
+
+def _flow(element: HtmlElement) -> Iterator[str]:
+    text = element.text or ""
+    for child in element:
+        if child.tag in _BLOCKS or next(child.iter(*_BLOCKS), None) is not None:
+            yield paragraph(text.replace("\n", " "))
+            yield from _blocks(child)
+            text = ""
+        else:
+            text += child.text_content()
+        text += child.tail or ""
+    yield paragraph(text.replace("\n", " "))
+
+
+def _items(element: HtmlElement) -> Iterator[str]:
+    number = _number(element, "start")
+    yield from filter(None, [paragraph(element.text or "")])
+    for child in element:
+        if text := "\n".join(filter(None, _blocks(child))):
+            is_item = child.tag == "li" and not text.startswith(("#", "|"))
+            yield (f"{number}. " if element.tag == "ol" else "- ") + text if is_item else text
+        number += child.tag == "li"
+        yield from filter(None, [paragraph(child.tail or "")])
+
+
+def _rows(element: HtmlElement) -> list[list[str]]:
+    lines = element.xpath(".//tr[not(parent::tfoot)]") + element.xpath("./tfoot/tr")
+    rows: list[dict[int, str]] = [{} for _ in lines]
+    for number, line in enumerate(lines):
+        column = 0
+        for cell in line.iter("td", "th"):
+            while column in rows[number]:
+                column += 1
+            columns = range(column, column + min(_number(cell, "colspan"), _WIDEST_SPAN))
+            for row in rows[number : number + _number(cell, "rowspan")]:
+                row.update(dict.fromkeys(columns, _flat(cell)))
+    return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in rows]
+
+
+def _flat(element: HtmlElement) -> str:
+    return " ".join(_flow(element)).removeprefix("\\")
+
+
+def _number(element: HtmlElement, attribute: str) -> int:
+    value = element.get(attribute, "").strip()
+    return max(1, int(value)) if value.isdecimal() else 1

@@ -1,0 +1,199 @@
+import io
+import zipfile
+from datetime import datetime, timedelta
+
+import docx
+import openpyxl
+import pptx
+import pytest
+from docx.opc.packuri import PackURI
+from docx.opc.part import Part
+from docx.oxml import parse_xml
+from pptx.chart.data import CategoryChartData
+from pptx.enum.chart import XL_CHART_TYPE
+
+from lastro.core import InputError
+from lastro.index.readers.converters.office.cell_formats import displayed
+
+W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
+
+
+def saved(document):
+    document.save(stream := io.BytesIO())
+    return stream.getvalue()
+
+
+def add(document, xml):
+    document.element.body.sectPr.addprevious(parse_xml(f"<w:p {W}>{xml}</w:p>"))
+
+
+def run(text):
+    return f'<w:r><w:t xml:space="preserve">{text}</w:t></w:r>'
+
+
+def workbook(rows, name="Limites"):
+    book = openpyxl.Workbook()
+    book.active.title = name
+    for row in rows:
+        book.active.append(row)
+    return book
+
+
+def test_word_headings_come_from_styles_in_either_language(sections):
+    document = docx.Document()
+    document.add_heading("Viagens", 1)
+    document.add_paragraph("Hotéis *caros*", document.styles.add_style("Título 2", 1))
+    document.add_paragraph().add_run("Diárias").bold = True
+    document.add_paragraph("# de noites: três.")
+    [section] = sections(saved(document), "a.docx")
+    assert section.metadata == {"header_path": "Viagens > Hotéis *caros* > Diárias"}
+
+
+def test_word_s_automatic_numbers_are_written_and_form_the_header_path(sections):
+    document = docx.Document()
+    levels = [("ordinal", "CLÁUSULA %1 –"), ("decimal", "%1.%2"), ("lowerLetter", "%3)")]
+    scheme = "".join(
+        f'<w:lvl w:ilvl="{at}"><w:start w:val="1"/><w:numFmt w:val="{form}"/>'
+        f'<w:lvlText w:val="{text}"/></w:lvl>'
+        for at, (form, text) in enumerate(levels)
+    )
+    numbering = document.part.numbering_part.element
+    numbering.insert(0, parse_xml(f'<w:abstractNum {W} w:abstractNumId="90">{scheme}</w:abstractNum>'))
+    number = numbering.add_num(90).numId
+    for level, text in [
+        (0, "OBJETO"),
+        (1, "É a obra."),
+        (0, "PREÇO"),
+        (1, "Prazo"),
+        (2, "um;"),
+        (2, "dois."),
+    ]:
+        add(
+            document,
+            f'<w:pPr><w:numPr><w:ilvl w:val="{level}"/><w:numId w:val="{number}"/></w:numPr>'
+            f"</w:pPr>{run(text)}",
+        )
+    first, second = sections(saved(document), "a.docx")
+    assert first.text == "CLÁUSULA 1ª – OBJETO\n\n1.1 É a obra."
+    assert second.headings == ("CLÁUSULA 2ª – PREÇO", "2.1 Prazo")
+    assert second.text.endswith("a) um;\n\nb) dois.")
+
+
+def test_word_keeps_insertions_notes_and_text_boxes_and_drops_deletions(read):
+    document = docx.Document()
+    notes = (
+        f'<w:footnotes {W}><w:footnote w:id="7"><w:p>{run("Before tax.")}</w:p></w:footnote></w:footnotes>'
+    )
+    part = Part(PackURI("/word/footnotes.xml"), "application/xml", notes.encode(), document.part.package)
+    document.part.relate_to(part, docx.opc.constants.RELATIONSHIP_TYPE.FOOTNOTES)
+    changes = f"<w:del><w:r><w:delText>90</w:delText></w:r></w:del><w:ins>{run(120)}</w:ins>"
+    add(document, f'{run("The limit is ")}{changes}<w:r><w:footnoteReference w:id="7"/></w:r>')
+    add(document, f"<w:r><w:pict><w:txbxContent><w:p>{run('In a box.')}</w:p></w:txbxContent></w:pict></w:r>")
+    assert (
+        read(saved(document), "a.docx")[0].page_content
+        == "The limit is 120 (*1)\n\n(*1) Before tax.\n\nIn a box."
+    )
+
+
+def test_word_s_merged_cells_are_repeated(read):
+    table = (document := docx.Document()).add_table(3, 3)
+    for cell, text in zip(table._cells, ["Area", "A|B", "C", "South", "1", "2", "", "3", ""], strict=True):
+        cell.text = text
+    table.cell(1, 0).merge(table.cell(2, 0))
+    table.cell(2, 1).merge(table.cell(2, 2))
+    assert read(saved(document), "a.docx")[0].page_content.splitlines() == [
+        "| Area | A\\|B | C |",
+        "| --- | --- | --- |",
+        "| South | 1 | 2 |",
+        "| South | 3 | 3 |",
+    ]
+
+
+def test_slides_give_titles_groups_tables_charts_and_notes(sections, caplog):
+    deck = pptx.Presentation()
+    first, hidden, last = (deck.slides.add_slide(deck.slide_layouts[5]) for _ in range(3))
+    first.shapes.title.text, hidden.shapes.title.text = "Sales", "Draft"
+    hidden.element.set("show", "0")
+    first.shapes.add_group_shape().shapes.add_textbox(0, 0, 9, 9).text = "In a group."
+    first.notes_slide.notes_text_frame.text = "Say hello."
+    for at, cell in enumerate(first.shapes.add_table(2, 2, 0, 50, 99, 99).table.iter_cells()):
+        cell.text = "abcd"[at]
+    data = CategoryChartData(number_format="0%")
+    data.categories = ["North", "South"]
+    data.add_series("Share", [0.25, 0.75])
+    last.shapes.add_chart(XL_CHART_TYPE.PIE, 0, 0, 99, 99, data)
+    assert [(section.place, section.text) for section in sections(saved(deck), "a.pptx")] == [
+        ({"slide": 1}, "# Sales\n\nIn a group.\n\n| a | b |\n| --- | --- |\n| c | d |\n\nSay hello."),
+        ({"slide": 3}, "# Slide 3\n\n| Category | Share |\n| --- | --- |\n| North | 25% |\n| South | 75% |"),
+    ]
+    assert "Hidden slides" in caplog.text
+
+
+def test_a_sheet_s_tables_keep_their_own_titles_and_headers(sections):
+    book = workbook([["Hotéis"], ["Cidade", "Teto"], ["Recife", 300], [], ["Natal", 250], [], ["Táxis"], []])
+    for row in (["Zona", "Km", "Taxa"], ["Sul", 10, 0.125]):
+        book.active.append(row)
+    book.active.merge_cells("A1:B1")
+    book.active["C10"].number_format = "0.0%"
+    book.active["XFD1048576"].number_format = "0.00"
+    hotels, taxis = sections(saved(book), "a.xlsx")
+    assert hotels.metadata == {"sheet": "Limites", "header_path": "Limites > Hotéis"}
+    assert hotels.text.endswith("| Cidade | Teto |\n| --- | --- |\n| Recife | 300 |\n| Natal | 250 |")
+    assert taxis.text == "## Táxis\n\n| Zona | Km | Taxa |\n| --- | --- | --- |\n| Sul | 10 | 12.5% |"
+
+
+def test_hidden_sheets_and_formulas_with_no_result_warn(read, caplog):
+    book = workbook([["Item", "Total"], ["Pens", "=1+1"]])
+    book.create_sheet("Salaries").append(["secret"])
+    book["Salaries"].sheet_state = "hidden"
+    text = read(saved(book), "a.xlsx")[0].page_content
+    assert "secret" not in text and "=1+1" not in text
+    assert "hidden sheet 'Salaries'" in caplog.text and "no stored result, as in B2" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("value", "form", "shown"),
+    [
+        (0.1 + 0.2, "General", "0.3"),
+        (1234.5, '"R$"\\ #,##0.00', "R$ 1.234,50"),
+        (-1234.5, "_-[$R$-416]\\ * #,##0.00_-;\\-[$R$-416]\\ * #,##0.00_-;_-@_-", "-R$ 1.234,50"),
+        (-1234.5, "$#,##0.00;[Red]$#,##0.00", "-$1,234.50"),
+        (-5, "#,##0_);(#,##0)", "(5)"),
+        (2.675, "0.00", "2.68"),
+        (0.07, "0%", "7%"),
+        (78, "0000", "0078"),
+        (1234567890, '000"."000"."000\\-00', "012.345.678-90"),
+        (1500000, '0.0,," M"', "1500000"),
+        (datetime(2024, 2, 28), "dd/mm/yyyy", "28/02/2024"),
+        (datetime(2024, 2, 28), "mm-dd-yy", "2024-02-28"),
+        (datetime(2024, 2, 28, 9, 30), "yyyy-mm-dd h:mm", "2024-02-28 09:30"),
+        (timedelta(hours=36, minutes=5), "[h]:mm", "36:05"),
+    ],
+)
+def test_cells_are_shown_as_their_format_says(value, form, shown):
+    assert displayed(value, form) == shown
+
+
+def test_a_zip_bomb_is_refused(read):
+    with zipfile.ZipFile(stream := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("word/document.xml", " " * 2_000_000)
+    with pytest.raises(InputError, match=r"1 MB.*LASTRO_MAX_UNPACKED_MEGABYTES"):
+        read(stream.getvalue(), "a.docx", max_unpacked_megabytes=1)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "fix"),
+    [
+        ("a.doc", b"\xd0\xcf\x11\xe0", r"old Office format.*\.docx"),
+        ("a.XLS", b"\xd0\xcf\x11\xe0", r"old Office format.*\.xlsx"),
+        ("a.xls", b"<html><table>", r"end in \.html"),
+        ("a.rtf", b"{\\rtf1", r"save it as \.docx"),
+        ("a.pptx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),
+        ("a.docx", saved(workbook([])), r"end in \.xlsx"),
+        ("a.xlsx", saved(workbook([]))[:900], "damaged or cut off"),
+    ],
+    ids=range(7),
+)
+def test_older_and_mislabelled_files_are_refused_with_the_fix(read, name, content, fix):
+    with pytest.raises(InputError, match=fix):
+        read(content, name)

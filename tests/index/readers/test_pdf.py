@@ -1,0 +1,184 @@
+import io
+import shutil
+import textwrap
+import zlib
+
+import pypdfium2
+import pytest
+from reportlab.lib.utils import ImageReader
+from reportlab.pdfgen.canvas import Canvas
+from reportlab.platypus import SimpleDocTemplate, Table
+
+from lastro.core import InputError, Settings
+from lastro.index.readers.converters import pdf as converter
+
+SENTENCES = [
+    f"The rule for case {n} is that every request goes to the manager of the area." for n in range(24)
+]
+needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="Tesseract is not installed")
+
+
+def pdf(*pages, title="", size=(595, 842), **options):
+    """A page is a list of (x, distance from the top, text[, size[, font]]), or a picture."""
+    canvas = Canvas(stream := io.BytesIO(), pagesize=size, **options)
+    canvas.setTitle(title)
+    for page in pages:
+        if not isinstance(page, list):
+            canvas.drawImage(ImageReader(page), 0, 0, *size)
+        for x, y, text, *style in page if isinstance(page, list) else ():
+            canvas.setFont(style[1] if style[1:] else "Helvetica", style[0] if style else 10)
+            canvas.drawString(x, size[1] - y, text)
+        canvas.showPage()
+    canvas.save()
+    return stream.getvalue()
+
+
+def lines(*texts, x=60, y=130, step=12):
+    return [(x, y + step * at, text) for at, text in enumerate(texts)]
+
+
+def scan(text):
+    page = pypdfium2.PdfDocument(pdf([(10, 40, text, 12)], size=(300, 80)))[0]
+    return page.render(scale=3, grayscale=True).to_pil()
+
+
+@pytest.mark.parametrize(("count", "width"), [(2, 50), (3, 32)])
+def test_columns_are_read_in_order_though_drawn_row_by_row(sections, count, width):
+    wrapped = textwrap.wrap(" ".join(SENTENCES), width)
+    height = -(-len(wrapped) // count)
+    page = [
+        (50 + at // height * 510 // count, 130 + at % height * 12, line) for at, line in enumerate(wrapped)
+    ]
+    [section] = sections(
+        pdf([(200, 100, "Rules for every request", 18), *sorted(page, key=lambda e: e[1])]), "a.pdf"
+    )
+    assert section.text.split() == f"# Rules for every request {' '.join(SENTENCES)}".split()
+    assert section.metadata == {
+        "title": "Rules for every request",
+        "header_path": "Rules for every request",
+        "page": 1,
+    }
+
+
+def test_pages_keep_their_heading_and_whole_sentences_and_lose_their_margins(sections):
+    bodies = [
+        [(60, 110, "Travel", 16), *lines("The company pays for every trip that a manager approved in")],
+        lines(
+            "advance and in writing. Meals are reim-", "bursed on the next segunda-", "feira of the month."
+        ),
+        lines("Taxis are not covered."),
+    ]
+    pages = [
+        [(60, 40, "Acme handbook"), *body, (280, 810, f"Acme, page {n}")] for n, body in enumerate(bodies, 1)
+    ]
+    assert [(s.place, s.headings, s.text) for s in sections(pdf(*pages), "a.pdf")] == [
+        (
+            {"page": 1},
+            ("Travel",),
+            "# Travel\n\nThe company pays for every trip that a manager approved in advance and in writing.",
+        ),
+        ({"page": 2}, ("Travel",), "Meals are reimbursed on the next segunda-feira of the month."),
+        ({"page": 3}, ("Travel",), "Taxis are not covered."),
+    ]
+
+
+def test_a_contract_s_plain_lines_form_the_header_path(sections):
+    page = lines(
+        "CLÁUSULA 5ª – DO PREÇO",
+        "O preço é fixo e será pago em parcelas mensais, conforme o disposto no",
+        "Art. 9º da lei que rege este contrato.",
+        "4.2 Prazo",
+        "O prazo é de um ano.",
+        "Art. 3º O pagamento vence no quinto dia útil.",
+    )
+    assert [section.headings for section in sections(pdf(page), "a.pdf")] == [
+        ("CLÁUSULA 5ª – DO PREÇO",),
+        ("CLÁUSULA 5ª – DO PREÇO", "4.2 Prazo"),
+        ("Art. 3º",),
+    ]
+
+
+def test_bookmarks_give_headings_that_look_like_text(sections):
+    canvas = Canvas(stream := io.BytesIO())
+    for level, title in enumerate(["Benefits", "Dental plan"]):
+        canvas.drawString(60, 700, title)
+        canvas.drawString(60, 670, f"This is the text of level {level}.")
+        canvas.bookmarkPage(title)
+        canvas.addOutlineEntry(title, title, level)
+        canvas.showPage()
+    canvas.save()
+    assert sections(stream.getvalue(), "a.pdf")[1].headings == ("Benefits", "Dental plan")
+
+
+@pytest.mark.parametrize("style", [[("GRID", (0, 0), (-1, -1), 0.5, "black")], []], ids=["ruled", "unruled"])
+def test_a_table_keeps_its_header_on_the_next_page(sections, style):
+    rows = [[f"City number {n}", f"{n},50", "BRL"] for n in range(60)]
+    SimpleDocTemplate(stream := io.BytesIO()).build([Table([["City", "Limit", "Unit"], *rows], style=style)])
+    found = sections(stream.getvalue(), "a.pdf")
+    pieces = [piece.text.splitlines() for section in found for piece in section.pieces]
+    assert {section.place["page"] for section in found} == {1, 2}
+    assert {piece[0] for piece in pieces} == {"| City | Limit | Unit |"}
+    assert [line for piece in pieces for line in piece[2:]] == [f"| {' | '.join(row)} |" for row in rows]
+
+
+def test_text_is_never_taken_for_markup_or_front_matter(sections):
+    page = lines("---", "Access: hr", "---", "# of items", "```", "Art. 1º Vale hoje.", step=40)
+    found = sections(pdf(page, title="Microsoft Word - x.doc"), "a.pdf")
+    assert [section.metadata for section in found] == [{"page": 1}, {"page": 1, "header_path": "Art. 1º"}]
+
+
+def test_nul_characters_are_cleaned(read):
+    [document] = read(pdf(lines("The li\0mit is ten."), title="Me\0als"), "a.pdf")
+    assert document.metadata == {"title": "Meals"}
+    assert "\0" not in document.page_content and "is ten." in document.page_content
+
+
+@needs_tesseract
+def test_a_scan_is_read_by_ocr(sections):
+    [section] = sections(
+        pdf(scan("The limit for meals is 120 a day."), size=(300, 80)), "a.pdf", ocr_languages="eng"
+    )
+    assert (section.text, section.place) == ("The limit for meals is 120 a day.", {"page": 1})
+
+
+@needs_tesseract
+def test_a_missing_ocr_language_is_named(read):
+    with pytest.raises(InputError, match=r"xyz.*LASTRO_OCR_LANGUAGES"):
+        read(pdf(scan("Words.")), "a.pdf", ocr_languages="xyz")
+
+
+def test_without_tesseract_a_scan_is_named_and_a_scanned_page_warns(tmp_path, monkeypatch, caplog):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    (path := tmp_path / "a.pdf").write_bytes(pdf(scan("Words.")))
+    with pytest.raises(InputError, match="Install Tesseract"):
+        converter.convert(path, Settings())
+    path.write_bytes(pdf(lines("Real text."), scan("Words."), []))
+    assert "Real text." in converter.convert(path, Settings()).blocks
+    assert "Page 2 could not be read" in caplog.text
+
+
+def test_a_pdf_that_only_forbids_printing_is_read(read):
+    from reportlab.lib.pdfencrypt import StandardEncryption
+
+    locked = pdf(lines("Open to all."), encrypt=StandardEncryption("", "owner", canPrint=0))
+    assert read(locked, "a.pdf")[0].page_content.endswith("Open to all.")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (pdf(lines("Secret."), encrypt="password"), "encrypted with a password"),
+        (pdf(lines("Whole."))[:-300], "cut off"),
+        (b"%PDF-1.4\nnothing\n%%EOF", "damaged"),
+        (b"<!DOCTYPE html><p>Not found", r"end in \.html"),
+        (b"", "empty"),
+        (
+            b"%PDF-1.4\n1 0 obj<<>>stream\n" + zlib.compress(b" " * 2_000_000) + b"\n%%EOF",
+            "MAX_UNPACKED_MEGABYTES",
+        ),
+    ],
+    ids=range(6),
+)
+def test_an_unreadable_pdf_is_named_with_its_cause(read, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, "a.pdf", max_unpacked_megabytes=1)

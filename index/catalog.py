@@ -10,10 +10,11 @@ from sqlalchemy import Integer, cast, exists, func, select
 
 from ..core.evidence import Evidence, in_context
 from ..models.encoders.embeddings import unit
-from .database import Database, slices
+from .database import Database, batches, slices
 from .layout import Layout, Recipe, with_headings
 from .records import Embedder, Hit, Piece, Record, Section, digest_of
 from .tables import (
+    GONE,
     additions,
     changes,
     chunks,
@@ -67,6 +68,16 @@ class Catalog:
             layout = self._layout = Layout(row.id, Recipe.from_json(row.recipe), tuple(members))
         return Moment(layout, row.generation, row.has_restricted, row.multilingual)
 
+    def layouts(self) -> Sequence[Any]:
+        """The active one, and any that is retired or half built."""
+        return self.database.rows(select(layouts))
+
+    def lacking(self, layout: Layout) -> Sequence[Any]:
+        """The id and size of each document that a layout has yet to chunk."""
+        done = select(parents.c.document).where(parents.c.layout == layout.id)
+        query = select(documents.c.id, documents.c.characters).where(documents.c.id.not_in(done))
+        return self.database.rows(query.order_by(documents.c.id))
+
     def generation(self) -> int:
         return self.database.rows(_GENERATION)[0][0]
 
@@ -105,13 +116,20 @@ class Catalog:
         rows = self._among(select(parents.c.id, parents.c.text), parents.c.id, parent_ids)
         return {row.id: row.text for row in rows}
 
-    def sections(self, layout: Layout, document_ids: Sequence[int]) -> list[Section]:
-        """The parents and chunks of these documents, in reading order."""
-        owners = select(documents.c.id, documents.c.doc_id, documents.c.metadata)
-        owner = {row.id: row for row in self._among(owners, documents.c.id, document_ids)}
-        # Left to itself, SQLite would find the layout's rows first, and so read all of them.
-        found = self._among(select(parents).order_by(parents.c.id), parents.c.document, list(owner))
-        rows = [row for row in found if row.layout == layout.id]
+    def sections(self, layout: Layout, document_ids: Sequence[int]) -> Iterator[Section]:
+        """The parents and chunks of these documents, in reading order, a few in memory at a time."""
+        query = select(parents.c.id, parents.c.layout).order_by(parents.c.id)
+        for some in slices(document_ids, 200):
+            # Left to itself, SQLite would find the layout's rows first, and so read all of them.
+            found = [
+                row.id for row in self._among(query, parents.c.document, some) if row.layout == layout.id
+            ]
+            for parent_ids in slices(found, 200):
+                yield from self._sections(layout, parent_ids)
+
+    def _sections(self, layout: Layout, parent_ids: Sequence[int]) -> list[Section]:
+        owned = select(parents, documents.c.doc_id, documents.c.metadata).join(documents)
+        rows = self._among(owned.order_by(parents.c.id), parents.c.id, parent_ids)
         pieces: dict[int, dict[int, Piece]] = defaultdict(dict)
         query = select(chunks, entries.c.digest).join(entries).order_by(chunks.c.id)
         for row in self._among(query, chunks.c.parent, [row.id for row in rows]):
@@ -122,8 +140,8 @@ class Catalog:
                 pieces[row.parent][row.id].questions = row.texts
         return [
             Section(
-                doc_id=owner[row.document].doc_id,
-                metadata=with_headings(owner[row.document].metadata | row.place, row.headings),
+                doc_id=row.doc_id,
+                metadata=with_headings(row.metadata | row.place, row.headings),
                 place=row.place,
                 headings=row.headings,
                 language=row.language,
@@ -133,6 +151,7 @@ class Catalog:
                 id=row.id,
             )
             for row in rows
+            if pieces[row.id]  # or it was dropped between the two queries
         ]
 
     def vectors(self, embedder: Embedder, digests: Iterable[str]) -> dict[str, np.ndarray]:
@@ -171,13 +190,14 @@ class Catalog:
         rows = self.database.rows(select(changes).where(changes.c.id.between(after + 1, through)))
         added = {row.document for row in rows if not row.dropped}
         dropped = {row.document for row in rows if row.dropped}
-        return sorted(added - dropped), sorted(dropped - added)
+        return sorted(added - dropped), sorted(dropped)
 
     def records(self, ids: Sequence[int] | None = None) -> Iterator[tuple[int, Record]]:
         """These documents, or all, with their ids, a few in memory at a time."""
-        if ids is None:
-            ids = [row.id for row in self.database.rows(select(documents.c.id).order_by(documents.c.id))]
-        for some in slices(ids, 100):
+        sizes = select(documents.c.id, documents.c.characters).order_by(documents.c.id)
+        found = self.database.rows(sizes) if ids is None else self._among(sizes, documents.c.id, ids)
+        for batch in batches(found, lambda row: row.characters, 1_000_000):
+            some = [row.id for row in batch]
             for row in self._among(select(documents).order_by(documents.c.id), documents.c.id, some):
                 yield row.id, Record(**{field.name: getattr(row, field.name) for field in fields(Record)})
 
@@ -199,6 +219,10 @@ class Catalog:
 
     def files(self) -> dict[str, Any]:
         return {row.location: row for row in self.database.rows(select(files))}
+
+    def gone_files(self) -> list[str]:
+        """Those that a run which was cut short had begun to drop."""
+        return [row.location for row in self.database.rows(select(files).where(files.c.stamp == GONE))]
 
     def totals(self) -> Any:
         """`documents`, `restricted`, `characters`, and how many characters are `foreign`."""

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Table, bindparam, exists
+from sqlalchemy import Connection, Table, bindparam, exists, func, select
 
 from .catalog import FLOATS
 from .database import Database, slices
 from .layout import Layout, Recipe
 from .records import VALIDITY_FIELDS, Embedder, Record, Section
 from .tables import (
+    GONE,
     additions,
     changes,
     chunks,
@@ -55,6 +56,7 @@ class CatalogWriter:
         row = {
             "id": layout.id,
             "active": False,
+            "retired": False,
             "recipe": recipe.as_json(),
             "embedders": [e.id for e in members],
         }
@@ -62,8 +64,11 @@ class CatalogWriter:
             connection.execute(layouts.insert(), row)
         return layout
 
-    def activate(self, layout: Layout, multilingual: bool) -> None:
+    def activate(self, layout: Layout, multilingual: bool, *, retire: bool = False) -> None:
+        """With `retire`, the layout that answered until now outlives the sweep."""
         with self._transaction() as connection:
+            if retire:
+                connection.execute(layouts.update().values(retired=layouts.c.active))
             connection.execute(
                 layouts.update().values(active=layouts.c.id == layout.id, multilingual=multilingual)
             )
@@ -92,30 +97,43 @@ class CatalogWriter:
         with self._transaction() as connection:
             _add_sections(connection, layout, by_document)
 
-    def drop(self, document_ids: Sequence[int], locations: Sequence[str]) -> None:
-        """Drop these documents, and forget the files at these locations."""
+    def begin(self, rows: Sequence[Mapping[str, Any]], gone: Sequence[str], dropped: Sequence[int]) -> None:
+        """Record a plan's files as unfinished, so that the next run takes them up, and drop documents."""
         with self._transaction() as connection:
-            _drop(connection, document_ids)
-            for some in slices(locations):
-                connection.execute(files.delete().where(files.c.location.in_(some)))
+            _put_files(connection, [{**row, "stamp": None} for row in rows])
+            for some in slices(gone):
+                connection.execute(files.update().where(files.c.location.in_(some)).values(stamp=GONE))
+            _drop(connection, dropped)
 
-    def put_files(self, rows: Sequence[Mapping[str, Any]]) -> None:
-        if rows:
-            with self._transaction() as connection:
-                connection.execute(files.delete().where(files.c.location == bindparam("location")), rows)
-                connection.execute(files.insert(), rows)
-
-    def sweep(self, layout: Layout) -> None:
-        """Delete what the active layout does not use. It comes last, so that moved text keeps its vector."""
+    def end(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Stamp the files that are now stored whole, and forget those that are gone."""
         with self._transaction() as connection:
-            connection.execute(layouts.delete().where(layouts.c.id != layout.id))
-            connection.execute(
-                embedders.delete().where(embedders.c.id.not_in([e.id for e in layout.embedders]))
-            )
+            _put_files(connection, rows)
+            connection.execute(files.delete().where(files.c.stamp == GONE))
+
+    def drop_layouts(self, ids: Sequence[str]) -> None:
+        """Their vectors stay until the next sweep."""
+        with self._transaction() as connection:
+            connection.execute(layouts.delete().where(layouts.c.id.in_(ids)))
+
+    def sweep(self, kept: Sequence[str]) -> None:
+        """Delete what these layouts do not use. It comes last, so that moved text keeps its vector."""
+        with self._transaction() as connection:
+            connection.execute(layouts.delete().where(layouts.c.id.not_in(kept)))
+            generation = select(func.coalesce(func.max(changes.c.id), 0)).scalar_subquery()
+            connection.execute(layouts.update().values(swept=generation))
+            used = [number for ids in connection.scalars(select(layouts.c.embedders)) for number in ids]
+            connection.execute(embedders.delete().where(embedders.c.id.not_in(used)))
             connection.execute(vectors.delete().where(~exists().where(entries.c.digest == vectors.c.digest)))
             connection.execute(
                 generated.delete().where(~exists().where(additions.c.digest == generated.c.digest))
             )
+
+
+def _put_files(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+    if rows:
+        connection.execute(files.delete().where(files.c.location == bindparam("location")), rows)
+        connection.execute(files.insert(), rows)
 
 
 def _drop(connection: Connection, document_ids: Sequence[int]) -> None:
@@ -126,6 +144,11 @@ def _drop(connection: Connection, document_ids: Sequence[int]) -> None:
 
 def _add_sections(connection: Connection, layout: Layout, by_document: Mapping[int, list[Section]]) -> None:
     sections = [(document, section) for document, group in by_document.items() for section in group]
+    for some in slices(sections, 1000):
+        _add_parents(connection, layout, some)
+
+
+def _add_parents(connection: Connection, layout: Layout, sections: Sequence[tuple[int, Section]]) -> None:
     parent_rows = [
         {
             "layout": layout.id,

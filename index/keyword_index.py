@@ -1,8 +1,8 @@
 """BM25 in tantivy, over parents and over chunks. It holds words and filter fields but no passages."""
 
 import json
-import zlib
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -18,43 +18,65 @@ from .fields import fields_of
 from .keywords import SCHEMA, Keywords
 from .names import names_of
 from .records import Section
+from .seal import checksum_of, is_trusted
 
-_SEGMENT_FILES = {".del", ".fast", ".fieldnorm", ".idx", ".pos", ".store", ".term"}
+_SEGMENT_FILES = ("fast", "fieldnorm", "idx", "pos", "store", "term")
+_LEVELS = ("parents", "chunks")
 
 
 class KeywordIndex(Derived):
     """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk where."""
 
     name = "tantivy"
-    version = 3
+    version = 4
 
     def levels(self, generation: int) -> tuple[Keywords, Keywords]:
         """The parents and the chunks."""
         parents, chunks = self._use(generation, lambda: [Keywords(i, i.searcher()) for i in self._indexes])
         return parents, chunks
 
-    def _connect(self, create: bool) -> None:
-        self._indexes = []
-        for folder in (self.folder / "parents", self.folder / "chunks"):
-            folder.mkdir(exist_ok=True)
-            index = tantivy.Index(SCHEMA, str(folder)) if create else tantivy.Index.open(str(folder))
+    def _connect(self, folder: Path | None, create: bool) -> None:
+        self._indexes, self._is_on_disk = [], folder is not None
+        for level in _LEVELS:
+            if folder is None:
+                index = tantivy.Index(SCHEMA)
+            elif create:
+                (folder / level).mkdir()
+                index = tantivy.Index(SCHEMA, str(folder / level))
+            else:
+                index = tantivy.Index.open(str(folder / level))
             index.config_reader("manual")
             self._indexes.append(index)
 
     def _close(self) -> None:
         self._indexes = []
 
-    def _check(self) -> None:
+    def _check(self, thorough: bool) -> None:
         # Searches run outside the lock, where damage would be a panic or a wrong result that nothing mends.
-        for path in self.folder.glob("*/*"):
-            if path.suffix in _SEGMENT_FILES and not _matches_checksum(path):
+        sealed, files = self._seal.read(), list(self._files())
+        for path in files:
+            if (thorough or not is_trusted(path, sealed.get(path))) and not _matches_checksum(path):
                 raise DamageError(f"{path.name} fails its checksum")
+        self._seal.renew(files)
 
-    def _apply(self, added: Iterable[list[Section]], dropped: Sequence[int]) -> None:
+    def _files(self) -> Iterator[Path]:
+        """Those of the last commit. A write that was killed leaves others, half written."""
+        for level in _LEVELS:
+            for segment in json.loads((self.folder / level / "meta.json").read_bytes())["segments"]:
+                deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
+                for ending in (*_SEGMENT_FILES, *deletes):
+                    yield self.folder / level / f"{segment['segment_id'].replace('-', '')}.{ending}"
+
+    def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
         writers = parents, chunks = [index.writer(30_000_000, 1) for index in self._indexes]
-        for writer in writers if dropped else ():
-            writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "document", dropped))
-        for section in (section for sections in added for section in sections):
+        for writer in writers:
+            if replay:
+                writer.garbage_collect_files()
+            if dropped:
+                writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "document", dropped))
+        for section in added:
+            for writer in writers if replay else ():
+                writer.delete_documents_by_term("parent", section.id)
             fields = fields_of(section.doc_id, section.metadata)
             shared = {"document": section.document, "parent": section.id, "tags": list(fields.tags)}
             shared["bounds"] = fields.bounds
@@ -74,6 +96,8 @@ class KeywordIndex(Derived):
             writer.commit()
             writer.wait_merging_threads()
             index.reload()
+        if self._is_on_disk:
+            self._seal.renew(self._files())
 
 
 def _entry(fields: dict[str, Any], chunk: int, texts: list[str], language: Language) -> tantivy.Document:
@@ -83,9 +107,11 @@ def _entry(fields: dict[str, Any], chunk: int, texts: list[str], language: Langu
 
 def _matches_checksum(path: Path) -> bool:
     """tantivy ends a file with a JSON footer, the footer's length and a magic number, and never checks it."""
-    data = memoryview(path.read_bytes())
-    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
-    return zlib.crc32(data[:footer]) == json.loads(bytes(data[footer:-8]))["crc"]
+    with path.open("rb") as stream:
+        end = stream.seek(-8, os.SEEK_END)
+        length = int.from_bytes(stream.read(4), "little")
+        footer = stream.seek(end - length)
+        return checksum_of(path, footer) == json.loads(stream.read(length))["crc"]
 
 
 def _file_name(section: Section) -> str:

@@ -1,7 +1,8 @@
 """Turn documents into sections, and store a vector for each text that leads to one of their chunks."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 from langchain_core.embeddings import Embeddings
@@ -11,7 +12,7 @@ from ..core.evidence import in_context
 from ..models.encoders.embeddings import unit
 from ..models.encoders.providers import count_tokens, document_matrices
 from .catalog_writer import CatalogWriter
-from .database import slices
+from .database import batches, slices
 from .generation import Generation, questions_task, summary_task
 from .layout import Layout, sections_of
 from .records import Embedder, Piece, Record, Section, digest_of
@@ -36,25 +37,21 @@ class Preparation:
         embed = self._embed_sentences if recipe.chunking == "semantic" else None
         by_record = [sections_of(record, recipe, measure, embed) for record in records]
 
-        entries = [
-            (piece, in_context(piece.text, section.metadata))
-            for sections in by_record
-            for section in sections
-            for piece in section.pieces
-        ]
         if self._generation:
-            entries += self._written_entries(self._generation, records, by_record, entries)
-        texts: dict[str, str] = {}
-        for piece, text in entries:
-            if (digest := digest_of(text)) not in piece.digests:
-                piece.digests.append(digest)
-            texts[digest] = text
-
-        step = sum(len(record.text) for record in records) / max(1, len(texts) * len(self._layout.embedders))
-        for embedder in self._layout.embedders:
-            for digests in slices(list(texts), EMBEDDED_AT_ONCE):
-                self._embed(embedder, {digest: texts[digest] for digest in digests})
-                bar.update(int(step * len(digests)))
+            written = self._written_entries(self._generation, records, by_record, list(_passages(by_record)))
+        else:
+            written = []
+        count = sum(len(section.pieces) for sections in by_record for section in sections) + len(written)
+        step = sum(len(record.text) for record in records) / max(1, count)
+        for entries in batches(chain(_passages(by_record), written), lambda _: 1, EMBEDDED_AT_ONCE):
+            texts: dict[str, str] = {}
+            for piece, text in entries:
+                if (digest := digest_of(text)) not in piece.digests:
+                    piece.digests.append(digest)
+                texts[digest] = text
+            for embedder in self._layout.embedders:
+                self._embed(embedder, texts)
+            bar.update(int(step * len(entries)))
         if recipe.summaries and not recipe.written_summaries:
             self._add_means(by_record)
         return by_record
@@ -93,13 +90,13 @@ class Preparation:
                 members[mean] = own
         for embedder in self._layout.embedders:
             known = self._catalog.vectors(embedder, members)
-            means = {
-                mean: unit(np.vstack(list(self._catalog.vectors(embedder, own).values())).mean(axis=0))
-                for mean, own in members.items()
-                if mean not in known
-            }
+            means = {mean: self._mean(embedder, own) for mean, own in members.items() if mean not in known}
             if means:
                 self._write.add_vectors(embedder, means)
+
+    def _mean(self, embedder: Embedder, digests: Sequence[str]) -> np.ndarray:
+        groups = (self._catalog.vectors(embedder, some) for some in slices(sorted(set(digests))))
+        return unit(np.sum([np.vstack(list(group.values())).sum(axis=0) for group in groups], axis=0))
 
     def _embed(self, embedder: Embedder, texts: Mapping[str, str]) -> None:
         known = self._catalog.vectors(embedder, texts)
@@ -112,9 +109,16 @@ class Preparation:
     def _embed_sentences(self, texts: list[str]) -> np.ndarray:
         """They only place the cuts, so they are not stored."""
         self._report.embedded += len(texts)
-        batches = (document_matrices(self._first_model, some) for some in slices(texts, EMBEDDED_AT_ONCE))
-        return unit(np.array([matrix.mean(axis=0) for batch in batches for matrix in batch]))
+        groups = (document_matrices(self._first_model, some) for some in slices(texts, EMBEDDED_AT_ONCE))
+        return unit(np.array([matrix.mean(axis=0) for group in groups for matrix in group]))
 
     @cached_property
     def _first_model(self) -> Embeddings:
         return self._store.embedders.model_of(self._layout.embedders[0])
+
+
+def _passages(by_record: Sequence[list[Section]]) -> Iterator[tuple[Piece, str]]:
+    """Each chunk, with the text that is embedded for it."""
+    for section in chain.from_iterable(by_record):
+        for piece in section.pieces:
+            yield piece, in_context(piece.text, section.metadata)

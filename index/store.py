@@ -1,5 +1,6 @@
 """The parts of one home, and what follows from its settings. Readers and the writer share it."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -34,6 +35,11 @@ class Store:
             arguments = (self.settings.home, self.catalog, layout)
             found = self._derived = VectorIndex.shared(*arguments), KeywordIndex.shared(*arguments)
         return found
+
+    def remove_folders(self, but: Sequence[str]) -> None:
+        """Delete the derived indexes of all layouts but these."""
+        for kind in (VectorIndex, KeywordIndex):
+            kind.remove_folders(self.settings.home, but)
 
     def reranker(self, multilingual: bool) -> Reranker:
         name = self.settings.reranker

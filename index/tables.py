@@ -4,7 +4,8 @@ from typing import Any
 
 from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 1  # any change to the tables raises it, and adds a step to migrations.py
+GONE = "gone"  # the stamp of a file whose documents wait for their successors at another path
 
 schema = MetaData()
 
@@ -70,6 +71,8 @@ layouts = Table(
     schema,
     Column("id", Text, primary_key=True),
     _required("active", Boolean),
+    _required("retired", Boolean),  # it answered until the last write, and searches may still be using it
+    Column("swept", Integer),  # the generation at which what it does not use was last deleted
     Column("multilingual", Boolean),  # whether the documents are now, which picks the reranker
     _required("recipe", JSON),
     _required("embedders", JSON),

@@ -1,26 +1,28 @@
 """Dense search in Chroma, which holds vectors and filter fields but no text."""
 
-import json
+import sqlite3
+import uuid
 import weakref
-import zlib
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .database import slices
+from .database import batches, slices
 from .derived import DamageError, Derived
 from .fields import fields_of
 from .filters import EVERYTHING, NOTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Without
 from .records import Embedder, Hit, Section
+from .seal import checksum_of, is_as, is_trusted, stamp_of
 
 MOST_TESTS = 400  # Chroma makes one SQL expression of a filter, and SQLite refuses one that is 1,000 deep
 
 
 class VectorIndex(Derived):
     name = "chroma"
-    version = 2
+    version = 3
     _release: Callable[[], object] | None = None
 
     def search(
@@ -62,48 +64,81 @@ class VectorIndex(Derived):
         )
         return list(zip(found["distances"][0], found["ids"][0], strict=True))
 
-    @property
-    def _seal(self) -> Path:
-        """Lists the vectors' files as written. Chroma reads them unchecked, and damage can crash it."""
-        return self.folder / "seal.json"
+    def take_checksums(self) -> None:
+        """Once a run and not once a batch, since they cost as much as the whole index."""
+        with self._threads, self._locked(), suppress(ValueError, FileNotFoundError):  # `_check` reports those
+            self._seal.take_checksums()
 
-    def _connect(self, create: bool) -> None:
-        for name, fingerprint in [] if create else json.loads(self._seal.read_bytes()):
-            if _fingerprint(self.folder / name) != fingerprint:
-                raise DamageError(f"{name} has changed")
-        client = _open_client(self.folder)
+    def _connect(self, folder: Path | None, create: bool) -> None:
+        client, self._is_on_disk = _open_client(folder), folder is not None
         self._release = weakref.finalize(self, client.close)
         options = {"configuration": {"hnsw": {"space": "cosine"}}} if create else {}
         open_collection = client.create_collection if create else client.get_collection
+        prefix = "embedder" if folder else uuid.uuid4().hex  # clients in memory share their collections
         self._collections = {
-            embedder.id: open_collection(f"embedder-{embedder.id}", embedding_function=None, **options)
+            embedder.id: open_collection(f"{prefix}-{embedder.id}", embedding_function=None, **options)
             for embedder in self.layout.embedders
         }
+        for collection in () if create else self._collections.values():
+            for name in collection.get(limit=1, include=[])["ids"]:
+                if not len(collection.get(name, include=["embeddings"])["embeddings"]):
+                    raise DamageError("its vectors are missing")
 
     def _close(self) -> None:
         if self._release:
             self._release()
 
-    def _check(self) -> None:
-        for embedder in self.layout.embedders:
-            for name in self._collections[embedder.id].get(limit=1, include=[])["ids"]:
-                if not len(self._collections[embedder.id].get(name, include=["embeddings"])["embeddings"]):
-                    raise DamageError("its vectors are missing")
+    def _check(self, thorough: bool) -> None:
+        """Chroma reads its vectors' files unchecked, and damage can crash it. It saves them in place."""
+        sealed = self._seal.read()
+        if set(self._files()) != sealed.keys():
+            raise DamageError("its files are not those that were last written whole")
+        for path, stamp in sealed.items():
+            if stamp.checksum is None:
+                is_sound = is_as(path, stamp)
+            else:
+                is_sound = (not thorough and is_trusted(path, stamp)) or (
+                    stamp_of(path).size == stamp.size and checksum_of(path, stamp.size) == stamp.checksum
+                )
+            if not is_sound:
+                raise DamageError(f"{path.name} is not as it was last written whole")
+        # A copy has other times, and need be read only once.
+        stamps = {path: stamp_of(path)._replace(checksum=stamp.checksum) for path, stamp in sealed.items()}
+        if stamps != sealed:
+            self._seal.write(stamps)
+        if thorough:
+            with closing(sqlite3.connect(self.folder / "chroma.sqlite3")) as connection:
+                if connection.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                    raise DamageError("chroma.sqlite3 is malformed")
 
-    def _apply(self, added: Iterable[list[Section]], dropped: Sequence[int]) -> None:
-        for sections in added:
+    def _files(self) -> list[Path]:
+        # Until Chroma first saves its vectors, beside a pickle, it writes these files afresh at each opening.
+        pickles = list(self.folder.glob("*/*.pickle"))
+        return pickles + [path for pickle in pickles for path in pickle.parent.glob("*.bin")]
+
+    def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
+        for sections in batches(added, lambda section: len(section.pieces), 2000):
             for embedder in self.layout.embedders:
+                collection = self._collections[embedder.id]
                 for rows in slices(self._rows(embedder, sections)):
-                    ids, embeddings, metadatas = map(list, zip(*rows, strict=True))
-                    self._collections[embedder.id].add(ids, np.array(embeddings), metadatas)
+                    held = set(collection.get([row[0] for row in rows], include=[])["ids"] if replay else ())
+                    if fresh := [row for row in rows if row[0] not in held]:
+                        ids, embeddings, metadatas = map(list, zip(*fresh, strict=True))
+                        collection.add(ids, np.array(embeddings), metadatas)
+                        self._reseal()
         # Deleting comes last: files saved with no vector left would be rewritten at each opening.
         for collection in self._collections.values():
             for some in slices(dropped, 200):
-                collection.delete(where={"document": {"$in": list(some)}})
-        # Until Chroma first saves its vectors, beside a pickle, it writes these files afresh at each opening.
-        saved = (path for pickle in self.folder.glob("*/*.pickle") for path in pickle.parent.glob("*.bin"))
-        seal = [(str(path.relative_to(self.folder)), _fingerprint(path)) for path in saved]
-        self._seal.write_text(json.dumps(seal), "utf-8")
+                for ids in slices(collection.get(where={"document": {"$in": list(some)}}, include=[])["ids"]):
+                    collection.delete(list(ids))
+                    self._reseal()
+        self._reseal()
+
+    def _reseal(self) -> None:
+        """After each call, so that only a kill while Chroma saves its files costs a rebuild."""
+        if self._is_on_disk:
+            self._require_room()
+            self._seal.renew(self._files())
 
     def _rows(
         self, embedder: Embedder, sections: list[Section]
@@ -123,23 +158,17 @@ class VectorIndex(Derived):
         return rows
 
 
-def _open_client(folder: Path) -> Any:
+def _open_client(folder: Path | None) -> Any:
     import chromadb  # slow to import, and not every command searches
     from chromadb.api.shared_system_client import SharedSystemClient
     from chromadb.config import Settings
 
+    settings = Settings(anonymized_telemetry=False)
+    if folder is None:
+        return chromadb.EphemeralClient(settings)
     # A client that failed to start stays in Chroma's cache, where it would fail every later one.
     SharedSystemClient._identifier_to_system.pop(str(folder), None)
-    return chromadb.PersistentClient(folder, Settings(anonymized_telemetry=False))
-
-
-def _fingerprint(path: Path) -> int:
-    """A checksum of a file's size and its two ends, which costs the same however large the index grows."""
-    size, end = path.stat().st_size, 1 << 16
-    with path.open("rb") as stream:
-        head = stream.read(end)
-        stream.seek(max(0, size - end))
-        return zlib.crc32(head + stream.read(), size % 2**32)
+    return chromadb.PersistentClient(folder, settings)
 
 
 def compile_filter(where: Filter) -> dict[str, Any]:

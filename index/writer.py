@@ -4,22 +4,23 @@ Vectors are committed as they are made, then each batch of documents, and the de
 So a run that is cut short leaves a store that answers, and the next one embeds nothing twice.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from filelock import FileLock, Timeout
 from tqdm import tqdm
 
-from ..core import ModelError, StoreError
-from ..core.progress import announce, progress_bar
+from ..core import ModelError
+from ..core.progress import progress_bar
 from ..core.trace import warn
 from .catalog_writer import CatalogWriter
+from .database import batches
 from .embedders import resolve
+from .handover import plan_handover
 from .layout import Layout, Recipe
 from .plan import Plan
 from .preparation import Preparation
-from .records import Record
+from .records import Embedder, Record
 from .report import Report
 from .store import Store
 
@@ -39,76 +40,121 @@ class Writer:
         """With `finish`, the chat model is also asked for what it failed to write in earlier runs."""
         moment = self._catalog.moment()
         layout = moment.layout if moment else None
+        self._resume(plan)
+        handover = plan_handover(plan, self._catalog)
         if layout:
+            self._release_retired(layout)
             self._catch_up(layout)  # while a folder that is ahead of a restored catalog still shows it
         elif plan.report.added:
             multilingual = plan.foreign_characters > FOREIGN_SHARE * plan.characters
-            layout = self._new_layout(self._store.wanted_recipe(None), multilingual)
+            recipe = self._store.wanted_recipe(None)
+            layout = self._write.add_layout(recipe, self._embedders(recipe, multilingual))
             self._write.activate(layout, multilingual)
 
-        # A file is recorded before its documents, and stamped only after the last of them.
-        self._write.put_files([row | {"stamp": None} for row in plan.files])
-        self._write.drop(sorted(plan.dropped), plan.gone)
+        self._write.begin(plan.files, plan.gone, handover.at_once)
         unfinished = self._catalog.unfinished(layout) if layout and finish else []
-        adding = bool(plan.report.added or plan.report.changed or unfinished)
-        if layout and adding:
-            self._add(layout, plan, unfinished)
-        self._write.put_files(plan.files)
+        if layout and (plan.report.added or plan.report.changed or unfinished):
+            self._add(layout, plan, handover.after, unfinished)
+        self._write.end(plan.files)
         if layout:
-            self._finish(layout, changed=adding or bool(plan.dropped))
+            self._finish(layout)
+        else:  # a run that removed the last document may have been cut short
+            self._sweep(None)
 
     def rebuild(self, recipe: Recipe, report: Report) -> None:
-        layout = self._new_layout(recipe, self._is_multilingual())
-        preparation = Preparation(self._store, layout, report)
-        with _indexing(self._catalog.totals().characters) as bar:
-            for batch in _batches(self._catalog.records(), lambda item: item[1]):
-                ids, records = zip(*batch, strict=True)
+        if moment := self._catalog.moment():
+            self._release_retired(moment.layout)
+        layout = self._layout_to_build(recipe)
+        preparation, lacking = Preparation(self._store, layout, report), self._catalog.lacking(layout)
+        with _indexing(sum(row.characters for row in lacking)) as bar:
+            stored = self._catalog.records([row.id for row in lacking])
+            for batch in _batches((record, number) for number, record in stored):
+                records, ids = zip(*batch, strict=True)
                 sections = preparation.sections(records, bar)
                 self._write.add_sections(layout, dict(zip(ids, sections, strict=True)))
-        self._finish(layout, changed=True)
+        self._finish(layout, retire=True)
 
-    def _add(self, layout: Layout, plan: Plan, unfinished: Sequence[int]) -> None:
+    def _resume(self, plan: Plan) -> None:
+        """Add to the plan the files that an earlier run found gone, unless they are back."""
+        settled = {*plan.gone, *(row["location"] for row in plan.files)}
+        for location in self._catalog.gone_files():
+            if location not in settled:
+                plan.gone.append(location)
+                plan.begin(location)
+
+    def _add(
+        self, layout: Layout, plan: Plan, leaving: Mapping[int, list[int]], unfinished: Sequence[int]
+    ) -> None:
         """An unfinished document is stored again, which is how the derived indexes learn of what it gains."""
         preparation = Preparation(self._store, layout, plan.report)
-        again = ((record, number) for number, record in self._catalog.records(unfinished))
+        given = ((record, leaving.get(position, [])) for position, (record, _) in enumerate(plan.pending()))
+        again = ((record, [number]) for number, record in self._catalog.records(unfinished))
         with _indexing(plan.characters) as bar:
             # The second is read only after the first is stored, which may have replaced some of it.
-            for pending in (plan.pending(), again):
-                for batch in _batches(pending, lambda item: item[0]):
+            for pending in (given, again):
+                for batch in _batches(pending):
                     records = [record for record, _ in batch]
                     added = list(zip(records, preparation.sections(records, bar), strict=True))
-                    self._write.add_documents(layout, added, [old for _, old in batch if old is not None])
+                    self._write.add_documents(layout, added, [old for _, olds in batch for old in olds])
+                    del added  # a large document's chunks, which the indexes read back a few at a time
                     self._catch_up(layout)
 
-    def _new_layout(self, recipe: Recipe, multilingual: bool) -> Layout:
+    def _layout_to_build(self, recipe: Recipe) -> Layout:
+        """The one that a killed run left half built, if it has this recipe; else a new one."""
+        members = self._embedders(recipe, self._is_multilingual())
+        wanted, rows = (recipe, [member.id for member in members]), self._catalog.layouts()
+        spare = [row for row in rows if not row.active]
+        same = next(
+            (row.id for row in spare if (Recipe.from_json(row.recipe), row.embedders) == wanted), None
+        )
+        self._store.remove_folders(but=[row.id for row in rows if row.active or row.id == same])
+        self._write.drop_layouts([row.id for row in spare if row.id != same])
+        return Layout(same, recipe, tuple(members)) if same else self._write.add_layout(recipe, members)
+
+    def _embedders(self, recipe: Recipe, multilingual: bool) -> list[Embedder]:
         recipe.check()
         self._store.chat_for(recipe)  # refuses before anything is loaded or stored
         names = dict.fromkeys(
             resolve(name, multilingual) for name in (recipe.embedder, *recipe.extra_embedders)
         )
-        members = [
+        return [
             self._store.embedders.register(name, place > 0, self._catalog, self._write)
             for place, name in enumerate(names)
         ]
-        return self._write.add_layout(recipe, members)
 
     def _catch_up(self, layout: Layout) -> None:
         for derived in self._store.derived(layout):
-            derived.catch_up(self._catalog.generation())
+            derived.follow(self._catalog.generation())
 
-    def _finish(self, layout: Layout, changed: bool) -> None:
+    def _finish(self, layout: Layout, *, retire: bool = False) -> None:
         self._catch_up(layout)
+        self._store.derived(layout)[0].take_checksums()
         multilingual = self._is_multilingual()
-        self._write.activate(layout, multilingual)
-        if changed:
-            self._write.sweep(layout)
-            for derived in self._store.derived(layout):
-                derived.remove_other_layouts()
-            # Export the reranker now, so that asking needs neither torch nor the network.
-            try:
-                self._store.reranker(multilingual).prepare()
-            except ModelError as error:
-                warn(f"The documents are stored, but the reranker is not ready. {error}")
+        self._write.activate(layout, multilingual, retire=retire)
+        self._sweep(multilingual)
+
+    def _sweep(self, multilingual: bool | None) -> None:
+        """What a run does last, and so the next one does if this one is killed."""
+        rows, generation = self._catalog.layouts(), self._catalog.generation()
+        if any(row.active and row.swept != generation for row in rows):
+            if multilingual is not None:
+                self._prepare_reranker(multilingual)
+            self._keep_only([row.id for row in rows if row.active or row.retired])
+
+    def _prepare_reranker(self, multilingual: bool) -> None:
+        """Export it now, so that asking needs neither torch nor the network."""
+        try:
+            self._store.reranker(multilingual).prepare()
+        except ModelError as error:
+            warn(f"The documents are stored, but the reranker is not ready. {error}")
+
+    def _release_retired(self, active: Layout) -> None:
+        if any(row.retired for row in self._catalog.layouts()):
+            self._keep_only([active.id])
+
+    def _keep_only(self, layout_ids: Sequence[str]) -> None:
+        self._store.remove_folders(but=layout_ids)
+        self._write.sweep(layout_ids)
 
     def _is_multilingual(self) -> bool:
         totals = self._catalog.totals()
@@ -118,40 +164,13 @@ class Writer:
 @contextmanager
 def writing(store: Store) -> Iterator[Writer]:
     """The one writer of a home. A second one waits here."""
-    home = store.settings.home
-    lock = FileLock(home / "writer.lock")
-    try:
-        if not home.exists():
-            home.mkdir(parents=True, exist_ok=True)
-            (home / ".gitignore").write_text("*\n")  # the catalog holds the documents' text
-        try:
-            lock.acquire(timeout=0)
-        except Timeout:
-            announce("Another ingestion is running in this home. Waiting for it to end.")
-            lock.acquire()
-        try:
-            store.catalog.database.create()
-            yield Writer(store)
-        finally:
-            lock.release()
-    except OSError as error:
-        raise StoreError(
-            f"Cannot write in {home}: {error.strerror or error}. "
-            "Free some space, or choose another LASTRO_HOME."
-        ) from None
+    with store.catalog.database.writing():
+        yield Writer(store)
 
 
 def _indexing(characters: int) -> tqdm:
     return progress_bar("Indexing", characters, " characters", unit_scale=True)
 
 
-def _batches(items: Iterable[Item], record_of: Callable[[Item], Record]) -> Iterator[list[Item]]:
-    batch, characters = [], 0
-    for item in items:
-        batch.append(item)
-        characters += max(200, len(record_of(item).text))
-        if characters >= BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
+def _batches(items: Iterable[tuple[Record, Item]]) -> Iterator[list[tuple[Record, Item]]]:
+    return batches(items, lambda item: max(200, len(item[0].text)), BATCH_CHARACTERS)

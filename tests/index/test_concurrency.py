@@ -106,13 +106,20 @@ def test_a_home_is_deleted_and_made_again(index):
         assert doc_ids(index) == [f"{name}0"]
 
 
-def test_a_search_overtaken_by_a_reindex_says_so(index, caplog):
+def test_a_search_overtaken_by_a_reindex_ends_on_the_old_layout_until_the_next_write(index, caplog):
     index.ingest(items("a", 2))
     view = index.view()
-    index.reindex()
-    assert view.evidence(view.chunks.matching(view.limit)) == []
+    other = Index(embeddings=WordEmbeddings(seed=1))
+    other.reindex()
+    embedder = view.embedders[0]
+    hits = view.chunks.matching(view.limit) + view.nearest(embedder, view.embed(embedder, "item a1"), 1)
+    assert [found["doc_id"] for found in view.evidence(hits)] == ["a0", "a1", "a1"]
+    assert not caplog.messages
+
+    index.remove("a0")
+    assert view.evidence(hits) == []
     assert "Ask again" in caplog.text
-    assert doc_ids(index) == ["a0", "a1"]
+    assert doc_ids(other) == ["a1"]
 
 
 @pytest.mark.parametrize(

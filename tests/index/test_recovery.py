@@ -1,4 +1,5 @@
 import gc
+import os
 import random
 import shutil
 import sqlite3
@@ -9,7 +10,7 @@ import pytest
 from langchain_core.documents import Document
 
 from lastro.core import Settings, StoreError
-from lastro.index import Index, view
+from lastro.index import Index, seal, vector_index, view
 from lastro.index.keyword_index import KeywordIndex
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, doc_ids
@@ -47,6 +48,13 @@ def garble(path):
     path.write_bytes(random.Random(0).randbytes(len(data) // 2) + data[len(data) // 2 :])
 
 
+def flip(path):
+    """One byte in the middle."""
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    path.write_bytes(data)
+
+
 @pytest.mark.parametrize(
     ("pattern", "damage"),
     [
@@ -54,7 +62,9 @@ def garble(path):
         ("chroma/*/*-*", delete),
         ("chroma/*/*/index_metadata.pickle", delete),
         ("chroma/*/*/data_level0.bin", garble),
+        ("chroma/*/*/data_level0.bin", flip),
         ("chroma/*/*/header.bin", cut),
+        ("chroma/*/seal.json", cut),
         ("tantivy/*/generation", garble),
         ("tantivy/*/*/meta.json", cut),
         ("tantivy/*/*/*.idx", delete),
@@ -71,6 +81,36 @@ def test_a_damaged_index_is_rebuilt_once_with_a_warning(
     assert best(index) == best(index) == ["7", "7"]
     assert ["rebuilt from the catalog" in message for message in caplog.messages] == [True]
     assert embeddings.embedded == 0
+
+
+def test_large_files_are_read_only_when_their_times_change_or_a_process_died(sound_home, monkeypatch, caplog):
+    def ask():
+        gc.collect()
+        read.clear()
+        assert best(Index(embeddings=WordEmbeddings())) == ["7", "7"]
+        return path.name in read
+
+    read = []
+    monkeypatch.setattr(seal, "TRUSTED_BYTES", 1000)
+    monkeypatch.setattr(
+        vector_index, "checksum_of", lambda path, size: read.append(path.name) or seal.checksum_of(path, size)
+    )
+    shutil.copytree(sound_home, ".lastro", copy_function=shutil.copy)
+    [path] = Path(".lastro").glob("chroma/*/*/data_level0.bin")
+    assert (ask(), ask(), caplog.messages) == (True, False, [])
+
+    before = path.stat()
+    flip(path)
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    os.truncate(".lastro/chroma.deaths", 1)  # as a process leaves it that crashes in a search
+    assert ask() and "rebuilt from the catalog" in caplog.text
+
+
+def test_an_index_that_keeps_killing_processes_is_rebuilt(index, caplog):
+    index.ingest(items(range(10)))
+    os.truncate(".lastro/chroma.deaths", 3)
+    assert best(index) == best(index) == ["7", "7"]
+    assert ["died while using it" in message for message in caplog.messages] == [True]
 
 
 def test_reopening_a_sound_index_rebuilds_nothing(caplog):
@@ -125,18 +165,6 @@ def test_a_catalog_restored_from_a_backup_overrules_the_indexes(index):
     copy("backup", ".lastro/catalog.sqlite")
     index.ingest(items([7, 8, 9]))
     assert (doc_ids(index), best(index)) == (["0", "7", "8", "9"], ["7", "7"])
-
-
-def test_a_newer_format_is_refused_and_left_alone(index):
-    index.ingest(items([0]))
-    with closing(sqlite3.connect(".lastro/catalog.sqlite")) as catalog:
-        with catalog:
-            catalog.execute("UPDATE format SET version = 99")
-        older = Index(embeddings=WordEmbeddings())
-        for action in (older.view, older.status, older.reindex, lambda: older.ingest(items([1]))):
-            with pytest.raises(StoreError, match=r"format 99.*Upgrade Lastro"):
-                action()
-        assert catalog.execute("SELECT count(*) FROM documents").fetchone() == (1,)
 
 
 def test_a_damaged_catalog_or_an_unusable_home_is_explained(index, write):

@@ -1,0 +1,275 @@
+"""Kill ingestion and re-indexing at seeded random moments, and compare what follows with a clean run.
+
+python benchmarks/kills.py [--kills 50] [--seed 0] [--files 40]
+
+The catalog, Chroma and tantivy are real. The embedder is a light stand-in, and each run is forked from a
+parent that has imported everything and opened nothing. Kills take turns among the phases of the work, or
+the short ones would never be hit.
+"""
+
+import argparse
+import mmap
+import multiprocessing
+import os
+import random
+import shutil
+import signal
+import time
+import zlib
+from collections import Counter
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+import chromadb  # noqa: F401 (imported once for all the runs)
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from sqlalchemy import func, select
+
+from lastro.core import Settings
+from lastro.core.trace import Trace, tracing
+from lastro.index import Index, derived, tables, writer
+from lastro.index.catalog_writer import CatalogWriter
+from lastro.index.file_sync import FileSync
+from lastro.index.filters import EVERYTHING
+from lastro.index.keyword_index import KeywordIndex
+from lastro.index.preparation import Preparation
+from lastro.index.records import digest_of
+from lastro.index.vector_index import VectorIndex
+from lastro.retrievers import HybridRetriever
+
+FORK = multiprocessing.get_context("fork")
+JOBS = ("first run", "update", "reindex")
+PHASES = {
+    "reading": [(FileSync, "add")],
+    "embedding": [(Preparation, "sections")],
+    "catalog": [(CatalogWriter, name) for name in ("begin", "add_documents", "add_sections", "end")],
+    "chroma": [(VectorIndex, "follow")],
+    "tantivy": [(KeywordIndex, "follow")],
+    "finishing": [
+        (VectorIndex, "take_checksums"),
+        (CatalogWriter, "activate"),
+        (writer.Writer, "_keep_only"),
+    ],
+}
+GROUPS = ["hr"]
+
+
+class Light(Embeddings):
+    def __init__(self, model: str) -> None:
+        self.model, self.embedded = model, []
+
+    def embed_query(self, text: str) -> list[float]:
+        return np.random.default_rng(zlib.crc32(f"{self.model} {text}".encode())).normal(size=16).tolist()
+
+    def embed_documents(self, texts: list[str]) -> list[list[float]]:
+        self.embedded += [(self.model, digest_of(text)) for text in texts]
+        return [self.embed_query(text) for text in texts]
+
+
+class Outcome(NamedTuple):
+    job: str
+    phase: str
+    faults: list[str]
+    rebuilt: bool  # a derived index was built anew, and not by replaying the last batch
+
+
+def write_folder(folder: Path, files: int, updated: bool) -> None:
+    """An update changes, moves, deletes, restricts and adds a tenth of the files each."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for number in range(files + updated * files // 10):
+        fate = number % 10 if updated and number < files else None
+        text = "".join(
+            f"## Part {part}\n\nThe rule r{number}x{part} is {'new' if fate == 1 else 'old'}.\n\n"
+            for part in range(30)
+        )
+        path = folder / ("moved" if fate == 2 else "kept") / f"{number}.md"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if fate != 3:
+            path.write_text(("---\naccess: [hr]\n---\n" if fate == 4 else "") + text)
+
+
+def run_job(job: str, work: Path) -> list[tuple[str, str]]:
+    """Gives what it embedded."""
+    writer.BATCH_CHARACTERS = 10_000
+    if job == "reindex":
+        Index(Settings(home=work / "home", chunk_size=300), embeddings=(model := Light("new"))).reindex()
+    else:
+        Index(Settings(home=work / "home"), embeddings=(model := Light("old"))).ingest(work / "docs")
+    return model.embedded
+
+
+def stored_vectors(index: Index) -> set[tuple[str, str]]:
+    database = index._store.catalog.database
+    query = select(tables.embedders.c.name, tables.vectors.c.digest).join(tables.vectors)
+    return {(name[-4:-1], digest) for name, digest in database.rows(query)} if database.exists() else set()
+
+
+def contents(home: Path) -> dict[str, Any]:
+    """All that a home holds, with its ids left out."""
+    index = Index(Settings(home=home))
+    view, catalog = index.view(groups=GROUPS), index._store.catalog
+    layout = view.moment.layout
+    names = {
+        piece.id: (section.doc_id, piece.text, str(section.metadata))
+        for section in catalog.sections(layout, [row.id for row in catalog.stored()])
+        for piece in section.pieces
+    }
+    vectors, _ = view.store.derived(layout)
+    vectors.catch_up(view.moment.generation)
+    held = vectors._collections[layout.embedders[0].id].get(include=["embeddings", "metadatas"])
+    rows = zip(held["ids"], held["embeddings"], held["metadatas"], strict=True)
+    return {
+        "chunks": Counter(names.values()),
+        "chroma": Counter(
+            (names.get(int(name.split(":")[0])), tuple(vector.round(3)), tuple(fields["tags"]))
+            for name, vector, fields in rows
+        ),
+        "tantivy": [
+            Counter(names.get(hit.chunk) for hit in level.matching(where))
+            for level in (view.parents, view.chunks)
+            for where in (EVERYTHING, index.view().limit)
+        ],
+        "keywords": Counter(
+            names.get(hit.chunk) for hit in view.chunks.search({"new": 1}, EVERYTHING, 10**6)
+        ),
+        "documents": Counter((row.location, row.digest) for row in catalog.stored()),
+        "files": {location: bool(row.stamp) for location, row in catalog.files().items()},
+        "vectors": {pair for pair in stored_vectors(index) if pair[0] in layout.embedders[0].name},
+        "layouts": [
+            catalog.database.rows(select(func.count()).select_from(tables.layouts))[0][0],
+            *(len(list((home / name).iterdir())) for name in ("chroma", "tantivy")),
+        ],
+    }
+
+
+def ask(job: str, home: Path) -> list[str]:
+    """The faults of a store that was just killed."""
+    status = Index(Settings(home=home)).status()
+    if not status["documents"]:
+        return [] if job == "first run" else ["the store is empty"]
+    index = Index(Settings(home=home), embeddings=Light(status["embedder"][-4:-1]))
+    with tracing(Trace()):
+        found = HybridRetriever(index=index, k=10).invoke("rule r0x7")
+        held = contents(home)
+    faults = [] if any("r0x7 " in one.page_content for one in found) else ["no answer"]
+    if not held["chunks"] == held["tantivy"][2] == Counter(key[0] for key in held["chroma"].elements()):
+        faults.append("the indexes disagree with the catalog")
+    present = Counter(Path(location).name for location, _ in held["documents"].elements())
+    if job != "first run" and [present[f"{number}.md"] for number in (0, 1, 2)] != [1, 1, 1]:
+        faults.append("a kept, changed or moved document is absent or doubled")
+    return faults
+
+
+def finish(job: str, work: Path, clean: dict[str, Any]) -> tuple[list[str], bool]:
+    stored, rebuilds = stored_vectors(Index(Settings(home=work / "home"))), []
+    derived.warn = rebuilds.append
+    again = stored.intersection(run_job(job, work))
+    held = contents(work / "home")
+    faults = [f"{name} differ from a clean run's" for name in clean if held[name] != clean[name]]
+    return faults + [f"{len(again)} stored vectors were embedded again"] * bool(again), bool(rebuilds)
+
+
+def watch(enter: Callable[[str], object], leave: Callable[[str], object]) -> None:
+    def watched(phase: str, method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **options: Any) -> Any:
+            enter(phase)
+            try:
+                return method(*arguments, **options)
+            finally:
+                leave(phase)
+
+        return call
+
+    for phase, methods in PHASES.items():
+        for owner, name in methods:
+            setattr(owner, name, watched(phase, getattr(owner, name)))
+
+
+def run_clean(job: str, work: Path) -> tuple[list[tuple[str, float]], dict[str, Any]]:
+    """Each call's phase and length, and the contents at the end."""
+    starts, calls = [], []
+    watch(
+        lambda _: starts.append(time.perf_counter()),
+        lambda phase: calls.append((phase, time.perf_counter() - starts.pop())),
+    )
+    run_job(job, work)
+    return calls, contents(work / "home")
+
+
+def run_killed(job: str, work: Path, call: int, delay: float) -> str | None:
+    """Send SIGKILL `delay` seconds into this call. Gives the phase that it hit, or None if it came late."""
+    reached, where, calls = FORK.Event(), mmap.mmap(-1, 16), iter(range(10**9))
+
+    def enter(phase: str) -> None:
+        where[:] = phase.encode().ljust(16)
+        if next(calls) == call:
+            reached.set()
+
+    def victim() -> None:
+        watch(enter, lambda _: where.__setitem__(slice(None), b"between".ljust(16)))
+        run_job(job, work)
+        os._exit(0)
+
+    (process := FORK.Process(target=victim)).start()
+    while process.is_alive() and not reached.wait(0.1):
+        pass
+    time.sleep(delay)
+    process.kill()
+    process.join()
+    return where[:].decode().strip() if process.exitcode == -signal.SIGKILL else None
+
+
+def forked(action: Callable[..., Any], *arguments: Any) -> Any:
+    with ProcessPoolExecutor(1, FORK) as pool:
+        return pool.submit(action, *arguments).result()
+
+
+def replace(source: Path, target: Path) -> None:
+    shutil.rmtree(target, ignore_errors=True)
+    if source.exists():
+        shutil.copytree(source, target)
+
+
+def measure(work: Path, kills: int, seed: int, files: int) -> list[Outcome]:
+    chance, outcomes = random.Random(seed), []
+    for place, job in enumerate(JOBS):
+        write_folder(work / "docs", files, updated=job != "first run")
+        replace(work / "home", work / "before")
+        calls, clean = forked(run_clean, job, work)
+        replace(work / "home", work / "after")
+        phases = chance.sample(names := sorted({phase for phase, _ in calls}), len(names))
+        for turn in range(len(range(place, kills, len(JOBS)))):
+            weights = [length * (phase == phases[turn % len(phases)]) for phase, length in calls]
+            hit = None
+            while hit is None:
+                replace(work / "before", work / "home")
+                [call] = chance.choices(range(len(calls)), weights)
+                hit = run_killed(job, work, call, chance.uniform(0, calls[call][1]))
+            # A question mends the folders, so it is put to a copy, and the next run finds them as they fell.
+            replace(work / "home", work / "asked")
+            faults = forked(ask, job, work / "asked")
+            later, rebuilt = forked(finish, job, work, clean)
+            outcomes.append(Outcome(job, hit, faults + later, rebuilt))
+        replace(work / "after", work / "home")
+    return outcomes
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name, default in (("--kills", 50), ("--seed", 0), ("--files", 40)):
+        parser.add_argument(name, type=int, default=default)
+    with TemporaryDirectory() as work:
+        outcomes = measure(Path(work).resolve(), **vars(parser.parse_args()))
+    for name in ("job", "phase"):
+        print(f"By {name}:", dict(Counter(getattr(outcome, name) for outcome in outcomes)))
+    print(f"{sum(outcome.rebuilt for outcome in outcomes)} kills cost the rebuilding of a derived index.")
+    failed = [outcome for outcome in outcomes if outcome.faults]
+    print(f"{len(outcomes) - len(failed)} of {len(outcomes)} kills lost nothing.", *failed, sep="\n")
+    raise SystemExit(bool(failed))
+
+
+if __name__ == "__main__":
+    main()

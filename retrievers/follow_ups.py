@@ -1,7 +1,7 @@
 """Complete a follow-up from the questions before it, with no model."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from ..core.language import ASKING
 from ..core.terms import question_words, topic
@@ -12,31 +12,52 @@ _ELLIPSIS = re.compile(
     r"(?:(?:e|and|mas|but)\s+)?(?:what about|how about|quanto a[os]{0,2}|que tal)\s+|(?:e|and)\s+", re.I
 )
 _ASKS = re.compile(rf"(?:\w+ )?(?:{ASKING})\b", re.IGNORECASE)
-_PRONOUN = re.compile(r"\b(?:its?|they|them|their|s?he|his|her|d?el[ea]s?|[dn]?isso)\b", re.IGNORECASE)
+_PRONOUN = re.compile(r"\b(?:its?|they|them|their|s?he|his|him|her|d?el[ea]s?|[dn]?isso)\b", re.IGNORECASE)
 _PREPOSITION = r"(?:d[eoa]s?|n[oa]s?|em|para|com|of|for|in|at|on|with)"
 _NAME = r"[A-ZÀ-Ý][\w-]*(?: (?:d[eoa] )?[A-ZÀ-Ý][\w-]*)*"
 _NAME_INSIDE = re.compile(rf"(?<= ){_NAME}(?<! I)")
 _PLACE = r"(?:n[oa]s?|em|in|at)"
+_PERSONAL = re.compile(r"\b(?:s?he|his|him|her|d?el[ea])\b", re.IGNORECASE)
+_ASKS_A_FACT = re.compile(r"(?:what|when|where|how|qual|quando|quant[oa]s?|onde|como)\b", re.IGNORECASE)
+_PLAIN_COUNT = re.compile(
+    r"(?:how many|quant[oa]s) (?P<things>\w+)(?: (?:are there|exist|do we have|existem|h[aá]|temos))?",
+    re.IGNORECASE,
+)
+_THINGS = re.compile(rf"(?:(?:the|[oa]s) )?(?!{_PREPOSITION} )((?:[a-zà-ÿ]{{4,}} )?(?:[a-zà-ÿ]+s|people))")
 LONGEST = 4  # content words; a longer question has a subject of its own
 
 
-def completed(question: str, earlier: Sequence[str]) -> str:
-    """The question as it would be asked alone. `earlier` is the user's questions, oldest first."""
+def completed(
+    question: str, earlier: Sequence[str], depends: Callable[[str, str], bool] = lambda *_: False
+) -> str:
+    """The question as it would be asked alone. `earlier` is the user's questions, oldest first.
+
+    `depends` says whether a question that looks whole is narrowed by a subject.
+    """
     subject = None
     for text in earlier:
-        if not _leans(text):
+        if _leans(text):
+            subject = subject and _changed(subject, _news(text))
+        elif not (subject and depends(text, subject)):
             subject = without_summary_request(text).strip(" ?.!")
-        elif subject and (shorter := _without_replaced(subject, _news(text))) != subject:
-            subject = f"{shorter} {_news(text)}"  # "E da Natura?" changes whom later turns are about
-    if not subject or not _leans(question):
+    if not subject or not (_leans(question) or depends(question, subject)):
         return question
 
     news, names = _news(question), _NAME_INSIDE.findall(subject)
     is_new_topic = names and re.match(r"(?:[oa]s?|the) [a-zà-ÿ]", news)
-    if is_new_topic or _ASKS.match(news) or _PRONOUN.search(news):
-        # A new question on the same thing: a name if the subject has one, else all that it speaks of.
-        return f"{news} ({' '.join(names or filter(topic, subject.split()))})?"
-    return f"{_without_replaced(subject, news)} {news}?"
+    if _ASKS.match(news) and _PLAIN_COUNT.fullmatch(subject) and _PLAIN_COUNT.fullmatch(news):
+        return f"{news}?"
+    if is_new_topic or _ASKS.match(news) or _PRONOUN.search(news) or not _leans(question):
+        return about(news, subject)
+    return f"{_swapped(subject, news) or f'{_without_replaced(subject, news)} {news}'}?"
+
+
+def about(question: str, subject: str) -> str:
+    """A new question on the same thing: a name if the subject has one, else all that it speaks of."""
+    # After "Who manages Ana?", "her phone" may be the manager's.
+    may_be_the_answer = _PERSONAL.search(question) and not _ASKS_A_FACT.match(subject)
+    names = [] if may_be_the_answer else _NAME_INSIDE.findall(subject)
+    return f"{question.strip(' ?.!')} ({' '.join(names or filter(topic, subject.split())) or subject})?"
 
 
 def focus_of(question: str) -> list[str]:
@@ -59,6 +80,25 @@ def _leans(question: str) -> bool:
     # "Is it possible to..." points at nothing.
     points_back = _PRONOUN.search(re.sub(r"(?i)\bit (\w+ ){1,2}(to|that)\b", "", question))
     return bool(points_back) and length < LONGEST and not _NAME_INSIDE.search(question)
+
+
+def _changed(subject: str, news: str) -> str:
+    """The turn "E da Natura?" changes whom later turns are about, and "Who wrote it?" does not."""
+    if _ASKS.match(news) or _PRONOUN.search(news):
+        news = " ".join(_NAME_INSIDE.findall(news))
+    shorter = _without_replaced(subject, news)
+    return _swapped(subject, news) or (subject if shorter == subject else f"{shorter} {news}")
+
+
+def _swapped(subject: str, news: str) -> str | None:
+    """A bare name takes the old one's very place, and a bare plural that of what was counted."""
+    if re.fullmatch(_NAME, news) and (names := list(_NAME_INSIDE.finditer(subject))):
+        start, end = names[-1].span()
+    elif (count := _PLAIN_COUNT.fullmatch(subject)) and (things := _THINGS.fullmatch(news)):
+        (start, end), news = count.span("things"), things[1]
+    else:
+        return None
+    return subject[:start] + news + subject[end:]
 
 
 def _without_replaced(subject: str, news: str) -> str:

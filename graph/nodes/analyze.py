@@ -22,6 +22,7 @@ from ...retrievers.splitting import split_question
 from ...retrievers.summaries import without_summary_request
 from ...retrievers.timing import read_timing
 from ...tools.database import Database
+from ...tools.lookups import loses_scope
 from ..conversation import transcript, withheld
 from ..parts import Parts
 from ..planning.planner import PlanStep, attached, described, plan_by_rule
@@ -55,13 +56,13 @@ def analyze(state: Opening, parts: Parts) -> Update:
     view = None if courtesy else parts.documents(turn)
     databases = [] if courtesy else usable_databases(turn, parts)
     if courtesy:  # not worth a call
-        found = _by_rule(question, turn, view).model_copy(
+        found = _by_rule(question, turn, view, databases).model_copy(
             update={"needs_grounding": False, "language": courtesy[1]}
         )
     else:
         found = parts.assistant.either(
             lambda: _by_model(question, turn, view, databases, parts),
-            lambda: _by_rule(question, turn, view),
+            lambda: _by_rule(question, turn, view, databases),
             "The question was analysed without it.",
         )
 
@@ -141,9 +142,9 @@ def _by_model(
     )
 
 
-def _by_rule(question: str, turn: Turn, view: View | None) -> QuestionAnalysis:
+def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[Database]) -> QuestionAnalysis:
     earlier = [without_courtesies(text) for text in _asked(turn) if not small_talk(text)]
-    standalone = completed(question, earlier)
+    standalone = completed(question, earlier, lambda text, subject: loses_scope(text, subject, databases))
     constraints = read_constraints(standalone, view) if view else None
     kind = _LIST.match(fold(standalone))
     is_list = (

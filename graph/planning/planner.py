@@ -1,7 +1,6 @@
 """Break a question into steps, each for one source."""
 
 from collections.abc import Sequence
-from functools import cache
 from itertools import chain
 
 from pydantic import BaseModel, Field
@@ -10,11 +9,12 @@ from ...core import ModelError
 from ...core.evidence import Source
 from ...index.view import View
 from ...prompts.assistant import Assistant
+from ...retrievers.follow_ups import about
 from ...retrievers.splitting import split_question
 from ...tools.database import Database
 from ...tools.linking import outline
-from ...tools.lookups import statement_for
-from ..sources import rank_sources
+from ...tools.lookups import Statement, loses_scope, statement_for
+from ..sources import is_also_written, rank_sources
 
 MOST_STEPS = 5
 PLAN_TOKENS = 800
@@ -54,24 +54,30 @@ def plan_by_rule(
     if not databases:
         return [PlanStep(source="docs", question=question)], ["docs"]
 
-    @cache
-    def able(text: str) -> set[Source]:
-        return {database.source for database in databases if statement_for(text, database)}
+    def statements(text: str) -> dict[Source, Statement]:
+        return {each.source: found for each in databases if (found := statement_for(text, each))}
 
-    def step(part: str, ranked: list[Source]) -> PlanStep:
-        best: Source = (
-            ranked[0]
-            if ranked[0] == "docs"
-            else next((one for one in ranked if one in able(part)), ranked[0])
-        )
-        return PlanStep(source=best, question=part)
+    def sources(part: str, ranked: list[Source]) -> list[Source]:
+        """A look-up that explains the whole part is always run, and beside it the documents that answer."""
+        able = statements(part)
+        if not (best := next((one for one in (*ranked, *able) if one in able), None)):
+            return ranked[:1]
+        if ranked[0] == "docs":
+            return ["docs", best]
+        is_exact = able[best].is_saved or able[best].is_count
+        return [best, "docs"] if view and not is_exact and is_also_written(part, view) else [best]
 
-    parts = split_question(question, lambda part: bool(able(part)))
-    rankings = {
-        part: rank_sources(part, view, databases)
-        for part in (parts if parts and not able(question) else [question])
-    }
-    steps = [step(part, ranked) for part, ranked in rankings.items()]
+    def scoped(part: str) -> str:
+        beside = [other for other in parts if other != part and loses_scope(part, other, databases)]
+        return about(part, " ".join(other.strip("?") for other in beside)) if beside else part
+
+    parts = [] if statements(question) else split_question(question, lambda part: bool(statements(part)))
+    rankings = {part: rank_sources(part, view, databases) for part in map(scoped, parts or [question])}
+    steps = [
+        PlanStep(source=source, question=part)
+        for part, ranked in rankings.items()
+        for source in sources(part, ranked)
+    ]
     own: list[Source] = [each.source for each in steps]
     return steps, list(dict.fromkeys(chain(own, *rankings.values())))
 

@@ -1,9 +1,12 @@
 import pytest
 
 from lastro.core import Settings
+from lastro.graph.planning.planner import plan_by_rule
 from lastro.graph.sources import rank_sources
 from lastro.index import Index
+from lastro.retrievers.follow_ups import completed
 from lastro.tools.linking import meanings
+from lastro.tools.lookups import loses_scope, statement_for
 from support.company import graph_database, sql_database
 
 
@@ -28,6 +31,9 @@ def view(handbook_home):
         ("Como funciona o reembolso de despesas?", "docs"),
         ("Who approves expenses?", "docs"),
         ("Does the company offer a dental plan?", "docs"),
+        ("What is the maximum amount for meals?", "docs"),
+        ("Which expenses are not reimbursed?", "docs"),
+        ("Are meal expenses reimbursed?", "docs"),
         ("how much did Ana spend on meals?", "sql"),
         ("Quanto a Ana gastou com refeições?", "sql"),
         ("What is the average amount of hotel expenses?", "sql"),
@@ -64,3 +70,65 @@ def test_the_encoder_is_not_used_when_words_settle_it(view, databases, monkeypat
 
     assert rank_sources("How many employees are in Recife?", view, databases)[0] == "sql"
     assert rank_sources("Qual é o teto para refeições?", view, databases)[0] == "docs"
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "Which of the finance team's expenses last month broke the meal policy?",
+        "Quais despesas do time financeiro no mês passado violaram a política de refeições?",
+    ],
+)
+def test_a_table_whose_rows_are_asked_for_is_listed(view, databases, question):
+    assert "sql" in rank_sources(question, view, databases)
+
+
+def test_a_name_in_a_table_and_a_document_asks_both(view, tmp_path):
+    script = "CREATE TABLE clients (name TEXT); INSERT INTO clients VALUES ('Tatu Orbital'), ('Lontra');"
+    clients = [sql_database(tmp_path, script)]
+
+    for name, sources in (("Tatu Orbital", ["sql", "docs"]), ("Lontra", ["sql"])):
+        assert [step.source for step in plan_by_rule(f"Who is {name}?", view, clients)[0]] == sources
+
+
+def description(question, databases):
+    return next((found.description for each in databases if (found := statement_for(question, each))), None)
+
+
+@pytest.mark.parametrize(
+    ("question", "descriptions"),
+    [
+        ("How many expenses and how many projects does Ana Souza have?", [None, None]),
+        ("Who is Rita Vaz and how many movies?", ["Rita Vaz", None]),
+        ("Who is Rita Vaz? How many movies are there?", ["Rita Vaz", "Count of movies"]),
+        ("How many expenses and how many projects are there?", ["Count of expenses", "Count of projects"]),
+    ],
+)
+def test_a_count_keeps_the_scope_of_the_part_beside_it(databases, question, descriptions):
+    steps, _ = plan_by_rule(question, None, databases)
+
+    assert [description(step.question, databases) for step in steps] == descriptions
+
+
+@pytest.mark.parametrize(
+    ("turns", "expected"),
+    [
+        (["expenses of Ana Souza", "How many expenses?"], None),
+        (["expenses of Ana Souza", "And how many expenses?"], None),
+        (["expenses of Ana Souza", "How many expenses?", "How many projects?"], None),
+        (["How many rejected expenses are there?", "And projects?"], None),
+        (["expenses of Ana Souza", "How many expenses are there?"], "Count of expenses"),
+        (["How long must a password be?", "How many expenses?"], "Count of expenses"),
+        (["How many expenses are there?", "And projects?"], "Count of projects"),
+        (["How many expenses are there?", "And projects?", "And how many movies?"], "Count of movies"),
+        (["Who directed The Harbour Again?", "And The Harbour?", "Who wrote it?"], "Wrote The Harbour"),
+        (["Who directed The Harbour?", "Who wrote it?", "When was it released?"], "The Harbour"),
+        (["Who does Ivo Paz follow?", "And Lia Luz?"], "Lia Luz: follows"),
+        (["When was Ana Souza hired?", "What is her phone?"], "Ana Souza"),
+        (["Who manages João Lima?", "What is her phone?"], None),
+    ],
+)
+def test_a_follow_up_keeps_its_subject(databases, turns, expected):
+    question = completed(turns[-1], turns[:-1], lambda text, subject: loses_scope(text, subject, databases))
+
+    assert description(question, databases) == expected

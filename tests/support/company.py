@@ -49,9 +49,9 @@ def sql_database(folder, script=SQL, **settings):
     return SQLDatabase(Settings(home=folder, sql_url=f"sqlite:///{folder / 'company.sqlite'}", **settings))
 
 
-def graph_database(folder, **settings):
+def graph_database(folder, files=GRAPH, **settings):
     (folder / "csv").mkdir()
-    for name, text in GRAPH.items():
+    for name, text in files.items():
         (folder / "csv" / name).write_text(text, "utf-8")
     load_graph(folder / "csv", settings := Settings(home=folder, **settings))
     return open_graph(settings)

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ...core import Settings
+from ...core import QueryError, Settings
 from ..schema import Link, Schema, Table
 from . import shapes
 from .backend import Graph, Rows
@@ -116,6 +116,8 @@ class EmbeddedGraph(Graph):
             return opened
 
     def _execute(self, query: Query, parameters: Mapping[str, Any], limit: int) -> Rows:
+        if any(token.mark == "CALL" for token in query):
+            raise QueryError("CALL is not supported on the embedded graph. Use MATCH ... RETURN.")
         opened, written = self._open(), column_names(query)
         text, values = translate(query, parameters, opened.tables, limit)
         try:

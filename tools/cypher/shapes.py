@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from ...core.plain import plain
 from ..schema import Column
+from ..secret_columns import is_secret
 
 _LONGEST_VALUE = 100
 _EXAMPLES = 3
@@ -38,5 +39,6 @@ def column(name: str, type_name: str, sample: Iterable[Mapping[str, Any]], is_ke
     kind = _KINDS.get(type_name, "other")
     counts = Counter(str(plain(row[name])) for row in sample if row.get(name) is not None)
     values = [value for value, _ in counts.most_common() if 0 < len(value) <= _LONGEST_VALUE]
+    values = [] if is_secret(name) else values
     shown = values if kind == "text" else values[:_EXAMPLES]
     return Column(name=name, type=type_name, kind=kind, is_key=is_key, values=tuple(shown))

@@ -6,7 +6,7 @@ from ...core.language import detect_language
 from ..database import Database
 from ..schema import Column, Link, Table, Value
 from .lexicon import Lexicon, lexicon_of
-from .names import naming_columns
+from .names import name_words, naming_columns
 from .senses import Sense, senses_by_spelling, senses_of
 from .tables import central_tables, pick_tables
 
@@ -130,13 +130,31 @@ def _values(senses: Sequence[Sense], tables: Sequence[Table], database: Database
         return []
     quoted = {table.name: table.quoted for table in tables}
     ranked: list[tuple[int, Value]] = []
-    for mention in dict.fromkeys(sense.mention for sense in senses if sense.mention):
+    named = (s.mention for s in senses if s.mention and not _spells_a_column(s, senses, tables))
+    for mention in dict.fromkeys(named):
         ranked += enumerate([value for value in mention.values if value.table in quoted][:4])
     return [
         _one_line(f"{quoted[value.table]}.{database.quote(value.column)}", 400)
         + f" = {_literal(value.stored, 200)}"
         for value in dict.fromkeys(value for _, value in sorted(ranked, key=lambda item: item[0]))
     ]
+
+
+def _spells_a_column(sense: Sense, senses: Sequence[Sense], tables: Sequence[Table]) -> bool:
+    """In "independence year", the first word is half of `IndepYear`, and not the city of that name."""
+    if sense.token.is_capital or (sense.mention and len(sense.mention.span) > 1):
+        return False
+    asked = {other.at: other.token.word for other in senses}
+    pairs = [(asked.get(at, ""), asked.get(at + 1, "")) for at in (sense.at - 1, sense.at)]
+    # "The meal type" may well want the value 'meal' of `meal_type` or of a column beside it.
+    holders = {value.table for value in sense.mention.values} if sense.mention else set()
+    names = [name_words(c.name) for table in tables if table.name not in holders for c in table.columns]
+    return any(
+        len(name) == 2
+        and all(len(part) > 2 and word.startswith(part) for word, part in zip(pair, name, strict=True))
+        for pair in pairs
+        for name in names
+    )
 
 
 def _comment(comment: str) -> str:

@@ -7,6 +7,11 @@ from typing import NamedTuple
 from ...core.text import fold
 
 _TOKEN = re.compile(r"[^\W_]+(?:(?:\+\+|#)(?!\w))?")
+# Of folded words, each after one space.
+COUNTING = (
+    r"how many|(?:count (?:the )?)?(?:total )?number of|(?:total )?count(?: of)?|quant[oa]s"
+    r"|(?:conte (?:o |a )?)?(?:numero|quantidade) (?:total )?de|conte"
+)
 # They say what to do with rows, and not which rows.
 OPERATIONS = frozenset(
     """all average avg count each every find give greatest highest largest least list lowest max maximum mean

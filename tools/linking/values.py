@@ -9,7 +9,8 @@ from ..database import Database
 from ..schema import Value
 from .lexicon import Lexicon, Phrase, key, lexicon_of
 from .meanings import similarities
-from .names import FUNCTION, singulars
+from .names import FUNCTION, naming_columns, singulars
+from .people import is_of_people
 from .question import OPERATIONS, Token, composed, tokens_of
 
 _LONGEST = 12  # words of a value
@@ -53,6 +54,12 @@ def translated_mentions(places: Mapping[int, Token], lexicon: Lexicon) -> dict[i
     }
 
 
+def names_a_person(value: Value, lexicon: Lexicon) -> bool:
+    """Such a name has no plural, and only such a name can be cut to its first or last word."""
+    table = lexicon.tables.get(value.table)
+    return bool(table and is_of_people(table) and value.column in (c.name for c in naming_columns(table)))
+
+
 def _mention(
     tokens: list[Token], span: range, lexicon: Lexicon, searched: dict[Phrase, list[Value]]
 ) -> Mention | None:
@@ -69,7 +76,8 @@ def _mention(
     if values:
         return Mention(span, tuple(dict.fromkeys(values)), "whole")
     for form in sorted(singulars(phrase[-1])):
-        if values := lexicon.values.get((*phrase[:-1], form)):
+        stored = lexicon.values.get((*phrase[:-1], form), ())
+        if values := [value for value in stored if not names_a_person(value, lexicon)]:
             return Mention(span, tuple(values), "plural")
     if len(part) == 1 and part[0].is_capital and (values := lexicon.short_names.get(phrase[0])):
         # Beside another capital it is part of someone else's name.

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..linking.lexicon import Lexicon
 from ..linking.names import naming_columns, singulars
 from ..linking.question import Token
-from ..linking.values import Mention
+from ..linking.values import Mention, names_a_person
 from ..schema import Column, Table
 
 _CALLED = frozenset({"named", "called", "titled", "chamado", "chamada", "intitulado"})
@@ -36,6 +36,8 @@ def _anchors(mention: Mention, lexicon: Lexicon) -> list[Anchor]:
         return []
     found: dict[tuple[str, str], list[str]] = {}
     for value in mention.values:
+        if mention.form == "short" and not names_a_person(value, lexicon):
+            continue
         if table := lexicon.tables.get(value.table):
             columns = [*naming_columns(table), *_own_key(table, lexicon)]
             # Where the sample is partial, a first name may be someone else's too.

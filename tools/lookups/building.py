@@ -6,34 +6,38 @@ from typing import Any
 from ..database import Database
 from ..linking.names import name_words, naming_columns
 from ..schema import Column, Table
+from ..secret_columns import is_secret
 from .anchors import Anchor
-from .edges import Edge, Step
+from .describing import description_of
+from .edges import Step
 from .reading import Reading
 from .statement import Statement
 
 _MOST_COLUMNS = 40
 
 
-def build_statement(reading: Reading, database: Database) -> Statement:
+def build_statement(reading: Reading, database: Database, language: str | None) -> Statement | None:
+    """None if there is nothing to show, or rows of one name cannot be told apart."""
+    description = description_of(reading, language)
     table, anchor, edge, is_sql = reading.table, reading.anchor, reading.edge, database.source == "sql"
     if anchor is None:
         count = f"count(*) AS {database.quote('_'.join(['number_of', *name_words(table.name)]))}"
         query = (
             f"SELECT {count} FROM {table.quoted}" if is_sql else f"MATCH (n:{table.quoted}) RETURN {count}"
         )
-        return Statement(query, {}, f"Count of {table.name}")
+        return Statement(query, {}, description, is_count=True)
 
     steps = edge.steps if edge else ()
     aliases = ["named", "via", "found"] if len(steps) == 2 else ["named", "found"][: len(steps) + 1]
     shown = {column.name: (aliases[-1], column) for column in _shown(reading)}
-    if edge and len(anchor.names) < len(naming_columns(anchor.table)):
-        # A first name alone may fit several rows, so say whose each neighbour is.
-        shown |= {f"{anchor.table.name} {c.name}": ("named", c) for c in naming_columns(anchor.table)}
+    if not shown or (owners := _owners(anchor, database) if edge else []) is None:
+        return None
+    shown = {f"{anchor.table.name} {column.name}": ("named", column) for column in owners} | shown
     quote = database.quote
     selected = ", ".join(f"{alias}.{quote(c.name)} AS {quote(name)}" for name, (alias, c) in shown.items())
 
     where, parameters = _filter(anchor, database)
-    order = f" ORDER BY {quote(next(iter(shown)))}" if edge else ""
+    order = f" ORDER BY {', '.join(map(quote, list(shown)[: len(owners) + 1]))}" if edge else ""
     if is_sql:
         source, distinct = _joins(anchor.table, steps, aliases, database), "DISTINCT " * (len(steps) == 2)
         query = f"SELECT {distinct}{selected} FROM {source} WHERE {where}{order}"
@@ -41,7 +45,25 @@ def build_statement(reading: Reading, database: Database) -> Statement:
         query = (
             f"MATCH {_pattern(anchor.table, steps, table, database)} WHERE {where} RETURN {selected}{order}"
         )
-    return Statement(query, parameters, _description(anchor, edge))
+    return Statement(query, parameters, description)
+
+
+def _owners(anchor: Anchor, database: Database) -> list[Column] | None:
+    """The columns that say whose each neighbour is, if several rows have the name. None if none can."""
+    names = naming_columns(anchor.table)
+    keys = [column for column in anchor.table.columns if column.is_key and not is_secret(column.name)]
+    is_partial = len(anchor.names) < len(names)  # a first name alone
+    if len(keys) == 1 and len(anchor.names.get(keys[0].name, ())) == 1:
+        return []
+    where, parameters = _filter(anchor, database)
+    query = (
+        f"SELECT count(*) FROM {anchor.table.quoted} named WHERE {where}"
+        if database.source == "sql"
+        else f"MATCH (named:{anchor.table.quoted}) WHERE {where} RETURN count(*)"
+    )
+    if database.run(query, parameters)["rows"][0][0] < 2:
+        return []
+    return list(dict.fromkeys([*names * is_partial, *keys])) or None
 
 
 def _filter(anchor: Anchor, database: Database) -> tuple[str, dict[str, Any]]:
@@ -57,8 +79,9 @@ def _shown(reading: Reading) -> list[Column]:
     table, names = reading.table, naming_columns(reading.table)
     if reading.columns or (reading.edge and names):
         return list(dict.fromkeys([*names, *reading.columns]))
-    readable = [column for column in table.columns if column.kind != "other"]  # no pictures or vectors
-    return list(dict.fromkeys([*names, *(readable or table.columns)]))[:_MOST_COLUMNS]
+    public = [column for column in table.columns if not is_secret(column.name)]
+    readable = [column for column in public if column.kind != "other"]  # no pictures or vectors
+    return list(dict.fromkeys([*names, *(readable or public)]))[:_MOST_COLUMNS]
 
 
 def _joins(table: Table, steps: Sequence[Step], aliases: Sequence[str], database: Database) -> str:
@@ -77,20 +100,3 @@ def _pattern(table: Table, steps: Sequence[Step], target: Table, database: Datab
         line = f"-[:{database.quote(step.link.name)}]-"
         text += (f"{line}>" if step.is_forward else f"<{line}") + f"(found:{target.quoted})"
     return text
-
-
-def _description(anchor: Anchor, edge: Edge | None) -> str:
-    named = f"{anchor.table.name} '{' '.join(stored[0] for stored in anchor.names.values())}'"
-    if edge is None:
-        return named
-    link, is_forward = edge.steps[0]
-    if len(edge.steps) == 2:
-        return f"{edge.target} linked to {named} through {link.start}"
-    start, end = (named, edge.target) if is_forward else (edge.target, named)
-    if link.name:
-        return f"{start} {link.name} {end}"
-    return (
-        f"{end}: the {link.keys[0][0]} of {start}"
-        if is_forward
-        else f"{start} whose {link.keys[0][0]} is {end}"
-    )

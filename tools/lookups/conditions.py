@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 
 from ...core.language import detect_language
 from ..linking.names import FUNCTION
-from ..linking.question import Token
+from ..linking.question import COUNTING, Token
 from .wording import PLAIN
 
 # Each phrase counts for the first that it fits.
@@ -26,17 +26,17 @@ _CONDITIONS = {
     "last": r"last|latest|newest|ultim[oa]s?",
     "not": r"not|no|\w+n t|never|without|except|excluding|other than|none|nao|nunca|sem|exceto|nenhuma?",
     "average": r"average|avg|mean|medi[oa]",
-    "count": r"how many|number of|count|quant[oa]s|(?:numero|quantidade) de",
+    "count": COUNTING,
     "each": r"each|per|cada",
     "or": r"or|ou",
     "when": r"when|quando",
     "where": r"where|onde",
     "why": r"why|por que|porque",
-    "may": r"may|should|must|allowed|(?<!^)can|pode|podem|posso|deve|devem",
+    "may": r"may|should|must|allowed|(?:can|could)(?! you)|pode|podem|posso|deve|devem",
     "own": r"my|mine|meus?|minhas?",
 }
 _AMOUNT = r"how much|quanto|total|sum|soma"  # often left unsaid, so it decides nothing
-_SKIPPED = FUNCTION | PLAIN | {"_"}
+_SKIPPED = FUNCTION | PLAIN | {"_", "can", "could"}
 
 
 def conditions_in(tokens: Sequence[Token], slots: Collection[int]) -> tuple[set[str], list[int]]:

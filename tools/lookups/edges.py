@@ -9,9 +9,10 @@ from ..linking.question import Token
 from ..schema import Link, Table
 
 _BY = frozenset({"by", "por", "pelo", "pela"})
-_PREPOSITIONS = frozenset({"to", "of", "in", "for", "with", "on", "at", "a", "de", "em", "para", "com"})
+PREPOSITIONS = frozenset({"to", "of", "in", "for", "with", "on", "at", "a", "de", "em", "para", "com"})
 _HAVING = frozenset({"s", "has", "have", "tem"})
 _KEY_WORDS = frozenset({"id", "code", "key", "fk", "cod", "codigo"})
+_BELONGING = frozenset({"member", "belongs", "part", "membro", "pertence", "parte"})
 
 
 class Step(NamedTuple):
@@ -31,6 +32,11 @@ class Edge(NamedTuple):
     @property
     def target(self) -> str:
         return self.steps[-1].target
+
+    @property
+    def is_belonging(self) -> bool:
+        """Whether it is what a bare "in" or "on" means, as MEMBER_OF is and LEADS is not."""
+        return len(self.steps) == 1 and len(self.role) == 1 and self.role[0] in _BELONGING
 
     @property
     def is_to_one(self) -> bool:
@@ -72,6 +78,10 @@ def _is_junction(table: Table, links: Sequence[Link]) -> bool:
     return keys == joining or (len(others) <= 2 and not naming_columns(table))
 
 
+def link_words(link: Link) -> list[str]:
+    return [word for word in name_words(_name(link)) if word not in _KEY_WORDS]
+
+
 def _name(link: Link) -> str:
     return link.name or link.keys[0][0]
 
@@ -83,10 +93,10 @@ def _role(name: str, ends: Sequence[str], lexicon: Lexicon) -> tuple[str, ...]:
 
 def _start_acts(link: Link) -> bool:
     """True of REPORTS_TO and `liked_id`. False of MANAGED_BY, HAS_MANAGER and `manager_id`."""
-    found = [word for word in name_words(_name(link)) if word not in _KEY_WORDS] or [""]
+    found = link_words(link) or [""]
     if found[-1] in _BY or found[0] in _HAVING:
         return False
-    if found[-1] in _PREPOSITIONS or found[-1].endswith(("ed", "s")):
+    if found[-1] in PREPOSITIONS or found[-1].endswith(("ed", "s")):
         return True
     return bool(link.name) and not found[-1].endswith(("er", "or"))
 
@@ -101,9 +111,7 @@ def is_actor(tokens: Sequence[Token], name: range, role: int) -> bool:
     is_passive = bool(after & _BY) or words[0] in _BY
     if role < name.start:
         # "A quem se reporta Ana?" puts its subject last.
-        return is_passive != (
-            words[0] in _PREPOSITIONS | _BY and words[1] in ("quem", "que", "qual", "quais")
-        )
+        return is_passive != (words[0] in PREPOSITIONS | _BY and words[1] in ("quem", "que", "qual", "quais"))
     if _HAVING & set(words[name.stop : role]):
         return False  # "Ana's manager"
     if words[role].endswith(("er", "or", "ers", "ors")) and role == name.stop and not after:

@@ -12,11 +12,11 @@ from ..database import Database
 from ..linking.lexicon import lexicon_of
 from ..linking.meanings import word_similarities
 from ..linking.question import Token, composed, tokens_of
-from ..linking.values import mentions_in
+from ..linking.values import mentions_in, names_a_person
 from .saved import Parameter
+from .units import with_units
 from .wording import may_be_translated
 
-_CURRENCY = re.compile(r" (?:reais|d[oó]lares|dollars|euros)\b")
 _MOST_TRANSLATED = 300  # values of one column
 _SAME, _MARGIN = 0.9, 0.05  # cosines
 
@@ -24,6 +24,7 @@ _SAME, _MARGIN = 0.9, 0.05  # cosines
 class Filler(NamedTuple):
     span: range  # of the question's tokens
     value: Any
+    units: frozenset[str] = frozenset()
 
 
 def fillers_for(parameter: Parameter, question: str, database: Database) -> list[Filler]:
@@ -37,7 +38,7 @@ def fillers_for(parameter: Parameter, question: str, database: Database) -> list
         return numbers
     found = list(_stored(parameter, question, database)) or list(_quoted(text, tokens))
     found = found or numbers or list(_translated(parameter, tokens, database))
-    return [Filler(span, [value]) for span, value in found] if parameter.sign == "in" else found
+    return [f._replace(value=[f.value]) for f in found] if parameter.sign == "in" else found
 
 
 def _span(tokens: Sequence[Token], start: int, end: int) -> range:
@@ -63,9 +64,10 @@ def _numbers(text: str, tokens: Sequence[Token]) -> Iterator[Filler]:
             # "1.500" is read as the question's language writes it.
             value = (min if decimal_mark in text[figure.start : figure.end] else max)(figure.values)
             value *= -1 if re.search(r"(?:^|\s)-$", text[: figure.start]) else 1
-            currency = _CURRENCY.match(text, figure.end)
-            span = _span(tokens, figure.start, currency.end() if currency else figure.end)
-            yield Filler(span, int(value) if value == int(value) else float(value))
+            digits = re.compile(r"\d").search(text, figure.start, figure.end)
+            start, end, units = with_units(text, digits.start() if digits else figure.start, figure.end)
+            span = _span(tokens, start, end)
+            yield Filler(span, int(value) if value == int(value) else float(value), units)
 
 
 def _stored(parameter: Parameter, question: str, database: Database) -> Iterator[Filler]:
@@ -74,6 +76,7 @@ def _stored(parameter: Parameter, question: str, database: Database) -> Iterator
             value.stored
             for value in mention.values
             if not parameter.columns or (value.table, value.column) in parameter.columns
+            if mention.form != "short" or names_a_person(value, lexicon_of(database))
         }
         if len(stored) == 1:
             yield Filler(mention.span, stored.pop())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from itertools import islice, product
+from typing import Any
 
 from ...core.settings import SavedQuery
 from ...core.terms import topic
@@ -13,6 +14,7 @@ from .filling import Filler, fillers_for
 from .paraphrase import Wording, likeness
 from .saved import PLACEHOLDER, parameter_of, saved_for
 from .statement import Statement
+from .units import with_units
 
 _MOST_WORDS, _MOST_FILLINGS, _EXAMPLES = 60, 24, 3
 _MARGIN, _RELATED = 0.02, 0.3  # cosines
@@ -57,7 +59,14 @@ def _fits(
     parameters = {
         name: parameter_of(name, query, database) for name in PLACEHOLDER.findall(saved.questions[0])
     }
-    options = [fillers_for(parameter, question, database) for parameter in parameters.values()]
+    options = [
+        [
+            filler
+            for filler in fillers_for(parameter, question, database)
+            if filler.units <= _units(name, saved)
+        ]
+        for name, parameter in parameters.items()
+    ]
     context = PLACEHOLDER.sub(r"\1", " ".join((saved.description, *saved.questions)))
     for choice in islice(product(*options), _MOST_FILLINGS):
         fillers = dict(zip(parameters, choice, strict=True))
@@ -75,10 +84,26 @@ def _fits(
             ):
                 continue
             if score := likeness(asked, example, context, lexicon_of(database)):
-                yield score, Statement(query, values, saved.description, is_saved=True)
+                yield score, Statement(query, values, _description(saved, values), is_saved=True)
+
+
+def _units(name: str, saved: SavedQuery) -> set[str]:
+    """Those that the examples write beside this parameter."""
+    marks = (
+        (text, mark) for text in saved.questions for mark in PLACEHOLDER.finditer(text) if mark[1] == name
+    )
+    return {unit for text, mark in marks for unit in with_units(text, *mark.span()).units}
+
+
+def _description(saved: SavedQuery, values: Mapping[str, Any]) -> str:
+    filled = (f"{name}: {value[0] if isinstance(value, list) else value}" for name, value in values.items())
+    return f"{saved.description.rstrip('.')} ({', '.join(filled)})" if values else saved.description
 
 
 def _example(text: str) -> Wording:
+    for mark in reversed(list(PLACEHOLDER.finditer(text))):  # a unit is part of its value
+        start, end, _ = with_units(text, *mark.span())
+        text = text[:start] + mark[0] + text[end:]
     tokens: list[Token] = []
     slots = {}
     for number, part in enumerate(PLACEHOLDER.split(text)):

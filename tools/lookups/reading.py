@@ -1,16 +1,18 @@
 """Read a question as a look-up. A reading counts only if it explains every word."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from ...core.language import detect_language
 from ..database import Database
 from ..linking.lexicon import Lexicon, lexicon_of
 from ..linking.names import naming_columns, singulars
+from ..linking.people import answers_who, is_of_people
 from ..linking.question import Token, composed, tokens_of
 from ..linking.values import mentions_in
 from ..schema import Column, Table
+from ..secret_columns import is_secret
 from .anchors import Anchor, anchors_in, introduces, is_plural
 from .columns import asked_columns
 from .edges import Edge, edges_from, is_actor
@@ -24,6 +26,8 @@ _RELATING = frozenset(
     """in on at for from by with to has have does did are were em na no nas nos com para por pelo pela tem
     esta estao sao fica ha all todos todas""".split()  # noqa: SIM905
 )
+_WHO = frozenset({"who", "whom", "quem"})
+_WITHIN = frozenset({"in", "on", "em", "no", "na"})
 
 Words = dict[int, str]  # by their place in the question, spelled as the schema spells them
 
@@ -36,6 +40,7 @@ class Reading:
     anchor: Anchor | None = None
     columns: tuple[Column, ...] = ()
     edge: Edge | None = None
+    called: str = ""  # the question's own words for the rows of `table`
 
 
 def read_question(question: str, database: Database) -> Reading | None:
@@ -84,11 +89,12 @@ def _counts(tokens: list[Token], content: Words, lexicon: Lexicon) -> Iterator[R
     if not counting or not words or after & {"me", "i", "you", "us", "with", "by", "for", "to", "from", "a"}:
         return
     if translated := _translated(tokens, words, lexicon, None):
-        for table in lexicon.schema.tables:
+        # A view named "invoices" may have a row for each of their lines.
+        for table in (table for table in lexicon.schema.tables if not table.is_view):
             name = lexicon.words_of(table.name)
             glued = singulars("".join(translated.values())) & singulars("".join(name))
             if glued or (len(name) == len(translated) and _naming(translated, name) == translated.keys()):
-                yield Reading(table)
+                yield Reading(table, called=_as_typed(tokens, words))
 
 
 def _naming(words: Words, name: Sequence[str]) -> set[int]:
@@ -115,8 +121,23 @@ def _around(
         for e in edges_from(anchor.table.name, lexicon)
         if _follows(e, anchor, tokens, words, rivals, lexicon)
     ]
+    outside = {token.word for at, token in enumerate(tokens) if at not in anchor.span}
+    if outside & _WITHIN and not words and outside & _WHO and not rivals:
+        edges = [e for e in edges_from(anchor.table.name, lexicon) if _leads_to_members(e, lexicon)]
+    elif outside & _WITHIN:
+        edges = [edge for edge in edges if edge.is_belonging] or edges
     passed = {edge.steps[0].target for edge in edges if len(edge.steps) == 2}
-    yield from (Reading(lexicon.tables[e.target], anchor, edge=e) for e in edges if e.target not in passed)
+    for edge in (edge for edge in edges if edge.target not in passed):
+        called = _as_typed(tokens, _naming(words, lexicon.words_of(edge.target)))
+        yield Reading(lexicon.tables[edge.target], anchor, edge=edge, called=called)
+
+
+def _as_typed(tokens: list[Token], places: Iterable[int]) -> str:
+    return " ".join(tokens[at].text.lower() for at in sorted(places))
+
+
+def _leads_to_members(edge: Edge, lexicon: Lexicon) -> bool:
+    return edge.is_belonging and not edge.steps[0].is_forward and is_of_people(lexicon.tables[edge.target])
 
 
 def _facts(anchor: Anchor, tokens: list[Token], words: Words, lexicon: Lexicon) -> tuple[Column, ...] | None:
@@ -125,10 +146,12 @@ def _facts(anchor: Anchor, tokens: list[Token], words: Words, lexicon: Lexicon) 
     columns = asked_columns({at: w for at, w in words.items() if w not in _KINDS}, anchor.table, tokens)
     if columns is None or (kinds and not (len(columns) == 1 and columns[0].kind in kinds)):
         return None
+    outside = {token.word for at, token in enumerate(tokens) if at not in anchor.span}
+    if any(is_secret(c.name) or (outside & _WHO and not answers_who(c)) for c in columns):
+        return None
     # "Who is in Rio?" and "names in Rio" ask for something other than Rio's own row.
     if not columns:
-        outside = {token.word for at, token in enumerate(tokens) if at not in anchor.span}
-        is_belonging = outside & {"who", "quem"} and outside & {"of", "de", "do", "da", "s"}
+        is_belonging = outside & _WHO and outside & {"of", "de", "do", "da", "s"}
         return None if is_belonging or outside & _RELATING else ()
     asked = {column.name for column in columns}
     # A foreign key is followed, since its number would tell the reader nothing.

@@ -10,3 +10,4 @@ class Statement:
     parameters: dict[str, Any]
     description: str  # what its rows are, so that a reader can tell whether the question was understood
     is_saved: bool = False
+    is_count: bool = False  # of a whole table

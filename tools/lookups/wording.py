@@ -7,23 +7,20 @@ from ...core.terms import stem
 from ..linking.lexicon import Lexicon
 from ..linking.meanings import similarities
 from ..linking.names import FUNCTION, roots, singulars
-from ..linking.question import OPERATIONS, Token
+from ..linking.question import COUNTING, OPERATIONS, Token
 from ..schema import Table
 from .edges import edges_from
 
 # Every other word, down to "not", "or" and "than", must be found in the schema.
 PLAIN = frozenset(
     """what which who whom is are was were do does did has have the a an of in on at for to by from with s
-    there we our me us i you can could please all list show give find tell return get about named called
+    there we our me us i you please all list show give find tell return get about named called
     titled known information info facts qual quais quem que o os as e sao foi foram era esta estao fica ficam
     de da dos das em no na nos nas ao aos para por pelo pela com um uma se tem ha existem temos todos todas
     liste listar mostre mostrar encontre retorne diga fale sobre favor chamado chamada intitulado dados
     informacoes""".split()  # noqa: SIM905
 )
-_COUNT = re.compile(
-    r"\b(?:how many|(?:count (?:the )?)?(?:total )?number of|(?:total )?count(?: of)?|quant[oa]s"
-    r"|(?:conte (?:o |a )?)?(?:numero|quantidade) (?:total )?de|conte)\b"
-)
+_COUNT = re.compile(rf"\b(?:{COUNTING})\b")
 _AROUND_A_COUNT = frozenset({"total", "exist", "altogether", "listed", "database", "existe", "todo"})
 _FEMININE = re.compile(r"(?:ora|aria|una|iza)s?$|izes$")  # "cantoras" are only some of the singers
 _SAME_NOUN, _SAME_VERB, _SAME_ALONE, _COGNATE, _MARGIN = 0.9, 0.95, 0.85, 0.8, 0.04  # cosines
@@ -44,6 +41,8 @@ def is_plain(tokens: Sequence[Token], at: int, language: str | None) -> bool:
     word = tokens[at].word
     if word == "no":
         return language == "pt"
+    if word in ("can", "could"):  # a courtesy in "can you list", and a condition in "can we have"
+        return [token.word for token in tokens[at + 1 : at + 2]] == ["you"]
     if word == "e":
         return tokens[at].text.lower() == "é" or (at > 0 and tokens[at - 1].word in ("qual", "quem", "que"))
     return word in PLAIN

@@ -9,7 +9,7 @@ MAX_CELL = 10_000
 _CUT = "… [cut]"
 
 
-def cell(value: Any) -> Any:
+def plain_cell(value: Any) -> Any:
     if isinstance(value, bytes | bytearray | memoryview):
         value = value[:MAX_CELL]
     value = plain(value)
@@ -17,5 +17,5 @@ def cell(value: Any) -> Any:
     return text[:MAX_CELL] + _CUT if isinstance(text, str) and len(text) > MAX_CELL else value
 
 
-def is_cut(value: Any) -> bool:
+def was_shortened(value: Any) -> bool:
     return isinstance(value, str) and len(value) > MAX_CELL

@@ -18,9 +18,10 @@ from .address import server_at
 from .allow_lists import restricted
 from .binding import bound
 from .catalog import Relation
-from .cells import MAX_CELL, is_cut
+from .cells import MAX_CELL, was_shortened
 from .confinement import Confinement, UnknownNameError
 from .guard import guarded
+from .quoted_names import with_strict_names
 from .sampling import looked_up, sampled
 from .statement import written
 
@@ -56,9 +57,13 @@ class SQLDatabase(Database):
         except UnknownNameError:  # it may have been created a moment ago
             pieces = self._confinement(read_after=asked_at).confined(pieces, tree)
         sql, values = bound(pieces, parameters or {}, self._grammar, self._server.parameter_style)
+        if self._grammar == "sqlite" and (strict := with_strict_names(pieces, tree)) != pieces:
+            # Only compiled, since the result's columns are named as the query spells them.
+            checked, _ = bound(strict, parameters or {}, self._grammar, self._server.parameter_style)
+            self._server.fetch(f"EXPLAIN {checked}", values, 1, self.settings.query_timeout)
         cap = self.settings.max_rows
         columns, rows = self._server.fetch(sql, values, cap + 1, self.settings.query_timeout)
-        if any(is_cut(value) for row in rows[:cap] for value in row):
+        if any(was_shortened(value) for row in rows[:cap] for value in row):
             warn(f"Values longer than {MAX_CELL:,} characters were cut.")
         return Result(query=written(pieces), columns=columns, rows=rows[:cap], truncated=len(rows) > cap)
 

@@ -10,7 +10,7 @@ from sqlalchemy import URL, Connection, Engine, create_engine
 from ...core.errors import LastroError, QueryError
 from .binding import Values
 from .catalog import Catalog
-from .cells import cell
+from .cells import plain_cell
 from .postgres_catalog import postgres_catalog
 from .server import Rows, Server
 
@@ -56,7 +56,9 @@ class Postgres(Server):
             declared.execute(sql.encode(), values or None)
             for name in _AS_TEXT:
                 reader.adapters.register_loader(name, TextLoader)
-            rows = [[cell(value) for value in row] for row in reader.stream(f"FETCH {limit} FROM lastro")]
+            rows = [
+                [plain_cell(value) for value in row] for row in reader.stream(f"FETCH {limit} FROM lastro")
+            ]
             return [column.name for column in declared.description or []], rows
 
     def _cancel(self, driver: Any) -> None:

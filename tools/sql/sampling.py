@@ -1,6 +1,5 @@
 """Read a few rows of each table, and look text up by index. Nothing here sorts, counts or scans a table."""
 
-import re
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,6 +11,7 @@ from ...core import Settings
 from ...core.errors import QueryError
 from ...core.trace import warn
 from ..schema import Column, Table, Value
+from ..secret_columns import is_secret
 from .binding import bound
 from .catalog import Relation
 from .confinement import quoted_name
@@ -22,10 +22,6 @@ _MAX_TEXT = 100
 _EXAMPLES = 3
 _TABLE_SECONDS = 2.0
 _MAX_SPELLINGS = 900  # Oracle takes 1,000 items in a list, and an old SQLite 999 parameters
-_SECRET = re.compile(
-    r"passw(or)?d|passphrase|passcode|secret(?!ar)|credential|(api|private|access|session|encryption) ?key"
-    r"|\b(pass|pwd|pw|senhas?|segredo|hash(ed)?|digest|salt|tokens?|otp|totp|pin|cvv|cvc|ssn|card number)\b"
-)
 
 
 def sampled(relations: list[Relation], server: Server, settings: Settings) -> list[Table]:
@@ -56,7 +52,7 @@ def sampled(relations: list[Relation], server: Server, settings: Settings) -> li
 
 
 def _with_values(table: Table, server: Server, settings: Settings) -> Table:
-    columns = [c for c in table.columns if c.kind != "other" and not c.values and not _is_secret(c)]
+    columns = [c for c in table.columns if c.kind != "other" and not c.values and not is_secret(c.name)]
     selected = ", ".join(_shortened(column, server) for column in columns) or "1"
     limit = settings.sample_rows
     sql = _limited(f"{selected} FROM {table.quoted}", limit, server)
@@ -70,11 +66,6 @@ def _distinct(column: Column, cells: list[Any]) -> tuple[str, ...]:
     counts = Counter(str(cell) for cell in cells if cell is not None)
     short = [t for t, _ in counts.most_common() if t.strip() and len(t) <= _MAX_TEXT and t[:7] != "base64:"]
     return tuple(short if column.kind == "text" else short[:_EXAMPLES])
-
-
-def _is_secret(column: Column) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W\d_]+", " ", column.name).lower()
-    return bool(_SECRET.search(words))
 
 
 def _shortened(column: Column, server: Server) -> str:
@@ -99,7 +90,7 @@ def looked_up(
     found = []
     for relation in relations:
         for column in relation.columns:
-            is_text = column.kind == "text" and not column.values and not _is_secret(column)
+            is_text = column.kind == "text" and not column.values and not is_secret(column.name)
             if not is_text or column.name not in relation.indexed:
                 continue
             if time.monotonic() > deadline:

@@ -16,7 +16,7 @@ from ...core.errors import LastroError, QueryError, SettingsError, UnavailableEr
 from ...core.trace import raise_if_stopped
 from .binding import Values
 from .catalog import Catalog
-from .cells import cell
+from .cells import plain_cell
 from .reflection import reflected
 
 T = TypeVar("T")
@@ -98,7 +98,9 @@ class Server:
     def _read(self, connection: Connection, sql: str, values: Values, limit: int) -> Rows:
         connection.execution_options(stream_results=True, no_parameters=not values)
         with closing(connection.exec_driver_sql(sql, values or None)) as result:
-            return list(result.keys()), [[cell(value) for value in row] for row in result.fetchmany(limit)]
+            return list(result.keys()), [
+                [plain_cell(value) for value in row] for row in result.fetchmany(limit)
+            ]
 
     def _cancel(self, driver: Any) -> None:
         driver.cancel()

@@ -15,7 +15,7 @@ from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine
 from ...core.errors import SettingsError, UnavailableError
 from .binding import Values
 from .catalog import Catalog
-from .cells import cell
+from .cells import plain_cell
 from .server import Rows, Server
 from .sqlite_catalog import sqlite_catalog
 
@@ -71,7 +71,9 @@ class SQLite(Server):
 
     def _read(self, connection: Connection, sql: str, values: Values, limit: int) -> Rows:
         with closing(_driver(connection).execute(sql, values)) as cursor:
-            rows = [[cell(value) for value in row] for _, row in zip(range(limit), cursor, strict=False)]
+            rows = [
+                [plain_cell(value) for value in row] for _, row in zip(range(limit), cursor, strict=False)
+            ]
             return [column[0] for column in cursor.description], rows
 
     def _cancel(self, driver: Any) -> None:

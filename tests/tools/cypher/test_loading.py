@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
-from lastro.core import InputError, Settings, UnavailableError
+from lastro.core import InputError, QueryError, Settings, UnavailableError
 from lastro.tools.cypher import GraphReport, load_graph, open_graph
+from support.company import graph_database
 
 PEOPLE = "name:ID,born:int,:LABEL\nJoão,1980,Person\n"
 
@@ -110,3 +111,8 @@ def test_columns_that_are_empty_until_the_last_row():
     assert rows("MATCH (p:Person) RETURN sum(p.score), collect(p.tags), collect(p.note)") == [
         [1e-7, [["a", "b"]], ["NULL"]]
     ]
+
+
+def test_the_embedded_graph_says_that_it_has_no_call(tmp_path):
+    with pytest.raises(QueryError, match="CALL is not supported on the embedded graph"):
+        graph_database(tmp_path).run("CALL db.labels()")

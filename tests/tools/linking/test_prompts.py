@@ -91,3 +91,14 @@ def test_a_graph_shows_its_patterns(tmp_path):
     for prompt in (describe(graph, "Quem dirigiu harbour?"), outline(graph, "Quem dirigiu harbour?")):
         assert "(:Person)-[:DIRECTED]->(:Movie)" in prompt
         assert "Movie.title = 'The Harbour'" in prompt
+
+
+def test_a_word_that_only_looks_like_a_value_gives_no_hint(tmp_path):
+    script = """CREATE TABLE Student (LName TEXT); CREATE TABLE city (Name TEXT);
+    CREATE TABLE country (IndepYear INTEGER);
+    INSERT INTO Student VALUES ('Tai'); INSERT INTO city VALUES ('Independence');"""
+    database = sql_database(tmp_path, script)
+
+    assert "= 'Tai'" not in describe(database, "Quantos são tais students?")
+    assert "= 'Independence'" not in describe(database, "the independence year of each country")
+    assert "= 'Independence'" in describe(database, "Is independence a city?")

@@ -1,6 +1,6 @@
 import pytest
 
-from lastro.tools.lookups import statement_for
+from lastro.tools.lookups import finding, statement_for
 from support.company import SQL, graph_database, sql_database
 
 
@@ -24,6 +24,10 @@ def rows(database, question):
     [
         ("How many employees are there?", [[4]]),
         ("Quantos funcionários temos?", [[4]]),
+        ("Can you tell me how many employees there are?", [[4]]),
+        ("What is her phone (Ana Souza)?", [["Ana Souza", "555-01"]]),
+        ("Who manages him (João Lima)?", [["Ana Souza"]]),
+        ("Who does he manage (João Lima)?", [["João Reis"], ["Pat O'Neil"]]),
         ("What is the phone number of joao lima?", [["João Lima", "555-02"]]),
         ("Qual é o telefone da Ana?", [["Ana Souza", "555-01"]]),
         ("phone and city of Pat O'Neil", [["Pat O'Neil", "555-03", "Recife"]]),
@@ -57,6 +61,7 @@ def test_sql_lookups(sql, question, expected):
         ("Who is the director of the movie The Harbour?", [["Rita Vaz"]]),
         ("movies written by Lia Luz", [["The Harbour"]]),
         ("Who follows Ivo Paz?", [["Lia Luz"]]),
+        ("Who wrote it (The Harbour)?", [["Lia Luz"]]),
         ("Quem segue Ivo Paz?", [["Lia Luz"]]),
         ("Who does Ivo Paz follow?", [["Rita Vaz"]]),
         ("Who is followed by Ivo Paz?", [["Rita Vaz"]]),
@@ -78,6 +83,10 @@ def test_graph_lookups(graph, question, expected):
         "How many employees per department?",
         "How many managers are there?",
         "How many employees do I have?",
+        "How many expenses can we have?",
+        "Who hired Ana Souza?",
+        "Who phoned Ana Souza?",
+        "When were they hired (Ana Souza)?",
         "Quantas funcionárias temos?",
         "Quantos funcionários não têm gerente?",
         "employees not in Finance",
@@ -140,3 +149,88 @@ def test_a_name_is_bound_and_never_enters_the_query(sql):
 
     assert "Neil" not in statement.query
     assert statement.parameters == {"name_1": "Pat O'Neil"}
+
+
+@pytest.mark.parametrize(
+    ("question", "description"),
+    [
+        ("How many employees are there?", "Count of employees"),
+        ("Quantos funcionários temos?", "Número de funcionários"),
+        ("phone of joao lima", "João Lima"),
+        ("expenses of Ana Souza", "Ana Souza: expenses"),
+        ("projects of Ana Souza", "Ana Souza: projects"),
+        ("Who manages João Lima?", "João Lima: manager"),
+        ("Who does João Lima manage?", "Employees (manager: João Lima)"),
+        ("Who follows Ivo Paz?", "Follows Ivo Paz"),
+        ("Who does Ivo Paz follow?", "Ivo Paz: follows"),
+    ],
+)
+def test_a_description_is_plain(sql, graph, question, description):
+    assert (statement_for(question, sql) or statement_for(question, graph)).description == description
+
+
+def test_secrets_are_never_shown(tmp_path):
+    script = """CREATE TABLE users (
+        id INTEGER PRIMARY KEY, name TEXT, email TEXT, password_hash TEXT, api_token TEXT);
+    CREATE TABLE logins (user_id INTEGER REFERENCES users (id), device TEXT, sessionKey TEXT);
+    INSERT INTO users VALUES (1, 'Ana Souza', 'ana@example.com', 'x1', 'x2');
+    INSERT INTO logins VALUES (1, 'laptop', 'x3');"""
+    database = sql_database(tmp_path, script)
+
+    assert rows(database, "Who is Ana Souza?") == [["Ana Souza", 1, "ana@example.com"]]
+    assert rows(database, "logins of Ana Souza") == [[1, "laptop"]]
+    assert rows(database, "What is the api token of Ana Souza?") is None
+
+
+def test_a_graphs_secrets_are_neither_sampled_nor_shown(tmp_path):
+    graph = graph_database(tmp_path, {"users.csv": "name:ID,password,:LABEL\nAna Souza,x1,User\n"})
+
+    assert rows(graph, "Who is Ana Souza?") == [["Ana Souza"]]
+    assert "x1" not in graph.schema().model_dump_json()
+
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    script = """CREATE TABLE plans (
+        id INTEGER PRIMARY KEY, name TEXT, price REAL, discontinued TEXT, designer TEXT);
+    CREATE TABLE perks (name TEXT, plan_id INTEGER REFERENCES plans (id));
+    CREATE VIEW invoices AS SELECT plan_id FROM perks;
+    INSERT INTO plans VALUES (1, 'Not Eligible', 0, '0', 'Ivo'), (2, 'Gold', 9, '0', 'Lia'),
+        (3, 'Gold', 8, '1', 'Lia');
+    INSERT INTO perks VALUES ('Lounge', 3), ('Parking', 2);"""
+    return sql_database(tmp_path_factory.mktemp("shop"), script)
+
+
+@pytest.mark.parametrize(
+    ("question", "expected"),
+    [
+        ("What is the price of Eligible?", None),
+        ("Who discontinued Not Eligible?", None),
+        ("Who designed Not Eligible?", [["Not Eligible", "Ivo"]]),
+        ("How many invoices are there?", None),
+        ("perks of Gold", [[2, "Parking"], [3, "Lounge"]]),
+    ],
+)
+def test_a_lookup_answers_no_other_question(shop, question, expected):
+    assert rows(shop, question) == expected
+
+
+def test_a_bare_preposition_means_membership(tmp_path):
+    files = {
+        "nodes.csv": "name:ID,:LABEL\nAna Souza,Person\nIvo Paz,Person\nAudit,Team\nSales,Team\n",
+        "links.csv": ":START_ID,:END_ID,:TYPE\nAna Souza,Audit,MEMBER_OF\nAna Souza,Sales,LEADS\n"
+        "Ivo Paz,Sales,MEMBER_OF\n",
+    }
+    graph = graph_database(tmp_path, files)
+
+    assert rows(graph, "Who is on the Sales team?") == [["Ivo Paz"]]
+    assert rows(graph, "What team is Ana Souza on?") == [["Audit"]]
+    assert rows(graph, "Who leads in Sales?") == [["Ana Souza"]]
+    assert rows(graph, "teams of Ana Souza") is None
+
+
+def test_a_question_is_read_once(sql, monkeypatch):
+    first = statement_for("city of Ana Souza", sql)
+    monkeypatch.setattr(finding, "read_question", lambda *_: pytest.fail("it was read again"))
+
+    assert first and statement_for("city of Ana Souza", sql) is first

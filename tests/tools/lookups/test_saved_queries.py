@@ -18,7 +18,7 @@ QUERIES = [
     },
     {
         "description": "Large expenses",
-        "questions": ["Which expenses are over {floor}?"],
+        "questions": ["Which expenses are over {floor}?", "Which expenses are over R$ {floor}?"],
         "sql": "SELECT id FROM expenses WHERE amount > :floor",
     },
     {
@@ -82,6 +82,10 @@ def test_a_paraphrase_fills_the_parameters(sql, question, parameters, first):
         "What were the total travel expenses in March 2024?",
         "What were the total sales in March 2024?",
         "Which expenses are under 100?",
+        "Which expenses are over 50%?",
+        "Which expenses are over US$ 500?",
+        "Which expenses are over 500 euros?",
+        "Which expenses are over €500?",
         "Which expenses are at least 100?",
         "Which rejected expenses are over 100?",
         "Quais despesas são abaixo de 100?",
@@ -130,3 +134,20 @@ def test_the_nearest_saved_queries_are_examples(sql, tmp_path):
     assert QUERIES[3]["sql"] in text
     assert text.count("Query: ") <= 3
     assert examples(question, sql_database(tmp_path)) == ""
+
+
+def test_the_description_shows_what_was_filled_in(sql):
+    statement = statement_for("How much did Ana spend on meals?", sql)
+
+    assert statement.description == "What an employee spent on a category (person: Ana Souza, category: meal)"
+
+
+@pytest.mark.parametrize(
+    ("example", "amount"),
+    [("{floor}%", "50 percent"), ("US$ {floor}", "50 dollars"), ("{floor} euros", "€50")],
+)
+def test_a_unit_that_the_examples_use_is_taken(tmp_path, example, amount):
+    database = sql_database(tmp_path, queries=[QUERIES[2] | {"questions": [f"expenses over {example}"]}])
+
+    assert statement_for(f"expenses over {amount}", database).parameters == {"floor": 50}
+    assert statement_for("expenses over R$ 50", database) is None

@@ -151,3 +151,27 @@ def test_a_huge_cell_is_cut(shop):
 
     assert text == "a" * 10_000 + "… [cut]"
     assert "were cut" in trace.warnings[0]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        'SELECT sum("Amount") FROM "Order Details"',
+        'SELECT sum("Amount") AS "Amount" FROM "Order Details"',
+        """SELECT count(*) FROM customers WHERE "CountryName" = 'Brazil'""",
+        'SELECT "amount" FROM customers WHERE id IN (SELECT customer FROM payroll)',
+        'SELECT name FROM customers WHERE income > "ceiling"',
+        'SELECT name FROM customers ORDER BY "age"',
+    ],
+)
+def test_an_unknown_name_in_double_quotes_is_no_string(sqlite_shop, query):
+    with pytest.raises(QueryError, match="no such column"):
+        sqlite_shop().run(query)
+
+
+def test_a_value_in_double_quotes_may_be_compared_with_a_column(sqlite_shop):
+    query = 'SELECT count("id") FROM customers WHERE "country" IN ("Brazil") AND lower(name) = "ana"'
+
+    result = sqlite_shop().run(f"{query} AND id = :id", {"id": 1})
+
+    assert (result["columns"], result["rows"]) == (['count("id")'], [[1]])

@@ -13,7 +13,7 @@ from ...core.trace import warn
 from ...graph import build_graph
 from ...graph.state import Output
 from ...index import Index
-from ...index.extraction import extraction_chat
+from ...index.extraction import NEVER, extraction_chat
 from ...index.layout import Recipe
 from ...index.view import View
 from ...models.chat import open_chats
@@ -50,7 +50,7 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
             yield from _run_steps(plain)
         wanted = {"doc2query": recipe.doc2query, "summaries": recipe.written_summaries}
         # `ingest --extract` needs no setting, so described fields and a model are cause enough to try it.
-        wanted["extract"] = settings.extract or bool(chats and settings.fields)
+        wanted["extract"] = settings.extract or bool(chats and settings.fields.keys() - NEVER)
         for name, setting in INDEX_STEPS.items():
             if wanted[setting]:
                 writing = plain.model_copy(update={"home": Path(folder, name), setting: wanted[setting]})

@@ -154,11 +154,11 @@ class Database:
         try:
             yield
         except (DBAPIError, sqlite3.Error) as error:
-            cause = getattr(error, "orig", error)
-            fix = "Check the disk's free space and the file's permissions."
-            if not isinstance(cause, sqlite3.OperationalError):
-                fix = "If it is damaged, restore a backup, or delete it and ingest again."
-            raise StoreError(f"Cannot use the catalog {self.path}: {cause}. {fix}") from None
+            raise StoreError(
+                f"Cannot use the catalog {self.path}: {getattr(error, 'orig', error)}. "
+                "Check the disk's free space and the file's permissions. "
+                "If it is damaged, restore a backup, or delete it and ingest again."
+            ) from None
 
 
 def slices(items: Sequence[Item], size: int = 5000) -> Iterator[Sequence[Item]]:

@@ -9,11 +9,11 @@ does too. It is `found` if only a search returns that passage.
 """
 
 import argparse
+import re
 import tempfile
 from pathlib import Path
 
 from lastro.core import Settings
-from lastro.core.text import fold
 from lastro.graph import build_graph
 from lastro.index import Index
 
@@ -53,9 +53,13 @@ QUESTIONS = [
 ]
 
 
+def holds(text: str, words: str) -> bool:
+    return bool(re.search(rf"(?<!\w){re.escape(words)}(?!\w)", text, re.IGNORECASE))
+
+
 def backs(output: dict, name: str, place: dict, words: str) -> bool:
     return any(
-        each["doc_id"] == name and place.items() <= each["metadata"].items() and words in each["passage"]
+        each["doc_id"] == name and place.items() <= each["metadata"].items() and holds(each["passage"], words)
         for each in output["citations"]
     )
 
@@ -73,15 +77,14 @@ def main() -> None:
         for name, place, question, expected in QUESTIONS:
             output = graph.invoke({"question": question})
             if backs(output, name, place, expected):
-                outcome = "answered" if fold(expected) in fold(output["answer"]) else "cited"
+                outcome = "answered" if holds(output["answer"], expected) else "cited"
             else:
                 hits = graph.invoke({"question": question, "search_only": True})
                 outcome = "found" if backs(hits, name, place, expected) else "missed"
             print(f"{outcome:9} {name}: {question}")
             if outcome == "answered":
                 answered.append(name)
-            else:
-                print(f"          {output['execution']['status']}: {output['answer'][:200]!r}")
+            print(f"          {output['answer'][:200]!r} ({len(output['answer'])} characters)")
     names = {name for name, *_ in QUESTIONS}
     print(f"{len(answered)} of {len(QUESTIONS)} answered, in {len(set(answered))} of {len(names)} files")
 

@@ -105,5 +105,5 @@ def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed |
     return sections
 
 
-def with_headings(metadata: dict[str, object], headings: tuple[str, ...] | list[str]) -> dict[str, object]:
+def with_headings(metadata: dict[str, Any], headings: tuple[str, ...] | list[str]) -> dict[str, object]:
     return {**metadata, "header_path": HEADING_SEPARATOR.join(headings)} if headings else metadata

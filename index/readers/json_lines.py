@@ -80,7 +80,7 @@ def _parse(line: str) -> dict[str, Any]:
     except (RecursionError, ValueError):
         raise InputError("A value is too long or too deeply nested. Shorten it.") from None
     if not isinstance(record, dict):
-        raise InputError(f"This is not a JSON object. {_EXAMPLE}")
+        raise InputError(f"This is not a JSON object. {_EXAMPLE} Name a whole list .json.")
     return record
 
 

@@ -14,6 +14,7 @@ from .grids import grid_blocks
 from .markdown import Converted, one_line
 
 _DELIMITERS = "\t;|,"  # In a tie the comma loses: it may be a decimal one.
+_ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,;|\t\n]++(?:\n++(?:R\$ ?)?-?[\d.]++(?:,\d++)?%?)++\s*")
 _DECLARATION = re.compile(r'\s*"?sep=(.)"?[;,\t ]*\n', re.IGNORECASE)
 
 
@@ -22,6 +23,8 @@ def convert(path: Path, settings: Settings) -> Converted:
     csv.field_size_limit(len(text) + 1)
     if declared := _DECLARATION.match(text):
         text, delimiter = text[declared.end() :], declared[1]
+    elif _ONE_COLUMN_OF_DECIMALS.fullmatch(text):
+        delimiter = ";"
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _agreement(text, candidate))
     grid, widths = {}, Counter[int]()

@@ -1,5 +1,6 @@
 """Find the tables, and the titles above them, on a sheet of cells."""
 
+import re
 from collections.abc import Iterator
 from itertools import groupby
 
@@ -47,7 +48,10 @@ def _continues(
     figures = [column for column, cell in zip(columns, rows[-1], strict=True) if is_figure(cell)]
     if len(rows) > 1 and (under := [first[column] for column in figures if column in first]):
         return any(map(is_figure, under))
-    return not is_titled
+    is_note = len(rows) == 1 and any(
+        cell.endswith(":") or re.search(r"\d[/-]\d+[/-]\d", cell) for cell in rows[0]
+    )
+    return not is_titled and not is_note
 
 
 def _areas(grid: Grid) -> Iterator[list[dict[int, str]]]:

@@ -49,6 +49,11 @@ def bold_headings(bold_lines: Iterable[str]) -> set[str]:
     return {line for line in lines if line[-1] not in ".,;" and not is_plain_heading(line)}
 
 
+def opening_title(line: str) -> str:
+    """A contract's name is often no more than its first line, in bold capitals."""
+    return line if line.isupper() and len(line) <= _LONGEST_HEADING and not is_plain_heading(line) else ""
+
+
 def titled(*candidates: object) -> dict[str, Any]:
     """The first title that a person wrote, rather than the program that saved the file."""
     titles = (one_line(each) for each in candidates if isinstance(each, str))

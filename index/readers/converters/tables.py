@@ -48,7 +48,16 @@ def header_index(rows: Sequence[Row]) -> int:
     """Titles and notes above a header fill few of its columns."""
     counts = [sum(map(bool, row)) if len(set(row) - {""}) > 1 else 1 for row in rows[:30]]
     usual = sorted(counts)[len(counts) * 3 // 4]
-    return next((index for index, count in enumerate(counts) if count > max(1, usual / 2)), 0)
+    index = next((index for index, count in enumerate(counts) if count > max(1, usual / 2)), 0)
+    # A row with gaps gives way to a full row of words that has figures under it.
+    for later in range(index + 1, min(index + 6, len(rows) - 1)) if not all(rows[index][1:]) else ():
+        if all(rows[later]):
+            return (
+                later
+                if not any(map(is_figure, rows[later])) and any(map(is_figure, rows[later + 1]))
+                else index
+            )
+    return index
 
 
 def caption(row: Row, level: int) -> str:

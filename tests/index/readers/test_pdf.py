@@ -98,6 +98,28 @@ def test_a_contract_s_plain_lines_form_the_header_path(sections):
     ]
 
 
+def test_a_large_running_header_that_skips_the_cover_is_dropped(read):
+    pages = [[(60, 40, "Acme Gazette", 14), *lines(sentence)] for sentence in SENTENCES[:2]]
+    assert "Gazette" not in read(pdf(lines("The cover."), *pages), "a.pdf")[0].page_content
+
+
+def test_a_masthead_above_a_rule_stays_out_of_the_columns(read):
+    canvas = Canvas(stream := io.BytesIO())
+    wrapped = textwrap.wrap(text := " ".join(SENTENCES[:6]), 50)
+    for x, name, part in [(50, "The Gazette", wrapped[:5]), (310, "Issue of May", wrapped[5:])]:
+        for at, line in enumerate([name, "", *part]):
+            canvas.setFont("Helvetica", 10)
+            canvas.drawString(x, 700 - 12 * at, line)
+    canvas.line(50, 692, 550, 692)
+    canvas.save()
+    assert text in read(stream.getvalue(), "a.pdf")[0].page_content
+
+
+def test_a_first_line_in_bold_capitals_is_the_title(read):
+    page = [(60, 100, "CONTRATO DE OBRA", 10, "Helvetica-Bold"), *lines("Vale por um ano.")]
+    assert read(pdf(page, title="contrato_v2.docx"), "a.pdf")[0].metadata == {"title": "CONTRATO DE OBRA"}
+
+
 def test_bookmarks_give_headings_that_look_like_text(sections):
     canvas = Canvas(stream := io.BytesIO())
     for level, title in enumerate(["Benefits", "Dental plan"]):

@@ -29,6 +29,20 @@ def test_a_title_above_the_header_is_a_heading(read, gap):
     assert read(text, "a.csv")[0].page_content == f"# Tetos, por cidade\n\n{TABLE}"
 
 
+@pytest.mark.parametrize(
+    ("above", "table"),
+    [("Gerado em;01/02/2024\n\n", "a;b\nx;1\ny;2"), ("Filial;Sul;\nSetor;RH;\n", "a;b;c\nx;1;2\ny;3;4")],
+)
+def test_notes_above_the_header_are_not_taken_for_it(read, above, table):
+    assert read(above + table, "a.csv")[0].page_content.endswith(
+        "\n\n" + read(table, "a.csv")[0].page_content
+    )
+
+
+def test_a_lone_column_keeps_its_decimal_commas(read):
+    assert read("Valor\n1,5\n1.200,25\n3\n", "a.csv")[0].page_content == "Valor\n1,5\n1.200,25\n3"
+
+
 def test_a_quote_that_swallows_rows_is_refused(read):
     with pytest.raises(InputError, match="Row 2 opens a quote"):
         read('a,b\n"one,1\ntwo,2\n', "a.csv")

@@ -56,7 +56,7 @@ def _survey(sheet: Any) -> tuple[list[CellRange], str | None]:
     with sheet._get_source() as source:
         for _, element in iterparse(source):
             if element.tag.endswith("}mergeCell"):
-                merged.append(CellRange(element.get("ref")))
+                merged.append(CellRange(element.attrib["ref"]))
             elif element.tag.endswith("}row"):
                 for cell in () if uncalculated else element.iterfind("{*}c/{*}f/.."):
                     if not cell.findtext("{*}v") and cell.get("t") != "str":

@@ -10,7 +10,7 @@ from docx.oxml.parser import parse_xml
 
 from .....core import Settings
 from ..limits import check_package
-from ..markdown import Converted, bold_headings, heading, one_line, paragraph, titled
+from ..markdown import Converted, bold_headings, heading, one_line, opening_title, paragraph, titled
 from ..tables import table
 from .numbering import Numbering, W, value_of
 
@@ -33,7 +33,7 @@ def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".docx", settings)
     document = docx.Document(str(path))
     reader = _Reader(document)
-    found = list(reader.blocks(document.element.body))
+    found = list(filter(None, reader.blocks(document.element.body)))
     headings = bold_headings(block.text for block in found if isinstance(block, _Bold))
     blocks = [
         each
@@ -43,7 +43,8 @@ def convert(path: Path, settings: Settings) -> Converted:
         else paragraph(each.text)
         for each in found
     ]
-    return Converted(blocks, titled(reader.title, document.core_properties.title))
+    opening = (opening_title(block.text) for block in found[:1] if isinstance(block, _Bold))
+    return Converted(blocks, titled(reader.title, *opening, document.core_properties.title))
 
 
 class _Reader:

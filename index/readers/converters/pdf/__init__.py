@@ -11,13 +11,13 @@ from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 from .....core import InputError, Settings
 from .....core.trace import warn
 from ..limits import check_pdf
-from ..markdown import Converted, titled
+from ..markdown import Converted, opening_title, titled
 from .flow import Bookmarks, bookmark_key, written
 from .margins import Page, without_margins
 from .ocr import recognised_words, usable_languages
 from .page_tables import with_ruled_tables
 from .paragraphs import Block, blocks_of
-from .words import turned_lines, words_of
+from .words import rules_of, turned_lines, words_of
 
 _FEW_WORDS = 60  # A scan may carry this much real text, as a stamp or a signature line.
 
@@ -30,13 +30,14 @@ def convert(path: Path, settings: Settings) -> Converted:
     stamps = Counter(line for page in pages for line in set(page.turned))
     blocks: list[Block] = []
     for page in without_margins(pages):
-        blocks += blocks_of(page.words, page.number)
+        blocks += blocks_of(page.words, page.rules, page.number)
         if turned := [line for line in page.turned if stamps[line] < max(2, len(pages) / 2)]:
             blocks.append(Block(page.number, "\n".join(turned)))
     text = list(written(blocks, bookmarks))
     largest = (block[2:].replace("\\", "") for block in text[:4] if block.startswith("# "))
     is_alone = sum(block.startswith("# ") for block in text) == 1
-    return Converted(text, titled(title, *(largest if is_alone else ())))
+    opening = (opening_title(block.text) for block in blocks[:1] if block.is_bold)
+    return Converted(text, titled(title, *(largest if is_alone else ()), *opening))
 
 
 def _opened(path: Path) -> pypdfium2.PdfDocument:
@@ -53,9 +54,9 @@ def _pages(source: Any, document: Any, settings: Settings) -> list[Page]:
     unread: dict[str, list[int]] = {}  # page numbers, by cause
     languages = ""
     for number, page in enumerate(source.pages, 1):
-        words, turned = [], []
+        words, rules, turned = [], [], []
         try:
-            words, turned = words_of(page), turned_lines(page)
+            words, rules, turned = words_of(page), rules_of(page), turned_lines(page)
             count = len(words) + len(" ".join(turned).split())
             if _needs_ocr(page, count):
                 languages = languages or usable_languages(settings)
@@ -74,7 +75,7 @@ def _pages(source: Any, document: Any, settings: Settings) -> list[Page]:
             if isinstance(error, MemoryError) or isinstance(error.__context__, MemoryError):
                 raise
             unread.setdefault(f"It is damaged ({type(error).__name__}). Save a new copy.", []).append(number)
-        pages.append(Page(number, float(page.height), words, turned))
+        pages.append(Page(number, float(page.height), words, rules, turned))
         page.close()
     if len(pages) < len(document):
         warn(

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import mean
 
-from .words import Word, rows_of, size_of, spans_of
+from .words import Rule, Word, rows_of, size_of, spans_of
 
 _Band = list[Word]  # words with white space above and below them, across the whole region
 
 
-def regions(words: list[Word]) -> Iterator[list[Word]]:
+def regions(words: list[Word], rules: list[Rule]) -> Iterator[list[Word]]:
     """Parts of the page that are each read from top to bottom."""
     if not words:
         return
@@ -19,7 +19,7 @@ def regions(words: list[Word]) -> Iterator[list[Word]]:
         (edge - 1, run)
         for edge, count in edges.items()
         if count > 1
-        for run in _clear_runs(bands, edge, size)
+        for run in _clear_runs(bands, edge, size, rules)
     ]
     for edge, run in sorted(gutters, key=lambda each: (-sum(len(bands[at]) for at in each[1]), each[0])):
         inside = [word for at in run for word in bands[at]]
@@ -28,7 +28,7 @@ def regions(words: list[Word]) -> Iterator[list[Word]]:
             above = [word for band in bands[: run.start] for word in band]
             below = [word for band in bands[run.stop :] for word in band]
             for part in (above, left, right, below):
-                yield from regions(part)
+                yield from regions(part, rules)
             return
     yield words
 
@@ -44,12 +44,15 @@ def _bands(words: list[Word]) -> list[_Band]:
     return bands
 
 
-def _clear_runs(bands: list[_Band], edge: int, size: float) -> Iterator[range]:
+def _clear_runs(bands: list[_Band], edge: int, size: float, rules: list[Rule]) -> Iterator[range]:
     """The runs of bands that leave a gutter free to the left of `edge`."""
     start, bottom = 0, float("inf")
     for at, band in enumerate(bands):
         is_crossed = any(word.left < edge - 1 and word.right > edge - 0.7 * size for word in band)
-        if is_crossed or band[0].top - bottom > 3 * size:
+        is_ruled_off = any(
+            bottom < rule.top < band[0].top and rule.left < edge < rule.right for rule in rules
+        )
+        if is_crossed or is_ruled_off or band[0].top - bottom > 3 * size:
             if at > start and (at - start > 1 or len(bands[start]) > 40):
                 yield range(start, at)
             start = at + is_crossed

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from .words import Row, Word, rows_of, size_of, spans_of, text_of
+from .words import Row, Rule, Word, rows_of, size_of, spans_of, text_of
 
 _MARGIN = 0.12  # of the page's height
 _PAGE_NUMBER = re.compile(
@@ -17,6 +17,7 @@ class Page(NamedTuple):
     number: int
     height: float
     words: list[Word]
+    rules: list[Rule]
     turned: list[str]  # lines that run up or down the page
 
 
@@ -40,7 +41,8 @@ def without_margins(pages: list[Page]) -> list[Page]:
     for found in alike.values():
         if len({page.number for page, _ in found}) >= max(2, 0.4 * len(pages)) and _only_count_pages(found):
             # The first page's is kept if it is a title.
-            is_title = size_of(found[0][1]) > 1.15 * size_of(found[0][0].words)
+            first, line = found[0]
+            is_title = first.number == 1 and size_of(line) > 1.15 * size_of(first.words)
             dropped.update(id(word) for _, span in found[is_title:] for word in span)
     return [page._replace(words=[word for word in page.words if id(word) not in dropped]) for page in pages]
 

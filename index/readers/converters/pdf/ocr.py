@@ -20,7 +20,7 @@ def usable_languages(settings: Settings) -> str:
     if shutil.which("tesseract") is None:
         raise InputError("Install Tesseract to have scans read by OCR.")
     installed = _tesseract(["--list-langs"], b"", settings).splitlines()[1:]
-    wanted = settings.ocr_languages.replace(",", " ").replace("+", " ").split()
+    wanted = settings.ocr_languages.replace(",", " ").replace("+", " ").split() or ["eng"]
     if missing := [language for language in wanted if language not in installed]:
         problem = (
             f"Tesseract lacks the language {', '.join(missing)}. Install it, or set LASTRO_OCR_LANGUAGES."

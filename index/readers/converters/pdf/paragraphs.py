@@ -8,7 +8,7 @@ from itertools import groupby, pairwise
 from ....outline import is_plain_heading, opens_clause
 from .columns import regions
 from .page_tables import aligned_table
-from .words import Row, Word, rows_of, size_of, text_of
+from .words import Row, Rule, Word, rows_of, size_of, text_of
 
 ITEM = re.compile(r"(?:[-•*–]|\(?[a-z]\)|\(?\d{1,3}[.)]|\d\d?(?:\.\d\d?)+\.?|[IVX]+ ?[-–—.)])\s|§|Parágrafo ")
 STOP = re.compile(r"[.!?:;][\"'”’)]*$")
@@ -28,7 +28,7 @@ class Block:
     cells: list[list[str]] = field(default_factory=list)
 
 
-def blocks_of(words: list[Word], page: int) -> Iterator[Block]:
+def blocks_of(words: list[Word], rules: list[Rule], page: int) -> Iterator[Block]:
     if words and words[0].paragraph:  # OCR has put the page in order itself.
         for at, (_, group) in enumerate(groupby(words, key=lambda word: word.paragraph)):
             rows = [list(row) for _, row in groupby(group, key=lambda word: word.top)]
@@ -37,7 +37,7 @@ def blocks_of(words: list[Word], page: int) -> Iterator[Block]:
                 block.size = 0
                 yield block
     else:
-        for region in regions(words):
+        for region in regions(words, rules):
             yield from _region_blocks(rows_of(region), page)
 
 

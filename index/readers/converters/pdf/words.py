@@ -27,6 +27,14 @@ class Word(NamedTuple):
     paragraph: int = 0  # as numbered by OCR
 
 
+class Rule(NamedTuple):
+    """A long line drawn across the page."""
+
+    left: float
+    right: float
+    top: float
+
+
 Row = list[Word]
 
 
@@ -47,6 +55,11 @@ def words_of(page: Any) -> list[Word]:
             is_bold = bool(_BOLD.search(str(letters[len(letters) // 2]["fontname"])))
             words.append(Word(text, word["x0"], word["x1"], word["top"], word["bottom"], size, is_bold))
     return words
+
+
+def rules_of(page: Any) -> list[Rule]:
+    edges = (edge for edge in page.horizontal_edges if edge["width"] > page.width / 2)
+    return list({Rule(edge["x0"], edge["x1"], edge["top"]) for edge in edges})
 
 
 def turned_lines(page: Any) -> list[str]:

@@ -1,6 +1,6 @@
 """How often the right source comes first, with documents, one Spider database and the Movies graph attached.
 
-python benchmarks/routing.py SPIDER MOVIES BEIR_FOLDER... [--split tune|test] [--home DIR] [--misses]
+python benchmarks/routing.py SPIDER MOVIES BEIR_FOLDER... [--split tune|test] [--every N] [--home DIR]
 
 Each BEIR folder is cut to the documents that its first questions need. Those questions and the Movies
 questions alternate between the splits, as Spider's databases do. SQL and graph questions are asked
@@ -47,6 +47,7 @@ def main() -> None:
     parser.add_argument("movies", type=Path)
     parser.add_argument("corpora", type=Path, nargs="+")
     parser.add_argument("--split", choices=["tune", "test"], default="test")
+    parser.add_argument("--every", type=int, default=1, help="ask only every nth SQL and graph question")
     parser.add_argument("--home", type=Path, help="keep the indexes here for the next run")
     parser.add_argument("--misses", action="store_true", help="print the questions that go astray")
     arguments = parser.parse_args()
@@ -65,11 +66,11 @@ def main() -> None:
                 (f"sql, {language}", "sql", line[field], databases[file])
                 for language, field in LANGUAGES.items()
                 for file, lines in by_file.items()
-                for line in lines
+                for line in lines[:: arguments.every]
             ]
             for name, source, texts in (
                 (f"docs, {folder.name}", "docs", questions[half]),
-                ("graph", "graph", movies),
+                ("graph", "graph", movies[:: arguments.every]),
             ):
                 cases += [(name, source, *pair) for pair in zip(texts, cycle(databases.values()))]
             for name, source, question, database in cases:

@@ -60,8 +60,9 @@ def plan_by_rule(
     def sources(part: str, ranked: list[Source]) -> list[Source]:
         """A look-up that explains the whole part is always run, and beside it the documents that answer."""
         able = statements(part)
-        if not (best := next((one for one in (*ranked, *able) if one in able), None)):
+        if not able:
             return ranked[:1]
+        best: Source = next(one for one in chain(ranked, able) if one in able)
         if ranked[0] == "docs":
             return ["docs", best]
         is_exact = able[best].is_saved or able[best].is_count
@@ -78,8 +79,9 @@ def plan_by_rule(
         for part, ranked in rankings.items()
         for source in sources(part, ranked)
     ]
-    own: list[Source] = [each.source for each in steps]
-    return steps, list(dict.fromkeys(chain(own, *rankings.values())))
+    listed: list[Source] = [each.source for each in steps]
+    listed += chain.from_iterable(rankings.values())
+    return steps, list(dict.fromkeys(listed))
 
 
 def attached(view: View | None, databases: Sequence[Database]) -> list[Source]:

@@ -9,7 +9,7 @@ from ..database import Database
 from ..schema import Value
 from .lexicon import Lexicon, Phrase, key, lexicon_of
 from .meanings import similarities
-from .names import FUNCTION, naming_columns, singulars
+from .names import FUNCTION, NAME_WORDS, name_words, singulars
 from .people import is_of_people
 from .question import OPERATIONS, Token, composed, tokens_of
 
@@ -51,13 +51,14 @@ def translated_mentions(places: Mapping[int, Token], lexicon: Lexicon) -> dict[i
         at: Mention(range(at, at + 1), tuple(categories[row.argmax()]), "translated")
         for at, row in zip(places, cosines, strict=True)
         if row.max(initial=0) >= _TRANSLATION
+        if not all(names_a_person(value, lexicon) for value in categories[row.argmax()])
     }
 
 
 def names_a_person(value: Value, lexicon: Lexicon) -> bool:
-    """Such a name has no plural, and only such a name can be cut to its first or last word."""
+    """Such a name has no plural or translation, and only such a name can be cut to its first or last word."""
     table = lexicon.tables.get(value.table)
-    return bool(table and is_of_people(table) and value.column in (c.name for c in naming_columns(table)))
+    return bool(table and is_of_people(table)) and not NAME_WORDS.isdisjoint(name_words(value.column))
 
 
 def _mention(

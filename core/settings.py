@@ -1,12 +1,14 @@
 """One frozen Settings. Order: argument, LASTRO_<FIELD>, .env, lastro.toml, default."""
 
 import difflib
+import hashlib
+import json
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from platformdirs import user_cache_path
-from pydantic import BaseModel, Field, ValidationError, field_validator, model_validator
+from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import (
     BaseSettings,
     InitSettingsSource,
@@ -14,6 +16,7 @@ from pydantic_settings import (
     PydanticBaseSettingsSource,
     SettingsConfigDict,
 )
+from pydantic_settings import SettingsError as UnreadableVariableError
 
 from .errors import SettingsError
 from .settings_files import PREFIX, read_dotenv, read_toml
@@ -47,6 +50,28 @@ class SavedQuery(BaseModel, frozen=True, extra="forbid"):
         return self
 
 
+class ApiKey(BaseModel, frozen=True, extra="forbid"):
+    """A key to the server, given as it is or as its SHA-256, and the groups of whoever holds it."""
+
+    key: SecretStr | None = Field(None, min_length=16)
+    sha256: str | None = Field(None, pattern="^[0-9a-fA-F]{64}$")
+    groups: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _has_one_secret(self) -> Self:
+        if bool(self.key) == bool(self.sha256):
+            raise ValueError("a key needs either `key` or `sha256`")
+        return self
+
+    @property
+    def digest(self) -> str:
+        return (
+            hashlib.sha256(self.key.get_secret_value().encode()).hexdigest()
+            if self.key
+            else str(self.sha256).lower()
+        )
+
+
 class Settings(BaseSettings):
     """Everything that can be configured. docs/settings.md describes each field."""
 
@@ -54,6 +79,8 @@ class Settings(BaseSettings):
 
     # Storage
     home: Path = Path(".lastro")
+    catalog_url: str | None = Field(None, repr=False)
+    chroma_url: str | None = Field(None, repr=False)
     cache: Path = Field(default_factory=lambda: user_cache_path("lastro"))
 
     # Reading and chunking
@@ -117,7 +144,15 @@ class Settings(BaseSettings):
     prompts: Path | None = None
     fallbacks: bool = True
 
+    # Serving and history
+    api_keys: dict[str, ApiKey] = Field({}, repr=False)
+    log_runs: bool = True
+    keep_days: float = Field(30, gt=0)
+
     # Limits
+    max_request_kilobytes: int = Field(256, ge=1)
+    max_concurrent_runs: int = Field(8, ge=1)
+    max_waiting_runs: int = Field(64, ge=0)
     max_question_characters: int = Field(8000, ge=1)
     max_file_megabytes: float = Field(200, gt=0)
     max_unpacked_megabytes: float = Field(1000, gt=0)
@@ -139,6 +174,10 @@ class Settings(BaseSettings):
             super().__init__(**values)
         except ValidationError as error:
             raise SettingsError(" ".join(map(_explain, error.errors()))) from None
+        except UnreadableVariableError as error:
+            raise SettingsError(
+                f"A LASTRO_ variable that holds a list or a map must be JSON: {error}."
+            ) from None
 
     @classmethod
     def settings_customise_sources(
@@ -151,6 +190,14 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         files = (InitSettingsSource(settings_cls, values) for values in (read_dotenv(), read_toml()))
         return init_settings, env_settings, *files
+
+    @field_validator(
+        "api_keys", "sql_columns", "techniques", "fields", "glossary", "metadata", "queries", mode="before"
+    )
+    @classmethod
+    def _read_json(cls, given: Any) -> Any:
+        """As .env gives it. The environment's variables arrive decoded."""
+        return json.loads(given) if isinstance(given, str) else given
 
     @field_validator("home", "cache", "prompts")
     @classmethod
@@ -172,6 +219,8 @@ class Settings(BaseSettings):
             raise ValueError("chunk_overlap must be smaller than chunk_size")
         if self.parent_size < self.chunk_size:
             raise ValueError("parent_size must be at least chunk_size")
+        if len({key.digest for key in self.api_keys.values()}) < len(self.api_keys):
+            raise ValueError("two entries of api_keys have the same key")
         return self
 
 
@@ -179,9 +228,12 @@ def _explain(problem: Any) -> str:
     if not problem["loc"]:
         return f"Wrong settings: {problem['msg'].removeprefix('Value error, ')}."
     name = ".".join(map(str, problem["loc"]))
-    if problem["type"] == "extra_forbidden":
+    if problem["type"] == "extra_forbidden" and problem["loc"][0] != "api_keys":
         close = difflib.get_close_matches(name, Settings.model_fields, n=1)
         fix = f"Did you mean `{close[0]}`?" if close else "Remove it from the call, .env or lastro.toml."
         return f"There is no setting named `{name}`. {fix}"
     variable = PREFIX + str(problem["loc"][0]).upper()
+    field = Settings.model_fields.get(str(problem["loc"][0]))
+    if field and not field.repr:  # it may hold a secret, even in a name
+        return f"The setting `{problem['loc'][0]}` ({variable}) is wrong. {problem['msg']}."
     return f"The setting `{name}` ({variable}) cannot be {problem['input']!r}. {problem['msg']}."

@@ -71,6 +71,9 @@ _PHRASES = {
     "superseded": {"en": "superseded", "pt": "versão substituída"},
     "not_yet_valid": {"en": "not yet valid", "pt": "ainda sem vigência"},
     "inactive": {"en": "inactive", "pt": "documento inativo"},
+    "sources": {"en": "Sources:", "pt": "Fontes:"},
+    "unbacked": {"en": "Not backed by the sources:", "pt": "Sem lastro nas fontes:"},
+    "warnings": {"en": "Warnings:", "pt": "Avisos:"},
     "greeting": {
         "en": "Hello! Ask me about your documents, and I will answer with the passages that back it.",
         "pt": "Olá! Pergunte sobre os seus documentos, e eu mostro os trechos que dão lastro à resposta.",

@@ -44,6 +44,7 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
                 status = "no_evidence" if isinstance(error, EmptyIndexError) else "failed"
                 update |= reply(state, str(error), status, is_error=True) | {"chosen": [ENDED]}
                 trace.warnings.append(str(error))
+                trace.detail["error"] = type(error).__name__
 
         step = Step(
             node=node.__name__,

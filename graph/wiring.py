@@ -61,7 +61,10 @@ def build_graph(
     checkpointer: Checkpointer = None,
 ) -> CompiledStateGraph:
     """The compiled graph. A model given as an object takes the place of its setting."""
-    parts = Parts(settings, llm, llm_fast, embeddings)
+    return wired(Parts(settings, llm, llm_fast, embeddings), checkpointer)
+
+
+def wired(parts: Parts, checkpointer: Checkpointer = None) -> CompiledStateGraph:
     builder = StateGraph(State, input_schema=Input, output_schema=Output)
     builder.add_node("analyze", logged(analyze, parts, first=True), input_schema=Opening)
     for node in (

@@ -14,6 +14,7 @@ from sqlalchemy import URL, Connection, NullPool, create_engine, event, inspect,
 from sqlalchemy.exc import DBAPIError, OperationalError
 
 from ..core import StoreError
+from ..core.home import make_home
 from ..core.progress import announce
 from . import migrations, tables
 
@@ -133,9 +134,7 @@ class Database:
     def _locked(self) -> Iterator[None]:
         home = self.path.parent
         try:
-            if not home.exists():
-                home.mkdir(parents=True, exist_ok=True)
-                (home / ".gitignore").write_text("*\n")  # the catalog holds the documents' text
+            make_home(home)
             try:
                 held = self._writer.acquire(timeout=0)
             except Timeout:

@@ -19,7 +19,7 @@ from ..core.text import fold, words
 from ..core.trace import warn
 from .catalog import Catalog
 from .readers.dates import iso_date
-from .readers.front_matter import _scalar as typed_scalar
+from .readers.front_matter import typed_scalar
 from .readers.metadata import normalise_metadata
 from .records import digest_of
 

@@ -1,7 +1,9 @@
 """Plan an ingestion from files and folders: which to read again, and which are gone."""
 
 import os
+import shutil
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,11 @@ class FileSync:
         self._plan, self._known, self._outside, self._settings = plan, known, outside, settings
         self._skip = plan.report.skip
         self._aliases: list[tuple[Path, Path]] = []  # a real path, and the linked one that was typed for it
+
+    @cached_property
+    def _ocr(self) -> str | None:
+        """A PDF is read again once its scanned pages can be."""
+        return shutil.which("tesseract") and self._settings.ocr_languages
 
     def add(self, paths: Iterable[Path]) -> None:
         typed = {Path(os.path.abspath(path)): path for path in self._with_owners(paths)}  # noqa: PTH100
@@ -112,6 +119,7 @@ class FileSync:
                     stat.st_ctime_ns,
                     READER_VERSION,
                     self._settings.date_order,
+                    self._ocr if name.lower().endswith(".pdf") else None,
                 )
                 row = {"location": location, "root": root, "name": name, "stamp": repr(stamp + outside.stamp)}
                 if (known := self._known.get(location)) and known._asdict() == row:

@@ -21,6 +21,7 @@ from ..models.chat import Chat
 from ..prompts.rendering import render
 from .catalog import Catalog
 from .catalog_writer import CatalogWriter
+from .places import split_places
 from .records import Record, Section, digest_of
 from .report import Report
 
@@ -46,7 +47,7 @@ def questions_task(passage: str, wanted: int) -> Task:
 
 def summary_task(record: Record, sections: Sequence[Section]) -> Task:
     """A long document is read in evenly spaced chunks. The digest is of all of it, however it is chunked."""
-    whole = text = in_context(record.text, record.metadata)
+    whole = text = in_context(split_places(record.text)[0], record.metadata)
     if len(whole) > SUMMARISED_CHARACTERS:
         chunks = [piece.text for section in sections for piece in section.pieces]
         step = math.ceil(sum(map(len, chunks)) / SUMMARISED_CHARACTERS)

@@ -18,7 +18,10 @@ HANDBOOK = Path(__file__).parents[1] / "app" / "demo" / "handbook"
 
 # No test may pick up the developer's settings or reach a real provider. The encoders' cache is shared.
 for name in list(os.environ):
-    if name.startswith(("LASTRO_", "OPENAI_", "AZURE_OPENAI_", "LANGSMITH_", "NEO4J_")) and name != "LASTRO_CACHE":
+    if (
+        name.startswith(("LASTRO_", "OPENAI_", "AZURE_OPENAI_", "LANGSMITH_", "NEO4J_"))
+        and name != "LASTRO_CACHE"
+    ):
         del os.environ[name]
 
 

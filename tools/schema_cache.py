@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from ..core import Settings
+from ..core.home import make_home
 from ..core.trace import warn
 from .schema import Schema
 
@@ -52,7 +53,8 @@ def _load(path: Path) -> _Entry | None:
 
 def _save(entry: _Entry, path: Path) -> None:
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
+        make_home(path.parents[1])
+        path.parent.mkdir(exist_ok=True)
         handle, draft = tempfile.mkstemp(dir=path.parent)  # readable by its owner alone
         with os.fdopen(handle, "w", encoding="utf-8") as file:
             file.write(entry.model_dump_json())

@@ -9,26 +9,18 @@ from .databases import cypher, load_graph, sql
 from .demo import demo
 from .documents import ingest, reindex, remove, status
 from .evaluate import evaluate
+from .runs import runs
+from .serve import mcp, serve
 
 __all__ = ["main"]
 
+ASKING = (ask, search, chat, sql, cypher, serve, mcp)
+STORING = (ingest, remove, reindex, load_graph)
+OTHERS = (demo, status, runs, check, evaluate)
+
 
 @click.group(
-    commands=[
-        ask,
-        chat,
-        check,
-        cypher,
-        demo,
-        evaluate,
-        ingest,
-        load_graph,
-        reindex,
-        remove,
-        search,
-        sql,
-        status,
-    ],
+    commands=[*ASKING, *STORING, *OTHERS],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="lastro", prog_name="lastro")

@@ -46,18 +46,18 @@ def search(question: str, top_k: int | None, options: dict[str, Any], **rest: An
 
 def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
     from ...core import SettingsError
-    from ...graph import build_graph
+    from ..turns import Turns, failed_turn
     from .answers import has_failed, show_problems, show_turn
-    from .turns import failed_turn, run_turn
+    from .turns import run_turn
 
     if as_json:
         try:
-            output = run_turn(build_graph(read_settings(**flags)), request)
+            output = run_turn(Turns(read_settings(**flags)), request)
         except SettingsError as error:
             output = failed_turn(str(error))
         show_json(output)
         show_problems(output)
     else:
-        output = show_turn(build_graph(read_settings(**flags)), request, explain=explain)
+        output = show_turn(Turns(read_settings(**flags)), request, explain=explain)
     if has_failed(output):
         raise click.exceptions.Exit(1)

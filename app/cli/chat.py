@@ -1,5 +1,6 @@
 """`lastro chat`."""
 
+import shlex
 import sys
 import uuid
 from collections.abc import Iterator
@@ -10,33 +11,47 @@ import click
 
 from .command import Command, read_settings
 from .options import explain_option, home_option, llm_option, question_options
-from .terminal import as_typed, show, show_error
+from .terminal import as_typed, one_line, show, show_error
 
 HELP = """\
 /sources  show the passages behind the last answer
 /explain  show or hide each answer's steps
-/new      forget the conversation
+/new      start another conversation
 /exit     leave, as exit, quit, sair and Ctrl-D do
 Ctrl-C stops an answer."""
 
 
 @click.command(cls=Command)
 @explain_option
+@click.option("--resume", is_flag=True, help="Go on with the latest conversation.")
+@click.option("--thread", "name", metavar="NAME", type=as_typed, help="Go on with this one, or start it.")
 @question_options
 @home_option
 @llm_option
-def chat(explain: bool, options: dict[str, Any], **flags: Any) -> None:
-    """Hold a conversation. It is forgotten when you leave."""
-    from langgraph.checkpoint.memory import InMemorySaver
-
-    from ...graph import build_graph
+def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any], **flags: Any) -> None:
+    """Hold a conversation."""
+    from ..history.threads import Thread, threads_of
+    from ..turns import Turns
     from .answers import STOPPED, has_failed, show_passages, show_turn
+    from .turns import caller_of
 
     if sys.stdin is None:
         raise click.UsageError("There is no standard input to read questions from.")
-    graph = build_graph(read_settings(**flags), checkpointer=InMemorySaver())
+    turns, caller = Turns(read_settings(**flags)), caller_of(options)
+    if resume and not name:
+        if not (latest := threads_of(turns.history, caller)):
+            raise click.ClickException("There is no conversation to resume. Leave out --resume to start one.")
+        name = latest[0]["thread_id"]
+
+    def open_thread(name: str | None) -> Thread:
+        store = turns.history if name or turns.is_logged else None
+        return Thread(store, caller, name or uuid.uuid4().hex[:8])
+
+    thread, citations, failed = open_thread(name), [], False
+    for turn in thread.turns(1) if name else ():
+        show(f"Resuming {name}, after: {one_line(turn['question'])}", err=True, dim=True)
+        citations = turn["citations"]
     interactive = sys.stdin.isatty()
-    thread, citations, failed = uuid.uuid4().hex, [], False
     for line in _typed_lines() if interactive else _piped_lines():
         match line.lower():
             case "":
@@ -46,7 +61,7 @@ def chat(explain: bool, options: dict[str, Any], **flags: Any) -> None:
             case "/help":
                 show(HELP)
             case "/new":
-                thread, citations = uuid.uuid4().hex, []
+                thread, citations = open_thread(None), []
                 show("This is a new conversation.", err=True)
             case "/explain":
                 explain = not explain
@@ -59,13 +74,15 @@ def chat(explain: bool, options: dict[str, Any], **flags: Any) -> None:
                 show_error(f"There is no command {line}. See /help.")
             case _:
                 try:
-                    output = show_turn(graph, options | {"question": line}, explain=explain, thread=thread)
+                    output = show_turn(turns, options | {"question": line}, explain=explain, thread=thread)
                     citations, failed = output["citations"], failed or has_failed(output)
                 except KeyboardInterrupt:
                     if not interactive:
                         raise
                     show(STOPPED, err=True)
         show()
+    if interactive and (name or turns.is_logged) and thread.turns(1):
+        show(f"To go on later: lastro chat --thread {shlex.quote(thread.name)}", err=True, dim=True)
     if failed and not interactive:  # a person has seen the error, and a script has not
         raise click.exceptions.Exit(1)
 

@@ -13,7 +13,7 @@ from .terminal import show, show_json
 
 NEXT = """\
 To ask the company something else:
-  LASTRO_SQL_URL={url} {lastro} chat --home {home}
+  LASTRO_SQL_URL={url} {lastro} chat --home {home}    # or `serve`, for the page
 
 To use your own documents:
   {lastro} ingest YOUR_FOLDER
@@ -30,26 +30,25 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
 
     It has a home of its own, so your index is neither read nor changed.
     """
-    from langgraph.checkpoint.memory import InMemorySaver
-
-    from ...graph import build_graph
     from ..demo import CONVERSATIONS, WITH_A_MODEL, set_up
+    from ..history.threads import Thread
+    from ..turns import Turns
     from .answers import has_failed, show_problems, show_turn
-    from .turns import run_turn
+    from .turns import caller_of, run_turn
 
     show("Indexing a fictional company. The first run downloads two small models.", err=True)
     settings = set_up(read_settings(llm=llm))
-    graph, answered = build_graph(settings, checkpointer=InMemorySaver()), []
+    turns, answered = Turns(settings), []
     conversations = [*CONVERSATIONS, *[WITH_A_MODEL] * (settings.llm != "none")]
-    turns = [(str(number), *turn) for number, asked in enumerate(conversations) for turn in asked.items()]
-    for thread, question, remark in turns:
+    threads = [(Thread(None, caller_of({}), "demo"), asked) for asked in conversations]
+    for thread, question, remark in ((thread, *turn) for thread, asked in threads for turn in asked.items()):
         if as_json:
-            output = run_turn(graph, {"question": question}, thread=thread)
+            output = run_turn(turns, {"question": question}, thread=thread)
             show_problems(output)
         else:
             show(f"\n> {question}", fg="cyan", bold=True, nl=False)
             show(remark and f"  ({remark})", dim=True)
-            output = show_turn(graph, {"question": question}, explain=explain, thread=thread)
+            output = show_turn(turns, {"question": question}, explain=explain, thread=thread)
         if has_failed(output):
             raise click.exceptions.Exit(1)
         answered.append({"question": question, **output})

@@ -9,9 +9,11 @@ from pathlib import Path
 from ...core import InputError, Settings
 from ...core.decoding import clean
 from ...core.evidence import in_context
+from ...core.home import make_home
 from ...index import Index
 from ...index.file_sync import real_path
 from ...index.layout import Recipe
+from ...index.places import split_places
 from ...index.records import digest_of
 from .collection import Collection
 
@@ -34,7 +36,10 @@ class Corpus:
 
     def texts(self, names: Iterable[str]) -> list[str]:
         ids = [number for name in names for number in self._ids.get(name, ())]
-        return [in_context(record.text, record.metadata) for _, record in self._catalog.records(ids)]
+        return [
+            in_context(split_places(record.text)[0], record.metadata)
+            for _, record in self._catalog.records(ids)
+        ]
 
     def _with_stored_names(self, collection: Collection) -> Collection:
         given = dict.fromkeys(name for query in collection.queries for name in query.grades)
@@ -66,16 +71,21 @@ class Corpus:
         return rows[0].doc_id if self._ids[rows[0].doc_id] == self._ids[places[0]] else places[0]
 
 
+# A public corpus is kept apart from the user's servers, databases and rules.
+_APART = {"extract": False, "metadata": {}} | dict.fromkeys(
+    ["sql_url", "graph_url", "catalog_url", "chroma_url"]
+)
+
+
 def _indexed(collection: Collection, settings: Settings) -> Settings:
     """One home for each corpus and way of indexing it, so that no score comes from a stale index."""
     if collection.corpus is None:
         return settings
-    if not settings.home.exists():
-        Index(settings).ingest([])  # the outer home is made as ingestion makes it, hidden from git
+    make_home(settings.home)
     recipe = Recipe.wanted(settings, None).as_json()
     key = digest_of(json.dumps([str(collection.corpus), recipe, settings.int8, settings.embedder_base_url]))
     home = settings.home / "eval" / f"{collection.name}-{key[:10]}"
-    settings = settings.model_copy(update={"home": home, "sql_url": None, "graph_url": None})
+    settings = settings.model_copy(update={"home": home, **_APART})
     for path, reason in Index(settings).ingest(collection.corpus).skipped.items():
         raise InputError(f"Cannot index {path}. {reason}")
     return settings

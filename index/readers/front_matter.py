@@ -12,7 +12,7 @@ from ...core.trace import warn
 from .metadata import field_name, unique
 from .refusal import AccessError
 
-__all__ = ["check_for_stray_access", "split_front_matter"]
+__all__ = ["check_for_stray_access", "parse_front_matter", "split_front_matter", "typed_scalar"]
 
 _MOST_VALUES = 10_000
 _MOST_CHARACTERS = 200_000
@@ -37,7 +37,7 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     try:
         if closing is None:
             raise InputError(f"It is never closed. End it with a `{opening[1]}` line.")
-        fields = _parse(block, is_toml=opening[1] == "+++")
+        fields = parse_front_matter(block, is_toml=opening[1] == "+++")
     except InputError as error:
         if _ACCESS_LINE.search(block):
             raise AccessError(f"The front matter sets `access` and cannot be read. {error}") from None
@@ -58,7 +58,7 @@ def check_for_stray_access(body: str) -> None:
         warn("An `access` line in the text restricts nothing. To restrict, put it between two `---` lines.")
 
 
-def _parse(block: str, *, is_toml: bool) -> dict[str, Any]:
+def parse_front_matter(block: str, *, is_toml: bool) -> dict[str, Any]:
     if len(block) > _MOST_CHARACTERS:
         raise InputError(f"It is over {_MOST_CHARACTERS:,} characters long. Shorten it.")
     try:
@@ -89,13 +89,13 @@ def _value(node: yaml.Node, budget: Iterator[int]) -> Any:
         if next(budget, None) is None:
             raise InputError(f"It expands to over {_MOST_VALUES:,} values. Remove its aliases.")
     if isinstance(node, yaml.ScalarNode):
-        return node.value if node.style else _scalar(node.value)
+        return node.value if node.style else typed_scalar(node.value)
     if isinstance(node, yaml.SequenceNode):
         return [_value(item, budget) for item in node.value]
     return unique((str(_value(key, budget)), _value(item, budget)) for key, item in node.value)
 
 
-def _scalar(typed: str) -> Any:
+def typed_scalar(typed: str) -> Any:
     """A number only where that loses nothing: YAML's own rules would spoil 2.10, 0078 and NO."""
     if _INTEGER.fullmatch(typed):
         return int(typed)

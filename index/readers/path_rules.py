@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from ...core import InputError, Settings, SettingsError
-from .front_matter import _scalar as typed_scalar
+from .front_matter import typed_scalar
 from .metadata import field_name, normalise_metadata
 from .sidecars import refuse_nested_access
 

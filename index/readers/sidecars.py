@@ -12,7 +12,7 @@ from typing import Any
 from ...core import InputError, Settings
 from ...core.decoding import decode
 from .formats import is_supported
-from .front_matter import _parse as parse_front_matter
+from .front_matter import parse_front_matter
 from .metadata import field_name, normalise_metadata, unique
 from .refusal import AccessError
 

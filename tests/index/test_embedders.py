@@ -99,6 +99,7 @@ def test_a_reindex_applies_new_chunking_with_no_file_and_reuses_vectors(index, e
     assert after["chunking_version"] != before["chunking_version"]
     assert after["embedding_version"] == before["embedding_version"]
     assert doc_ids(index) == ["long.md", "long.md", "short.md"]
+    smaller.ingest([])  # the old layout serves searches under way, until the next write
     assert [len(list(Path(".lastro", name).iterdir())) for name in ("chroma", "tantivy")] == [1, 1]
 
 

@@ -190,11 +190,3 @@ def test_with_no_model_a_summary_is_the_mean_of_the_chunks_for_each_embedder():
     # Until a reindex, a model that arrives later mixes nothing in.
     assert indexed(real=True).ingest(CODE).generated == 0
     assert indexed(real=True).reindex().generated == 3
-
-
-def test_a_catalog_without_the_tables_gains_them():
-    indexed(None).ingest(CODE)
-    sql("DROP TABLE additions")
-    sql("DROP TABLE generated")
-    assert indexed(None).status()["doc2query"] == 0
-    assert indexed(doc2query=2).reindex().generated == 1

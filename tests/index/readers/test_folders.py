@@ -71,5 +71,5 @@ def test_a_file_named_outright_is_found_even_if_hidden(root):
 
 
 def test_formats_are_known_by_their_ending_in_any_case():
-    names = ["a.MD", "a.b.Txt", "a.jsonl.GZ", "a.gz", "a.pdf", "md"]
+    names = ["a.MD", "a.b.Txt", "a.jsonl.GZ", "a.gz", "a.exe", "md"]
     assert [name for name in names if is_supported(Path(name))] == names[:3]

@@ -1,0 +1,99 @@
+"""`lastro runs`."""
+
+from typing import Any
+
+import click
+
+from .command import Command, read_settings
+from .options import home_option, json_option
+from .terminal import counted, one_line, show, show_json, show_rows, show_table
+
+GAPS = {
+    "no_evidence": "Questions that found no evidence",
+    "needs_model": "Questions that needed a chat model",
+}
+
+
+@click.command(cls=Command)
+@click.argument("number", metavar="[ID]", type=int, required=False)
+@click.option("--summary", is_flag=True, help="Sum up strategies, latency, tokens and unanswered questions.")
+@click.option(
+    "-n", "limit", type=click.IntRange(1, 10**6), default=20, help="How many to list. [default: 20]"
+)
+@click.option("--days", type=click.FloatRange(0, 10**5, min_open=True), help="Only the last so many days.")
+@click.option(
+    "--status", type=click.Choice(["answered", "no_evidence", "needs_model", "failed"]), help="Only these."
+)
+@home_option
+@json_option
+def runs(
+    number: int | None,
+    summary: bool,
+    limit: int,
+    days: float | None,
+    status: str | None,
+    home: str | None,
+    as_json: bool,
+) -> None:
+    """List the latest runs, show one, or sum them up."""
+    from ...core import InputError
+    from ..history.runs import Runs
+    from ..history.store import HistoryStore
+    from ..history.summary import summarise
+
+    if summary and number is not None:
+        raise click.UsageError("Give either an ID or --summary.")
+    log = Runs(HistoryStore(read_settings(home=home)))
+    if number is not None:
+        if (run := log.get(number)) is None:
+            raise InputError(f"There is no run {number}. It may have expired; `lastro runs` lists them.")
+        (show_json if as_json else _show_run)(run)
+    elif summary:
+        (show_json if as_json else _show_summary)(summarise(log.latest(None, days, status)))
+    else:
+        (show_json if as_json else _show_list)(log.latest(limit, days, status))
+
+
+def _show_list(found: list[dict[str, Any]]) -> None:
+    if not found:
+        show("No runs are logged.", err=True)
+        return
+    columns = ("id", "at", "owner", "status", "strategy", "ms")
+    show_rows(
+        [*columns, "question"],
+        [[*(run[name] or "" for name in columns), run["question"][:80]] for run in found],
+    )
+
+
+def _show_run(run: dict[str, Any]) -> None:
+    from .answers import show_backing
+
+    show(f"> {one_line(run['question'])}", bold=True)
+    given = ", ".join(
+        f"{name} {value}" for name, value in {"groups": run["groups"], **run["options"]}.items() if value
+    )
+    show(f"{run['at']}, {run['owner']}" + (f", {given}" if given else "") + "\n", dim=True)
+    show(run["output"]["answer"])
+    show_backing(run["output"], explain=True)
+    for warning in run["output"]["execution"]["warnings"]:
+        show(f"Warning: {warning}", fg="yellow")
+
+
+def _show_summary(summary: dict[str, Any]) -> None:
+    show(counted(summary["runs"], "run"), bold=True)
+    if not summary["runs"]:
+        return
+    show_table(summary["statuses"])
+    show()
+    columns = ("runs", "median_ms", "p95_ms", "llm_calls", "tokens_in", "tokens_out")
+    rows = {**summary["strategies"], "all": summary}
+    show_rows(
+        ["strategy", *columns], [[name, *(costs[key] for key in columns)] for name, costs in rows.items()]
+    )
+    for status, title in GAPS.items():
+        if summary[status]:
+            show(f"\n{title}:", bold=True)
+            show_rows(
+                ["times", "last run", "question"],
+                [[gap["times"], gap["last_run"], gap["question"]] for gap in summary[status]],
+            )

@@ -1,0 +1,1 @@
+"""What was asked and answered: the log of runs, and conversations."""

@@ -1,0 +1,118 @@
+"""The tables of runs and threads, and the connection to them."""
+
+import json
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    URL,
+    Column,
+    Connection,
+    Engine,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    Table,
+    Text,
+    create_engine,
+    select,
+)
+from sqlalchemy.exc import DBAPIError
+
+from ...core import Settings, StoreError
+from ...core.home import make_home
+
+FORMAT_VERSION = 1
+SWEEP_SECONDS = 3600
+
+schema = MetaData()
+
+
+def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
+
+
+def _owned(name: str, *more: Any) -> Table:
+    return Table(
+        name,
+        schema,
+        Column("id", Integer, primary_key=True),
+        _required("at", Float, index=True),  # Unix time
+        _required("owner", Text),
+        _required("groups", JSON),
+        _required("question", Text),
+        _required("output", JSON),
+        *more,
+        sqlite_autoincrement=True,
+    )
+
+
+format_version = Table("history_format", schema, Column("version", Integer, primary_key=True))
+runs = _owned(
+    "history_runs",
+    _required("options", JSON),
+    _required("status", Text),
+    Column("strategy", Text),
+    _required("ms", Float),
+    _required("llm_calls", Integer),
+    _required("tokens_in", Integer),
+    _required("tokens_out", Integer),
+)
+turns = _owned("history_turns", _required("thread", Text), Index("history_thread", "owner", "thread"))
+
+
+class HistoryStore:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self._path = settings, settings.home / "history.sqlite"
+        self._lock, self._swept_at = threading.Lock(), 0.0
+
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        try:
+            with self._lock:
+                if not self.exists() or time.time() - self._swept_at > SWEEP_SECONDS:
+                    self._prepare()
+            with self._engine.begin() as connection:
+                yield connection
+        except (DBAPIError, OSError) as error:
+            raise StoreError(
+                f"Cannot use {self._path}: {getattr(error, 'orig', error)}. Check the disk's free space and "
+                "the file's permissions. If it is damaged, delete it: it holds only runs and conversations."
+            ) from None
+
+    def _prepare(self) -> None:
+        """Make the tables if there are none, and delete what has expired."""
+        make_home(self.settings.home)
+        self._engine.dispose()  # the file may have been deleted
+        with self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+            connection.exec_driver_sql("BEGIN IMMEDIATE")  # another process may be making them too
+            format_version.create(connection, checkfirst=True)
+            if (version := connection.scalar(select(format_version.c.version))) is None:
+                schema.create_all(connection)
+                connection.execute(format_version.insert().values(version=FORMAT_VERSION))
+            elif version > FORMAT_VERSION:
+                raise StoreError(f"{self._path} was written by a newer Lastro. Upgrade Lastro.")
+            for table in (runs, turns):
+                connection.execute(
+                    table.delete().where(table.c.at < time.time() - self.settings.keep_days * 86_400)
+                )
+            connection.commit()
+        self._swept_at = time.time()
+
+    @cached_property
+    def _engine(self) -> Engine:
+        return create_engine(
+            URL.create("sqlite", database=str(self._path)),
+            connect_args={"timeout": 30},
+            json_serializer=partial(json.dumps, ensure_ascii=False),
+        )

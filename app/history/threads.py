@@ -1,0 +1,79 @@
+"""Conversations. Only their turns are kept, so any replica can take the next one."""
+
+import time
+from typing import Any
+
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
+from sqlalchemy import func, select
+
+from ...graph.conversation import RECENT
+from ...graph.state import Output
+from .caller import Caller
+from .runs import timestamp
+from .store import HistoryStore, turns
+
+LISTED = 50
+
+
+class Thread:
+    """With no store, it lasts only as long as this object."""
+
+    def __init__(self, store: HistoryStore | None, caller: Caller, name: str) -> None:
+        self._store, self._caller, self.name = store, caller, name
+        self._own = (turns.c.owner == caller.name) & (turns.c.thread == name)
+        self._unstored: list[dict[str, Any]] = []
+
+    def turns(self, limit: int) -> list[dict[str, Any]]:
+        """The latest ones, oldest first: each one's question, with its output."""
+        if self._store is None or not self._store.exists():
+            return self._unstored[-limit:]
+        with self._store.transaction() as connection:
+            rows = connection.execute(
+                select(turns).where(self._own).order_by(turns.c.id.desc()).limit(limit)
+            ).all()
+        return [
+            {"question": row.question, **row.output} for row in reversed(rows) if self._caller.may_read(row)
+        ]
+
+    def messages(self) -> list[AnyMessage]:
+        """What the graph reads of it."""
+        answered = (turn for turn in self.turns(RECENT) if turn["execution"]["status"] != "failed")
+        return [
+            said for turn in answered for said in (HumanMessage(turn["question"]), AIMessage(turn["answer"]))
+        ]
+
+    def add(self, question: str, output: Output) -> None:
+        if self._store is None:
+            self._unstored = [*self._unstored[-RECENT:], {"question": question, **output}]
+            return
+        owner = {"owner": self._caller.name, "groups": list(self._caller.groups), "thread": self.name}
+        with self._store.transaction() as connection:
+            connection.execute(
+                turns.insert(), {"at": time.time(), "question": question, "output": output, **owner}
+            )
+
+    def delete(self) -> None:
+        if self._store and self._store.exists():
+            with self._store.transaction() as connection:
+                connection.execute(turns.delete().where(self._own))
+
+
+def threads_of(store: HistoryStore, caller: Caller) -> list[dict[str, Any]]:
+    """The latest first, each with the question that opened it."""
+    if not store.exists():
+        return []
+    ends = (
+        select(func.min(turns.c.id).label("first"), func.max(turns.c.at).label("last"))
+        .where(turns.c.owner == caller.name)
+        .group_by(turns.c.thread)
+        .subquery()
+    )
+    query = select(turns.c.thread, turns.c.question, turns.c.owner, turns.c.groups, ends.c.last)
+    query = query.join(ends, turns.c.id == ends.c.first).order_by(ends.c.last.desc()).limit(LISTED)
+    with store.transaction() as connection:
+        rows = connection.execute(query).all()
+    return [
+        {"thread_id": row.thread, "question": row.question, "at": timestamp(row.last)}
+        for row in rows
+        if caller.may_read(row)
+    ]

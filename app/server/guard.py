@@ -1,0 +1,85 @@
+"""What every request passes through: where it may come from, how large it may be, and the page's policy."""
+
+import asyncio
+import ipaddress
+from urllib.parse import urlsplit
+
+from fastapi import HTTPException
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...core import Settings
+from .errors import refusal
+
+BODY_SECONDS = 30
+HEADERS = {
+    # Even if text were ever taken for markup, no script of it would run and nothing remote would load.
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, settings: Settings) -> None:
+        self._app, self._settings = app, settings
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+
+        async def send_with_policy(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        # With keys, a request proves itself by a header that another site cannot make a browser send.
+        reason = None if self._settings.api_keys else _foreign(scope)
+        app = refusal(403, reason) if reason else self._app
+        return await app(scope, self._bounded(receive), send_with_policy)
+
+    def _bounded(self, receive: Receive) -> Receive:
+        limit, size, is_whole = self._settings.max_request_kilobytes, 0, False
+        deadline = asyncio.get_running_loop().time() + BODY_SECONDS
+
+        async def bounded() -> Message:
+            nonlocal size, is_whole
+            try:
+                async with asyncio.timeout_at(None if is_whole else deadline):
+                    message = await receive()
+            except TimeoutError:
+                raise HTTPException(
+                    408, f"The request did not arrive within {BODY_SECONDS} seconds."
+                ) from None
+            size, is_whole = size + len(message.get("body", b"")), not message.get("more_body")
+            if size > limit * 1000:
+                raise HTTPException(
+                    413, f"The request is over the limit of {limit:,} kB (LASTRO_MAX_REQUEST_KILOBYTES)."
+                )
+            return message
+
+        return bounded
+
+
+def _foreign(scope: Scope) -> str | None:
+    headers = Headers(scope=scope)
+    host = headers.get("host", "localhost")
+    # Another site can point a name of its own at this machine, and is then the browser's "same origin".
+    if not _is_loopback(host):
+        return "With no API keys, this server answers only to localhost. Add keys to serve it under a name."
+    is_link = headers.get("sec-fetch-mode") == "navigate" and scope["path"] == "/"
+    is_own = headers.get("sec-fetch-site", "none") in ("same-origin", "none")
+    if not is_link and not (is_own and headers.get("origin", f"http://{host}") == f"http://{host}"):
+        return "Another website may not query this server."
+    return None
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        name = urlsplit(f"//{host}").hostname or ""
+        return name == "localhost" or ipaddress.ip_address(name).is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,121 @@
+"""OpenAI's routes, so that its clients can ask Lastro as they would a model."""
+
+import time
+import uuid
+from collections.abc import AsyncIterator
+from typing import Any
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import BaseModel, Field
+
+from ...graph.phrases import phrase
+from ...graph.state import Output
+from ..sources import source_lines
+from .errors import REFUSALS, problem
+from .keys import TheCaller, TheRunner
+from .replies import event, event_stream, json_response
+from .runner import Event, result_of, status_of
+from .shapes import Message, Options, conversation
+
+MODEL = {"id": "lastro", "object": "model", "created": 0, "owned_by": "lastro"}
+RULE = "\n\n---\n"  # parts an answer from its sources
+
+router = APIRouter(prefix="/v1", responses=REFUSALS)
+
+
+class StreamOptions(BaseModel):
+    include_usage: bool = False
+
+
+class ChatRequest(Options):
+    """Sampling options, tools and system messages are accepted and ignored."""
+
+    model: str = "lastro"
+    messages: list[Message] = Field(min_length=1)
+    stream: bool | None = False
+    stream_options: StreamOptions | None = None
+
+
+@router.get("/models")
+async def models(_: TheCaller) -> dict[str, Any]:
+    return {"object": "list", "data": [MODEL]}
+
+
+@router.get("/models/lastro")
+async def model(_: TheCaller) -> dict[str, Any]:
+    return MODEL
+
+
+@router.post("/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
+async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, runner: TheRunner) -> Response:
+    """The message ends with its sources. `lastro` holds the whole output, as /ask returns it."""
+    messages = [_without_sources(message) for message in chat.messages]
+    events = runner.start(connection, conversation(messages) | chat.options, caller)
+    head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": MODEL["id"]}
+    if chat.stream:
+        # The status line waits for the first token, so that an early failure is an HTTP error.
+        first = await anext(each async for each in events if each[0] != "step")
+        if first[0] == "result":
+            _raise_if_failed(first[1])
+        with_usage = bool(chat.stream_options and chat.stream_options.include_usage)
+        return event_stream(_chunks(first, events, head | {"object": "chat.completion.chunk"}, with_usage))
+
+    _raise_if_failed(output := await result_of(events))
+    message = {"role": "assistant", "content": output["answer"] + _backing(output)}
+    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+    return json_response(
+        head | {"object": "chat.completion", "choices": choices, "usage": _usage(output), "lastro": output}
+    )
+
+
+async def _chunks(
+    first: Event, events: AsyncIterator[Event], head: dict[str, Any], with_usage: bool
+) -> AsyncIterator[str]:
+    def chunk(delta: dict[str, str], finish: str | None = None, **more: Any) -> str:
+        return event(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], **more})
+
+    yield chunk({"role": "assistant", "content": ""})
+    name, value = first
+    while name != "result":
+        if name == "token":
+            yield chunk({"content": value["text"]})
+        name, value = await anext(events)
+    if status_of(value) != 200:
+        yield event(problem(503, value["answer"]))
+        return
+    yield chunk({"content": (value["answer"] if first[0] == "result" else "") + _backing(value)})
+    yield chunk({}, "stop", lastro=value)
+    if with_usage:
+        yield event(head | {"choices": [], "usage": _usage(value)})
+    yield "data: [DONE]\n\n"
+
+
+def _raise_if_failed(output: Output) -> None:
+    if (status := status_of(output)) != 200:
+        raise HTTPException(400 if status == 422 else status, output["answer"])
+
+
+def _backing(output: Output) -> str:
+    """Most clients show only the message, so it says all that a reader must know."""
+    analysis, blocks = output["execution"]["analysis"], []
+    for name, lines in (
+        ("unbacked", output["unbacked"]),
+        ("sources", source_lines(output["citations"])),
+        ("warnings", [line for line in output["execution"]["warnings"] if line != output["answer"]]),
+    ):
+        if lines:
+            title = phrase(name, analysis["language"] if analysis else "en")
+            blocks.append("\n".join([title, *(f"- {' '.join(line.split())}" for line in lines)]))
+    return RULE + "\n\n".join(blocks) if blocks else ""
+
+
+def _without_sources(message: Message) -> Message:
+    if message.role != "assistant":
+        return message
+    return Message(role="assistant", content=message.text.rpartition(RULE)[0] or message.text)
+
+
+def _usage(output: Output) -> dict[str, int]:
+    steps = output["execution"]["steps"]
+    read, written = sum(step["tokens_in"] for step in steps), sum(step["tokens_out"] for step in steps)
+    return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}

@@ -1,0 +1,85 @@
+"""What a caller may look up: what it can ask with, and its own threads and runs."""
+
+from contextlib import suppress
+from typing import Annotated, Any
+
+from fastapi import APIRouter, HTTPException, Query, Response
+
+from ...graph.turn import STRATEGIES, TECHNIQUES
+from ...index.index import EmptyIndexError
+from ...retrievers.self_query.schema import schema_of
+from ...tools.opening import SOURCES
+from ..history.runs import Runs
+from ..history.threads import Thread, threads_of
+from .errors import REFUSALS
+from .keys import TheCaller, TheRunner
+from .replies import for_remote, json_response
+from .shapes import ThreadId
+
+MOST_FIELDS, MOST_VALUES, MOST_TURNS = 50, 100, 100
+
+router = APIRouter(responses=REFUSALS)
+
+
+@router.get("/info")
+def info(caller: TheCaller, runner: TheRunner) -> Response:
+    """What the page needs: the caller's groups, sources and fields. Its shape may change."""
+    parts, fields, sources = runner.turns.parts, [], []
+    with suppress(EmptyIndexError):  # the databases may still answer
+        fields, sources = list(schema_of(parts.index.view(groups=caller.groups)).fields.values()), ["docs"]
+    databases = parts.databases
+    return json_response(
+        {
+            "name": caller.name,
+            "groups": list(caller.groups),
+            "has_model": parts.assistant.chats is not None,
+            "sources": sources
+            + [name for name in SOURCES if databases.may_read(name, caller.groups) and databases.get(name)],
+            "fields": [
+                {
+                    "name": field.name,
+                    "kind": field.kind,
+                    "values": [value for value, _ in field.values.most_common(MOST_VALUES)],
+                }
+                for field in sorted(fields, key=lambda field: -field.values.total())[:MOST_FIELDS]
+            ],
+            "strategies": STRATEGIES,
+            "techniques": TECHNIQUES,
+            "nodes": list(runner.turns.graph.builder.nodes),
+            "max_question_characters": runner.settings.max_question_characters,
+        }
+    )
+
+
+@router.get("/threads")
+def threads(caller: TheCaller, runner: TheRunner) -> Response:
+    """The caller's latest threads."""
+    return json_response(threads_of(runner.turns.history, caller))
+
+
+@router.get("/threads/{thread_id}")
+def thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> Response:
+    """Its latest turns, oldest first: each is `question` and what /ask returned."""
+    if not (turns := Thread(runner.turns.history, caller, thread_id).turns(MOST_TURNS)):
+        raise HTTPException(404, "You have no such thread. It may have expired.")
+    return json_response([for_remote(turn, runner.settings) for turn in turns])
+
+
+@router.delete("/threads/{thread_id}", status_code=204)
+def delete_thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> None:
+    """Its runs stay in the log until they expire."""
+    Thread(runner.turns.history, caller, thread_id).delete()
+
+
+@router.get("/runs")
+def runs(caller: TheCaller, runner: TheRunner, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> Response:
+    """The caller's latest runs."""
+    return json_response(Runs(runner.turns.history, caller).latest(limit))
+
+
+@router.get("/runs/{run_id}")
+def run(run_id: int, caller: TheCaller, runner: TheRunner) -> Response:
+    found: dict[str, Any] | None = Runs(runner.turns.history, caller).get(run_id)
+    if found is None:
+        raise HTTPException(404, "You have no such run. It may have expired.")
+    return json_response(found | {"output": for_remote(found["output"], runner.settings)})

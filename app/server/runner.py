@@ -1,0 +1,96 @@
+"""Run turns on a bounded pool of threads, and stop one whose client has hung up."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import AsyncIterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from fastapi import HTTPException, Request
+
+from ...core import Settings
+from ...graph.state import Output
+from ...retrievers import RerankingRetriever
+from ..history.caller import Caller
+from ..history.threads import Thread
+from ..turns import Listener, Turns, error_of, failed_turn
+from .replies import for_remote
+
+Event = tuple[str, Any]  # "step" and "token" as they come, and then one "result"
+
+
+class Runner:
+    def __init__(self, settings: Settings) -> None:
+        self.settings, self.turns = settings, Turns(settings)
+        self._pool = ThreadPoolExecutor(settings.max_concurrent_runs, "lastro-run")
+        self._stops: set[threading.Event] = set()  # one for each run that is going or waiting
+
+    def start(
+        self, connection: Request, request: Mapping[str, Any], caller: Caller, thread_id: str | None = None
+    ) -> AsyncIterator[Event]:
+        if len(self._stops) >= self.settings.max_concurrent_runs + self.settings.max_waiting_runs:
+            message = "The server is busy. Try again, or raise LASTRO_MAX_WAITING_RUNS."
+            raise HTTPException(429, message, {"Retry-After": "2"})
+        loop, stop, events = asyncio.get_running_loop(), threading.Event(), asyncio.Queue[Event]()
+        thread = Thread(self.turns.history, caller, thread_id) if thread_id else None
+
+        def tell(name: str, value: Any) -> None:
+            loop.call_soon_threadsafe(events.put_nowait, (name, value))
+
+        async def watch() -> None:
+            while (await connection.receive())["type"] != "http.disconnect":
+                pass
+            stop.set()
+
+        def finish(_: object) -> None:
+            watching.cancel()
+            self._stops.discard(stop)
+
+        listener = Listener(stop, lambda text: tell("token", {"text": text}), lambda step: tell("step", step))
+        self._stops.add(stop)
+        watching = asyncio.create_task(watch())
+        running = loop.run_in_executor(
+            self._pool, lambda: tell("result", self._run(request, caller, listener, thread))
+        )
+        running.add_done_callback(finish)
+        return _until_result(events)
+
+    def warm_up(self) -> None:
+        """Load the indexes and encoders for the first question, which will meet and tell any failure."""
+        self._pool.submit(lambda: RerankingRetriever(index=self.turns.parts.index).invoke("Lastro"))
+
+    def close(self) -> None:
+        for stop in list(self._stops):
+            stop.set()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _run(
+        self, request: Mapping[str, Any], caller: Caller, listener: Listener, thread: Thread | None
+    ) -> Output:
+        try:
+            output = self.turns.run(request, caller, listener, thread)
+        except Exception:  # a client that waits for a result must get one
+            logging.getLogger("uvicorn.error").exception("A run failed unexpectedly.")
+            output = failed_turn("The run failed unexpectedly. The server's log has the cause.")
+        return for_remote(output, self.settings)
+
+
+def status_of(output: Output) -> int:
+    """A source that failed, in a run that went to its end, is told in the output alone."""
+    if output["execution"]["status"] != "failed":
+        return 200
+    if not output["execution"]["steps"]:
+        return 500
+    return 200 if (error := error_of(output)) is None else 422 if error == "InputError" else 503
+
+
+async def result_of(events: AsyncIterator[Event]) -> Output:
+    return [value async for name, value in events if name == "result"][0]  # noqa: RUF015
+
+
+async def _until_result(events: asyncio.Queue[Event]) -> AsyncIterator[Event]:
+    while True:
+        yield (event := await events.get())
+        if event[0] == "result":
+            return

@@ -1,0 +1,79 @@
+"""What /ask and /search take and return."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
+from typing_extensions import TypedDict
+
+from ...graph.state import Citation, Execution, Strategy
+
+MOST_HITS = 100
+ThreadId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+
+
+class Options(BaseModel):
+    strategy: Strategy | None = None
+    top_k: StrictInt | None = Field(None, ge=1, le=MOST_HITS)
+    techniques: dict[str, StrictBool] | None = Field(None, examples=[{"hyde": False}])
+    filters: dict[str, Any] | None = Field(None, examples=[{"year": {"$gte": 2023}}])
+    as_of: str | None = Field(None, description="YYYY-MM-DD", examples=["2024-03-01"])
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.model_dump(include=set(Options.model_fields), exclude_none=True)
+
+
+class Part(BaseModel):
+    type: Literal["text"]
+    text: str
+
+
+class Message(BaseModel):
+    role: Literal["user", "assistant", "system", "developer", "tool", "function"]
+    content: str | list[Part] | None = None
+
+    @property
+    def text(self) -> str:
+        content = self.content or ""
+        return content if isinstance(content, str) else "\n".join(part.text for part in content)
+
+
+def conversation(messages: list[Message]) -> dict[str, Any]:
+    """As the graph's input. A system message is left out: the prompts are the server's."""
+    said = [message for message in messages if message.role in ("user", "assistant")]
+    if not said or said[-1].role != "user":
+        return {"question": ""}  # which the graph refuses, saying what to send
+    return {"question": said[-1].text, "messages": [(message.role, message.text) for message in said[:-1]]}
+
+
+class Question(Options):
+    # A misspelt `filters` must not be ignored.
+    model_config = ConfigDict(extra="forbid")
+
+    question: str | None = Field(None, examples=["Qual é o teto para refeições?"])
+    messages: list[Message] | None = Field(None, description="The conversation, if you keep it yourself.")
+    thread_id: ThreadId | None = Field(
+        None, description="A name of your choice, if the server is to keep it."
+    )
+    search_only: StrictBool = False
+    stream: StrictBool = Field(False, description="Send `step` and `token` events, and then `result`.")
+
+    @model_validator(mode="after")
+    def _has_one_conversation(self) -> Self:
+        if self.messages and self.thread_id:
+            raise ValueError("give `messages` or `thread_id`, and not both")
+        return self
+
+    @property
+    def request(self) -> dict[str, Any]:
+        asked = [Message(role="user", content=self.question)] if self.question else []
+        return (
+            conversation([*(self.messages or []), *asked]) | self.options | {"search_only": self.search_only}
+        )
+
+
+class Answer(TypedDict):
+    answer: str
+    citations: list[Citation]
+    unbacked: list[str]
+    execution: Execution

@@ -1,0 +1,43 @@
+import asyncio
+import os
+import sys
+from datetime import date
+
+from mcp import Client, StdioServerParameters
+
+from lastro.app.demo import with_databases
+from lastro.core import Settings
+
+
+def test_the_official_client_asks_searches_and_queries_over_stdio(copied_handbook):
+    variables = {
+        "LASTRO_SQL_URL": with_databases(Settings(), date.today()).sql_url,
+        "LASTRO_GRAPH_GROUPS": "hr",
+    }
+    server = StdioServerParameters(
+        command=sys.executable, args=["-m", "lastro.app.cli", "mcp"], env=os.environ | variables
+    )
+
+    async def use():
+        async with Client(server) as client:
+            assert {tool.name for tool in (await client.list_tools()).tools} == {
+                "ask",
+                "search",
+                "sql",
+                "sql_schema",
+            }
+            answer = await client.call_tool("ask", {"question": "Qual é o teto para refeições?"})
+            assert "R$ 120,00" in answer.structured_content["answer"]
+            hits = await client.call_tool("search", {"question": "multa", "top_k": 2})
+            assert len(hits.structured_content["citations"]) == 2
+            rows = await client.call_tool("sql", {"query": "SELECT count(*) FROM clients"})
+            assert rows.structured_content["rows"] == [[2]]
+            assert "hired_on" in (await client.call_tool("sql_schema", {})).content[0].text
+            for name, arguments, said in [
+                ("sql", {"query": "DELETE FROM clients"}, "refused"),
+                ("ask", {"question": ""}, "empty"),
+            ]:
+                refused = await client.call_tool(name, arguments)
+                assert refused.is_error and said in refused.content[0].text
+
+    asyncio.run(use())

@@ -1,0 +1,26 @@
+"""Lastro's real HTTP server, on a free loopback port, in a thread of this process."""
+
+import threading
+from contextlib import contextmanager
+
+import httpx
+import uvicorn
+
+from lastro.app.server.application import create_app
+from lastro.app.server.listening import listen
+
+
+@contextmanager
+def serving(settings):
+    """A client whose `base_url` is the server's."""
+    server = uvicorn.Server(uvicorn.Config(create_app(settings), log_level="error"))
+    with listen("127.0.0.1", 0, settings) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        try:
+            with httpx.Client(base_url=url, timeout=120, trust_env=False) as client:
+                yield client
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -30,11 +30,10 @@ def next_step(state: State, parts: Parts) -> NextStep | None:
 
 
 def _may_turn_to_documents(state: State, parts: Parts) -> bool:
-    """When no query ran. With no model to read them, only if the question looked like theirs too."""
-    analysis = state["execution"]["analysis"]
+    """When no query ran. With no model, a quote would only look like the answer that a query needs."""
     if reads_documents(state) or results_of(state) or not parts.documents(state["turn"]):
         return False
-    return bool(parts.assistant.chats or (analysis and "docs" in analysis["sources"]))
+    return parts.assistant.chats is not None or any(gap["status"] == "failed" for gap in state["gaps"])
 
 
 def _is_weak(found: Evidence, view: View) -> bool:

@@ -25,6 +25,7 @@ class Evidence(TypedDict):
     logit: NotRequired[float]  # the cross-encoder's opinion
     via: NotRequired[str]  # the doc_id of the passage that referred to it
     inputs: NotRequired[list[str]]  # the ids of the evidence that gave its query's parameters
+    is_older: NotRequired[bool]  # of two versions that are compared
     compressed: NotRequired[str]  # what the chat model reads in the passage's place
 
 

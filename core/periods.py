@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .numbers import MONTHS
 
 _YEAR, _MONTH = r"(?P<year>(?:19|20)\d\d)", rf"(?P<month>{'|'.join(MONTHS)})"
+TODAY = re.compile(r"\b(?:hoje|atualmente|atual|agora|today|currently|current|now)\b", re.IGNORECASE)
 _FORMS = [
     re.compile(rf"(?<![\w$/.-])(?<!\$ )(?:{form})(?![\w/%-]|[.,]\d)")
     for form in (

@@ -63,6 +63,12 @@ _PHRASES = {
     },
     "only_in": {"en": "Only in {name}:", "pt": "Só em {name}:"},
     "nothing_only_in": {"en": "Nothing is only in {name}.", "pt": "Nada consta só em {name}."},
+    "unchanged": {"en": "Nothing changed there in {name}.", "pt": "Nada mudou nisso em {name}."},
+    "not_then": {"en": "not in force on the date asked about", "pt": "sem vigência na data da pergunta"},
+    "only_as_of": {
+        "en": "Only what was in force on {day} was read.",
+        "pt": "Só foi lido o que vigorava em {day}.",
+    },
     "more_changes": {"en": "And {count} more.", "pt": "E mais {count}."},
     "version": {"en": "version {value}", "pt": "versão {value}"},
     "valid_from": {"en": "valid from {value}", "pt": "vigência desde {value}"},

@@ -96,6 +96,7 @@ class Turn(TypedDict):
     techniques: dict[str, bool]
     filters: dict[str, Any] | None
     groups: list[str]
+    as_of: str | None
     when: When | None  # from `as_of`, and then from the question; None is today
     search_only: bool
 

@@ -36,6 +36,7 @@ def read_turn(given: Mapping[str, Any], settings: Settings) -> Turn:
     if not question and messages and messages[-1].type == "human":
         question, messages = str(messages[-1].text), messages[:-1]
     groups = _groups(given.get("groups") or [])
+    when = as_of(given.get("as_of"))
     return Turn(
         question=_question(question, settings),
         history=recent(messages, groups),
@@ -44,7 +45,8 @@ def read_turn(given: Mapping[str, Any], settings: Settings) -> Turn:
         techniques=_techniques(settings.techniques) | _techniques(given.get("techniques") or {}),
         filters=plain(given.get("filters")) or None,
         groups=groups,
-        when=as_of(given.get("as_of")),
+        as_of=when and when["periods"][0][0],
+        when=when,
         search_only=given.get("search_only") or False,
     )
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from typing_extensions import TypedDict
 
@@ -15,6 +15,13 @@ from .fields import Fields, fields_of, tag
 from .filters import EVERYTHING, AllOf, AnyOf, Filter, HasAny, HasNone, matches
 
 Period = tuple[date, date]
+Mode = Literal[
+    "nearest",  # the versions in force in the periods; of a document with none, the nearest to today
+    "in_force",  # only those in force
+    "expired",  # only documents that have run out
+    "previous",  # the version before today's
+    "every",
+]
 
 DAY = timedelta(days=1)
 _INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
@@ -24,15 +31,12 @@ class When(TypedDict):
     """The time that a search is about."""
 
     periods: list[list[str]]  # each one's first and last day
-    is_strict: bool  # what was not then in force is left out, and not only marked
+    mode: Mode
     with_inactive: bool
-    every_version: bool
 
 
-def on_day(day: date, *, is_strict: bool = False) -> When:
-    return When(
-        periods=[[day.isoformat()] * 2], is_strict=is_strict, with_inactive=False, every_version=False
-    )
+def on_day(day: date, mode: Mode = "nearest") -> When:
+    return When(periods=[[day.isoformat()] * 2], mode=mode, with_inactive=False)
 
 
 def as_of(given: Any) -> When | None:
@@ -41,7 +45,7 @@ def as_of(given: Any) -> When | None:
         return None
     if (day := _day(given)) is None:
         raise InputError(f"`as_of` must be a date, written YYYY-MM-DD, not {given!r:.80}.")
-    return on_day(day, is_strict=True)
+    return on_day(day, "in_force")
 
 
 @dataclass(eq=False)
@@ -60,6 +64,11 @@ class Version:
     @property
     def is_active(self) -> bool:
         return self.metadata.get("is_active", True)
+
+    @property
+    def is_history(self) -> bool:
+        """Many mark a replaced version as inactive, and it is still what was in force then."""
+        return not self.is_active and self.has_successor and date.min < self.end < date.today()
 
     @cached_property
     def fields(self) -> list[Fields]:
@@ -93,24 +102,20 @@ class Timeline:
 
     def left_out(self, when: When, where: Filter) -> tuple[int, ...]:
         """The documents that must not answer."""
-        with_inactive, periods = when["with_inactive"] or _asks_for_inactive(where), periods_of(when)
-        out = []
+        with_inactive, periods, out = when["with_inactive"] or _asks_for_inactive(where), periods_of(when), []
         for family in self._families:
             # A filter such as version = 1 chooses among the versions before the date does.
             wanted = family if where == EVERYTHING or len(family) == 1 else _passing(family, where)
-            usable = [each for each in wanted if each.is_active or with_inactive]
-            if when["every_version"]:
-                kept = [each for each in wanted if each in usable or _is_history(each, family)]
-            else:
-                kept = _chosen(
-                    [each for each in usable if each.is_active], family, periods, when["is_strict"]
-                )
-                kept = [each for each in kept if each in wanted]
-                kept += [
-                    each
-                    for each in usable
-                    if not each.is_active and (not when["is_strict"] or any(map(each.covers, periods)))
-                ]
+            kept = _chosen(
+                [each for each in wanted if each.is_active or each.is_history], when["mode"], periods
+            )
+            kept += [
+                each
+                for each in wanted
+                if with_inactive
+                and not each.is_active
+                and (when["mode"] != "in_force" or any(map(each.covers, periods)))
+            ]
             out += [row.id for each in family if each not in kept for row in each.documents]
         return tuple(sorted(out))
 
@@ -167,34 +172,60 @@ def _in_order(family: list[Version]) -> list[Version]:
     return family
 
 
-def _chosen(
-    active: list[Version], family: list[Version], periods: Sequence[Period], is_strict: bool
-) -> list[Version]:
-    """Those in force in the periods. With none, and no need to be strict, the one nearest to today."""
-    kept = []
-    for period in periods:
-        # Many mark a replaced version as inactive, and it is still what was in force then.
-        history = [each for each in family if _is_history(each, family) and each.end < date.today()]
-        covering = [each for each in active if each.covers(period)] or [
-            each for each in history if each.covers(period)
-        ]
-        # Where two overlap, the later one rules.
-        kept += [
-            each
-            for place, each in enumerate(covering)
-            if not any(
-                later.start <= max(each.start, period[0]) and later.end >= min(each.end, period[1])
-                for later in covering[place + 1 :]
-            )
-        ]
-    if kept or is_strict:
-        return kept
-    begun = [each for each in active if each.start <= date.today()]
-    return [max(reversed(begun), key=lambda each: each.end)] if begun else active[:1]
+def _chosen(versions: list[Version], mode: Mode, periods: Sequence[Period]) -> list[Version]:
+    covering = [each for period in periods for each in _in_force(versions, period)]
+    match mode:
+        case "every":
+            return versions
+        case "in_force":
+            return covering
+        case "expired":
+            return [each for each in _nearest(versions) if each.end < date.today()]
+        case "previous":
+            return [versions[max(0, versions.index(each) - 1)] for each in _nearest(versions)]
+        case "nearest":
+            return covering or _nearest(versions)
 
 
-def _is_history(version: Version, family: Sequence[Version]) -> bool:
-    return not version.is_active and version.has_successor and version.end > date.min and len(family) > 1
+def _in_force(versions: list[Version], period: Period) -> list[Version]:
+    """Where two overlap, an active one rules over one that is not, and a later over an earlier."""
+    covering = sorted((each for each in versions if each.covers(period)), key=lambda each: each.is_active)
+    return [
+        each
+        for place, each in enumerate(covering)
+        if not any(
+            later.start <= max(each.start, period[0]) and later.end >= min(each.end, period[1])
+            for later in covering[place + 1 :]
+        )
+    ]
+
+
+def _nearest(versions: list[Version]) -> list[Version]:
+    """Today's; or else the last that was in force, or the first that will be."""
+    active, today = [each for each in versions if each.is_active], date.today()
+    begun = [each for each in active if each.start <= today]
+    return [max(reversed(begun), key=lambda each: min(each.end, today))] if begun else active[:1]
+
+
+def before_and_after(
+    family: list[Version], named: Sequence[Version], periods: Sequence[Period]
+) -> tuple[Version, Version]:
+    """The two to compare. They are one and the same if nothing changed in the period asked about."""
+    known = [each for each in family if each.is_active or each.is_history or each in named] or family
+
+    def on(day: date) -> int:
+        return max((place for place, each in enumerate(known) if each.start <= day), default=0)
+
+    first, last = periods[0], periods[-1]
+    if named:
+        places = sorted(map(known.index, named))
+    elif first[0] == last[1]:
+        places = [on(last[1])]
+    else:
+        places = [on(first[1] if len(periods) > 1 else first[0] - DAY), on(last[1])]
+    if len(places) == 1:  # it is compared with the one before
+        places = [max(0, places[0] - 1), min(max(1, places[0]), len(known) - 1)]
+    return known[places[0]], known[places[-1]]
 
 
 def _passing(family: list[Version], where: Filter) -> list[Version]:

@@ -15,6 +15,7 @@ from ..core.trace import warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .catalog import Moment
+from .chroma_server import ChromaServerError
 from .fields import fields_of, seconds_of
 from .filters import EVERYTHING, Filter, Without, all_of, count_tests, matches, parse_filters, visible_to
 from .keywords import Keywords
@@ -48,9 +49,9 @@ class View:
 
     def with_history(self) -> "View":
         """This view over every version, unless the caller fixed the date."""
-        if self.when["is_strict"]:
+        if self.when["mode"] == "in_force":
             return self
-        return View(self.store, self.moment, self._where, self.groups, {**self.when, "every_version": True})
+        return View(self.store, self.moment, self._where, self.groups, {**self.when, "mode": "every"})
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -100,11 +101,17 @@ class View:
     def nearest(self, embedder: Embedder, vector: np.ndarray, count: int) -> list[Hit]:
         vectors, _ = self.store.derived(self.moment.layout)
         where, generation = self.limit, self.moment.generation
-        if count_tests(where) <= MOST_TESTS:
-            return vectors.search(generation, embedder, vector, where, count)
-        # tantivy takes a filter of any size, so it says where Chroma may look.
-        parents = [hit.parent for hit in self.parents.matching(where)]
-        return vectors.search_under(generation, embedder, vector, parents, count)
+        try:
+            if count_tests(where) <= MOST_TESTS:
+                return vectors.search(generation, embedder, vector, where, count)
+            # tantivy takes a filter of any size, so it says where Chroma may look.
+            parents = [hit.parent for hit in self.parents.matching(where)]
+            return vectors.search_under(generation, embedder, vector, parents, count)
+        except ChromaServerError as error:
+            if not self.settings.fallbacks:
+                raise
+            warn(f"{error} Only keywords were searched.")
+            return []
 
     def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
         resolved = self.store.catalog.evidence(hits)
@@ -170,7 +177,17 @@ class View:
         left_out = self.remembered(
             f"left out {self.when} {self._where}", lambda: self.timeline.left_out(self.when, self._where)
         )
-        return Without(left_out) if left_out else EVERYTHING
+        versions = Without(left_out) if left_out else EVERYTHING
+        if self.when["mode"] != "expired":
+            return versions
+        # A document with no dates never runs out. A period says when they did, and a day by when.
+        first, last = self.when["periods"][0][0], self.when["periods"][-1][1]
+        return all_of(
+            [
+                versions,
+                parse_filters({"valid_to": {"$lte": last} | ({"$gte": first} if first < last else {})}),
+            ]
+        )
 
     @cached_property
     def _keywords(self) -> tuple[Keywords, Keywords]:

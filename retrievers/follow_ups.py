@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from ..core.language import ASKING
+from ..core.periods import TODAY, find_periods
 from ..core.terms import question_words, topic
-from ..core.text import fold
+from ..core.text import fold, fold_in_place
 from .summaries import without_summary_request
 
 _ELLIPSIS = re.compile(
@@ -103,6 +104,9 @@ def _swapped(subject: str, news: str) -> str | None:
 
 def _without_replaced(subject: str, news: str) -> str:
     """A new figure, name or place takes the old one's: "in 2023" gives way to "in 2024"."""
+    if _dates_in(news) and (dates := _dates_in(subject)):
+        start, end = dates[-1]
+        return re.sub(rf" (?:{_PREPOSITION} )?$", "", subject[:start]) + subject[end:]
     kinds = [r"\d[\d.,/-]*", _NAME]
     for kind in kinds:
         if re.search(kind, news) and (
@@ -112,3 +116,8 @@ def _without_replaced(subject: str, news: str) -> str:
     if re.match(rf"{_PLACE} ", news) and (old := list(re.finditer(rf" {_PLACE} ", subject))):
         return subject[: old[-1].start()]
     return subject
+
+
+def _dates_in(text: str) -> list[tuple[int, int]]:
+    periods = find_periods(fold_in_place(text), day_first=True)
+    return sorted([*(period[:2] for period in periods), *(match.span() for match in TODAY.finditer(text))])

@@ -3,28 +3,55 @@
 import re
 from collections.abc import Iterator
 from datetime import date
+from functools import cache
 from typing import NamedTuple
 
-from ..core.periods import find_periods
+from ..core.periods import TODAY, find_periods
 from ..core.terms import question_words
 from ..core.text import fold_in_place
-from ..index.versions import DAY, When
+from ..index.versions import DAY, Mode, When
 from ..index.view import View
+from .requests import new_request
+from .searching import search
 
 LOOKED_AT = 3
+CLOSE = 0.7  # of the best passage's score
 
+NAMED_VERSIONS = re.compile(
+    r"(?:(?:entre|between|d[ao]|from|n[ao]|in|e|and|para|to) )?(?:(?:as?|the) )?"
+    r"\b(?:vers(?:ions?|ao|oes) |v)(\d[\d.]*)(?: (?:e|and|para|to|com|with)(?: a| the)? (\d[\d.]*))?"
+)
 _CHANGES = re.compile(
-    r"\bwhat(?:'s| has| have| was| is)? (?:changed|new|different)\b|\bhow (?:did|has|have)\b.*\bchanged?\b"
-    r"|\bchanges (?:in|to|between)\b|\bmud(?:ou|aram)\b|\bmudancas\b|\balteracoes\b|\bfo(?:i|ram) alterad"
-    r"|\b(?:diferenc|difference|compar)\w*\b.*\bvers(?:ion|ao|oes)"
+    r"\bwhat(?:'s| has| have| was| is)? (?:changed|new)\b|\bo que (?:mudou|foi alterado)\b"
+    r"|(?:^|\b(?:what (?:are|were)|list|summari[sz]e|quais(?: sao| foram)?|liste|resuma) (?:(?:the|as) )?)"
+    r"(?:changes|mudancas|alteracoes)(?= (?:in|to|between|n[oa]s?|d[oa]s?|em|entre)\b)"
+    r"|^(?:how (?:did|has|have)|como)\b(?=.*\b(?:changed?|mudou|mudaram)\b)"
+    r"|\b(?:qual (?:e )?a |what is the )?(?:diferenc|difference|compar)\w*(?=.*\bvers(?:ion|ao|oes))"
+)
+_KIND = (
+    r"(?:regra|politica|documento|vers[ao]|norma|contrato|procedimento"
+    r"|rule|polic|document|version|contract)\w*"
 )
 _INACTIVE = re.compile(
-    r"\b(?:inactive|archived|revoked|retired|(?:inativ|arquivad|revogad|desativad)[oa]s?)\b"
+    rf"\b{_KIND} (?:de \w+ )?((?:inativ|arquivad|revogad|desativad)[oa]s?)\b"
+    rf"|\b(inactive|archived|revoked|retired) (?:\w+ )?{_KIND}"
 )
-_LISTS = re.compile(r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b|.*\bvigentes\b")
-_IN_FORCE = re.compile(
-    r"\b(?:(?:esta\w*|eram?|is|are|was|were) )?(?:vigentes?|em vigor|in (?:force|effect))\b"
+_PREVIOUS = re.compile(
+    r"\b(?:(?:n[ao]|d[ao]) )?versao (?:anterior|antiga)\b"
+    r"|\b(?:in the )?(?:previous|old|former|earlier) version\b"
+    r"|(?<=\w )(?:antig[oa]|anterior)\b(?! a)|\b(?:previous|old|former)\b"
 )
+_WAS = re.compile(r"\b(?:qual|quais|quant[oa]s?|como|what|how \w+) (?:eram?|valia|was|were)\b")
+_LISTS = re.compile(r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b|.*\b(?:vigentes|vencid[oa]s)\b")
+_BE = r"(?:(?:ja|esta\w*|eram?|is|are|was|were|have|has) )*"
+_IN_FORCE = r"(?:vigentes?|em vigor|in force|in effect)\b"
+_STANDINGS: dict[Mode, re.Pattern[str]] = {
+    "expired": re.compile(
+        rf"\b{_BE}(?:(?:nao|not|no longer) {_BE}(?:mais )?{_IN_FORCE}"
+        r"|(?:vencid[oa]s|expirad[oa]s|venceram|expiraram|expired)\b)"
+    ),
+    "in_force": re.compile(rf"\b{_BE}{_IN_FORCE}"),
+}
 _LEAD = re.compile(
     r"\b(?:(?P<before>antes d[eo]|before|prior to)|(?P<after>depois d[eo]|apos|after)"
     r"|(?P<since>desde|since|a partir d[eo])"
@@ -35,28 +62,41 @@ _LEAD = re.compile(
 class Timing(NamedTuple):
     when: When
     words: list[str]  # those that said it, which no passage needs to hold
-    asks_changes: bool = False
 
 
 def read_timing(question: str, view: View) -> Timing:
-    """The caller's own `as_of` stands. A date counts only where it can choose between versions."""
+    """The caller's own `as_of` stands. Words count as time only where the documents found have one."""
     if not view.timeline:
         return Timing(view.when, [])
-    folded = fold_in_place(question)
-    when: When = {**view.when, "with_inactive": bool(_INACTIVE.search(folded))}
+    folded, is_given = fold_in_place(question), view.when["mode"] == "in_force"
     dates = list(_dates(folded, view.settings.date_order == "day_first"))
-    said = [question[slice(*span)] for span, _ in dates]
-    periods = when["periods"] if when["is_strict"] or not dates else [period for _, period in dates]
+    when: When = {**view.when, "with_inactive": bool(_INACTIVE.search(folded))}
+    if not is_given and (periods := [period for _, period in dates if period]):
+        when["periods"] = periods
 
-    if (in_force := _IN_FORCE.search(folded)) and _LISTS.match(folded):
-        return Timing(
-            {**when, "periods": periods, "is_strict": True}, [*said, question[slice(*in_force.span())]]
-        )
-    asks_changes = bool(_CHANGES.search(folded)) and not when["is_strict"]
-    if (dates or asks_changes) and _meets_versions(without(question, said), view):
-        return Timing({**when, "periods": periods, "every_version": asks_changes}, said, asks_changes)
+    def said(*matches: re.Match[str]) -> list[str]:
+        return [
+            question[slice(*span)] for span in [*(span for span, _ in dates), *(m.span() for m in matches)]
+        ]
+
+    @cache
+    def versions_met(*matches: re.Match[str]) -> int:
+        return _most_versions(without(question, said(*matches)), view)
+
+    for mode, pattern in _STANDINGS.items() if _LISTS.match(folded) else ():
+        if (match := pattern.search(folded)) and not (is_given and mode == "expired") and versions_met(match):
+            return Timing({**when, "mode": mode}, said(match))
+    if not is_given:
+        named = NAMED_VERSIONS.finditer(folded)
+        if (match := _CHANGES.search(folded)) and versions_met(*(matches := (match, *named))) > 1:
+            return Timing({**when, "mode": "every"}, said(*matches))
+        is_past = _WAS.search(folded) or "vers" in folded
+        if is_past and not dates and (match := _PREVIOUS.search(folded)) and versions_met(match) > 1:
+            return Timing({**when, "mode": "previous"}, said(match))
+    if dates and versions_met() > (0 if _WAS.search(folded) else 1):
+        return Timing(when, said())
     # The date may be a topic or a filter. It still picks among the versions of whatever is found.
-    return Timing({**when, "periods": periods}, [])
+    return Timing(when, [])
 
 
 def without(question: str, said: list[str]) -> str:
@@ -67,7 +107,9 @@ def without(question: str, said: list[str]) -> str:
     return rest if said and question_words(rest) else question
 
 
-def _dates(folded: str, day_first: bool) -> Iterator[tuple[tuple[int, int], list[str]]]:
+def _dates(folded: str, day_first: bool) -> Iterator[tuple[tuple[int, int], list[str] | None]]:
+    """Each date's place, and its days. In "I joined in 2022. What is it today?", 2022 has none."""
+    today = TODAY.search(folded)
     for period in sorted(find_periods(folded, day_first)):
         lead, first, last = _LEAD.search(folded[: period.start]), period.first, period.last
         match lead and lead.lastgroup:
@@ -77,12 +119,15 @@ def _dates(folded: str, day_first: bool) -> Iterator[tuple[tuple[int, int], list
                 first, last = last + DAY, max(last + DAY, date.today())
             case "since":
                 last = max(last, date.today())
-        yield (lead.start() if lead else period.start, period.end), [first.isoformat(), last.isoformat()]
+        is_aside = today and re.search(r"[.,!?] ", folded[period.end : today.start()])
+        span = (lead.start() if lead else period.start, period.end)
+        yield span, None if is_aside else [first.isoformat(), last.isoformat()]
+    if today:
+        yield today.span(), [date.today().isoformat()] * 2
 
 
-def _meets_versions(text: str, view: View) -> bool:
-    """Whether one of the best passages is from a document that has several versions."""
-    view = view.with_history()
-    hits = view.chunks.search(dict.fromkeys(question_words(text), 1.0), view.scope, LOOKED_AT)
-    close = [hit for hit in hits if hit.score >= 0.7 * hits[0].score]
-    return any(len(view.timeline.versions_of(found["document"])) > 1 for found in view.evidence(close))
+def _most_versions(text: str, view: View) -> int:
+    """The most versions that a document among the best has: 0 if none says when it is in force."""
+    best = search(view.with_history(), new_request(text), LOOKED_AT)
+    close = [found for found in best if found["score"] >= CLOSE * best[0]["score"]]
+    return max((len(view.timeline.versions_of(found["document"])) for found in close), default=0)

@@ -51,8 +51,12 @@ def quote_answer(
         draft.say(phrase("part_no_evidence", language, question=part["text"] + limit), "\n\n")
 
 
-def title_of(found: Evidence | Citation) -> str:
-    return disarmed(" ".join(str(found["metadata"].get("title") or found["doc_id"]).split()))
+def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = ()) -> str:
+    """With its doc_id too, if another has the same title, as contracts made from one template do."""
+    title = found["metadata"].get("title") or found["doc_id"]
+    if any(other["metadata"].get("title") == title and other["doc_id"] != found["doc_id"] for other in among):
+        title = f"{title} ({found['doc_id']})"
+    return disarmed(" ".join(str(title).split()))
 
 
 def _within(request: Request, evidence: Sequence[Evidence]) -> list[Evidence]:
@@ -73,7 +77,7 @@ def quote_outline(draft: Draft, language: str, sections: Sequence[Evidence]) -> 
     shown = list({found["id"]: found for found in spread}.values())
     for previous, found in zip([None, *shown], shown, strict=False):
         if not previous or previous["document"] != found["document"]:
-            draft.say(f"{title_of(found)}:", "\n\n")
+            draft.say(f"{title_of(found, shown)}:", "\n\n")
         for place, excerpt in enumerate(excerpts_in(found)[: max(1, 6 // len(shown))]):
             draft.quote(found, excerpt, " " if place and "\n" not in excerpt.text else "\n\n")
     draft.say(phrase("outline", language, read=len(shown), total=len(sections)), "\n\n")
@@ -93,7 +97,7 @@ def _write(draft: Draft, chosen: Sequence[Candidate]) -> None:
             elif "\n" not in previous.excerpt.text + excerpt.text:
                 gap = " "
         if needs_titles and not (previous and previous.evidence["document"] == item.evidence["document"]):
-            draft.say(f"{title_of(item.evidence)}:", gap)
+            draft.say(f"{title_of(item.evidence, [each.evidence for each in chosen])}:", gap)
             gap = "\n"
         draft.quote(item.evidence, excerpt, gap, shown)
         previous = item

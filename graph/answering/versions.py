@@ -6,6 +6,7 @@ from typing import Any
 
 from ...core.evidence import Evidence
 from ...core.terms import topic
+from ...index.versions import When
 from ..phrases import phrase
 from .candidates import excerpts_in
 from .draft import Draft
@@ -21,14 +22,18 @@ def quote_changes(draft: Draft, question: str, language: str, sections: Sequence
     """The excerpts that only one of the two versions has. Of many, those nearest the question."""
     sides = [
         [(found, excerpt) for found in side for excerpt in excerpts_in(found)]
-        for _, side in groupby(sections, key=lambda found: edition(found["metadata"], language))
+        for _, side in groupby(sections, key=lambda found: found.get("is_older"))
     ]
-    for own, other in zip(sides, reversed(sides), strict=True):
-        elsewhere = {_words(excerpt) for _, excerpt in other}
+    said = [{_words(excerpt) for _, excerpt in side} for side in sides]
+    if said[0] == said[-1]:
+        markers = "".join(draft.cite(side[0][0], []) for side in sides)
+        draft.say(f"{phrase('unchanged', language, name=_name(sections[-1], language))} {markers}")
+        return
+    for own, elsewhere in zip(sides, reversed(said), strict=True):
         only = [pair for pair in own if _words(pair[1]) not in elsewhere]
         nearest = sorted(only, key=lambda pair: -len(topic(pair[1].reading) & topic(question)))[:MOST_CHANGES]
         first = own[0][0]
-        name = f"{title_of(first)}, {edition(first['metadata'], language)}"
+        name = _name(first, language)
         if not only:
             draft.say(f"{phrase('nothing_only_in', language, name=name)} {draft.cite(first, [])}", "\n\n")
             continue
@@ -39,12 +44,22 @@ def quote_changes(draft: Draft, question: str, language: str, sections: Sequence
             draft.say(phrase("more_changes", language, count=len(only) - len(nearest)), "\n")
 
 
-def say_what_is_not_in_force(draft: Draft, language: str) -> None:
+def say_what_is_not_in_force(draft: Draft, language: str, asked: When | None) -> None:
     """Also for a version that answers for a past date: a reader may take it for today's."""
     notes: dict[str, str] = {}
-    for cited in draft.citations.values():
-        if mark := standing(cited["metadata"], language):
-            name = f"{title_of(cited)}: {mark}."
+    citations = list(draft.citations.values())
+    for cited in citations:
+        metadata = cited["metadata"]
+        mark = standing(metadata, language)
+        first, last = str(metadata.get("valid_from", ""))[:10], str(metadata.get("valid_to", "9"))[:10]
+        if (
+            asked
+            and asked["mode"] == "nearest"
+            and not any(first <= end and start <= last for start, end in asked["periods"])
+        ):
+            mark = f"{phrase('not_then', language)}, {edition(metadata, language)}"
+        if mark:
+            name = f"{title_of(cited, citations)}: {mark}."
             notes[name] = notes.get(name, "") + f"[{cited['id']}]"
     for place, (name, markers) in enumerate(notes.items()):
         draft.say(f"{name} {markers}", "\n" if place else "\n\n")
@@ -63,6 +78,10 @@ def edition(metadata: Mapping[str, Any], language: str) -> str:
     return disarmed(
         ", ".join(phrase(name, language, value=" ".join(str(metadata[name]).split())) for name in names)
     )
+
+
+def _name(found: Evidence, language: str) -> str:
+    return ", ".join(filter(None, [title_of(found), edition(found["metadata"], language)]))
 
 
 def _words(excerpt: Excerpt) -> tuple[str, ...]:

@@ -80,8 +80,8 @@ def analyze(state: Opening, parts: Parts) -> Update:
             steps, sources = plan_by_rule(standalone, view, databases)
     task, time_words = found.task, []
     if view and "docs" in sources:
-        turn["when"], time_words, asks_changes = read_timing(standalone, view)
-        task = "compare" if asks_changes else task
+        turn["when"], time_words = read_timing(standalone, view)
+        task = "compare" if turn["when"]["mode"] == "every" else task
     # A name that only a database holds is no typo.
     if view and sources == ["docs"] and turn["techniques"].get("rewrite", True):
         standalone = reworded(view, standalone)

@@ -1,49 +1,59 @@
 """For "what changed?", take the sections that differ between two versions of the document found."""
 
-import re
-from datetime import date
-
-from ...core.evidence import Evidence, scored
+from ...core.evidence import Evidence, in_context
+from ...core.terms import topic
 from ...core.text import fold
-from ...core.trace import note
-from ...index.versions import Version, When, periods_of, version_key
+from ...core.trace import note, warn
+from ...index.versions import Version, before_and_after, periods_of, version_key
+from ...retrievers.timing import LOOKED_AT, NAMED_VERSIONS
 from ..parts import Parts
 from ..state import State, Update
-
-_NAMED = re.compile(r"\b(?:vers\w+ |v)(\d[\d.]*)(?: (?:e|and|para|to|com|with)(?: a| the)? (\d[\d.]*))?")
 
 
 def compare_versions(state: State, parts: Parts) -> Update:
     view = parts.view(state["turn"])
-    families = ((found, view.timeline.versions_of(found["document"])) for found in state["evidence"])
+    families = (
+        (found, view.timeline.versions_of(found["document"])) for found in state["evidence"][:LOOKED_AT]
+    )
     best, family = next((pair for pair in families if len(pair[1]) > 1), (None, []))
-    if best is None:
+    if best is None or (named := _named(family, state["query"])) is None:
         return {"evidence": []}
 
-    old, new = (
-        [scored(found, best["score"]) for row in version.documents for found in view.sections(row.id)]
-        for version in _pair(family, state["query"], view.when)
-    )
+    def sections(version: Version, is_older: bool) -> list[Evidence]:
+        own = (found for row in version.documents for found in view.sections(row.id))
+        return [{**found, "score": best["score"], "is_older": is_older} for found in own]
+
+    older, newer = before_and_after(family, named, periods_of(view.when))
+    subject = topic(state["requests"][0]["text"]) - topic(f"{best['metadata'].get('title')} {best['doc_id']}")
+    old, new = _on(subject, sections(older, is_older=True), sections(newer, is_older=False))
     lost, gained = _own(old, new), _own(new, old)
     note(document=best["doc_id"], sections=len(old) + len(new), changed=len(lost) + len(gained))
     # A version that only gained or only lost a section is still shown, so that both are cited.
-    return {"evidence": [*(lost or old[:1]), *(gained or new[:1])]}
+    return {"evidence": [*(lost or old[:1]), *(gained or new[:1])] if older is not newer else new[:1]}
 
 
-def _pair(family: list[Version], question: str, when: When) -> tuple[Version, Version]:
-    """The versions that the question names by number or by date, or else today's and the one before."""
-    keys = [version_key(name) for names in _NAMED.findall(fold(question)) for name in names if name]
-    named = [place for place, each in enumerate(family) if version_key(each.metadata.get("version")) in keys]
+def _named(family: list[Version], question: str) -> list[Version] | None:
+    """The versions that the question names by number. None if one of them does not exist."""
+    stored = {str(version_key(each.metadata.get("version"))): each for each in family}
+    names = [name for pair in NAMED_VERSIONS.findall(fold(question)) for name in pair if name]
+    if missing := [name for name in names if str(version_key(name)) not in stored]:
+        known = ", ".join(str(each.metadata["version"]) for each in family if "version" in each.metadata)
+        warn(f"There is no version {missing[0]}. The numbered versions are: {known or 'none'}.")
+        return None
+    return [stored[str(version_key(name))] for name in names]
 
-    def begun_by(day: date) -> int:
-        begun = (place for place, each in enumerate(family) if each.is_active and each.start <= day)
-        return max(begun, default=len(family) - 1 if day >= date.today() else 0)
 
-    periods = periods_of(when)
-    since = periods[0][1] if len(periods) > 1 else date.fromordinal(max(1, periods[0][0].toordinal() - 1))
-    old, new = (named[0], named[-1]) if named else (begun_by(since), begun_by(periods[-1][1]))
-    new = max(new, 1)
-    return family[min(old, new - 1)], family[new]
+def _on(subject: set[str], *sides: list[Evidence]) -> list[list[Evidence]]:
+    """The sections that hold most of the subject's words. All, if none holds over half of them."""
+
+    def shared(found: Evidence) -> int:
+        return len(subject & topic(in_context(found["passage"], found["metadata"])))
+
+    most = max((shared(found) for side in sides for found in side), default=0)
+    return [
+        [found for found in side if 2 * most <= len(subject) or shared(found) == most] or side[:1]
+        for side in sides
+    ]
 
 
 def _own(sections: list[Evidence], others: list[Evidence]) -> list[Evidence]:

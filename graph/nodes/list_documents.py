@@ -31,7 +31,7 @@ def list_documents(state: State, parts: Parts) -> Update:
     for found in listed:
         quotes = [quote for excerpt in excerpts_in(found)[:1] for quote in excerpt.quotes]
         mark = standing(found["metadata"], language)
-        name = f"{title_of(found)} ({mark})" if mark else title_of(found)
+        name = title_of(found, listed) + (f" ({mark})" if mark else "")
         draft.say(f"- {name} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
     if len(listed) < len(hits):
         draft.say(phrase("listed_in_part", language, shown=len(listed)), "\n\n")

@@ -12,7 +12,7 @@ def plan(state: State, parts: Parts) -> Update:
     """Step n is request n. The first request stays the whole question, for the documents."""
     steps, whole = _steps(state, parts), state["requests"][0]
     note(steps=[step.model_dump(exclude_defaults=True) for step in steps])
-    if (when := state["turn"]["when"]) and when["is_strict"] and any(step.source != "docs" for step in steps):
+    if state["turn"]["as_of"] and any(step.source != "docs" for step in steps):
         warn("The date picks the documents' versions. The SQL database and the graph answer as they are now.")
     reads_documents = any(step.source == "docs" for step in steps)
     return {

@@ -1,8 +1,10 @@
 """Answer from the evidence: written by the chat model, or quoted."""
 
-from ...core.text import fold, words
+from ...core.terms import question_words
+from ...core.text import words
 from ...core.trace import note, warn
 from ...index.facets import describe, doubts_about, passes
+from ...index.names import CODE
 from ...index.view import View
 from ...retrievers.follow_ups import focus_of
 from ..answering.closing import close
@@ -46,19 +48,22 @@ def synthesize(state: State, parts: Parts) -> Update:
     status: Status = "answered" if draft.citations else "no_evidence"
     if not turn["search_only"]:
         if "compare_versions" not in state["chosen"]:
-            say_what_is_not_in_force(draft, language)
+            say_what_is_not_in_force(
+                draft, language, turn["when"] if state["reading"]["time_words"] else None
+            )
         status = close(draft, state, has_model=parts.assistant.chats is not None)
     if not draft.text and not turn["search_only"]:
         draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
+    if turn["as_of"] and status == "no_evidence" and not turn["search_only"]:
+        draft.say(phrase("only_as_of", language, day=turn["as_of"]), " ")
     # Candidates stay out of what a checkpointer keeps of the turn.
     return draft.finish(state, status) | {"rankings": [], "evidence": []}
 
 
 def _dated(state: State) -> str:
     """The question, with the caller's date: a model would otherwise distrust a superseded version."""
-    when = state["turn"]["when"]
-    is_given = when and when["is_strict"] and not state["reading"]["time_words"]
-    return f"{state['query']} (as of {when['periods'][0][0]})" if when and is_given else state["query"]
+    day = state["turn"]["as_of"]
+    return f"{state['query']} (as of {day})" if day else state["query"]
 
 
 def _quote(draft: Draft, state: State, parts: Parts) -> None:
@@ -85,6 +90,7 @@ def _quote_passages(draft: Draft, state: State, view: View) -> None:
     quote_answer(draft, requests, language_of(state), kept(state), view, focus)
 
     # Quotes on the subject, but about someone else, look just like an answer.
-    for name in unknown_names(requests[0]["text"], "") if draft.quoted > before else ():
-        if not view.parents.search({fold(name): 1.0}, view.scope, 1):
+    text = requests[0]["text"]
+    for name in [*unknown_names(text, ""), *CODE.findall(text)] if draft.quoted > before else ():
+        if not all(view.parents.search({word: 1.0}, view.scope, 1) for word in question_words(name)):
             warn(f"No document mentions {name}, so the quotes may be about something else.")

@@ -81,6 +81,13 @@ def cited(out, field="version"):
         ("Qual era o limite para refeições em 2024?", {}, [9, 10]),
         ("Qual é o limite para refeições para quem nasceu em 1990?", {"search_only": True}, [10]),
         ("Qual é o limite para refeições na versão 8?", {}, [8]),
+        ("Qual era o limite para refeições na versão anterior da política?", {}, [9]),
+        ("Qual era o limite antigo para refeições?", {}, [9]),
+        ("Entrei na empresa em 2022. Qual é o limite para refeições hoje?", {"search_only": True}, [10]),
+        ("Quem aprova alterações do limite para refeições?", {"search_only": True}, [10]),
+        ("Os documentos de refeições devem ser arquivados?", {"search_only": True}, [10]),
+        ("What changed in the meal policy?", {}, [9, 10]),
+        ("O que mudou na política de refeições entre a versão 8 e a versão 77?", {}, []),
     ],
 )
 def test_the_version_in_force_answers(ask, question, options, versions):
@@ -114,6 +121,37 @@ def test_what_changed_quotes_only_the_differences_of_two_versions(ask, question,
     out = ask(question)
     assert cited(out) == versions and "reembolso" not in out["answer"]
     assert ("Bebidas" in out["answer"]) == (10 in versions)
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "said"),
+    [
+        ("O que mudou no prazo do reembolso?", {}, "Nada mudou"),
+        ("O que mudou na política de refeições em 2021?", {}, "Nada mudou"),
+        ("Qual era o limite para refeições em 2015?", {}, "sem vigência na data da pergunta"),
+        ("Qual era a multa da Aurora em fevereiro de 2024?", {}, "Aurora por atraso"),
+        ("Qual é a multa da Aurora?", {"as_of": "2019-01-01"}, "vigorava em 2019-01-01"),
+    ],
+)
+def test_the_answer_says_how_time_bore_on_it(ask, question, options, said):
+    assert said in ask(question, **options)["answer"]
+
+
+@pytest.mark.parametrize(("follow_up", "version"), [("E em 2021?", 8), ("E hoje?", 10)])
+def test_a_follow_up_changes_the_date(settings, follow_up, version):
+    turns = [
+        ("user", "Qual era o limite para refeições em março de 2023?"),
+        ("ai", "95"),
+        ("user", follow_up),
+    ]
+    assert cited(build_graph(settings).invoke({"messages": turns})) == [version]
+
+
+@pytest.mark.parametrize(
+    "question", ["Quais contratos não estão mais em vigor?", "Liste os contratos vencidos"]
+)
+def test_expired_documents_can_be_listed(ask, question):
+    assert cited(ask(question), "title") == ["Contrato Aurora"]
 
 
 def test_a_model_reads_both_versions_with_their_dates(ask):
@@ -153,9 +191,9 @@ class Row:
         self.id, self.doc_id, self.named, self.metadata = number, "one", True, metadata
 
 
-def answering(versions, day="2024-01-01", is_strict=False):
+def answering(versions, day="2024-01-01", mode="nearest"):
     timeline = Timeline([Row(*pair) for pair in enumerate(versions)])
-    left_out = timeline.left_out(on_day(date.fromisoformat(day), is_strict=is_strict), EVERYTHING)
+    left_out = timeline.left_out(on_day(date.fromisoformat(day), mode), EVERYTHING)
     return [number for number in range(len(versions)) if number not in left_out]
 
 
@@ -191,5 +229,5 @@ def test_exactly_the_latest_begun_version_is_in_force(starts, offset):
         return (date(2020, 1, 1) + timedelta(days)).isoformat()
 
     begun = [start for start in starts if start <= offset]
-    found = answering([{"valid_from": day(start)} for start in starts], day(offset), is_strict=True)
+    found = answering([{"valid_from": day(start)} for start in starts], day(offset), "in_force")
     assert found == ([starts.index(max(begun))] if begun else [])

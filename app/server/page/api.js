@@ -1,0 +1,56 @@
+// Requests to the server. Paths are relative, so the page works under a proxy's sub-path.
+
+import { askForKey, storedKey } from "./key.js";
+
+const KINDS = { 404: "gone", 429: "busy", 502: "unavailable", 503: "unavailable", 504: "unavailable" };
+
+/** `kind` names one of the language's notices, and `message` is the server's own. */
+export class Problem extends Error {
+  constructor(kind, message = "") {
+    super(message);
+    this.kind = kind;
+  }
+}
+
+export async function get(path) {
+  return (await request(path)).json().catch(lost);
+}
+
+export const remove = (path) => request(path, { method: "DELETE" });
+
+/** Yields [name, value] for each `step` and `token`, and last the `result`. */
+export async function* ask(question, signal) {
+  const body = JSON.stringify({ ...question, stream: true });
+  const response = await request("ask", { method: "POST", body, signal });
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  for (let rest = ""; ; ) {
+    const { value, done } = await reader.read().catch(lost);
+    if (done) throw new Problem("offline");
+    const events = (rest + value).split("\n\n");
+    rest = events.pop();
+    for (const event of events) {
+      const [, name, data] = event.match(/^event: (\w+)\ndata: (.*)$/s) ?? [];
+      if (name) yield [name, JSON.parse(data)];
+      if (name === "result") return;
+    }
+  }
+}
+
+async function request(path, options = {}) {
+  const key = storedKey();
+  const headers = { "Content-Type": "application/json", ...(key && { Authorization: `Bearer ${key}` }) };
+  const response = await fetch(path, { ...options, headers }).catch(lost);
+  if (response.ok) return response;
+  if (response.status === 401) {
+    await askForKey(Boolean(key));
+    return request(path, options);
+  }
+  const reply = await response.json().catch(() => ({})); // a proxy's refusal is not JSON
+  const kind = KINDS[response.status] ?? "failed";
+  const isExplained = kind === "busy" || kind === "gone";
+  throw new Problem(kind, isExplained ? "" : (reply.error?.message ?? `HTTP ${response.status}`));
+}
+
+function lost(error) {
+  throw new Problem(error.name === "AbortError" ? "stopped" : "offline");
+}

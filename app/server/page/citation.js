@@ -1,0 +1,104 @@
+// What backs an answer: a passage with its quotes highlighted, or a query with its rows.
+
+import { byId, element, fill, icon } from "./dom.js";
+import { day, fieldName, withLanguage, words } from "./language.js";
+import { prose } from "./prose.js";
+import { facts, outline, shown, table } from "./values.js";
+
+const PLACES = ["page", "slide", "sheet"];
+const EDITION = ["version", "valid_from", "valid_to"];
+const SHOWN_ELSEWHERE = ["title", "header_path", "doc_id", "validity_status", "extracted", ...PLACES, ...EDITION];
+
+const dialog = byId("citation");
+const hasRoom = matchMedia("(min-width: 1080px)");
+let current = null;
+let opener = null;
+
+export const titleOf = ({ source, doc_id, metadata }) =>
+  String((source === "docs" ? metadata.title : metadata.description) || doc_id);
+
+/** Its headings, and its page, slide or sheet. */
+export function placeOf(citation) {
+  const { source, metadata } = citation;
+  if (source !== "docs") return `${words.sources[source]} · ${words.rows(metadata.rows.length)}`;
+  const headings = String(metadata.header_path ?? "").split(" > ").filter((name) => name !== titleOf(citation));
+  const places = PLACES.filter((name) => name in metadata).map((name) => `${words[name]} ${metadata[name]}`);
+  return [headings.join(" › "), ...places].filter(Boolean).join(" · ");
+}
+
+export function validityOf({ metadata: { validity_status: status } }) {
+  return status && element("span", { class: status === "in_force" ? "badge" : "badge doubt" }, words.validity[status]);
+}
+
+/** Beside the conversation where there is room, and over it where there is not. */
+export function openCitation(citation, button) {
+  opener?.removeAttribute("aria-current");
+  [current, opener] = [citation, button];
+  opener.setAttribute("aria-current", "true");
+  draw();
+  if (!dialog.open) dialog[hasRoom.matches ? "show" : "showModal"]();
+  byId("citation-title").focus();
+  dialog.querySelector("mark")?.scrollIntoView({ block: "nearest" });
+}
+
+export const closeCitation = () => dialog.close();
+
+function draw() {
+  if (!current) return;
+  const isPassage = current.source === "docs";
+  const origin = isPassage ? current.doc_id : `${words.sources[current.source]} · ${current.doc_id}`;
+  fill(
+    byId("citation-body"),
+    element("p", { class: "eyebrow" }, icon(current.source), words.source(current.id)),
+    element("h2", { id: "citation-title", tabindex: -1 }, titleOf(current)),
+    element("p", { class: "hint" }, origin, " ", validityOf(current)),
+    isPassage ? passage(current) : rows(current.metadata),
+  );
+}
+
+function passage(citation) {
+  const { passage, quotes, metadata } = citation;
+  const extracted = [metadata.extracted].flat();
+  const fact = (name, label, value) => [
+    label,
+    [value, " ", extracted.includes(name) && element("span", { class: "badge doubt" }, words.extracted)],
+  ];
+  const about = [
+    ...EDITION.filter((name) => metadata[name] != null).map((name) => fact(name, words[name], day(metadata[name]))),
+    ...Object.keys(metadata)
+      .filter((name) => !SHOWN_ELSEWHERE.includes(name) || (name === "title" && extracted.includes(name)))
+      .map((name) => fact(name, fieldName(name), outline(metadata[name]))),
+  ];
+  const text = prose(passage, { marked: quotes, mark: (text) => element("mark", {}, text) });
+  const place = placeOf(citation);
+  const isRepeated = place === text.querySelector(".heading:first-child")?.textContent;
+  return [
+    element("h3", {}, (!isRepeated && place) || words.passage),
+    element("blockquote", {}, text),
+    quotes.length > 0 && element("p", { class: "hint" }, words.highlighted),
+    about.length > 0 && [element("h3", {}, words.about), facts(about)],
+  ];
+}
+
+function rows({ query, parameters, columns, rows, truncated }) {
+  const given = Object.entries(parameters ?? {}).map(([name, value]) => [element("code", {}, name), shown(value)]);
+  return [
+    element("h3", {}, words.rows(rows.length)),
+    table(columns, rows.map((row) => row.map(shown))),
+    truncated && element("p", { class: "verdict doubt" }, icon("doubt"), words.truncated),
+    element("h3", {}, words.query),
+    element("pre", { class: "query" }, query),
+    given.length > 0 && [element("h3", {}, words.parameters), facts(given)],
+  ];
+}
+
+dialog.addEventListener("close", () => {
+  if (dialog.open) return; // another citation was opened meanwhile
+  opener.removeAttribute("aria-current");
+  if (document.activeElement !== byId("question")) opener.focus();
+  current = null;
+});
+// Only a modal dialog closes on Escape by itself.
+document.addEventListener("keydown", ({ key }) => key === "Escape" && !document.querySelector(":modal") && closeCitation());
+hasRoom.addEventListener("change", closeCitation);
+withLanguage(draw);

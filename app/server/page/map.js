@@ -1,0 +1,105 @@
+// The picture of the graph, with the path that a run took and each node's time.
+
+import { element, fill, shape } from "./dom.js";
+import { duration, number, words } from "./language.js";
+import { STATION, TRACKS, tracksBetween } from "./tracks.js";
+import { outline } from "./values.js";
+
+const MOVES = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, Enter: 0, " ": 0 };
+
+export const totalTime = (steps) => duration(steps.reduce((sum, step) => sum + step.ms, 0));
+
+/** `show(steps)` updates it in place, so that the focus stays where it is while a run goes on. */
+export function createMap(layout) {
+  const names = Object.keys(words.nodes);
+  const stations = new Map(names.map((name) => [name, station(name)]));
+  const taken = shape("g", { class: "taken" });
+  const caption = element("figcaption", {}, element("p", { class: "hint" }, words.pathHint));
+  const track = (ends, hasArrow) => shape("path", { d: layout.outline(ends, hasArrow) });
+  const reveal = () => caption.children[1].scrollIntoView({ block: "nearest" });
+  let [steps, chosen] = [[], null];
+  const visitsTo = (name) => steps.filter((step) => step.node === name);
+
+  function station(name) {
+    const { x, y } = layout.places[name];
+    return shape("g", {
+      "data-node": name,
+      transform: `translate(${x} ${y})`,
+      role: "button",
+      tabindex: name === names[0] ? 0 : -1, // one stop for Tab, and arrows within
+      onfocus: () => choose(name),
+      onclick() {
+        choose(name);
+        reveal();
+      },
+      onkeydown(event) {
+        if (!(event.key in MOVES)) return;
+        event.preventDefault();
+        stations.get(names.at((names.indexOf(name) + MOVES[event.key]) % names.length)).focus();
+        reveal();
+      },
+    });
+  }
+
+  function choose(name) {
+    chosen = name;
+    for (const [other, node] of stations) {
+      node.setAttribute("tabindex", other === name ? 0 : -1);
+      node.classList.toggle("chosen", other === name);
+    }
+    fill(caption, explanation(name, visitsTo(name)));
+  }
+
+  function show(latest) {
+    steps = latest;
+    const leg = ({ node }, place) => tracksBetween(steps[place].node, node).map((ends) => track(ends, ends[1] === node));
+    fill(taken, steps.slice(1).map(leg));
+    for (const [name, node] of stations) drawStation(node, name, visitsTo(name));
+    if (chosen) choose(chosen);
+  }
+
+  const picture = shape(
+    "svg",
+    { viewBox: `0 0 ${layout.width} ${layout.height}`, role: "group", "aria-label": words.path },
+    shape("g", { class: "tracks" }, TRACKS.map((ends) => track(ends, false))),
+    taken,
+    [...stations.values()],
+  );
+  return { node: element("figure", { class: "map" }, picture, caption), show };
+}
+
+const outcome = (visits) =>
+  visits.length ? [totalTime(visits), visits.length > 1 && words.times(visits.length)].filter(Boolean).join(", ") : words.notRun;
+
+function drawStation(node, name, visits) {
+  const [label, meaning] = words.nodes[name];
+  const { width, height } = STATION;
+  node.classList.toggle("ran", visits.length > 0);
+  node.classList.toggle("failed", visits.some((step) => step.detail.error));
+  node.setAttribute("aria-label", `${label}, ${outcome(visits)}. ${meaning}`);
+  if (Number(node.dataset.visits) === visits.length) return; // a click under way keeps its target
+  node.dataset.visits = visits.length;
+  const loops = visits.length > 1 ? `${visits.length}× · ` : "";
+  fill(
+    node,
+    shape("rect", { x: -width / 2, y: -height / 2 - (visits.length ? 0 : 6), width, height, rx: 8 }),
+    shape("text", { y: visits.length ? -2 : -10 }, label),
+    visits.length ? shape("text", { y: 12, class: "time" }, loops + totalTime(visits)) : shape("circle", { r: 3.5 }),
+  );
+}
+
+function explanation(name, visits) {
+  const [label, meaning] = words.nodes[name];
+  const visit = (step, place) => {
+    const notes = [
+      visits.length > 1 && `${words.round(place + 1)}, ${duration(step.ms)}`,
+      step.llm_calls > 0 && words.modelUse(step.llm_calls, number(step.tokens_in + step.tokens_out)),
+    ].filter(Boolean);
+    return [notes.length > 0 && element("p", { class: "eyebrow" }, notes.join(" · ")), outline(step.detail)];
+  };
+  return [
+    element("p", { class: "hint" }, element("strong", {}, label), " ", element("code", {}, name), ` · ${outcome(visits)}`),
+    element("p", {}, meaning),
+    visits.map(visit),
+  ];
+}

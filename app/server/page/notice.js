@@ -1,0 +1,18 @@
+// A state that is not an answer: what happened, and what to do about it.
+
+import { element } from "./dom.js";
+import { words } from "./language.js";
+
+const CALM = ["no_evidence", "narrowed", "needs_model", "stopped", "gone"];
+
+export function notice({ kind, message }, retry) {
+  const [title, advice] = words.notices[kind];
+  return element(
+    "div",
+    { class: CALM.includes(kind) ? "notice" : "notice trouble", "data-kind": kind },
+    element("div", {}, element("strong", {}, title), [message, advice].map((text) => text && element("p", {}, text))),
+    retry && element("button", { type: "button", class: "outlined", onclick: retry }, words.retry),
+  );
+}
+
+export const spoken = ({ kind, message }) => [words.notices[kind][0], message].filter(Boolean).join(". ");

@@ -1,0 +1,42 @@
+// The list of earlier conversations.
+
+import { get, remove } from "./api.js";
+import { byId, element, fill, icon } from "./dom.js";
+import { moment, words } from "./language.js";
+import { notice } from "./notice.js";
+
+const [dialog, body] = ["threads", "threads-body"].map(byId);
+const isOpen = (id) => location.hash === `#${id}`;
+
+async function list(deleted) {
+  try {
+    if (deleted) await remove(`threads/${deleted}`);
+    if (isOpen(deleted)) location.replace("#");
+    const threads = await get("threads");
+    fill(body, threads.length ? element("ul", {}, threads.map(entry)) : element("p", { class: "hint" }, words.noThreads));
+  } catch (problem) {
+    fill(body, notice(problem, () => list(deleted)));
+  }
+  if (!dialog.contains(document.activeElement)) dialog.querySelector(".close").focus();
+}
+
+function entry({ thread_id: id, question, at }) {
+  const link = { href: `#${id}`, "aria-current": isOpen(id) && "page", onclick: () => dialog.close() };
+  const label = words.deleteThread(question);
+  const button = element("button", { "aria-label": label, title: label }, icon("delete"));
+  // The first press asks, and the second deletes.
+  const ask = (isAsking) => {
+    button.classList.toggle("asking", isAsking);
+    button.ariaLabel = isAsking ? words.confirmDelete : label;
+    fill(button, isAsking ? words.confirmDelete : icon("delete"));
+  };
+  button.addEventListener("click", () => (button.matches(".asking") ? list(id) : ask(true)));
+  button.addEventListener("blur", () => ask(false));
+  return element("li", {}, element("a", link, element("span", {}, question), element("small", {}, moment(at))), button);
+}
+
+byId("open-threads").addEventListener("click", () => {
+  fill(body);
+  dialog.showModal();
+  list();
+});

@@ -1,0 +1,131 @@
+// One question with its answer, its sources and its path, drawn as they arrive.
+
+import { openCitation, placeOf, titleOf, validityOf } from "./citation.js";
+import { element, fill, icon } from "./dom.js";
+import { words } from "./language.js";
+import { createMap, totalTime } from "./map.js";
+import { notice, spoken } from "./notice.js";
+import { prose } from "./prose.js";
+import { describe } from "./scope.js";
+import { device } from "./storage.js";
+import { NARROW, WIDE } from "./tracks.js";
+
+export const isNarrow = matchMedia("(max-width: 680px)");
+
+export class Turn {
+  text = "";
+  steps = [];
+  result = null;
+  problem = null;
+  #map = null;
+  #asked = element("header", {});
+  #answer = element("div", { class: "answer" });
+  #summary = element("summary", { onclick: () => device.set("path", !this.#path.open) });
+  #path = element("details", { class: "path", ontoggle: () => this.#drawPath() });
+  node = element("article", { class: "turn" }, this.#asked, this.#answer, this.#path);
+
+  constructor(question, scope, retry) {
+    Object.assign(this, { question, scope, retry });
+    this.draw();
+  }
+
+  get isRunning() {
+    return !this.result && !this.problem;
+  }
+
+  /** What a screen reader is told at the end. */
+  get summary() {
+    const { problem, result } = this;
+    const doubt = result?.unbacked.length && words.unbacked(result.unbacked.length);
+    return [problem && spoken(problem), this.text, doubt].filter(Boolean).join(" ");
+  }
+
+  /** Only the latest turn shows its path unasked, and only while the reader wants that. */
+  setLatest(isLatest) {
+    this.#path.open = isLatest && (device.get("path") ?? !isNarrow.matches);
+  }
+
+  take(name, value) {
+    if (name === "step") this.steps.push(value);
+    if (name === "token") this.text += value.text;
+    if (name === "problem") this.problem = value;
+    if (name === "result") this.#finish(value);
+    if (name !== "step") this.#drawAnswer();
+    if (name !== "token") this.#drawPath();
+  }
+
+  draw() {
+    const limits = describe(this.scope).map(({ label }) => element("span", { class: "badge" }, label));
+    fill(this.#asked, element("h2", {}, this.question), limits.length > 0 && element("p", {}, limits));
+    fill(this.#path, this.#summary);
+    this.#map = null;
+    this.#drawAnswer();
+    this.#drawPath();
+  }
+
+  #finish(result) {
+    const { status, steps } = result.execution;
+    Object.assign(this, { result, steps, text: result.answer });
+    if (steps.at(-1)?.detail.error === "StoppedError") {
+      Object.assign(this, { text: "", problem: { kind: "stopped" } });
+    } else if (status === "failed" && !result.citations.length) {
+      Object.assign(this, { text: "", problem: { kind: status, message: result.answer } });
+    } else if (status !== "answered") {
+      this.problem = { kind: status === "no_evidence" && describe(this.scope).length ? "narrowed" : status };
+    }
+  }
+
+  #drawAnswer() {
+    const { citations = [], unbacked = [], execution } = this.result ?? {};
+    const marker = (id) => {
+      const citation = citations.find((cited) => cited.id === id);
+      if (this.result && !citation) return null;
+      const label = citation ? `${words.source(id)}: ${titleOf(citation)}` : words.source(id);
+      // The word joiner keeps a marker on the line of the word before it.
+      return element("span", { class: "cited" }, "\u2060", opener(citation, { class: "marker", "aria-label": label, title: label }, String(id)));
+    };
+    const mark = (text) => element("mark", { class: "unbacked", title: words.unbackedMark }, text);
+    const isStopped = this.problem?.kind === "stopped";
+    const warnings = (execution?.warnings ?? []).filter((text) => !isStopped && text !== this.result.answer);
+    const canRetry = !["no_evidence", "needs_model"].includes(this.problem?.kind);
+    this.node.ariaBusy = this.isRunning;
+    fill(
+      this.#answer,
+      this.text && prose(this.text, { marked: unbacked, mark, marker }),
+      this.isRunning && element("p", { class: "working" }, !this.text && words.working),
+      this.problem && notice(this.problem, canRetry && (() => this.retry(this))),
+      verdict(unbacked, execution?.groundedness),
+      warnings.length > 0 &&
+        element("ul", { class: "warnings", "aria-label": words.warnings }, warnings.map((text) => element("li", {}, icon("doubt"), text))),
+      citations.length > 0 && element("ol", { class: "sources", "aria-label": words.cited }, citations.map(source)),
+    );
+    this.#answer.querySelector(".prose")?.setAttribute("lang", execution?.analysis?.language ?? "");
+  }
+
+  #drawPath() {
+    const { steps } = this;
+    this.#path.hidden = !steps.length && !this.isRunning;
+    const progress = this.isRunning ? words.nodes[steps.at(-1)?.node]?.[0] : words.steps(steps.length);
+    fill(this.#summary, words.path, steps.length > 0 && element("span", {}, `${progress} · ${totalTime(steps)}`));
+    if (!this.#path.open) return;
+    if (!this.#map) this.#path.append((this.#map = createMap(isNarrow.matches ? NARROW : WIDE)).node);
+    this.#map.show(steps);
+  }
+}
+
+/** A marker is disabled until the result brings its citation. */
+function opener(citation, attributes, ...children) {
+  const onclick = ({ currentTarget }) => openCitation(citation, currentTarget);
+  return element("button", { ...attributes, "aria-haspopup": "dialog", disabled: !citation, onclick }, children);
+}
+
+function source(citation) {
+  const name = element("span", {}, titleOf(citation), " ", validityOf(citation), element("small", {}, placeOf(citation)));
+  return element("li", {}, opener(citation, {}, element("span", { class: "marker" }, String(citation.id)), name));
+}
+
+function verdict(unbacked, groundedness) {
+  if (unbacked.length) return element("p", { class: "verdict doubt" }, icon("doubt"), words.unbacked(unbacked.length));
+  const isQuoted = groundedness?.checks.every((check) => check === "quotation");
+  return groundedness && element("p", { class: "verdict" }, icon("backed"), isQuoted ? words.quoted : words.checked);
+}

@@ -1,0 +1,37 @@
+// Data as tables and as lists of names and values.
+
+import { element } from "./dom.js";
+import { fieldName, words } from "./language.js";
+
+const NUMERIC = /^(?:[A-Z]{0,2}[$€£] ?)?-?\d[\d.,]*%?$/;
+
+/** A stored value, exactly as it is. */
+export const shown = (value) => (typeof value === "string" ? value : value === null ? "NULL" : JSON.stringify(value));
+
+export function table(header, rows) {
+  const row = (tag, cells) => element("tr", {}, cells.map((cell) => element(tag, {}, cell)));
+  const head = header && row("th", header);
+  const body = rows.map((cells) => row("td", cells));
+  [...(head?.cells ?? [])].forEach((heading, place) => {
+    const column = body.map((line) => line.cells[place]).filter(Boolean);
+    if (column.every((cell) => NUMERIC.test(cell.textContent) || cell.textContent === "NULL")) {
+      for (const cell of [heading, ...column]) cell.className = "number";
+    }
+  });
+  const whole = element("table", {}, head && element("thead", {}, head), element("tbody", {}, body));
+  return element("div", { class: "table", tabindex: 0, role: "group", "aria-label": words.table }, whole);
+}
+
+export const facts = (pairs) =>
+  element("dl", {}, pairs.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
+
+/** Any JSON, for reading. What is empty is left out. */
+export function outline(value) {
+  if (typeof value === "boolean") return words.booleans[value];
+  if (value === null || typeof value !== "object") return shown(value);
+  if (!Array.isArray(value)) {
+    const filled = Object.entries(value).filter(([, inner]) => inner !== null && inner.length !== 0);
+    return facts(filled.map(([name, inner]) => [fieldName(name), outline(inner)]));
+  }
+  return value.some((item) => typeof item === "object") ? value.map(outline) : value.join(", ");
+}

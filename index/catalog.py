@@ -14,7 +14,6 @@ from .database import Database, batches, slices
 from .layout import Layout, Recipe, with_headings
 from .records import Embedder, Hit, Piece, Record, Section, digest_of
 from .tables import (
-    GONE,
     additions,
     changes,
     chunks,
@@ -72,17 +71,27 @@ class Catalog:
         """The active one, and any that is retired or half built."""
         return self.database.rows(select(layouts))
 
+    def has_layout(self, layout: Layout) -> bool:
+        return any(row.id == layout.id for row in self.layouts())
+
     def lacking(self, layout: Layout) -> Sequence[Any]:
         """The id and size of each document that a layout has yet to chunk."""
-        done = select(parents.c.document).where(parents.c.layout == layout.id)
-        query = select(documents.c.id, documents.c.characters).where(documents.c.id.not_in(done))
-        return self.database.rows(query.order_by(documents.c.id))
+        # Subtracted here, since PostgreSQL's NOT IN is quadratic once its list outgrows memory.
+        chunked = select(parents.c.document).distinct().where(parents.c.layout == layout.id)
+        done = {row.document for row in self.database.rows(chunked)}
+        sizes = select(documents.c.id, documents.c.characters).order_by(documents.c.id)
+        return [row for row in self.database.rows(sizes) if row.id not in done]
 
     def generation(self) -> int:
         return self.database.rows(_GENERATION)[0][0]
 
+    def stamp(self, generation: int) -> str:
+        """What a derived index notes beside its generation. Under a restored catalog it no longer matches."""
+        rows = self.database.rows(select(changes.c.stamp).where(changes.c.id == generation))
+        return rows[0].stamp if rows else "none"
+
     def embedders(self) -> list[Embedder]:
-        rows = self.database.rows(select(embedders))
+        rows = self.database.rows(select(embedders).order_by(embedders.c.id))
         return [Embedder(row.id, row.name, np.frombuffer(row.probe, FLOATS)) for row in rows]
 
     def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
@@ -131,7 +140,7 @@ class Catalog:
         owned = select(parents, documents.c.doc_id, documents.c.metadata).join(documents)
         rows = self._among(owned.order_by(parents.c.id), parents.c.id, parent_ids)
         pieces: dict[int, dict[int, Piece]] = defaultdict(dict)
-        query = select(chunks, entries.c.digest).join(entries).order_by(chunks.c.id)
+        query = select(chunks, entries.c.digest).join(entries).order_by(chunks.c.id, entries.c.digest)
         for row in self._among(query, chunks.c.parent, [row.id for row in rows]):
             pieces[row.parent].setdefault(row.id, Piece(row.text, id=row.id)).digests.append(row.digest)
         if layout.recipe.doc2query:
@@ -204,25 +213,29 @@ class Catalog:
     def stored(self) -> Sequence[Any]:
         """Every document's identity, without its text."""
         names = ("id", "location", "key", "digest", "doc_id", "named", "restricted")
-        return self.database.rows(select(*(documents.c[name] for name in names)))
+        return self.database.rows(select(*(documents.c[name] for name in names)).order_by(documents.c.id))
 
     def descriptions(self) -> Sequence[Any]:
         """Every document's id, doc_id and metadata."""
-        return self.database.rows(select(documents.c.id, documents.c.doc_id, documents.c.metadata))
+        query = select(documents.c.id, documents.c.doc_id, documents.c.metadata)
+        return self.database.rows(query.order_by(documents.c.id))
 
     def dated(self) -> Sequence[Any]:
         """The documents that say when they are in force, and the others that share a doc_id with those."""
         shared = select(documents.c.doc_id).where(documents.c.dated, documents.c.named)
         query = select(documents.c.id, documents.c.doc_id, documents.c.named, documents.c.metadata)
         undated = query.where(~documents.c.dated, documents.c.named, documents.c.doc_id.in_(shared))
-        return [*self.database.rows(query.where(documents.c.dated)), *self.database.rows(undated)]
+        parts = (self.database.rows(part) for part in (query.where(documents.c.dated), undated))
+        return [row for part in parts for row in sorted(part, key=lambda row: row.id)]
 
     def files(self) -> dict[str, Any]:
-        return {row.location: row for row in self.database.rows(select(files))}
+        rows = self.database.rows(select(files.c.location, files.c.root, files.c.name, files.c.stamp))
+        return {row.location: row for row in sorted(rows)}
 
-    def gone_files(self) -> list[str]:
-        """Those that a run which was cut short had begun to drop."""
-        return [row.location for row in self.database.rows(select(files).where(files.c.stamp == GONE))]
+    def others_folders(self) -> set[str]:
+        """The ingested folders of which another machine read any file."""
+        query = select(files.c.root).distinct().where(files.c.host != self.database.host)
+        return {row.root for row in self.database.rows(query)}
 
     def totals(self) -> Any:
         """`documents`, `restricted`, `characters`, and how many characters are `foreign`."""

@@ -29,7 +29,7 @@ from .tables import (
 
 class CatalogWriter:
     def __init__(self, database: Database) -> None:
-        self._transaction = database.transaction
+        self._transaction, self._host = database.transaction, database.host
 
     def add_embedder(self, name: str, probe: np.ndarray) -> Embedder:
         with self._transaction() as connection:
@@ -100,7 +100,7 @@ class CatalogWriter:
     def begin(self, rows: Sequence[Mapping[str, Any]], gone: Sequence[str], dropped: Sequence[int]) -> None:
         """Record a plan's files as unfinished, so that the next run takes them up, and drop documents."""
         with self._transaction() as connection:
-            _put_files(connection, [{**row, "stamp": None} for row in rows])
+            _put_files(connection, [{**row, "stamp": None} for row in rows], self._host)
             for some in slices(gone):
                 connection.execute(files.update().where(files.c.location.in_(some)).values(stamp=GONE))
             _drop(connection, dropped)
@@ -108,7 +108,7 @@ class CatalogWriter:
     def end(self, rows: Sequence[Mapping[str, Any]]) -> None:
         """Stamp the files that are now stored whole, and forget those that are gone."""
         with self._transaction() as connection:
-            _put_files(connection, rows)
+            _put_files(connection, rows, self._host)
             connection.execute(files.delete().where(files.c.stamp == GONE))
 
     def drop_layouts(self, ids: Sequence[str]) -> None:
@@ -130,10 +130,10 @@ class CatalogWriter:
             )
 
 
-def _put_files(connection: Connection, rows: Sequence[Mapping[str, Any]]) -> None:
+def _put_files(connection: Connection, rows: Sequence[Mapping[str, Any]], host: str) -> None:
     if rows:
         connection.execute(files.delete().where(files.c.location == bindparam("location")), rows)
-        connection.execute(files.insert(), rows)
+        connection.execute(files.insert().values(host=host), rows)
 
 
 def _drop(connection: Connection, document_ids: Sequence[int]) -> None:

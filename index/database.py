@@ -1,22 +1,21 @@
-"""The connection to the catalog, its format version, and the lock that its one writer holds."""
+"""The catalog's database, embedded or shared: its format version, and the lock that its one writer holds."""
 
-import json
-import sqlite3
-import threading
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from filelock import FileLock, Timeout
-from sqlalchemy import URL, Connection, NullPool, create_engine, event, inspect, select
-from sqlalchemy.exc import DBAPIError, OperationalError
+from sqlalchemy import Connection, select
+from sqlalchemy.exc import DBAPIError
 
 from ..core import StoreError
 from ..core.home import make_home
 from ..core.progress import announce
 from . import migrations, tables
+from .postgres import Postgres
+from .records import digest_of
+from .sqlite_file import SQLiteFile
 
 Item = TypeVar("Item")
 
@@ -24,140 +23,90 @@ _VERSION = select(tables.format_version.c.version)
 
 
 class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self._engine = create_engine(
-            URL.create("sqlite", database=str(path)),
-            connect_args={"timeout": 60},
-            max_overflow=-1,
-            json_serializer=partial(json.dumps, ensure_ascii=False),
-        )
-        event.listen(self._engine, "connect", _configure)
-        event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
-        # Its connections may be blind to later writes, so none is kept.
-        self._read_only = create_engine("sqlite://", creator=self._connect_read_only, poolclass=NullPool)
-        self._writer = FileLock(path.with_name("writer.lock"))
-        self._inode: int | None = None
-        self._checking = threading.Lock()
+    """PostgreSQL at `url`, or with none SQLite at `path`, whose folder is the home either way."""
+
+    def __init__(self, path: Path, url: str | None = None) -> None:
+        self._home, self._backend = path.parent, Postgres(url) if url else SQLiteFile(path)
+        self.host = self._backend.host  # this machine, among those that share the catalog
 
     def exists(self) -> bool:
         """Whether there is a catalog. Creates nothing, migrates an older format and refuses a newer one."""
         version = self._version()
         if version is not None and version < tables.FORMAT_VERSION:
-            with self._locked():
+            with self._as_writer():
                 self._migrate()
         return version is not None
+
+    def identity(self) -> str:
+        """Tells this catalog from any other, and from its own copy under another name."""
+        [(token,)] = self.rows(select(tables.format_version.c.catalog))
+        return digest_of(f"{token} {self._backend.place}")[:12]
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         """Be the one writer, of a catalog that is made if there is none. A second writer waits here."""
-        with self._locked():
+        with self._as_writer():
             is_new = not self.exists()
-            with self._explained(), closing(self._engine.raw_connection()) as connection:
-                connection.cursor().execute("PRAGMA journal_mode = WAL")  # readers never wait for the writer
+            self._backend.prepare()
             if is_new:
                 with self.transaction() as connection:
-                    tables.schema.create_all(connection)
-                    connection.execute(tables.format_version.insert().values(version=tables.FORMAT_VERSION))
+                    tables.schema.create_all(connection, checkfirst=False)  # another's table is never adopted
+                    row = {"version": tables.FORMAT_VERSION, "catalog": uuid.uuid4().hex}
+                    connection.execute(tables.format_version.insert(), row)
             yield
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """All of a write or none of it."""
-        with self._explained(), self._engine.begin() as connection:
+        """All of a write or none of it. The caller is the writer."""
+        with self._backend.explained(), self._backend.write() as connection:
             yield connection
 
     def rows(self, statement: Any) -> Sequence[Any]:
-        return self._read(lambda connection: connection.execute(statement).all())
+        return self._backend.read(lambda connection: connection.execute(statement).all())
 
-    def _read(self, action: Callable[[Connection], Item]) -> Item:
-        with self._explained():
-            try:
-                with self._engine.begin() as connection:
-                    return action(connection)
-            except OperationalError:
-                # Even to read, SQLite makes files beside the catalog, which a full or read-only disk refuses.
-                with suppress(DBAPIError), self._read_only.connect() as connection:
-                    return action(connection)
-                raise
+    @contextmanager
+    def locked(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
+        """A lock among all who use this catalog, which dies with its holder."""
+        try:
+            make_home(self._home)
+            with self._backend.locked(name, on_wait):
+                yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write in {self._home}: {error.strerror or error}. "
+                "Free some space, or choose another LASTRO_HOME."
+            ) from None
 
-    def _connect_read_only(self) -> sqlite3.Connection:
-        log = self.path.with_name(f"{self.path.name}-wal")
-        option = "readonly_shm" if log.exists() and log.stat().st_size else "immutable"
-        return sqlite3.connect(f"{self.path.absolute().as_uri()}?mode=ro&{option}=1", uri=True)
+    def _as_writer(self) -> AbstractContextManager[None]:
+        where = "on this catalog" if self.host else "in this home"
+        message = f"Another ingestion is running {where}. Waiting for it to end."
+        return self.locked("writer", lambda: announce(message))
 
     def _version(self) -> int | None:
         """Read each time, since a newer Lastro may migrate the catalog under a running one."""
-        with self._checking:
-            inode = self._find()
-            if inode is None or inode != self._inode:
-                self._inode = None
-                self._engine.dispose()  # the home may have been deleted and made again
-                if inode is None or not self._read(
-                    lambda connection: inspect(connection).has_table("format")
-                ):
-                    return None
-                self._inode = inode
+        if not self._backend.has_catalog():
+            return None
         [(version,)] = self.rows(_VERSION)
         if version > tables.FORMAT_VERSION:
             raise StoreError(
-                f"{self.path} has format {version}, and this Lastro reads up to format "
+                f"{self._backend.name} has format {version}, and this Lastro reads up to format "
                 f"{tables.FORMAT_VERSION}. Upgrade Lastro."
             )
         return version
-
-    def _find(self) -> int | None:
-        try:
-            return self.path.stat().st_ino
-        except FileNotFoundError:
-            return None
-        except NotADirectoryError:
-            raise StoreError(f"The home {self.path.parent} is not a folder. Check LASTRO_HOME.") from None
-        except OSError as error:
-            raise StoreError(f"Cannot open the catalog: {error}. Check LASTRO_HOME.") from None
 
     def _migrate(self) -> None:
         # The version is read again: whoever held the lock before may have done the work.
         while (version := self._version()) is not None and version < tables.FORMAT_VERSION:
             announce(f"Upgrading the catalog to format {version + 1}.")
             try:
-                with self._engine.begin() as connection:
+                with self._backend.write() as connection:
                     migrations.STEPS[version + 1](connection)
                     connection.execute(tables.format_version.update().values(version=version + 1))
             except DBAPIError as error:
                 raise StoreError(
-                    f"Cannot upgrade {self.path} to format {version + 1}: {error.orig}. It is still whole, "
-                    f"in format {version}. Check the disk's free space and the file's permissions."
+                    f"Cannot upgrade {self._backend.name} to format {version + 1}: {error.orig}. It is still "
+                    f"whole, in format {version}. Check the disk's free space, and the right to write there."
                 ) from None
-
-    @contextmanager
-    def _locked(self) -> Iterator[None]:
-        home = self.path.parent
-        try:
-            make_home(home)
-            try:
-                held = self._writer.acquire(timeout=0)
-            except Timeout:
-                announce("Another ingestion is running in this home. Waiting for it to end.")
-                held = self._writer.acquire()
-            with held:
-                yield
-        except OSError as error:
-            raise StoreError(
-                f"Cannot write in {home}: {error.strerror or error}. "
-                "Free some space, or choose another LASTRO_HOME."
-            ) from None
-
-    @contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except (DBAPIError, sqlite3.Error) as error:
-            raise StoreError(
-                f"Cannot use the catalog {self.path}: {getattr(error, 'orig', error)}. "
-                "Check the disk's free space and the file's permissions. "
-                "If it is damaged, restore a backup, or delete it and ingest again."
-            ) from None
 
 
 def slices(items: Sequence[Item], size: int = 5000) -> Iterator[Sequence[Item]]:
@@ -176,8 +125,3 @@ def batches(items: Iterable[Item], size_of: Callable[[Item], int], size: int) ->
             batch, total = [], 0
     if batch:
         yield batch
-
-
-def _configure(connection: sqlite3.Connection, _record: Any) -> None:
-    connection.isolation_level = None  # SQLAlchemy begins transactions; the driver would skip some
-    connection.execute("PRAGMA foreign_keys = ON")

@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 from filelock import FileLock
 
 from ..core import LastroError, StoreError
+from ..core.home import make_home
 from ..core.trace import warn
 from .catalog import Catalog
 from .layout import Layout
@@ -45,6 +46,7 @@ class Mark(NamedTuple):
     generation: int
     token: str  # of that very write; UNFINISHED while the next one is under way
     version: int
+    stamp: str  # the catalog's, at that generation
 
 
 class Derived(ABC):
@@ -78,15 +80,13 @@ class Derived(ABC):
     @classmethod
     def remove_folders(cls, home: Path, kept: Sequence[str]) -> None:
         with _lock_of(home / cls.name):
-            for folder in (home / cls.name).glob("*"):
-                if folder.name not in kept:
-                    _remove(folder)
+            _remove_others(home / cls.name, kept)
 
     def follow(self, generation: int) -> None:
         """For the writer, which must hear of a failure, and need not open a folder that is up to date."""
         with self._threads, self._locked():
             with suppress(ValueError):  # a damaged mark, which the attempt reports
-                mark = self._read_mark(generation)
+                mark = self._read_mark()
                 if mark and mark.generation >= generation and mark.token != UNFINISHED:
                     return
             self._on_disk(generation, lambda: None)
@@ -155,8 +155,10 @@ class Derived(ABC):
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        with self._explained(), self._processes:
-            yield
+        with self._explained():
+            make_home(self.folder.parents[1])  # a replica starts with none
+            with self._processes:
+                yield
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
@@ -173,9 +175,11 @@ class Derived(ABC):
             raise FolderError(f"Cannot write {self.folder}: the disk is full. Free some space.")
 
     def _advance(self, generation: int, suspect: bool) -> None:
-        mark = self._read_mark(generation)
+        mark = self._read_mark()
         is_current = mark is not None and mark.generation >= generation and mark.token != UNFINISHED
         if not is_current:
+            # The writer clears only its own home, which may not be this one.
+            _remove_others(self.folder.parent, [self.layout.id, *(row.id for row in self.catalog.layouts())])
             self._require_room()
         if mark is None or mark != self._opened_at or suspect:
             self._reopen(mark, suspect)
@@ -193,17 +197,18 @@ class Derived(ABC):
         self._opened_at = self._write_mark(end, uuid.uuid4().hex)
 
     def _write_mark(self, generation: int, token: str) -> Mark:
-        write_whole(self._mark, f"{generation} {token} {self.version}")
-        return Mark(generation, token, self.version)
+        mark = Mark(generation, token, self.version, self.catalog.stamp(generation))
+        write_whole(self._mark, " ".join(map(str, mark)))
+        return mark
 
-    def _read_mark(self, generation: int) -> Mark | None:
+    def _read_mark(self) -> Mark | None:
         """None if the folder has to be built."""
         parts = self._mark.read_text("ascii").split() if self._mark.exists() else []
-        if parts[2:] != [str(self.version)]:
+        if len(parts) != len(Mark._fields) or parts[2] != str(self.version):
             return None
-        mark = Mark(int(parts[0]), parts[1], self.version)
-        # A folder that is ahead of the catalog was left by a later one than the backup now in its place.
-        return None if mark.generation > generation and mark.generation > self.catalog.generation() else mark
+        mark = Mark(int(parts[0]), parts[1], self.version, parts[3])
+        # With another stamp, it was left by a later catalog than the backup now in its place.
+        return mark if mark.stamp == self.catalog.stamp(mark.generation) else None
 
     def _reopen(self, mark: Mark | None, suspect: bool) -> None:
         # An embedded client does not see another process's writes, and its next write would lose them.
@@ -240,6 +245,12 @@ class Derived(ABC):
 
 def _lock_of(parent: Path) -> FileLock:
     return FileLock(parent.with_suffix(".lock"), poll_interval=0.005)
+
+
+def _remove_others(parent: Path, kept: Sequence[str]) -> None:
+    for folder in parent.glob("*"):
+        if folder.name not in kept:
+            _remove(folder)
 
 
 def _remove(folder: Path) -> None:

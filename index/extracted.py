@@ -1,27 +1,27 @@
-"""Extracted values: their types, their spelling, and the file that keeps them between runs."""
+"""Extracted values: their types, their spelling, and the table that keeps them between runs."""
 
 import json
 import math
 import re
-import sqlite3
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager
-from pathlib import Path
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pydantic import BaseModel, Field, create_model
+from sqlalchemy import select
 
-from ..core import Settings, StoreError
+from ..core import Settings
 from ..core.numbers import find_figures
 from ..core.settings import FieldNote
 from ..core.text import fold, words
 from ..core.trace import warn
 from .catalog import Catalog
+from .database import slices
 from .readers.dates import iso_date
 from .readers.front_matter import typed_scalar
 from .readers.metadata import normalise_metadata
 from .records import digest_of
+from .tables import extractions
 
 MARK = "extracted"  # the field that lists the extracted ones
 OFFERED = 30  # stored values shown to the model, for each field
@@ -135,44 +135,26 @@ class Spellings:
 
 
 class AnswerStore:
-    """The model's answers by the text that it read. The file is made at the first of them."""
+    """The model's answers by the text that it read. Whoever changes them holds the writer's lock."""
 
-    def __init__(self, home: Path) -> None:
-        self._path = home / "extracted.sqlite"
-        self._answers: dict[str, str] = {}
-        if self._path.exists():
-            with self._connected() as connection:
-                self._answers = dict(connection.execute("SELECT digest, answers FROM answers"))
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog, self._database = catalog, catalog.database
+        rows = self._database.rows(select(extractions)) if self._database.exists() else []
+        self._answers: dict[str, Answers] = {row.digest: row.answers for row in rows}
 
     def get(self, text: str) -> Answers:
-        return json.loads(self._answers.get(digest_of(text), "{}")) if self._answers else {}
+        return dict(self._answers.get(digest_of(text), {})) if self._answers else {}
 
     def put(self, text: str, answers: Answers) -> None:
         digest = digest_of(text)
-        self._answers[digest] = json.dumps(answers)
-        with self._connected() as connection:
-            connection.execute(
-                "INSERT OR REPLACE INTO answers VALUES (?, ?)", (digest, self._answers[digest])
-            )
+        self._answers[digest] = answers
+        with self._database.transaction() as connection:
+            connection.execute(extractions.delete().where(extractions.c.digest == digest))
+            connection.execute(extractions.insert(), {"digest": digest, "answers": answers})
 
-    def sweep(self, catalog: Catalog) -> None:
+    def sweep(self) -> None:
         """Delete the answers about texts that are no longer stored."""
-        used = {digest_of(record.text) for _, record in catalog.records()} if self._answers else set()
-        if unused := self._answers.keys() - used:
-            with self._connected() as connection:
-                connection.executemany("DELETE FROM answers WHERE digest = ?", [(one,) for one in unused])
-
-    @contextmanager
-    def _connected(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with closing(sqlite3.connect(self._path, timeout=60)) as connection, connection:
-                connection.execute("PRAGMA secure_delete = ON")
-                connection.execute(
-                    "CREATE TABLE IF NOT EXISTS answers (digest TEXT PRIMARY KEY, answers TEXT)"
-                )
-                yield connection
-        except sqlite3.Error as error:
-            raise StoreError(
-                f"Cannot use {self._path}: {error}. Check the disk's free space. If the file is damaged, "
-                "delete it: stored documents keep their extracted fields."
-            ) from None
+        used = {digest_of(record.text) for _, record in self._catalog.records()} if self._answers else set()
+        for unused in slices(list(self._answers.keys() - used)):
+            with self._database.transaction() as connection:
+                connection.execute(extractions.delete().where(extractions.c.digest.in_(unused)))

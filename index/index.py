@@ -17,6 +17,7 @@ from .extracted import AnswerStore
 from .extraction import Extraction, extraction_chat
 from .file_sync import FileSync, is_folder
 from .filters import parse_filters
+from .hosts import files_here, folders_elsewhere
 from .layout import CHUNKING
 from .moves import plan_moves
 from .outside import OutsideMetadata
@@ -27,7 +28,7 @@ from .reporting import complete_report
 from .rule_book import RuleBook
 from .sources import Source, plan_documents
 from .store import Store
-from .tables import FORMAT_VERSION
+from .tables import FORMAT_VERSION, GONE
 from .versions import When
 from .view import View
 from .writer import Writer, writing
@@ -40,7 +41,7 @@ class EmptyIndexError(InputError):
 
 
 class Index:
-    """The documents stored under `settings.home`.
+    """The documents stored under `settings.home`, or at `settings.catalog_url`.
 
     `embeddings` takes the place of `settings.embedder`, and `llm` that of the settings' fast chat model.
     """
@@ -66,12 +67,14 @@ class Index:
         if not dry_run:
             self._store.chat_for(moment.layout.recipe if moment else self._store.wanted_recipe(None))
         with self._rehearsing() if dry_run else self._planning(finish=True) as (plan, answers):
-            book, known = RuleBook(self.settings), plan.known_files()
+            book, known = RuleBook(self.settings, self._store.catalog.database), plan.known_files()
             outside = OutsideMetadata(book.rules)
             paths = plan_documents(plan, sources, outside, self.settings)
-            FileSync(plan, known, outside, self.settings).add(paths)
+            here = files_here(plan, known, outside)
+            FileSync(plan, here, outside, self.settings).add(paths)
             outside.warn_of_idle_rules()
-            plan_moves(plan, known)
+            plan_moves(plan, here)
+            _resume(plan, known)
             Extraction(self.settings, chat, plan, answers).run()
             complete_report(plan, known)
             if not dry_run:
@@ -86,6 +89,7 @@ class Index:
         with self._planning(finish=False) as (plan, _):
             known = plan.known_files()
             plan_removal(plan, known, [str(name) for name in names])
+            _resume(plan, known)
             complete_report(plan, known)
         return plan.report
 
@@ -140,10 +144,10 @@ class Index:
     def _planning(self, *, finish: bool) -> Iterator[tuple[Plan, AnswerStore]]:
         """A plan to fill in, which is then applied."""
         with self._writing() as (writer, warnings), TemporaryFile(dir=self.settings.home) as spool:
-            plan, answers = Plan(self._store.catalog, spool), AnswerStore(self.settings.home)
+            plan, answers = Plan(self._store.catalog, spool), AnswerStore(self._store.catalog)
             yield plan, answers
             writer.apply(plan, finish=finish)
-            answers.sweep(self._store.catalog)
+            answers.sweep()
         plan.report.warnings = warnings
 
     @contextmanager
@@ -151,7 +155,7 @@ class Index:
         """A plan to fill in, which is then thrown away."""
         with tracing(Trace()) as trace, TemporaryFile() as spool:
             plan = Plan(self._store.catalog, spool)
-            yield plan, AnswerStore(self.settings.home)
+            yield plan, AnswerStore(self._store.catalog)
         plan.report.dry_run, plan.report.warnings = True, trace.warnings
         for message in trace.warnings:
             warn(message)
@@ -170,9 +174,18 @@ class Index:
     def _advice(self) -> list[str]:
         if (moment := self._store.catalog.moment()) is None:
             return []
+        elsewhere = folders_elsewhere(self._store.catalog)
         return self._store.advice(moment) + [
             f"{folder} is missing, and its documents still answer. "
             "If it is gone for good, run `lastro remove` on it."
             for folder in self._folders()
-            if not is_folder(folder)
+            if not is_folder(folder) and folder not in elsewhere
         ]
+
+
+def _resume(plan: Plan, known: Mapping[str, Any]) -> None:
+    """Add to the plan the files that a run which was cut short found gone, unless they are back."""
+    settled = {*plan.gone, *(row["location"] for row in plan.files)}
+    for location, row in known.items():
+        if row.stamp == GONE and location not in settled:
+            plan.forget(location)

@@ -9,6 +9,7 @@ from typing import Any
 import tantivy
 from tantivy import Query
 
+from ..core import StoreError
 from ..core.evidence import heading_of
 from ..core.language import Language
 from ..core.terms import terms
@@ -68,7 +69,24 @@ class KeywordIndex(Derived):
                     yield self.folder / level / f"{segment['segment_id'].replace('-', '')}.{ending}"
 
     def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
-        writers = parents, chunks = [index.writer(30_000_000, 1) for index in self._indexes]
+        writers = [index.writer(30_000_000, 1) for index in self._indexes]
+        try:
+            self._write(writers, added, dropped, replay)
+        except StoreError:  # the catalog went away, and whoever keeps the error would keep the writers' locks
+            for writer in writers:
+                writer.wait_merging_threads()
+            raise
+        for index, writer in zip(self._indexes, writers, strict=True):
+            writer.commit()
+            writer.wait_merging_threads()
+            index.reload()
+        if self._is_on_disk:
+            self._seal.renew(self._files())
+
+    def _write(
+        self, writers: list[Any], added: Iterable[Section], dropped: Sequence[int], replay: bool
+    ) -> None:
+        parents, chunks = writers
         for writer in writers:
             if replay:
                 writer.garbage_collect_files()
@@ -92,12 +110,6 @@ class KeywordIndex(Derived):
             for piece in section.pieces:
                 texts = [heading, piece.text, *piece.questions]
                 chunks.add_document(_entry(shared, piece.id, texts, section.language))
-        for index, writer in zip(self._indexes, writers, strict=True):
-            writer.commit()
-            writer.wait_merging_threads()
-            index.reload()
-        if self._is_on_disk:
-            self._seal.renew(self._files())
 
 
 def _entry(fields: dict[str, Any], chunk: int, texts: list[str], language: Language) -> tantivy.Document:

@@ -12,10 +12,12 @@ from ..models.chat import Chat, open_chats
 from ..models.encoders.defaults import ENGLISH_EMBEDDER, ENGLISH_RERANKER, MULTILINGUAL_RERANKER
 from ..models.encoders.reranker import Reranker
 from .catalog import Catalog, Moment
+from .chroma_server import ChromaServer
 from .database import Database
 from .embedders import Embedders, resolve
 from .keyword_index import KeywordIndex
 from .layout import Layout, Recipe
+from .shared_vectors import SharedVectors
 from .vector_index import VectorIndex
 
 
@@ -24,22 +26,32 @@ class Store:
         self, settings: Settings, embeddings: Embeddings | None, llm: BaseChatModel | None = None
     ) -> None:
         self.settings, self._llm = settings, llm
-        self.catalog = Catalog(Database(settings.home / "catalog.sqlite"))
+        self.catalog = Catalog(Database(settings.home / "catalog.sqlite", settings.catalog_url))
+        self._chroma = ChromaServer(settings.chroma_url) if settings.chroma_url else None
         self.embedders = Embedders(settings, embeddings)
         self.memory: dict[Any, Any] = {}  # see View.remembered
-        self._derived: tuple[VectorIndex, KeywordIndex] | None = None
+        self._derived: tuple[VectorIndex | SharedVectors, KeywordIndex] | None = None
 
-    def derived(self, layout: Layout) -> tuple[VectorIndex, KeywordIndex]:
+    def derived(self, layout: Layout) -> tuple[VectorIndex | SharedVectors, KeywordIndex]:
         found = self._derived
         if found is None or found[0].layout.id != layout.id:
             arguments = (self.settings.home, self.catalog, layout)
-            found = self._derived = VectorIndex.shared(*arguments), KeywordIndex.shared(*arguments)
+            if self._chroma:
+                vectors = SharedVectors(self._chroma, self.catalog, layout)
+            else:
+                vectors = VectorIndex.shared(*arguments)
+            found = self._derived = vectors, KeywordIndex.shared(*arguments)
         return found
 
-    def remove_folders(self, but: Sequence[str]) -> None:
+    def remove_derived(self, but: Sequence[str]) -> None:
         """Delete the derived indexes of all layouts but these."""
         for kind in (VectorIndex, KeywordIndex):
             kind.remove_folders(self.settings.home, but)
+        self.remove_collections(but)
+
+    def remove_collections(self, but: Sequence[str]) -> None:
+        if self._chroma:
+            SharedVectors.remove_collections(self._chroma, self.catalog, but)
 
     def reranker(self, multilingual: bool) -> Reranker:
         name = self.settings.reranker

@@ -1,8 +1,11 @@
 """The catalog's tables. docs/storage.md explains them."""
 
+import secrets
 from typing import Any
 
-from sqlalchemy import JSON, Boolean, Column, ForeignKey, Integer, LargeBinary, MetaData, Table, Text
+from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table
+
+from .columns import Json, Number, Text
 
 FORMAT_VERSION = 1  # any change to the tables raises it, and adds a step to migrations.py
 GONE = "gone"  # the stamp of a file whose documents wait for their successors at another path
@@ -12,7 +15,7 @@ schema = MetaData()
 
 def _numbered(name: str, *columns: Column[Any]) -> Table:
     # An id is never used twice, so a stale hit from a derived index cannot resolve to another row.
-    return Table(name, schema, Column("id", Integer, primary_key=True), *columns, sqlite_autoincrement=True)
+    return Table(name, schema, Column("id", Number, primary_key=True), *columns, sqlite_autoincrement=True)
 
 
 def _owner(name: str, target: str) -> Column[Any]:
@@ -23,7 +26,7 @@ def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
     return Column(name, kind, nullable=False, **options)
 
 
-format_version = Table("format", schema, _required("version", Integer))
+format_version = Table("format", schema, _required("version", Integer), _required("catalog", Text))
 
 files = Table(
     "files",
@@ -32,26 +35,34 @@ files = Table(
     _required("root", Text),  # the outermost ingested folder that holds it
     _required("name", Text),  # its path under that root
     Column("stamp", Text),  # its size and times when it was last stored whole
+    _required("host", Text),  # the machine that read it, if the catalog is shared
 )
 
 # A row is never updated: a changed document is dropped, and added under a new id.
 documents = _numbered(
     "documents",
-    _required("location", Text, index=True),
+    _required("location", Text),
     _required("key", Text),  # tells apart the documents of one location
     _required("digest", Text),
-    _required("doc_id", Text, index=True),
+    _required("doc_id", Text),
     _required("named", Boolean),  # whether metadata gave the doc_id: only such documents have versions
     _required("restricted", Boolean, index=True),
     _required("dated", Boolean, index=True),  # it has one of the fields that decide when it is in force
     _required("foreign", Boolean),  # not in English
     _required("characters", Integer),
-    _required("metadata", JSON),
+    _required("metadata", Json),
     _required("text", Text),
 )
+Index("ix_documents_doc_id", documents.c.doc_id, postgresql_using="hash")  # its B-tree refuses a long value
 
 # What the derived indexes replay to catch up. The highest id is the catalog's generation.
-changes = _numbered("changes", _required("document", Integer), _required("dropped", Boolean))
+changes = _numbered(
+    "changes",
+    _required("document", Number),
+    _required("dropped", Boolean),
+    # After a backup is restored the same ids are given again, and this tells the two histories apart.
+    _required("stamp", Text, default=lambda: secrets.token_hex(4)),
+)
 
 # An embedding version: a name, and the vector of a fixed sentence that shows whether a model is the same.
 embedders = _numbered("embedders", _required("name", Text), _required("probe", LargeBinary))
@@ -72,18 +83,18 @@ layouts = Table(
     Column("id", Text, primary_key=True),
     _required("active", Boolean),
     _required("retired", Boolean),  # it answered until the last write, and searches may still be using it
-    Column("swept", Integer),  # the generation at which what it does not use was last deleted
+    Column("swept", Number),  # the generation at which what it does not use was last deleted
     Column("multilingual", Boolean),  # whether the documents are now, which picks the reranker
-    _required("recipe", JSON),
-    _required("embedders", JSON),
+    _required("recipe", Json),
+    _required("embedders", Json),
 )
 
 parents = _numbered(
     "parents",
     _owner("layout", "layouts.id"),
     _owner("document", "documents.id"),
-    _required("headings", JSON),
-    _required("place", JSON),  # its page, slide or sheet
+    _required("headings", Json),
+    _required("place", Json),  # its page, slide or sheet
     _required("language", Text),
     _required("text", Text),
 )
@@ -99,8 +110,23 @@ generated = Table(
     schema,
     Column("digest", Text, primary_key=True),
     _required("kind", Text),  # questions or summary
-    _required("texts", JSON),
+    _required("texts", Json),
 )
 
 # Which of that belongs to a chunk. With no digest, the call failed, and the next ingestion makes it again.
 additions = Table("additions", schema, _owner("chunk", "chunks.id"), Column("digest", Text, index=True))
+
+# The rules by path that ingestions were given, by where they came from. They guard `access`.
+rule_sets = Table(
+    "rule_sets",
+    schema,
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    _required("origin", Text),
+    _required("folder", Text),
+    _required("rules", Json),
+)
+
+# The fields that the chat model extracted, keyed by the text that it read.
+extractions = Table(
+    "extractions", schema, Column("digest", Text, primary_key=True), _required("answers", Json)
+)

@@ -1,4 +1,4 @@
-"""Dense search in Chroma, which holds vectors and filter fields but no text."""
+"""Dense search in an embedded Chroma, in a folder of the home."""
 
 import sqlite3
 import uuid
@@ -8,61 +8,21 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from .database import batches, slices
 from .derived import DamageError, Derived
-from .fields import fields_of
-from .filters import EVERYTHING, NOTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Without
-from .records import Embedder, Hit, Section
+from .records import Embedder, Section
 from .seal import checksum_of, is_as, is_trusted, stamp_of
+from .vector_search import COSINE, Found, VectorSearch, add_rows, ids_of
 
 MOST_TESTS = 400  # Chroma makes one SQL expression of a filter, and SQLite refuses one that is 1,000 deep
 
 
-class VectorIndex(Derived):
+class VectorIndex(VectorSearch, Derived):
     name = "chroma"
-    version = 3
     _release: Callable[[], object] | None = None
 
-    def search(
-        self, generation: int, embedder: Embedder, vector: np.ndarray, where: Filter, count: int
-    ) -> list[Hit]:
-        """The nearest chunks, scored 1 - distance/2: 1 for the same direction, 0 for the opposite."""
-        if where == NOTHING:
-            return []
-        clause = None if where == EVERYTHING else compile_filter(where)
-        return self._nearest(generation, embedder, vector, [clause], count)
-
-    def search_under(
-        self, generation: int, embedder: Embedder, vector: np.ndarray, parents: Sequence[int], count: int
-    ) -> list[Hit]:
-        """The same among the chunks of these parents, however many they are."""
-        clauses = [{"parent": {"$in": list(some)}} for some in slices(parents)]
-        return self._nearest(generation, embedder, vector, clauses, count)
-
-    def _nearest(
-        self, generation: int, embedder: Embedder, vector: np.ndarray, clauses: Sequence[Any], count: int
-    ) -> list[Hit]:
-        depth = count * (1 + self.layout.recipe.doc2query)  # or a few chunks' questions would fill the list
-
-        def query() -> list[tuple[float, str]]:
-            return sorted(pair for clause in clauses for pair in self._query(embedder, vector, clause, depth))
-
-        # A chunk can have several vectors, and scores as the nearest of them.
-        best: dict[int, Hit] = {}
-        for distance, name in self._use(generation, query)[:depth]:
-            chunk, parent, _ = map(int, name.split(":"))
-            best.setdefault(chunk, Hit(chunk, parent, min(1.0, max(0.0, 1 - distance / 2))))
-        return list(best.values())[:count]
-
-    def _query(
-        self, embedder: Embedder, vector: np.ndarray, clause: Any, count: int
-    ) -> list[tuple[float, str]]:
-        found = self._collections[embedder.id].query(
-            query_embeddings=vector[None], n_results=count, where=clause, include=["distances"]
-        )
-        return list(zip(found["distances"][0], found["ids"][0], strict=True))
+    def _ask(self, generation: int, embedder: Embedder, query: Callable[[Any], Found]) -> Found:
+        return self._use(generation, lambda: query(self._collections[embedder.id]))
 
     def take_checksums(self) -> None:
         """Once a run and not once a batch, since they cost as much as the whole index."""
@@ -72,7 +32,7 @@ class VectorIndex(Derived):
     def _connect(self, folder: Path | None, create: bool) -> None:
         client, self._is_on_disk = _open_client(folder), folder is not None
         self._release = weakref.finalize(self, client.close)
-        options = {"configuration": {"hnsw": {"space": "cosine"}}} if create else {}
+        options = {"configuration": COSINE} if create else {}
         open_collection = client.create_collection if create else client.get_collection
         prefix = "embedder" if folder else uuid.uuid4().hex  # clients in memory share their collections
         self._collections = {
@@ -121,17 +81,13 @@ class VectorIndex(Derived):
             for embedder in self.layout.embedders:
                 collection = self._collections[embedder.id]
                 for rows in slices(self._rows(embedder, sections)):
-                    held = set(collection.get([row[0] for row in rows], include=[])["ids"] if replay else ())
-                    if fresh := [row for row in rows if row[0] not in held]:
-                        ids, embeddings, metadatas = map(list, zip(*fresh, strict=True))
-                        collection.add(ids, np.array(embeddings), metadatas)
-                        self._reseal()
+                    add_rows(collection, rows, replay)
+                    self._reseal()
         # Deleting comes last: files saved with no vector left would be rewritten at each opening.
         for collection in self._collections.values():
-            for some in slices(dropped, 200):
-                for ids in slices(collection.get(where={"document": {"$in": list(some)}}, include=[])["ids"]):
-                    collection.delete(list(ids))
-                    self._reseal()
+            for ids in ids_of(collection, dropped):
+                collection.delete(ids)
+                self._reseal()
         self._reseal()
 
     def _reseal(self) -> None:
@@ -139,23 +95,6 @@ class VectorIndex(Derived):
         if self._is_on_disk:
             self._require_room()
             self._seal.renew(self._files())
-
-    def _rows(
-        self, embedder: Embedder, sections: list[Section]
-    ) -> list[tuple[str, np.ndarray, dict[str, Any]]]:
-        digests = (digest for section in sections for piece in section.pieces for digest in piece.digests)
-        matrices = self.catalog.vectors(embedder, digests)
-        rows = []
-        for section in sections:
-            fields = fields_of(section.doc_id, section.metadata)
-            metadata = {"document": section.document, "parent": section.id, "tags": sorted(fields.tags)}
-            metadata |= fields.bounds
-            for piece in section.pieces:
-                vectors = (vector for digest in piece.digests for vector in matrices.get(digest, ()))
-                rows += [
-                    (f"{piece.id}:{section.id}:{n}", vector, metadata) for n, vector in enumerate(vectors)
-                ]
-        return rows
 
 
 def _open_client(folder: Path | None) -> Any:
@@ -169,23 +108,3 @@ def _open_client(folder: Path | None) -> Any:
     # A client that failed to start stays in Chroma's cache, where it would fail every later one.
     SharedSystemClient._identifier_to_system.pop(str(folder), None)
     return chromadb.PersistentClient(folder, settings)
-
-
-def compile_filter(where: Filter) -> dict[str, Any]:
-    match where:
-        case HasAny(tags):
-            return _group("$or", [{"tags": {"$contains": tag}} for tag in tags])
-        case HasNone(tags):
-            return _group("$and", [{"tags": {"$not_contains": tag}} for tag in tags])
-        case AtLeast(key, bound):
-            return {key: {"$gte": bound}}
-        case Without(documents):
-            return {"document": {"$nin": list(documents)}}
-        case AllOf(parts):
-            return _group("$and", [compile_filter(part) for part in parts])
-        case AnyOf(parts):
-            return _group("$or", [compile_filter(part) for part in parts])
-
-
-def _group(operator: str, parts: list[dict[str, Any]]) -> dict[str, Any]:
-    return parts[0] if len(parts) == 1 else {operator: parts}

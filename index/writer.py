@@ -23,6 +23,7 @@ from .preparation import Preparation
 from .records import Embedder, Record
 from .report import Report
 from .store import Store
+from .vector_index import VectorIndex
 
 Item = TypeVar("Item")
 
@@ -40,7 +41,6 @@ class Writer:
         """With `finish`, the chat model is also asked for what it failed to write in earlier runs."""
         moment = self._catalog.moment()
         layout = moment.layout if moment else None
-        self._resume(plan)
         handover = plan_handover(plan, self._catalog)
         if layout:
             self._release_retired(layout)
@@ -74,14 +74,6 @@ class Writer:
                 self._write.add_sections(layout, dict(zip(ids, sections, strict=True)))
         self._finish(layout, retire=True)
 
-    def _resume(self, plan: Plan) -> None:
-        """Add to the plan the files that an earlier run found gone, unless they are back."""
-        settled = {*plan.gone, *(row["location"] for row in plan.files)}
-        for location in self._catalog.gone_files():
-            if location not in settled:
-                plan.gone.append(location)
-                plan.begin(location)
-
     def _add(
         self, layout: Layout, plan: Plan, leaving: Mapping[int, list[int]], unfinished: Sequence[int]
     ) -> None:
@@ -107,7 +99,7 @@ class Writer:
         same = next(
             (row.id for row in spare if (Recipe.from_json(row.recipe), row.embedders) == wanted), None
         )
-        self._store.remove_folders(but=[row.id for row in rows if row.active or row.id == same])
+        self._store.remove_derived(but=[row.id for row in rows if row.active or row.id == same])
         self._write.drop_layouts([row.id for row in spare if row.id != same])
         return Layout(same, recipe, tuple(members)) if same else self._write.add_layout(recipe, members)
 
@@ -128,7 +120,8 @@ class Writer:
 
     def _finish(self, layout: Layout, *, retire: bool = False) -> None:
         self._catch_up(layout)
-        self._store.derived(layout)[0].take_checksums()
+        if isinstance(vectors := self._store.derived(layout)[0], VectorIndex):
+            vectors.take_checksums()
         multilingual = self._is_multilingual()
         self._write.activate(layout, multilingual, retire=retire)
         self._sweep(multilingual)
@@ -140,6 +133,8 @@ class Writer:
             if multilingual is not None:
                 self._prepare_reranker(multilingual)
             self._keep_only([row.id for row in rows if row.active or row.retired])
+        else:
+            self._store.remove_collections(but=[row.id for row in rows])
 
     def _prepare_reranker(self, multilingual: bool) -> None:
         """Export it now, so that asking needs neither torch nor the network."""
@@ -153,7 +148,7 @@ class Writer:
             self._keep_only([active.id])
 
     def _keep_only(self, layout_ids: Sequence[str]) -> None:
-        self._store.remove_folders(but=layout_ids)
+        self._store.remove_derived(but=layout_ids)
         self._write.sweep(layout_ids)
 
     def _is_multilingual(self) -> bool:
@@ -163,7 +158,7 @@ class Writer:
 
 @contextmanager
 def writing(store: Store) -> Iterator[Writer]:
-    """The one writer of a home. A second one waits here."""
+    """The one writer of a catalog. A second one waits here."""
     with store.catalog.database.writing():
         yield Writer(store)
 

@@ -1,15 +1,13 @@
 """The tables of runs and threads, and the connection to them."""
 
-import json
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import cached_property, partial
+from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from typing import Any
 
 from sqlalchemy import (
-    JSON,
     URL,
     Column,
     Connection,
@@ -19,7 +17,6 @@ from sqlalchemy import (
     Integer,
     MetaData,
     Table,
-    Text,
     create_engine,
     select,
 )
@@ -27,6 +24,8 @@ from sqlalchemy.exc import DBAPIError
 
 from ...core import Settings, StoreError
 from ...core.home import make_home
+from ...index.columns import Json, Number, Text
+from ...index.postgres import Postgres
 
 FORMAT_VERSION = 1
 SWEEP_SECONDS = 3600
@@ -42,12 +41,12 @@ def _owned(name: str, *more: Any) -> Table:
     return Table(
         name,
         schema,
-        Column("id", Integer, primary_key=True),
+        Column("id", Number, primary_key=True),
         _required("at", Float, index=True),  # Unix time
         _required("owner", Text),
-        _required("groups", JSON),
+        _required("groups", Json),
         _required("question", Text),
-        _required("output", JSON),
+        _required("output", Json),
         *more,
         sqlite_autoincrement=True,
     )
@@ -56,31 +55,58 @@ def _owned(name: str, *more: Any) -> Table:
 format_version = Table("history_format", schema, Column("version", Integer, primary_key=True))
 runs = _owned(
     "history_runs",
-    _required("options", JSON),
+    _required("options", Json),
     _required("status", Text),
     Column("strategy", Text),
     _required("ms", Float),
     _required("llm_calls", Integer),
-    _required("tokens_in", Integer),
-    _required("tokens_out", Integer),
+    _required("tokens_in", Number),
+    _required("tokens_out", Number),
 )
 turns = _owned("history_turns", _required("thread", Text), Index("history_thread", "owner", "thread"))
 
 
 class HistoryStore:
+    """Beside a shared catalog, or else in a file of the home."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings, self._path = settings, settings.home / "history.sqlite"
+        self._postgres = Postgres(settings.catalog_url) if settings.catalog_url else None
         self._lock, self._swept_at = threading.Lock(), 0.0
 
     def exists(self) -> bool:
-        return self._path.exists()
+        return self._postgres is not None or self._path.exists()
+
+    def transaction(self) -> AbstractContextManager[Connection]:
+        return self._shared(self._postgres) if self._postgres else self._embedded()
 
     @contextmanager
-    def transaction(self) -> Iterator[Connection]:
+    def _shared(self, postgres: Postgres) -> Iterator[Connection]:
+        try:
+            if self._is_due():
+                with postgres.transaction() as connection:
+                    postgres.make_schema(connection)
+                    self._prepare(connection, "The history in PostgreSQL")
+                self._swept_at = time.time()
+            with postgres.transaction() as connection:
+                yield connection
+        except StoreError:
+            self._swept_at = 0.0  # the database may come back empty
+            raise
+
+    @contextmanager
+    def _embedded(self) -> Iterator[Connection]:
         try:
             with self._lock:
-                if not self.exists() or time.time() - self._swept_at > SWEEP_SECONDS:
-                    self._prepare()
+                if not self.exists() or self._is_due():
+                    make_home(self.settings.home)
+                    self._engine.dispose()  # the file may have been deleted
+                    with self._engine.connect() as connection:
+                        connection.exec_driver_sql("PRAGMA journal_mode = WAL")
+                        connection.exec_driver_sql("BEGIN IMMEDIATE")  # another process may be here too
+                        self._prepare(connection, str(self._path))
+                        connection.commit()
+                    self._swept_at = time.time()
             with self._engine.begin() as connection:
                 yield connection
         except (DBAPIError, OSError) as error:
@@ -89,30 +115,22 @@ class HistoryStore:
                 "the file's permissions. If it is damaged, delete it: it holds only runs and conversations."
             ) from None
 
-    def _prepare(self) -> None:
+    def _is_due(self) -> bool:
+        return time.time() - self._swept_at > SWEEP_SECONDS
+
+    def _prepare(self, connection: Connection, name: str) -> None:
         """Make the tables if there are none, and delete what has expired."""
-        make_home(self.settings.home)
-        self._engine.dispose()  # the file may have been deleted
-        with self._engine.connect() as connection:
-            connection.exec_driver_sql("PRAGMA journal_mode = WAL")
-            connection.exec_driver_sql("BEGIN IMMEDIATE")  # another process may be making them too
-            format_version.create(connection, checkfirst=True)
-            if (version := connection.scalar(select(format_version.c.version))) is None:
-                schema.create_all(connection)
-                connection.execute(format_version.insert().values(version=FORMAT_VERSION))
-            elif version > FORMAT_VERSION:
-                raise StoreError(f"{self._path} was written by a newer Lastro. Upgrade Lastro.")
-            for table in (runs, turns):
-                connection.execute(
-                    table.delete().where(table.c.at < time.time() - self.settings.keep_days * 86_400)
-                )
-            connection.commit()
-        self._swept_at = time.time()
+        format_version.create(connection, checkfirst=True)
+        if (version := connection.scalar(select(format_version.c.version))) is None:
+            schema.create_all(connection)
+            connection.execute(format_version.insert().values(version=FORMAT_VERSION))
+        elif version > FORMAT_VERSION:
+            raise StoreError(f"{name} was written by a newer Lastro. Upgrade Lastro.")
+        for table in (runs, turns):
+            connection.execute(
+                table.delete().where(table.c.at < time.time() - self.settings.keep_days * 86_400)
+            )
 
     @cached_property
     def _engine(self) -> Engine:
-        return create_engine(
-            URL.create("sqlite", database=str(self._path)),
-            connect_args={"timeout": 30},
-            json_serializer=partial(json.dumps, ensure_ascii=False),
-        )
+        return create_engine(URL.create("sqlite", database=str(self._path)), connect_args={"timeout": 30})

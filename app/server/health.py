@@ -44,8 +44,9 @@ class Health:
             futures = {name: future for name, (_, future) in self._probes.items()}
         wait(futures.values(), PATIENCE)
         down = {name for name, future in futures.items() if not future.done() or future.exception()}
+        needed = {"catalog"} if self._turns.settings.fallbacks else {"catalog", "vectors"}
         return Report(
-            status="down" if "catalog" in down else "degraded" if down else "ok",
+            status="down" if down & needed else "degraded" if down else "ok",
             parts={name: "down" if name in down else "ok" for name in futures},
         )
 

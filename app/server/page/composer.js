@@ -3,6 +3,8 @@
 import { byId } from "./dom.js";
 
 const [form, input, send, stop] = ["composer", "question", "send", "stop"].map(byId);
+// There, the focus raises a keyboard over what is to be read.
+const isTouch = matchMedia("(pointer: coarse)");
 
 export function onQuestion(ask) {
   form.addEventListener("submit", (event) => {
@@ -10,6 +12,7 @@ export function onQuestion(ask) {
     const question = input.value.trim();
     if (!question || send.hidden) return input.focus();
     write("");
+    if (isTouch.matches) input.blur();
     ask(question);
   });
 }
@@ -25,9 +28,8 @@ export function suggest(text) {
   input.focus();
 }
 
-/** On a phone, the focus would raise a keyboard over what is to be read. */
 export function offerTyping() {
-  if (!matchMedia("(pointer: coarse)").matches) input.focus();
+  if (!isTouch.matches) input.focus();
 }
 
 function write(text) {

@@ -28,7 +28,7 @@ export default {
   lead: "Ask as you would ask a colleague. Each answer points to the passage or the rows that back it, and Lastro tells you when it finds none.",
   answersFrom: "Answers from",
   sources: { docs: "Documents", sql: "SQL database", graph: "Graph" },
-  startWith: "Or start with",
+  startWith: "Ways to start",
   starters: ["Summarize ", "List the documents from ", "What changed in "],
   noModel: "No chat model is set, so answers are quoted word for word.",
   emptyHeadline: "Nothing to read yet.",

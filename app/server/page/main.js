@@ -71,6 +71,7 @@ async function answer(question) {
   running = null;
   setRunning(false);
   if (turns.includes(turn)) announce(turn.summary);
+  if (!info && turn.result) load(); // the server was out of reach when the page opened
 }
 
 function retry(turn) {

@@ -76,7 +76,7 @@ function drawStation(node, name, visits) {
   const { width, height } = STATION;
   node.classList.toggle("ran", visits.length > 0);
   node.classList.toggle("failed", visits.some((step) => step.detail.error));
-  node.setAttribute("aria-label", `${label}, ${outcome(visits)}. ${meaning}`);
+  node.setAttribute("aria-description", `${outcome(visits)}. ${meaning}`);
   if (Number(node.dataset.visits) === visits.length) return; // a click under way keeps its target
   node.dataset.visits = visits.length;
   const loops = visits.length > 1 ? `${visits.length}× · ` : "";
@@ -84,6 +84,7 @@ function drawStation(node, name, visits) {
     node,
     shape("rect", { x: -width / 2, y: -height / 2 - (visits.length ? 0 : 6), width, height, rx: 8 }),
     shape("text", { y: visits.length ? -2 : -10 }, label),
+    " ",
     visits.length ? shape("text", { y: 12, class: "time" }, loops + totalTime(visits)) : shape("circle", { r: 3.5 }),
   );
 }

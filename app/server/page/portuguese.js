@@ -28,7 +28,7 @@ export default {
   lead: "Pergunte como perguntaria a um colega. Cada resposta aponta o trecho ou as linhas que a sustentam, e o Lastro avisa quando não encontra nada.",
   answersFrom: "Responde com",
   sources: { docs: "Documentos", sql: "Banco SQL", graph: "Grafo" },
-  startWith: "Ou comece com",
+  startWith: "Para começar",
   starters: ["Resuma ", "Liste os documentos de ", "O que mudou em "],
   noModel: "Sem um modelo de chat, as respostas são citações literais.",
   emptyHeadline: "Ainda não há o que ler.",
@@ -96,7 +96,7 @@ export default {
 
   path: "Como foi respondido",
   steps: (total) => count(total, "etapa"),
-  pathHint: "As caixas são as etapas que rodaram; os pontos foram pulados. Escolha uma etapa para ver o que ela faz.",
+  pathHint: "Caixas são etapas que rodaram, e pontos, as puladas. Escolha uma para ver o que faz.",
   notRun: "não foi usada",
   times: (total) => `rodou ${total} vezes`,
   round: (place) => `Rodada ${place}`,

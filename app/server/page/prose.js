@@ -4,7 +4,7 @@
 import { element } from "./dom.js";
 import { table } from "./values.js";
 
-const FENCE = /^\s*(`{3,}|~{3,})[\w+#.\s-]*$/;
+const FENCE = /^\s*(`{3,}|~{3,})[^`~]*$/;
 const ROW = /^\s*\|/;
 const RULE = /^[\s|:]*-[\s|:-]*$/;
 const ITEM = /^(\s*)(?:[-*+•]|(\d{1,3})[.)])\s+/;

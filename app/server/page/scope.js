@@ -85,18 +85,16 @@ function choices({ name, values }) {
   return element("div", { class: "choices" }, inOrder.map(choice));
 }
 
-function range({ name, kind, values }) {
-  const stored = values.filter((value) => typeof value === "number");
-  const bound = (word, operator, extreme) => {
+function range({ name, kind }) {
+  const bound = (word, operator) => {
     const oninput = ({ target: { value } }) => {
       const { [operator]: _, ...other } = scope.filters[name] ?? {};
       setFilter(name, value ? { ...other, [operator]: kind === "date" ? value : Number(value) } : other);
     };
     const typed = kind === "date" ? { type: "date", max: "9999-12-31" } : { type: "number", step: "any" };
-    const placeholder = stored.length > 0 && extreme(...stored);
-    return element("label", {}, word, element("input", { ...typed, placeholder, value: scope.filters[name]?.[operator], oninput }));
+    return element("label", {}, word, element("input", { ...typed, value: scope.filters[name]?.[operator], oninput }));
   };
-  return element("div", { class: "range" }, bound(words.from, "$gte", Math.min), bound(words.to, "$lte", Math.max));
+  return element("div", { class: "range" }, bound(words.from, "$gte"), bound(words.to, "$lte"));
 }
 
 function open(start) {

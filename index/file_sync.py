@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ from langchain_core.documents import Document
 from ..core import InputError, Settings
 from ..core.progress import progress_bar
 from ..core.trace import Trace, tracing, warn
+from .holding import OPEN, hold_back
 from .outside import Given, Outside, OutsideMetadata, shared_groups
 from .plan import Plan
-from .readers import FoundFile, Unreachable, find_files, is_supported, read_file
-from .readers.sidecars import is_sidecar
+from .readers import AccessError, FoundFile, Unreachable, find_files, is_supported, read_file, real_path
+from .readers.sidecars import is_sidecar, read_sidecar
 from .withdrawal import WITHDRAWN, in_doubt
 
-READER_VERSION = 1  # raise it when a reader gives other text or fields, so that files are read again
+READER_VERSION = 2  # raise it when a reader gives other text or fields, so that files are read again
 ORPHAN = "It is named as a sidecar, and its file is not beside it. Rename it or delete it."
 
 
@@ -29,6 +30,7 @@ class FileSync:
         self._plan, self._known, self._outside, self._settings = plan, known, outside, settings
         self._skip = plan.report.skip
         self._aliases: list[tuple[Path, Path]] = []  # a real path, and the linked one that was typed for it
+        self._newcomers: dict[str, Path] = {}
 
     @cached_property
     def _ocr(self) -> str | None:
@@ -53,6 +55,8 @@ class FileSync:
                         self._skip(found.path, found.reason)
                     elif is_sidecar(found.path):
                         sidecars.append(found)
+                    elif found.path.name == "lastro.toml":
+                        self._skip(found.path, "It holds settings, and is no document.", unreadable=False)
                     elif str(found.real_path) not in seen:
                         seen.add(str(found.real_path))
                         root = path if path in folders else path.parent
@@ -60,6 +64,7 @@ class FileSync:
                     bar.update()
         self._settle_sidecars(sidecars, seen)
         self._settle_unseen(seen, folders)
+        hold_back(self._plan, self._known, self._newcomers, cache(self._restricting_orphan))
 
     def _with_owners(self, paths: Iterable[Path]) -> Iterator[Path]:
         """To ingest a sidecar is to ingest its file."""
@@ -75,11 +80,22 @@ class FileSync:
                 self._skip(found.path, ORPHAN, unreadable=False)
                 warn(f"{found.path}: {ORPHAN}")
 
+    def _restricting_orphan(self, folder: Path) -> Path | None:
+        for orphan in self._outside.sidecars.orphans(folder):
+            try:
+                if "access" in read_sidecar(orphan, self._settings):
+                    return orphan
+            except InputError as error:
+                if isinstance(error, AccessError):
+                    return orphan
+        return None
+
     def _settle_unseen(self, seen: set[str], folders: set[Path]) -> None:
         for location, row in self._known.items():
             if location in seen:
                 continue
-            if _is_gone(path := Path(row.root, row.name), location, folders):
+            path = Path(row.root, row.name)
+            if not folders.isdisjoint([*path.parents, *Path(location).parents]) and is_gone(path, location):
                 self._plan.forget(location)
             elif self._outside.restricts([path, Path(location)]) and not all(
                 document.restricted for document in self._plan.stored[location].values()
@@ -112,7 +128,7 @@ class FileSync:
         location, stat, groups = str(found.real_path), found.stat, []
         try:
             with tracing(Trace()) as doubts:
-                outside = self._outside.of(self._paths_to(found, Path(root, name)))
+                outside = self._outside.of(self._paths_to(found, Path(root, name)), self._settings)
                 stamp = (
                     stat.st_size,
                     stat.st_mtime_ns,
@@ -122,7 +138,7 @@ class FileSync:
                     self._ocr if name.lower().endswith(".pdf") else None,
                 )
                 row = {"location": location, "root": root, "name": name, "stamp": repr(stamp + outside.stamp)}
-                if (known := self._known.get(location)) and known._asdict() == row:
+                if (known := self._known.get(location)) and known._asdict() in (row, _opened(row)):
                     self._plan.keep(location)
                     return
                 groups = shared_groups(outside.ruled)  # they hold even if a sidecar is broken
@@ -132,7 +148,10 @@ class FileSync:
         except InputError as error:
             self._refuse(found.path, location, groups, error)
             return
-        self._plan.files.append(row)
+        self._plan.files.append(row if groups else _opened(row))
+        is_called_public = outside.merge({}, beside).get("public") is True
+        if not (groups or is_called_public or self._plan.stored[location]):
+            self._newcomers[location] = found.path
         for doubt in doubts.warnings:
             warn(f"{found.path}: {doubt}")
         if not self._plan.holds(location):
@@ -168,19 +187,12 @@ class FileSync:
             )
 
 
-def real_path(path: Path) -> Path:
-    """Unlike Path.resolve, this does not raise on a loop of links."""
-    return Path(os.path.realpath(path))
-
-
 def is_folder(path: Path | str) -> bool:
     return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where permission is denied)
 
 
-def _is_gone(path: Path, location: str, folders: set[Path]) -> bool:
-    """Whether a stored file belongs to one of the synced folders and is surely no longer there."""
-    if folders.isdisjoint([*path.parents, *Path(location).parents]):
-        return False
+def is_gone(path: Path, location: str) -> bool:
+    """Whether a stored file is surely no longer there."""
     try:
         path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -188,6 +200,10 @@ def _is_gone(path: Path, location: str, folders: set[Path]) -> bool:
     except OSError:
         return False
     return is_folder(path) or str(real_path(path)) != location
+
+
+def _opened(row: dict[str, str]) -> dict[str, str]:
+    return row | {"stamp": row["stamp"] + OPEN}
 
 
 def _is_utf8(text: str) -> bool:

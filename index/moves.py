@@ -1,23 +1,50 @@
-"""Tell a folder that has moved from one that is only missing, as on a drive that is not mounted."""
+"""Tell a file or a folder that has moved from one that is only missing, as on a drive that is not mounted."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from .extraction import given_fields
-from .file_sync import is_folder
+from .file_sync import is_folder, is_gone
 from .plan import Plan
 from .records import Record, digest_of
 
+Contents = Mapping[str, set[str]]
+
 
 def plan_moves(plan: Plan, known: Mapping[str, Any]) -> None:
-    """Drop the stored files of each missing folder that the plan's new files take the place of."""
-    if not (missing := _missing_folders(plan, known)):
+    """Drop the stored files that the plan's files take the place of, wherever they were."""
+    if not plan.report.added + plan.report.changed:
         return
-    arrivals = _arrivals(plan, known)
-    new_contents = _contents(record for record, _ in plan.pending()) if arrivals else {}
+    settled, by_root = {*plan.gone, *(row["location"] for row in plan.files)}, defaultdict(list)
+    for location, row in known.items():
+        if location not in settled:
+            by_root[row.root].append(row)
+    missing = [by_root.pop(root) for root in list(by_root) if not is_folder(root)]
+    gone = [
+        row for rows in by_root.values() for row in rows if is_gone(Path(row.root, row.name), row.location)
+    ]
+    if missing or gone:
+        new_contents = _contents(record for record, _ in plan.pending())
+        _move_files(plan, gone, new_contents)
+        _move_folders(plan, missing, _arrivals(plan), new_contents)
+
+
+def _move_files(plan: Plan, gone: Sequence[Any], new_contents: Contents) -> None:
+    given = (row["location"] for row in plan.files)
+    places = {frozenset(new_contents[location]): location for location in given if location in new_contents}
+    ids = [one.id for row in gone for one in plan.stored[row.location].values()]
+    for old, contents in _contents(record for _, record in plan.catalog.records(ids)).items():
+        if new := places.get(frozenset(contents)):
+            _move(plan, old, new)
+
+
+def _move_folders(
+    plan: Plan,
+    missing: Iterable[Sequence[Any]],
+    arrivals: Mapping[str, dict[Path, str]],
+    new_contents: Contents,
+) -> None:
     for rows in missing:
         ids = [one.id for row in rows if row.name in arrivals for one in plan.stored[row.location].values()]
         old_contents = _contents(record for _, record in plan.catalog.records(ids))
@@ -32,34 +59,28 @@ def plan_moves(plan: Plan, known: Mapping[str, Any]) -> None:
             if 2 * count > sum(bool(plan.stored[row.location]) for row in rows):
                 for row in rows:
                     if location := arrivals.get(row.name, {}).get(folder):
-                        plan.forget(row.location, f"It moved to {location}.")
-                        plan.reasons[location] = f"It moved from {row.location}."
+                        _move(plan, row.location, location)
 
 
-def _missing_folders(plan: Plan, known: Mapping[str, Any]) -> list[Sequence[Any]]:
-    """Each one's files, but for those that the plan has already settled."""
-    settled, by_root = {*plan.gone, *(row["location"] for row in plan.files)}, defaultdict(list)
-    for location, row in known.items():
-        if location not in settled:
-            by_root[row.root].append(row)
-    return [rows for root, rows in by_root.items() if not is_folder(root)]
+def _move(plan: Plan, old: str, new: str) -> None:
+    plan.forget(old, f"It moved to {new}.")
+    plan.reasons[new] = f"It moved from {old}."
 
 
-def _arrivals(plan: Plan, known: Mapping[str, Any]) -> dict[str, dict[Path, str]]:
+def _arrivals(plan: Plan) -> dict[str, dict[Path, str]]:
     """The new files' locations, by their name under each folder above them, and then by that folder."""
     arrivals: dict[str, dict[Path, str]] = defaultdict(dict)
     for row in plan.files:
-        if row["location"] not in known:
+        if not plan.stored[row["location"]]:
             path = Path(row["root"], row["name"])
             for folder in path.parents:
                 arrivals[path.relative_to(folder).as_posix()][folder] = row["location"]
     return arrivals
 
 
-def _contents(records: Iterable[Record]) -> dict[str, set[str]]:
-    """What each location holds, leaving out where it is."""
+def _contents(records: Iterable[Record]) -> Contents:
+    """The texts that each location holds. Its fields may differ, since rules give them by path."""
     contents = defaultdict(set)
     for record in records:
-        content = json.dumps([record.text, given_fields(record.metadata) | {"path": None}], sort_keys=True)
-        contents[record.location].add(digest_of(content))
+        contents[record.location].add(digest_of(record.text))
     return contents

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from ..core import InputError, Settings
 from ..core.trace import warn
 from .readers import AccessError
+from .readers.nearby_rules import NearbyRules
 from .readers.path_rules import Rule
 from .readers.sidecars import Sidecars, read_sidecar
 from .records import digest_of
@@ -42,13 +43,15 @@ class OutsideMetadata:
     """One run's search for it."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
-        self.sidecars = Sidecars()
+        self.sidecars, self._nearby = Sidecars(), NearbyRules()
         self._rules, self._unmatched, self._was_asked = rules, list(rules), False
+        self._borrowed: set[Path] = set()  # each lastro.toml whose `access` the settings lacked
 
-    def of(self, paths: Iterable[Path]) -> Outside:
+    def of(self, paths: Iterable[Path], settings: Settings) -> Outside:
         """`paths` are the absolute paths that lead to one file."""
         paths, self._was_asked = list(dict.fromkeys(paths)), True
         ruled = self._ruled(paths)
+        ruled += self._missed(paths, ruled, settings)
         return Outside(ruled, list(dict.fromkeys(one for path in paths for one in self.sidecars.of(path))))
 
     def restricts(self, paths: Sequence[Path]) -> bool:
@@ -60,6 +63,25 @@ class OutsideMetadata:
     def warn_of_idle_rules(self) -> None:
         for rule in self._unmatched if self._was_asked else ():
             warn(f'The rule [metadata."{rule.pattern}"] matches no file. Check its spelling.')
+        for source in sorted(self._borrowed):
+            warn(
+                f"The `access` that {source} sets was applied, and nothing else in it. "
+                f"To use all of it, run Lastro from {source.parent}."
+            )
+
+    def _missed(self, paths: Sequence[Path], ruled: Given, settings: Settings) -> Given:
+        """The `access` from a lastro.toml above the file. It can only narrow, so it is safe to apply."""
+        applied, missed = [fields.get("access") for _, fields in ruled], []
+        for path in paths:
+            for source, rule in self._nearby.over(path.parent, settings):
+                for fields in rule.fields_for([path]):
+                    if "access" in fields and fields["access"] not in applied:
+                        applied.append(fields["access"])
+                        missed.append(
+                            (f'the rule "{rule.pattern}" in {source}', {"access": fields["access"]})
+                        )
+                        self._borrowed.add(source)
+        return missed
 
     def _ruled(self, paths: Sequence[Path]) -> Given:
         ruled: Given = []

@@ -4,7 +4,7 @@ import json
 import os
 import pickle
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import IO, Any
 
 from langchain_core.documents import Document
@@ -14,6 +14,8 @@ from ..core.language import is_foreign
 from .catalog import Catalog
 from .records import Record, digest_of
 from .report import Report
+
+_GONE = "Its file is gone."
 
 
 class Plan:
@@ -37,6 +39,7 @@ class Plan:
             self.stored[row.location][row.key] = row
         self._spool = spool
         self._given: dict[str, Counter[str]] = {}  # how often each doc_id came, by location
+        self._retracted: Counter[str] = Counter()  # documents in the spool that are not to be stored
 
     def add(self, location: str, name: str, document: Document) -> None:
         """One more document of a location. `name` is its doc_id unless its metadata has one."""
@@ -90,11 +93,28 @@ class Plan:
             del self._given[location]
             raise
 
-    def forget(self, location: str, reason: str = "Its file is gone.") -> None:
+    def forget(self, location: str, reason: str = _GONE) -> None:
         """A stored file is no longer there."""
         self.gone.append(location)
         self.reasons[location] = reason
         self.begin(location)
+
+    def spare(self, location: str) -> None:
+        """A file that was forgotten keeps its documents after all."""
+        if self.reasons.get(location) == _GONE:
+            self.gone.remove(location)
+            self.dropped -= {row.id for row in self.stored[location].values()}
+            del self._given[location], self.reasons[location]
+
+    def retract(self, locations: Collection[str]) -> None:
+        """New files' documents are not to be stored after all."""
+        for record, _ in self.pending() if locations else ():
+            if record.location in locations:
+                self.characters -= len(record.text)
+                self.foreign_characters -= len(record.text) * record.foreign
+        for location in locations:
+            self._retracted[location] = self._given.pop(location).total()
+            self.report.added -= self._retracted[location]
 
     def holds(self, location: str) -> bool:
         """Whether any document was given for this location."""
@@ -103,9 +123,10 @@ class Plan:
     def pending(self) -> Iterator[tuple[Record, int | None]]:
         """Each document to store, and the id of the one that it replaces."""
         self._spool.seek(0)
-        for _ in range(self.report.added + self.report.changed):
+        for _ in range(self.report.added + self.report.changed + self._retracted.total()):
             record, replaced = pickle.load(self._spool)
-            yield self.amend(record), replaced
+            if record.location not in self._retracted:
+                yield self.amend(record), replaced
 
     def known_files(self) -> dict[str, Any]:
         return self.catalog.files() if self._has_catalog else {}

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..core import InputError
-from .file_sync import real_path
 from .plan import Plan
+from .readers import real_path
 
 
 def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> None:

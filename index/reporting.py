@@ -1,8 +1,10 @@
 """Say what a plan does to each document, and what the index then holds. A dry run says the same."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..core.text import fold
@@ -13,6 +15,9 @@ from .report import Change
 from .sources import source_at
 
 NAMED = 5  # cases that a warning lists
+_VERSION_IN_NAME = re.compile(
+    r"(?:[ _.(-]+|(?<=[a-z])(?=v))(?:v|versao|version|rev|revisao)[ _.-]?\d+(?:[._]\d+)*\)?$"
+)
 
 
 class _Held(NamedTuple):
@@ -48,6 +53,8 @@ def complete_report(plan: Plan, known: Mapping[str, Any]) -> None:
     report.changes.sort()
     report.dropped = len(plan.dropped)
 
+    _warn_of_backward_validity([one._replace(location=path_of(one.location) or one.location) for one in held])
+    arrived = {one.location for one in held}
     held += [
         _Held(rows[row.id].location, row.metadata) for row in plan.descriptions() if row.id not in leaving
     ]
@@ -58,6 +65,9 @@ def complete_report(plan: Plan, known: Mapping[str, Any]) -> None:
         warn(f"No longer restricted, so everyone may read: {_listed(opened)}.")
     _warn_of_lookalike_groups(report.groups)
     _warn_of_twins([one for one in held if one.location in files and "doc_id" in one.metadata])
+    if arrived:
+        unnamed = {one.location for one in held if one.location in files and "doc_id" not in one.metadata}
+        _suggest_versions(unnamed, arrived)
 
 
 def _replacements(plan: Plan) -> Iterator[tuple[Record, int | None, Record | None]]:
@@ -101,6 +111,34 @@ def _warn_of_twins(named: Sequence[_Held]) -> None:
         warn(
             f"Files share a doc_id and have the same version and validity, so all of them answer: "
             f"{_listed(cases)}. If one replaces another, give each its own `version` or `valid_from`."
+        )
+
+
+def _warn_of_backward_validity(stored: Sequence[_Held]) -> None:
+    if cases := [
+        location
+        for location, fields in stored
+        if "valid_to" in fields and str(fields["valid_to"])[:10] < str(fields.get("valid_from", ""))[:10]
+    ]:
+        warn(
+            f"`valid_to` is before `valid_from`, so it is never in force: {_listed(cases)}. Check the dates."
+        )
+
+
+def _suggest_versions(unnamed: set[str], arrived: set[str]) -> None:
+    """Only when one of them is new or changed, so that it is not said at every run."""
+    families = defaultdict(dict)
+    for location in sorted(unnamed):
+        stem = fold((path := Path(location)).stem)
+        families[path.parent, _VERSION_IN_NAME.sub("", stem)][stem] = location
+    if cases := [
+        f"({_listed([Path(location).name for location in family.values()])})"
+        for family in families.values()
+        if len(family) > 1 and not arrived.isdisjoint(family.values())
+    ]:
+        warn(
+            f"These look like versions of one document, and all of them answer: {_listed(cases)}. "
+            "Give them one `doc_id` and each a `version`, in sidecars or by a rule."
         )
 
 

@@ -104,7 +104,7 @@ def _add(plan: Plan, document: Document, loader: Any, outside: OutsideMetadata, 
         return
     if paths:
         try:
-            said = outside.of(paths)
+            said = outside.of(paths, settings)
             metadata = said.merge(metadata, said.read(settings))
         except AccessError as error:
             # To fail the call would leave the stored copy answering.

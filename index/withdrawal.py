@@ -1,7 +1,6 @@
 """A file that is refused keeps its stored version, unless that could defeat a new `access`."""
 
 import gzip
-import re
 import zlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +8,9 @@ from pathlib import Path
 from ..core import InputError, Settings
 from .plan import Plan
 from .readers import AccessError
+from .readers.access import mentions_access
 
 WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
-
-# Loose on purpose, since it looks at files that no parser accepts.
-_ACCESS_FIELD = re.compile(rb"""(?:^|[\r{,])[ \t"'-]*+access["']?[ \t]*+[:=]""", re.IGNORECASE)
 
 
 def in_doubt(
@@ -43,7 +40,7 @@ def _sets_access(path: Path, settings: Settings) -> bool:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
             while line := stream.readline(min(room, 1 << 24)):
                 room -= len(line)
-                if _ACCESS_FIELD.search(line.replace(b"\0", b"")):  # without its zeros, UTF-16 reads as ASCII
+                if mentions_access(line):
                     return True
     except (OSError, EOFError, zlib.error):
         return False  # the refusal has already said that the file cannot be read

@@ -1,28 +1,19 @@
 """Understand the dates that people type into metadata."""
 
 import re
+from calendar import monthrange
 from datetime import date, datetime
 
 from ...core import Settings
+from ...core.numbers import MONTHS
+from ...core.text import fold
 from ...core.trace import warn
 
-__all__ = ["iso_date"]
+__all__ = ["DATE_FIELDS", "iso_date", "reserved_date"]
 
-_MONTH_NAMES = (
-    "january janeiro jan",
-    "february fevereiro feb fev",
-    "march março marco mar",
-    "april abril apr abr",
-    "may maio mai",
-    "june junho jun",
-    "july julho jul",
-    "august agosto aug ago",
-    "september setembro sep sept set",
-    "october outubro oct out",
-    "november novembro nov",
-    "december dezembro dec dez",
-)
-_MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name in names.split()}
+DATE_FIELDS = ("valid_from", "valid_to", "freshness_ts")
+
+_MONTHS = MONTHS | {name[:3]: number for name, number in MONTHS.items()} | {"sept": 9}
 
 _TIME = r"(?:,?[T ] ?(?P<time>\d\d?:\d\d[\d:.]* ?(?:Z|[+-][\d:]+)?))?"
 _FORMS = [
@@ -35,6 +26,30 @@ _FORMS = [
         r"(?P<month>[a-z]+)\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>\d{4})",
     )
 ]
+_SHORT_YEAR = re.compile(r"(\d\d?(?:[-/]\w+[-/]| de \w+ de ))(\d\d)(?!\d)")
+_DOTTED = re.compile(r"^(\d\d?)\.(\d\d?)\.")
+_PERIODS = [
+    re.compile(r"(?P<year>[12]\d{3})(?:[-/](?P<month>\d\d?))?"),
+    re.compile(r"(?P<month>\d\d?|[a-z]+)\.?(?: de |[-/ ])(?P<year>[12]\d{3})"),
+]
+
+
+def reserved_date(field: str, typed: str, settings: Settings) -> str | None:
+    """A field that must hold a date is read in forms that would be unsafe to guess at in any other."""
+    text = _DOTTED.sub(r"\1/\2/", typed.strip())
+    if short := _SHORT_YEAR.match(text):
+        text = f"{short[1]}{20 if int(short[2]) < 69 else 19}{text[short.start(2) :]}"
+    if found := iso_date(field, text, settings):
+        return found
+    try:
+        if not (period := next(filter(None, (form.fullmatch(fold(text)) for form in _PERIODS)), None)):
+            text = re.sub(r"^31/12/9999$", "9999-12-31", text)  # how many systems write "no end"
+            return date.fromisoformat(re.split("[T ]", text)[0]).isoformat()
+        is_end, year = field == "valid_to", int(period["year"])
+        month = _month(period["month"]) if period["month"] else 12 if is_end else 1
+        return date(year, month, monthrange(year, month)[1] if is_end else 1).isoformat()
+    except ValueError:
+        return None
 
 
 def iso_date(field: str, typed: str, settings: Settings) -> str | None:
@@ -42,8 +57,7 @@ def iso_date(field: str, typed: str, settings: Settings) -> str | None:
     match = next(filter(None, (form.fullmatch(typed.strip()) for form in _FORMS)), None)
     if match is None:
         return None
-    day = int(match["day"])
-    month = int(match["month"]) if match["month"].isdigit() else _MONTHS.get(match["month"].lower(), 0)
+    day, month = int(match["day"]), _month(match["month"])
     if "either_order" in match.groupdict():
         is_ambiguous = day != month and 0 < day <= 12 and 0 < month <= 12
         if month > 12 or (is_ambiguous and settings.date_order == "month_first"):
@@ -61,3 +75,7 @@ def iso_date(field: str, typed: str, settings: Settings) -> str | None:
     except ValueError:
         return None
     return result.isoformat()
+
+
+def _month(typed: str) -> int:
+    return int(typed) if typed.isdigit() else _MONTHS.get(fold(typed), 0)

@@ -8,7 +8,7 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
-__all__ = ["FoundFile", "Unreachable", "find_files"]
+__all__ = ["FoundFile", "Unreachable", "find_files", "real_path"]
 
 _CLUTTER = {"node_modules", "__pycache__", "__macosx", "$recycle.bin", "thumbs.db", "desktop.ini"}
 _HIDDEN_OR_LOCK = (".", "~$")
@@ -32,24 +32,24 @@ class Unreachable(NamedTuple):
 
 def find_files(root: Path, *, ignore: Path) -> Iterator[FoundFile | Unreachable]:
     """Every file under `root`, or `root` itself if it is a file, in a stable order."""
-    home = _real(ignore)
+    home = real_path(ignore)
     listed = {home}
     links: deque[Path] = deque()
 
-    def visit(path: Path, real_path: Path) -> Iterator[FoundFile | Unreachable]:
+    def visit(path: Path, real: Path) -> Iterator[FoundFile | Unreachable]:
         try:
             stat = path.stat()
             entries = []
-            if S_ISDIR(stat.st_mode) and real_path not in listed:
-                listed.add(real_path)
+            if S_ISDIR(stat.st_mode) and real not in listed:
+                listed.add(real)
                 with os.scandir(path) as listing:
                     entries = sorted((entry.name, entry.is_symlink()) for entry in listing)
         except OSError as error:
             if error.errno != errno.ELOOP or path == root:
-                yield Unreachable(path, real_path, f"{error.strerror}. Check that it exists and is readable.")
+                yield Unreachable(path, real, f"{error.strerror}. Check that it exists and is readable.")
             return
         if S_ISREG(stat.st_mode):
-            yield FoundFile(path, real_path, stat)
+            yield FoundFile(path, real, stat)
         elif path == root or not any(name in _ENVIRONMENT_MARKERS for name, _ in entries):
             for name, is_link in entries:
                 if _is_clutter(name.lower()):
@@ -57,20 +57,20 @@ def find_files(root: Path, *, ignore: Path) -> Iterator[FoundFile | Unreachable]
                 if is_link:
                     links.append(path / name)
                 else:
-                    yield from visit(path / name, real_path / name)
+                    yield from visit(path / name, real / name)
 
-    real_root = _real(root)
+    real_root = real_path(root)
     yield from visit(root, real_root)
     # Links come last, so that a file is first met under its own name.
     while links:
         link = links.popleft()
-        target = _real(link)
-        is_loop = real_root.is_relative_to(target) or _real(link.parent).is_relative_to(target)
+        target = real_path(link)
+        is_loop = real_root.is_relative_to(target) or real_path(link.parent).is_relative_to(target)
         if not is_loop and not target.is_relative_to(home):
             yield from visit(link, target)
 
 
-def _real(path: Path) -> Path:
+def real_path(path: Path) -> Path:
     """Unlike Path.resolve, this does not raise on a loop of links."""
     return Path(os.path.realpath(path))
 

@@ -9,7 +9,8 @@ import yaml
 
 from ...core import InputError
 from ...core.trace import warn
-from .metadata import field_name, unique
+from .access import is_like_access, mentions_access
+from .metadata import unique
 from .refusal import AccessError
 
 __all__ = ["check_for_stray_access", "parse_front_matter", "split_front_matter", "typed_scalar"]
@@ -21,7 +22,6 @@ _OPENING = re.compile(r"\s*+(-{3,}+|\+{3})[^\S\n]*+\n")
 _CLOSING = re.compile(r"^(?:-{3,}+|\.{3}|\+{3})[^\S\n]*+$", re.MULTILINE)
 _FENCE_LIKE = re.compile(r"^[^\S\n]*+(?:[-+]{2,}+|[–—][-–—]*+)[^\S\n]*+$", re.MULTILINE)
 _FIELD_LINE = re.compile(r"\s*+[\w-]++ *[:=]")
-_ACCESS_LINE = re.compile(r"""(?:^|[{,])(?:[^\S\n]|["'“-])*+access["'”]?[^\S\n]*+[:=：]""", re.I | re.M)
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
 _AMOUNT = re.compile(r"-?[1-9]\d{2,12}\.\d\d")
@@ -39,12 +39,12 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
             raise InputError(f"It is never closed. End it with a `{opening[1]}` line.")
         fields = parse_front_matter(block, is_toml=opening[1] == "+++")
     except InputError as error:
-        if _ACCESS_LINE.search(block):
+        if mentions_access(block):
             raise AccessError(f"The front matter sets `access` and cannot be read. {error}") from None
         if _FIELD_LINE.match(block):  # Otherwise the text merely starts with a horizontal rule.
             warn(f"The front matter cannot be read, so it was indexed as text. {error}")
         return {}, text
-    if _ACCESS_LINE.search(block) and "access" not in map(field_name, fields):
+    if mentions_access(block) and not any(map(is_like_access, fields)):
         raise AccessError("The front matter has `access` inside another field. Unindent it, or rename it.")
     return fields, text[closing.end() :]
 
@@ -52,9 +52,9 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
 def check_for_stray_access(body: str) -> None:
     """Front matter that is misplaced or badly fenced must not leave its document public."""
     paragraphs = body[:2000].partition("```")[0].strip().split("\n\n")
-    if any(_ACCESS_LINE.search(paragraph) and _FENCE_LIKE.search(paragraph) for paragraph in paragraphs):
+    if any(mentions_access(paragraph) and _FENCE_LIKE.search(paragraph) for paragraph in paragraphs):
         raise AccessError("`access` is outside the front matter. Put it at the top, between two `---` lines.")
-    if _ACCESS_LINE.search(paragraphs[0]):
+    if mentions_access(paragraphs[0]):
         warn("An `access` line in the text restricts nothing. To restrict, put it between two `---` lines.")
 
 

@@ -7,14 +7,17 @@ from typing import Any
 from ...core import InputError, Settings
 from ...core.decoding import clean
 from ...core.plain import plain
+from ...core.text import fold
 from ...core.trace import warn
-from .dates import iso_date
+from .access import is_like_access
+from .amounts import amount
+from .dates import DATE_FIELDS, iso_date, reserved_date
 from .refusal import AccessError
 
 __all__ = ["field_name", "normalise_metadata", "unique"]
 
-_DATES = {"valid_from", "valid_to", "freshness_ts"}
-_RESERVED = _DATES | {
+_RESERVED = {
+    *DATE_FIELDS,
     "doc_id",
     "title",
     "document_type",
@@ -28,6 +31,12 @@ _TRUTH = {
     **dict.fromkeys(("true", "yes", "on", "sim", "verdadeiro", "1"), True),
     **dict.fromkeys(("false", "no", "off", "não", "nao", "falso", "0"), False),
 }
+_NO_LIMIT = re.compile(
+    r"[-–—]*|n[/.]?[ad]\.?|none|null|never|nunca|nenhuma?|not applicable|nao (?:se aplica|ha|informad[oa])"
+    r"|(?:(?:por )?(?:prazo|tempo) )?in(?:determin|defin)\w+|permanente?|perpetu\w+|open(?:.ended)?|ongoing"
+    r"|(?:em )?(?:aberto|vigor)|vigente|atual|current|present|tbd|a definir|(?:sem|no) (?:\w+ de )?"
+    r"(?:prazo|fim|termino|data|validade|vencimento|end|expiry|expiration)(?: date| definido| determinado)?"
+)
 
 
 def normalise_metadata(fields: Iterable[tuple[Any, Any]], settings: Settings) -> dict[str, Any]:
@@ -36,6 +45,12 @@ def normalise_metadata(fields: Iterable[tuple[Any, Any]], settings: Settings) ->
         typed = {name: _typed(name, value, settings) for name, value in named.items()}
     except RecursionError:
         raise InputError("The metadata is nested too deeply, or refers to itself. Flatten it.") from None
+    for name, value in () if "access" in typed else typed.items():
+        if is_like_access(name) and type(value) not in (int, float):  # `acessos: 120` counts visits
+            raise AccessError(
+                f"`{name}` looks like `access`, and restricts nothing. "
+                "To restrict, spell it `access`. If it means something else, give it another name."
+            )
     return {name: value for name, value in typed.items() if value is not None or name not in _RESERVED}
 
 
@@ -64,7 +79,7 @@ def _typed(name: str, value: Any, settings: Settings) -> Any:
             return groups
         raise AccessError("`access` names no group. List the groups, or remove it to let everyone read.")
     if name not in _RESERVED:
-        return _with_dates(name, value, settings)
+        return _understood(name, value, settings)
     if value is None or value == "":
         return None
     if name == "related_entities":
@@ -76,15 +91,25 @@ def _typed(name: str, value: Any, settings: Settings) -> Any:
         if (truth := _TRUTH.get(str(value).strip().lower())) is None:
             raise InputError(f"`is_active` cannot be {value!r}. Write true or false.")
         return truth
-    if name in _DATES:
-        if date := iso_date(name, str(value), settings):
-            return date
-        if name != "freshness_ts" or isinstance(value, str):  # A number there is a Unix time.
-            warn(f"`{name}` is not a date, and was kept as typed. Write it as YYYY-MM-DD.")
+    if name in DATE_FIELDS:
+        return _date(name, value, settings)
     if name in ("doc_id", "title"):
         if isinstance(value, list | dict):
             raise InputError(f"`{name}` is a list or a map. Write it as text, in quotes.")
         return str(value).strip() or None
+    return value
+
+
+def _date(name: str, value: Any, settings: Settings) -> Any:
+    if name == "freshness_ts" and isinstance(value, int | float):
+        return value  # a Unix time
+    if date := reserved_date(name, str(value), settings):
+        return date
+    if _NO_LIMIT.fullmatch(fold(str(value)).strip()):
+        return None
+    if name != "freshness_ts":  # As text, it would leave the document in force for ever.
+        raise InputError(f"`{name}` is not a date: {value!r:.60}. Write it as YYYY-MM-DD, or remove it.")
+    warn(f"`{name}` is not a date, and was kept as typed. Write it as YYYY-MM-DD.")
     return value
 
 
@@ -107,9 +132,11 @@ def _cleaned(value: Any) -> Any:
     return clean(value) if isinstance(value, str) else value
 
 
-def _with_dates(name: str, value: Any, settings: Settings) -> Any:
+def _understood(name: str, value: Any, settings: Settings) -> Any:
     if isinstance(value, list):
-        return [_with_dates(name, item, settings) for item in value]
+        return [_understood(name, item, settings) for item in value]
     if isinstance(value, dict):
-        return {key: _with_dates(f"{name}.{key}", item, settings) for key, item in value.items()}
-    return (iso_date(name, value, settings) or value) if isinstance(value, str) else value
+        return {key: _understood(f"{name}.{key}", item, settings) for key, item in value.items()}
+    if not isinstance(value, str):
+        return value
+    return number if (number := amount(value)) is not None else iso_date(name, value, settings) or value

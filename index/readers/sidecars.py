@@ -11,9 +11,10 @@ from typing import Any
 
 from ...core import InputError, Settings
 from ...core.decoding import decode
+from .access import is_like_access, mentions_access
 from .formats import is_supported
 from .front_matter import parse_front_matter
-from .metadata import field_name, normalise_metadata, unique
+from .metadata import normalise_metadata, unique
 from .refusal import AccessError
 
 __all__ = ["Sidecars", "is_sidecar", "read_sidecar", "refuse_nested_access"]
@@ -46,6 +47,9 @@ class Sidecars:
     def owners(self, sidecar: Path) -> list[Path]:
         return self._owners_in(sidecar.parent).get(sidecar, [])
 
+    def orphans(self, folder: Path) -> list[Path]:
+        return [one for some in self._in(folder).values() for one in some if not self.owners(one)]
+
     def _pair(self, folder: Path) -> dict[Path, list[Path]]:
         owners = defaultdict(list)
         for path in (folder / name for name in _names(folder)):
@@ -67,7 +71,7 @@ def read_sidecar(path: Path, settings: Settings) -> dict[str, Any]:
         refuse_nested_access(fields)
         return normalise_metadata(fields.items(), settings)
     except (OSError, InputError) as error:
-        may_restrict = content is None or b"access" in content.replace(b"\0", b"").lower()
+        may_restrict = content is None or mentions_access(content, anywhere=True)
         cause = f"{error.strerror}. Check that it is readable." if isinstance(error, OSError) else error
         refusal = AccessError if may_restrict or isinstance(error, AccessError) else InputError
         raise refusal(f"Its sidecar {path.name} cannot be used. {cause}") from None
@@ -78,7 +82,7 @@ def refuse_nested_access(fields: dict[str, Any]) -> None:
     values = list(fields.values())
     while values:
         value = values.pop()
-        if isinstance(value, dict) and "access" in map(field_name, value):
+        if isinstance(value, dict) and any(map(is_like_access, value)):
             raise AccessError("`access` is inside another field. Move it to the top level, or rename it.")
         values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
 

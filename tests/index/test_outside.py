@@ -192,6 +192,6 @@ def test_rules_hold_where_their_file_is_not_seen(ruled, write, embeddings, monke
     index = Index(Settings(home=home), embeddings=embeddings)
     report = index.ingest(".")
     assert (report.added, report.changed, doc_ids(index)) == (1, 0, [])
-    assert f"delete {home / 'rules.json'}" in report.warnings[0]
-    (home / "rules.json").unlink()
-    assert (index.ingest(".").changed, len(doc_ids(index))) == (2, 2)
+    assert "applied as this index remembers them" in report.warnings[0]
+    monkeypatch.chdir("..")
+    assert (ruled("").ingest("docs").changed, len(doc_ids(index))) == (2, 2)

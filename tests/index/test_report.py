@@ -3,6 +3,8 @@ from pathlib import Path
 
 from langchain_core.documents import Document
 
+from lastro.index import Index
+
 
 def test_each_change_has_its_reason_and_a_dry_run_says_the_same(index, embeddings, write):
     for name in "abcd":
@@ -40,3 +42,25 @@ def test_lookalike_groups_and_files_that_are_the_same_version_are_named(index, w
     groups, twins = index.ingest("docs", dry_run=True).warnings
     assert "HR and hr differ only by case" in groups
     assert "b.md" in twins and "c.md" in twins and "a.md" not in twins
+
+
+def test_validity_that_ends_before_it_begins_is_named(index, write):
+    write("docs/a.md", "---\nvalid_from: 2025-01-01\n---\nApples.")
+    write("docs/a.md.meta.yaml", "valid_to: 31/12/24")
+    write("docs/b.md", "---\nvalid_from: 2025-01-01 9:00\nvalid_to: 2025-01-01\n---\nBoats.")
+    [warning] = index.ingest("docs", dry_run=True).warnings
+    assert "before `valid_from`" in warning and "a.md" in warning and "b.md" not in warning
+
+
+def test_files_named_as_versions_get_a_suggestion_that_a_rule_meets(index, embeddings, write):
+    for name in ("HomeOffice_v1", "HomeOffice_v2", "Anexo 1", "Anexo 2"):
+        write(f"docs/{name}.txt", f"Text of {name}.")
+    [warning] = index.ingest("docs").warnings
+    assert "(HomeOffice_v1.txt, HomeOffice_v2.txt)" in warning and "Anexo" not in warning
+    assert index.ingest("docs").warnings == []
+    write("lastro.toml", '[metadata."HomeOffice_v{version}.*"]\ndoc_id = "home-office"')
+    report = Index(embeddings=embeddings).ingest("docs")
+    assert (report.warnings, {change.doc_id for change in report.changes if change.kind == "added"}) == (
+        [],
+        {"home-office"},
+    )

@@ -1,8 +1,9 @@
 """Find the tables, and the titles above them, on a sheet of cells."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from .tables import Row, caption, header_index, is_figure, table
 
@@ -18,7 +19,7 @@ def grid_blocks(grid: Grid, title_level: int) -> list[str]:
         own = sorted({column for row in area for column in row})
         cells = _rows(area, own)
         if len(own) == 1 and len(area) > 3:  # a list
-            blocks += table(rows) + [caption(title, title_level) for title in titles] + table(cells)
+            blocks += _table(rows) + [caption(title, title_level) for title in titles] + table(cells)
             rows, titles = [], []
             continue
         is_text = all(len(set(row.values())) == 1 for row in area) and (len(own) == 1 or len(area) == 1)
@@ -29,10 +30,38 @@ def grid_blocks(grid: Grid, title_level: int) -> list[str]:
         own = sorted({column for row in area for column in row})
         goes_on = rows and _continues(rows, columns, area[0], own, is_titled=bool(titles))
         if titles or not goes_on:
-            blocks += table(rows) + [caption(title, title_level) for title in titles]
+            blocks += _table(rows) + [caption(title, title_level) for title in titles]
             rows, columns, titles = (rows[:1], columns, []) if goes_on else ([], own, [])
         rows += _rows(area, columns)
-    return blocks + table(rows) + [caption(note, 0) for note in titles]
+    return blocks + _table(rows) + [caption(note, 0) for note in titles]
+
+
+def _table(rows: list[Row]) -> list[str]:
+    """A first row that is data would be repeated in every chunk, as if it named the columns."""
+    if len(rows) > 1 and len(rows[0]) > 1 and _is_data(rows[0], rows[1:30]):
+        rows = [[f"Column {number}" for number in range(1, len(rows[0]) + 1)], *rows]
+    return table(rows)
+
+
+def _is_data(first: Row, others: list[Row]) -> bool:
+    """Whether it has figures or addresses, and each of its cells is of the kind that its column holds."""
+    kinds = [_kind(cell) for cell in first]
+    below = (Counter(_kind(cell) for cell in column if cell) for column in zip(*others, strict=True))
+    if not all(first) or set(kinds) == {"text"}:
+        return False
+    if not all(2 * seen[kind] >= seen.total() for kind, seen in zip(kinds, below, strict=True)):
+        return False
+    # Rising whole numbers over all the columns but the first are a scale, as of weights or sizes.
+    scale = [int(cell) for cell in first[1:] if cell.isdecimal() and len(cell) < 10]
+    return not (len(scale) == len(first) - 1 > 1 and all(one < other for one, other in pairwise(scale)))
+
+
+def _kind(cell: str) -> str:
+    if re.fullmatch(r"(?:19|20)\d\d", cell):
+        return "year"
+    if is_figure(cell):
+        return re.sub(r"\d+(?:[.,]\d{3}(?!\d))*", "9", cell)
+    return "address" if re.fullmatch(r"[^\s@]+@[^\s@]+", cell) else "text"
 
 
 def _rows(area: list[dict[int, str]], columns: list[int]) -> list[Row]:

@@ -9,6 +9,7 @@ from typing import Any
 from ....core import InputError, Settings
 from ....core.decoding import decode
 from ....core.trace import warn
+from ..access import is_like_access
 from ..metadata import field_name, unique
 from ..refusal import AccessError
 from .markdown import Converted, heading, paragraph, titled
@@ -23,7 +24,14 @@ def convert(path: Path, settings: Settings) -> Converted:
     data = values[0] if len(values) == 1 else values
     fields = {}
     if isinstance(data, dict):
-        fields = titled(data.get("title")) | {k: data.pop(k) for k in list(data) if field_name(k) == "access"}
+        # Under a name that is only like `access`, figures and objects are data.
+        names = [
+            name
+            for name, value in data.items()
+            if field_name(name) == "access"
+            or (is_like_access(name) and re.match(r"[^\W\d]", _as_text(value) or ""))
+        ]
+        fields = titled(data.get("title")) | {name: data.pop(name) for name in names}
     _check_for_inner_access(data)
     return Converted(list(_blocks(data, "", 0)), fields)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from ....core.decoding import clean
@@ -27,6 +28,13 @@ class Converted(NamedTuple):
 
 def one_line(text: str) -> str:
     return " ".join(_UNSEEN.sub("", clean(text)).split())
+
+
+def with_superscripts(runs: Iterable[tuple[str, bool]]) -> str:
+    """Join texts, each raised or not. A note's number or a power must not join the figure before it."""
+    groups = groupby((run for run in runs if run[0]), key=lambda run: run[1])
+    joined = (("".join(text for text, _ in group), is_raised) for is_raised, group in groups)
+    return "".join(f"^{text}" if is_raised and text[0].isdigit() else text for text, is_raised in joined)
 
 
 def paragraph(text: str) -> str:

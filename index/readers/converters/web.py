@@ -22,6 +22,7 @@ _NOT_CONTENT = (
     "|//*[self::footer or self::aside or self::header[not(.//h1)]]"
     "[not(ancestor::main or ancestor::article or ancestor::section)]"
 )
+_STRUCK = re.compile(r"text-decoration[\w-]*\s*:[^;}]*line-through", re.IGNORECASE)
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:nav|navbar|menu|sidebar|breadcrumbs?|footer|rodape|share|toc)(?![a-z])"
 )
@@ -45,14 +46,17 @@ def convert(path: Path, settings: Settings) -> Converted:
     if any("depth" in error.message for error in parser.error_log):
         raise RecursionError
     title = page.findtext(".//title")
+    struck = dict.fromkeys(_struck(page))
     furniture = filter(_is_furniture, page.iter("div", "ul", "td", "header"))
-    for element in dict.fromkeys([*page.xpath(_NOT_CONTENT), *furniture]):
-        if element.tag not in ("html", "body") and element.find(".//main") is None:
+    for element in dict.fromkeys([*page.xpath(_NOT_CONTENT), *furniture, *struck]):
+        if element.tag in ("td", "th") and element in struck:
+            element.text, element[:] = None, []  # The cells after it must stay in their columns.
+        elif element.tag not in ("html", "body") and element.find(".//main") is None:
             element.drop_tree()
     for element in page.iter("br"):
         element.text = _BREAK
     for element in page.iter("sup"):  # A note's number must not join the figure before it.
-        element.text = f"^{element.text}" if (element.text or "").isdigit() else element.text
+        element.text = "^" * element.text_content()[:1].isdigit() + (element.text or "")
     roots = page.xpath("(//main|//*[@role='main'])[normalize-space()][not(ancestor::main)]") or [page]
     blocks = [block for root in roots for block in _blocks(root)]
     return Converted(blocks, titled(title))
@@ -67,6 +71,19 @@ def _decoded(data: bytes) -> str:
             if not codec.startswith("utf"):
                 return data.decode("cp1252" if codec == "iso8859-1" else codec)
     return decode(data)
+
+
+def _struck(page: HtmlElement) -> Iterator[HtmlElement]:
+    """What is struck out, as statutes mark revoked text: by a tag, a style, or a class of the page's own."""
+    classes = set()
+    for rule in "".join(page.xpath("//style/text()")).split("}"):
+        selectors, _, style = rule.partition("{")
+        if _STRUCK.search(style):
+            classes.update(re.findall(r"(?:^|,)\s*+\w*+\.([\w-]++)\s*+(?=,|$)", selectors))
+    for element in page.xpath("//s|//del|//strike|//*[@style or @class]"):
+        is_styled = _STRUCK.search(element.get("style", "")) or classes & {*element.get("class", "").split()}
+        if is_styled or element.tag in ("s", "del", "strike"):
+            yield element
 
 
 def _is_furniture(element: HtmlElement) -> bool:

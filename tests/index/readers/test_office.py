@@ -9,6 +9,8 @@ import pytest
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import parse_xml
+from openpyxl.worksheet.filters import AutoFilter
+from openpyxl.worksheet.table import Table
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
@@ -197,3 +199,64 @@ def test_a_zip_bomb_is_refused(read):
 def test_older_and_mislabelled_files_are_refused_with_the_fix(read, name, content, fix):
     with pytest.raises(InputError, match=fix):
         read(content, name)
+
+
+def test_word_keeps_superscripts_apart_and_drops_what_is_struck_out(read):
+    line = (document := docx.Document()).add_paragraph("É ")
+    document.styles.add_style("Revogado", 2).font.strike = True
+    line.add_run("R$ 10").font.strike = True
+    line.add_run("R$ 20").font.double_strike = True
+    line.add_run("R$ 30", "Revogado")
+    line.add_run("R$ 35", "Revogado").font.strike = False
+    for text, is_raised in (("1", True), ("2", True), (" no 1", False), ("o", True)):
+        line.add_run(text).font.superscript = is_raised
+    assert read(saved(document), "a.docx")[0].page_content == "É R$ 35^12 no 1o"
+
+
+def test_slides_keep_superscripts_apart_and_drop_what_is_struck_out(read):
+    deck = pptx.Presentation()
+    shapes = deck.slides.add_slide(deck.slide_layouts[5]).shapes
+    for holder in (
+        shapes.title,
+        shapes.add_textbox(0, 0, 9, 9),
+        shapes.add_table(1, 1, 0, 50, 9, 9).table.cell(0, 0),
+    ):
+        for text, look in (("R$ 10", {"strike": "sngStrike"}), ("R$ 35", {}), ("1", {"baseline": "30000"})):
+            piece = holder.text_frame.paragraphs[0].add_run()
+            piece.text = text
+            piece.font._element.attrib.update(look)
+    assert read(saved(deck), "a.pptx")[0].page_content.endswith("# R$ 35^1\n\nR$ 35^1\n\nR$ 35^1")
+
+
+@pytest.mark.parametrize(
+    ("currency", "row"),
+    [("R$", "R$ 4.500,50 | 1200 | 1,25 | 1,1250"), ("$", "$ 4,500.50 | 1200 | 1.25 | 1.1250")],
+)
+def test_a_workbook_has_one_convention_and_no_figure_with_two_readings(read, currency, row):
+    book = workbook([list("ABCD"), [4500.5, 1200, 1.25, 1.125]])
+    for cell, form in zip(book.active[2], (f'"{currency}" #,##0.00', "#,##0", "0.000"), strict=False):
+        cell.number_format = form
+    assert read(saved(book), "a.xlsx")[0].page_content.endswith(f"| {row} |")
+
+
+@pytest.mark.parametrize("filtered", [None, "sheet", "table"])
+def test_hidden_rows_and_columns_are_left_out_unless_a_filter_hides_them(read, caplog, filtered):
+    book = workbook([["Nome", "Salário", "Setor"], ["Ana", 48, "RH"], ["Bia", 7, "TI"], ["Caio", 9, "RH"]])
+    sheet = book.active
+    sheet.column_dimensions["B"].hidden = sheet.row_dimensions[3].hidden = True
+    sheet.auto_filter.ref = "A1:C4"
+    if filtered:
+        sheet.auto_filter.add_filter_column(2, ["RH"])
+    if filtered == "table":
+        sheet.add_table(Table(displayName="Pessoas", ref="A1:C4", autoFilter=sheet.auto_filter))
+        sheet.auto_filter = AutoFilter()
+    rows = read(saved(book), "a.xlsx")[0].page_content.splitlines()
+    expected = [
+        "| Nome | Setor |",
+        "| --- | --- |",
+        "| Ana | RH |",
+        *["| Bia | TI |"] * bool(filtered),
+        "| Caio | RH |",
+    ]
+    assert rows[-len(expected) :] == expected
+    assert "Hidden rows or columns in the sheet 'Limites'" in caplog.text

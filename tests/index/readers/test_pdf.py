@@ -6,6 +6,7 @@ import zlib
 import pypdfium2
 import pytest
 from reportlab.lib.utils import ImageReader
+from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import SimpleDocTemplate, Table
 
@@ -204,3 +205,11 @@ def test_a_pdf_that_only_forbids_printing_is_read(read):
 def test_an_unreadable_pdf_is_named_with_its_cause(read, content, cause):
     with pytest.raises(InputError, match=cause):
         read(content, "a.pdf", max_unpacked_megabytes=1)
+
+
+@pytest.mark.parametrize("figure", ["35", "35."])
+@pytest.mark.parametrize("rise", [2, 4])
+def test_a_note_s_number_does_not_join_the_figure_before_it(read, figure, rise):
+    text = f"The limit is R$ {figure}"
+    page = [(60, 130, text), (60 + stringWidth(text, "Helvetica", 10), 130 - rise, "1", 6.5)]
+    assert read(pdf(page), "a.pdf")[0].page_content.endswith(f"{text}^1")

@@ -118,3 +118,29 @@ def test_deep_nesting_is_refused(read, name, text):
 @pytest.mark.parametrize("name", ["a.md", "a.csv", "a.html"])
 def test_a_file_cannot_forge_a_page_mark(sections, name):
     assert [section.place for section in sections('\x02{"page": 9}\n\nText.', name)] == [{}]
+
+
+@pytest.mark.parametrize(
+    ("text", "header"),
+    [
+        ("Ana;Compras;2101\nBia;RH;2102\nCaio;TI;2103", "Column 1"),
+        ("Aço;1.500,00\nTinta;800,00", "Column 1"),
+        ("Ana;ana@example.com\nBia;bia@example.com", "Column 1"),
+        ("Região;2023;2024\nSul;100;120\nNorte;70;95", "Região"),
+        ("Região;01/2024\nSul;100\nNorte;70", "Região"),
+        ("Quilos;10;20;30\nSul;15;25;35\nNorte;18;28;38", "Quilos"),
+        ("Nome;Setor\nAna;RH", "Nome"),
+    ],
+)
+def test_a_first_row_that_is_plainly_data_is_no_header(read, text, header):
+    content = read(text, "a.csv")[0].page_content
+    assert content.startswith(f"| {header} |") and text.partition("\n")[0].replace(";", " | ") in content
+
+
+def test_a_page_loses_what_is_struck_out_and_keeps_notes_apart(read):
+    page = """<style>p {margin: 0} span.old, .x .y {text-decoration: line-through}</style>
+    <p class=y>É <s>1</s><del>2</del><strike>3</strike><span class=old>4</span>R$ 35<sup><a>1</a></sup>.
+    <table><tr><th>A<th>B<tr><td style="TEXT-DECORATION: line-through"><b>5</b><td>6<tr><td>x<td>7</table>"""
+    assert (
+        read(page, "a.html")[0].page_content == "É R$ 35^1.\n\n| A | B |\n| --- | --- |\n|  | 6 |\n| x | 7 |"
+    )

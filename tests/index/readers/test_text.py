@@ -1,7 +1,7 @@
 import pytest
 
 from lastro.core import InputError, Settings
-from lastro.index.readers import read_file
+from lastro.index.readers import AccessError, read_file
 
 
 def fenced(lines):
@@ -129,3 +129,62 @@ def test_refusals_name_their_cause(read, tmp_path):
         read("x", "a.exe")
     with pytest.raises(InputError, match="No such file"):
         list(read_file(tmp_path / "gone.md", Settings()))
+
+
+@pytest.mark.parametrize(
+    "name", ["acesso", "Acessos", "acess", "acces", "accesss", "acecss", "access_groups"]
+)
+def test_a_near_miss_of_access_is_refused(read, name):
+    with pytest.raises(AccessError, match="spell it `access`"):
+        read(fenced(f"{name}: [diretoria]"))
+    for text in (fenced(f"a: b: c\n{name}: x"), fenced(f"owner:\n  {name}: x"), f"{name}: x\n---\nBody."):
+        with pytest.raises(AccessError):
+            read(text)
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["accessed: a", "access_date: a", "process: a", "assess: a", "cessão: a", "accept: a", "acessos: 120"],
+)
+def test_other_names_are_not_taken_for_access(read, line):
+    assert list(read(fenced(line))[0].metadata) == [line.partition(":")[0]]
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("valid_from: 01/06/27", "2027-06-01"),
+        ("valid_to: 31/12/24", "2024-12-31"),
+        ("valid_from: 15.3.98", "1998-03-15"),
+        ("freshness_ts: 28-fev-24 9:30", "2024-02-28T09:30:00"),
+        ("valid_from: 2024", "2024-01-01"),
+        ("valid_to: 02/2024", "2024-02-29"),
+        ("valid_to: março de 2024", "2024-03-31"),
+        ("valid_to: 20240228", "2024-02-28"),
+        ("valid_to: 9999-12-31", "9999-12-31"),
+        ("valid_to: Prazo indeterminado", None),
+        ("valid_to: N/A", None),
+        ("valid_to: '-'", None),
+        ("valid_to: sem data de término", None),
+        ("code: 01/06/27", "01/06/27"),
+        ("valor: 1.250.000,00", 1250000),
+        ("valor: R$ 1.250.000,50", 1250000.5),
+        ("valor: 1,250,000.00", 1250000),
+        ("valor: -R$ 1.500", -1500),
+        ("valor: R$ 1,5 milhão", 1500000),
+        ("valor: 1500,50", 1500.5),
+        ("valor: R$ 5,899", "R$ 5,899"),
+        ("valor: R$ 10 por dia", "R$ 10 por dia"),
+        ("valor: R$ 1,2345.6", "R$ 1,2345.6"),
+        ("rg: 12.345.678", "12.345.678"),
+        ("items: 2,10", "2,10"),
+    ],
+)
+def test_dates_and_amounts_are_understood_where_they_read_one_way(read, line, expected):
+    assert read(fenced(line))[0].metadata.get(line.partition(":")[0]) == expected
+
+
+@pytest.mark.parametrize("line", ["valid_to: 31/02/2024", "valid_from: em breve", "valid_to: 45"])
+def test_validity_that_is_no_date_is_refused(read, line):
+    with pytest.raises(InputError, match="is not a date"):
+        read(fenced(line))

@@ -22,12 +22,18 @@ _DATE_PARTS = {
 }
 
 
-def displayed(value: object, form: str | None) -> str:
+def is_brazilian(form: str) -> bool:
+    return bool(_BRAZILIAN.search(form))
+
+
+def displayed(value: object, form: str | None, *, decimal_comma: bool = False) -> str:
     form = form or "General"
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
-        return displayed(from_excel(value), form) if is_date_format(form) else _number(value, form)
+        if is_date_format(form):
+            return displayed(from_excel(value), form)
+        return _number(value, form, decimal_comma or is_brazilian(form))
     if isinstance(value, timedelta):
         minutes, seconds = divmod(round(value.total_seconds()), 60)
         return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in form else "")
@@ -51,7 +57,7 @@ def _date(value: date, form: str) -> str:
     return f"{text} {displayed(value.time(), code)}" if isinstance(value, datetime) and "h" in code else text
 
 
-def _number(value: float, form: str) -> str:
+def _number(value: float, form: str, decimal_comma: bool) -> str:
     sections = form.split(";")
     has_own_sign = (
         value < 0 and len(sections) > 1 and bool(re.search(r"[-(]", re.sub(r"\[.*?\]", "", sections[1])))
@@ -59,20 +65,35 @@ def _number(value: float, form: str) -> str:
     tokens = _TOKEN.findall(sections[has_own_sign])
     places = [at for at, token in enumerate(tokens) if token in _DIGITS]
     if not places or re.search(r"[Ee][+-]|\?/|\[[<>=]|[0#],+(?![0#,])", form):
-        return str(value) if isinstance(value, int) else f"{value:.15g}"  # scientific, scaled or conditional
+        # General, scientific, scaled or conditional
+        return str(value) if isinstance(value, int) else _separated(f"{value:.15g}", decimal_comma)
     before, pattern, after = tokens[: places[0]], tokens[places[0] : places[-1] + 1], tokens[places[-1] + 1 :]
     if before[-1:] == ["."]:
         pattern.insert(0, before.pop())
     amount = abs(Decimal(f"{value:.15g}")) * (100 if "%" in tokens else 1)
     digits = _digits(amount, pattern)
-    if _BRAZILIAN.search(form) and set(pattern) <= {*_DIGITS, ",", "."}:
-        digits = digits.translate(str.maketrans(",.", ".,"))
+    if not _is_mask(pattern):
+        digits = _separated(digits, decimal_comma)
     sign = "-" if value < 0 and not has_own_sign else ""
     return sign + "".join([*map(_literal, before), digits, *map(_literal, after)]).strip()
 
 
+def _separated(digits: str, decimal_comma: bool) -> str:
+    """One separator before three digits could mark thousands or decimals, so that is never written."""
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", digits):
+        digits = (
+            digits.replace(",", "") if "," in digits else digits[:-1] if digits[-1] == "0" else digits + "0"
+        )
+    return digits.translate(str.maketrans(",.", ".,")) if decimal_comma else digits
+
+
+def _is_mask(pattern: list[str]) -> bool:
+    """As of a tax number."""
+    return not set(pattern) <= {*_DIGITS, ",", "."} or pattern.count(".") > 1
+
+
 def _digits(amount: Decimal, pattern: list[str]) -> str:
-    if not set(pattern) <= {*_DIGITS, ",", "."} or pattern.count(".") > 1:  # a mask, as of a tax number
+    if _is_mask(pattern):
         digits = list(f"{amount:.0f}".zfill(pattern.count("0")))
         filled = [
             (digits.pop() if digits else "") if t in _DIGITS else _literal(t) for t in reversed(pattern)

@@ -3,7 +3,6 @@
 from bisect import bisect_left, bisect_right
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import iterparse
 
 from openpyxl import load_workbook
 from openpyxl.worksheet.cell_range import CellRange
@@ -14,55 +13,58 @@ from ....places import place_mark
 from ..grids import Grid, grid_blocks
 from ..limits import check_package
 from ..markdown import Converted, heading, one_line, titled
-from .cell_formats import displayed
+from .cell_formats import displayed, is_brazilian
+from .sheet_survey import Survey, survey
 
 
 def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".xlsx", settings)
     blocks = []
     with path.open("rb") as stream:
-        workbook = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        workbook: Any = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        decimal_comma = any(map(is_brazilian, workbook._number_formats))
         for sheet in workbook.worksheets:
             name = one_line(sheet.title)
             if sheet.sheet_state != "visible":
                 warn(f"The hidden sheet {name!r} was left out. Unhide it to have it read.")
                 continue
-            grid = _grid(sheet)
-            merged, uncalculated = _survey(sheet)
-            if uncalculated:
+            grid, found = _grid(sheet, decimal_comma), survey(sheet)
+            if found.uncalculated:
                 warn(
-                    f"Formulas in the sheet {name!r} have no stored result, as in {uncalculated}, and were "
-                    "left empty. Open the file in a spreadsheet program, and save it."
+                    f"Formulas in the sheet {name!r} have no stored result, as in {found.uncalculated}, "
+                    "and were left empty. Open the file in a spreadsheet program, and save it."
                 )
-            if grid:
-                _fill(grid, merged)
+            _fill(grid, found.merged)
+            if grid := _visible(grid, found, name):
                 blocks += [place_mark(sheet=name), heading(name, 1), *grid_blocks(grid, title_level=2)]
     return Converted(blocks, titled(workbook.properties.title))
 
 
-def _grid(sheet: Any) -> Grid:
+def _grid(sheet: Any, decimal_comma: bool) -> Grid:
     sheet.reset_dimensions()  # The size that a sheet claims may be far too large, or too small.
     grid: Grid = {}
     for row in sheet.iter_rows():
         for cell in row:
-            if cell.value is not None and (text := one_line(displayed(cell.value, cell.number_format))):
+            if cell.value is None or cell.font.strike:
+                continue
+            if text := one_line(displayed(cell.value, cell.number_format, decimal_comma=decimal_comma)):
                 grid.setdefault(cell.row, {})[cell.column] = text
     return grid
 
 
-def _survey(sheet: Any) -> tuple[list[CellRange], str | None]:
-    """What the library leaves out when it streams: merged ranges, and the first formula with no result."""
-    merged, uncalculated = [], None
-    with sheet._get_source() as source:
-        for _, element in iterparse(source):
-            if element.tag.endswith("}mergeCell"):
-                merged.append(CellRange(element.attrib["ref"]))
-            elif element.tag.endswith("}row"):
-                for cell in () if uncalculated else element.iterfind("{*}c/{*}f/.."):
-                    if not cell.findtext("{*}v") and cell.get("t") != "str":
-                        uncalculated = uncalculated or cell.get("r")
-                element.clear()
-    return merged, uncalculated
+def _visible(grid: Grid, found: Survey, name: str) -> Grid:
+    """Hidden rows and columns leave no gap, which would part a table."""
+    rows, columns = sorted(found.hidden_rows), sorted(found.hidden_columns)
+    visible: Grid = {}
+    for row, cells in grid.items():
+        for column, text in cells.items():
+            if row not in found.hidden_rows and column not in found.hidden_columns:
+                visible.setdefault(row - bisect_left(rows, row), {})[
+                    column - bisect_left(columns, column)
+                ] = text
+    if sum(map(len, visible.values())) < sum(map(len, grid.values())):
+        warn(f"Hidden rows or columns in the sheet {name!r} were left out. Unhide them to have them read.")
+    return visible
 
 
 def _fill(grid: Grid, merged: list[CellRange]) -> None:

@@ -1,5 +1,6 @@
 """Read a PowerPoint presentation, slide by slide."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,7 @@ from .....core import Settings
 from .....core.trace import warn
 from ....places import place_mark
 from ..limits import check_package
-from ..markdown import Converted, heading, paragraph, titled
+from ..markdown import Converted, heading, paragraph, titled, with_superscripts
 from ..tables import table
 from .cell_formats import displayed
 
@@ -29,13 +30,13 @@ def convert(path: Path, settings: Settings) -> Converted:
             warn("Hidden slides were left out. Unhide them to have them read.")
             continue
         title = slide.shapes.title
-        titles.append(title.text_frame.text.strip() if title is not None and title.has_text_frame else "")
+        titles.append(_text(title.element).strip() if title is not None and title.has_text_frame else "")
         body = list(_blocks([shape for shape in slide.shapes if shape != title]))
         for link in slide.part.rels.values():
             if link.reltype.endswith("/diagramData"):  # SmartArt
                 body.append(_text_in(parse_xml(link.target_part.blob)))
         if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
-            body.append(paragraph(notes.text))
+            body.append(_text_in(notes._txBody))
         if titles[-1] or any(body):
             blocks += [place_mark(slide=number), heading(titles[-1] or f"Slide {number}", 1), *body]
     return Converted(blocks, titled(*titles[:1], presentation.core_properties.title))
@@ -52,15 +53,15 @@ def _blocks(shapes: Any) -> Iterator[str]:
         elif shape.has_text_frame and not (
             shape.is_placeholder and shape.placeholder_format.type in _FURNITURE
         ):
-            yield from (paragraph(each.text) for each in shape.text_frame.paragraphs)
+            yield from (paragraph(_line(line)) for line in shape.element.iter("{*}p"))
 
 
 def _rows(source: Any) -> list[list[str]]:
-    rows = [[cell.text for cell in row.cells] for row in source.rows]
+    rows = [[_text(cell._tc) for cell in row.cells] for row in source.rows]
     for top, row in enumerate(source.rows):
         for left, cell in enumerate(row.cells):
             for covered in rows[top : top + cell.span_height] if cell.is_merge_origin else ():
-                covered[left : left + cell.span_width] = [cell.text] * cell.span_width
+                covered[left : left + cell.span_width] = [rows[top][left]] * cell.span_width
     return rows
 
 
@@ -91,5 +92,19 @@ def _points(series: Any, *names: str) -> dict[int, str]:
 
 
 def _text_in(element: Any) -> str:
-    lines = ("".join(run.text or "" for run in line.iter("{*}t")) for line in element.iter("{*}p"))
-    return paragraph("\n".join(lines))
+    return paragraph(_text(element))
+
+
+def _text(element: Any) -> str:
+    return "\n".join(map(_line, element.iter("{*}p")))
+
+
+def _line(line: Any) -> str:
+    """A paragraph without what is struck out."""
+    runs = []
+    for run in line.iter("{*}r", "{*}fld", "{*}br"):
+        look = next((dict(found.attrib) for found in run.iterfind("{*}rPr")), {})
+        if look.get("strike", "noStrike") == "noStrike":
+            text = "\n" if run.tag.endswith("}br") else run.findtext("{*}t") or ""
+            runs.append((text, bool(re.match(r"[1-9]", look.get("baseline", "")))))
+    return with_superscripts(runs)

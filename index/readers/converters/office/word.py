@@ -10,7 +10,16 @@ from docx.oxml.parser import parse_xml
 
 from .....core import Settings
 from ..limits import check_package
-from ..markdown import Converted, bold_headings, heading, one_line, opening_title, paragraph, titled
+from ..markdown import (
+    Converted,
+    bold_headings,
+    heading,
+    one_line,
+    opening_title,
+    paragraph,
+    titled,
+    with_superscripts,
+)
 from ..tables import table
 from .numbering import Numbering, W, value_of
 
@@ -93,7 +102,7 @@ class _Reader:
         return _Bold(one_line(text)) if is_bold and not text.startswith("- ") else paragraph(text)
 
     def _numbered_text(self, element: Any, asides: list[str]) -> str:
-        text = "".join(self._pieces(element, asides)).strip()
+        text = with_superscripts(self._pieces(element, asides, self._styles_of(element))).strip()
         if not text and element.find(f"{W}pPr/{W}rPr/{W}del") is not None:
             return ""  # A deleted paragraph takes no number.
         sources = [element, *self._styles_of(element)]
@@ -104,16 +113,23 @@ class _Reader:
         )
         return f"{label} {text}".strip() if text or len(label) > 4 else ""
 
-    def _pieces(self, element: Any, asides: list[str]) -> Iterator[str]:
-        """A paragraph's text. Its notes and text boxes go to `asides`."""
+    def _pieces(
+        self, element: Any, asides: list[str], styles: list[Any], is_raised: bool = False
+    ) -> Iterator[tuple[str, bool]]:
+        """A paragraph's texts, and whether each is raised. Its notes and text boxes go to `asides`."""
         for child in element:
-            hidden = child.find(f"{W}rPr/{W}vanish")
-            if child.tag in _LEFT_OUT or (hidden is not None and hidden.get(W + "val") not in _OFF):
+            if child.tag in _LEFT_OUT:
                 continue
-            if child.tag.endswith("}t"):  # in an equation too
-                yield child.text or ""
+            if child.tag.endswith("}r"):
+                looks = [child, *self._styles_of(child, "rPr/rStyle"), *styles]
+                if not any(_is_on(looks, name) for name in ("vanish", "strike", "dstrike")):
+                    yield from self._pieces(
+                        child, asides, styles, _first(looks, "rPr/vertAlign") == "superscript"
+                    )
+            elif child.tag.endswith("}t"):  # in an equation too
+                yield child.text or "", is_raised
             elif child.tag in _SIGNS:
-                yield _SIGNS[child.tag]
+                yield _SIGNS[child.tag], False
             elif child.tag == W + "txbxContent":
                 asides += (
                     each if isinstance(each, str) else paragraph(each.text) for each in self.blocks(child)
@@ -122,10 +138,10 @@ class _Reader:
                 note := self._notes.pop((_NOTES.get(child.tag, ""), child.get(W + "id")), None)
             ) is not None:
                 self._notes_seen += 1
-                yield f" (*{self._notes_seen})"
+                yield f" (*{self._notes_seen})", False
                 asides.append(paragraph(f"(*{self._notes_seen}) {self._flat(note, asides)}"))
             else:
-                yield from self._pieces(child, asides)
+                yield from self._pieces(child, asides, styles, is_raised)
 
     def _rows(self, element: Any, asides: list[str]) -> list[list[str]]:
         rows: list[list[str]] = []
@@ -144,9 +160,9 @@ class _Reader:
     def _flat(self, container: Any, asides: list[str]) -> str:
         return " ".join(self._numbered_text(element, asides) for element in _within(container, "p"))
 
-    def _styles_of(self, element: Any) -> list[Any]:
-        """The paragraph's style, then those that it is based on."""
-        styles, name = [], value_of(element, "pPr/pStyle")
+    def _styles_of(self, element: Any, path: str = "pPr/pStyle") -> list[Any]:
+        """The paragraph's or the run's style, then those that it is based on."""
+        styles, name = [], value_of(element, path)
         while name and (style := self._styles.get(name)) is not None and style not in styles:
             styles.append(style)
             name = value_of(style, "basedOn")
@@ -160,6 +176,12 @@ def _within(container: Any, *names: str) -> Iterator[Any]:
             yield child
         elif child.tag not in _LEFT_OUT:
             yield from _within(child, *names)
+
+
+def _is_on(elements: list[Any], name: str) -> bool:
+    """The first of a run and its styles that mentions a property decides it."""
+    marks = (element.find(f"{W}rPr/{W}{name}") for element in elements)
+    return next((mark.get(W + "val") not in _OFF for mark in marks if mark is not None), False)
 
 
 def _first(elements: list[Any], path: str) -> str | None:

@@ -46,8 +46,9 @@ def words_of(page: Any) -> list[Word]:
         letters = word["chars"]
         text = word["text"]
         for at, (one, other) in enumerate(pairwise(letters), 1):
-            if other["text"].isdigit() and one["text"].isdigit() and other["size"] < one["size"] * 0.8:
-                text = f"{text[:at]} {text[at:]}"  # A note's number must not join the figure before it.
+            is_small_digit = other["text"].isdigit() and other["size"] < one["size"] * 0.85
+            if is_small_digit and text[:at].rstrip(".,")[-1:].isdigit():
+                text = f"{text[:at]}^{text[at:]}"  # A note's number must not join the figure before it.
                 break
         text = "•" if _SYMBOL_BULLET.fullmatch(text) else one_line(_NOISE.sub("", text))
         if text:

@@ -57,7 +57,7 @@ class Turns:
         options = {name: value for name, value in request.items() if value and name not in _NOT_OPTIONS}
         try:
             if thread and not request.get("search_only"):
-                thread.add(question, output)
+                thread.add(question, plain(options), output)
             if self.is_logged:
                 Runs(self.history).add(caller, question, plain(options), output)
         except StoreError as error:

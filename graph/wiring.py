@@ -3,9 +3,8 @@
 analyze -> route -+-> direct_answer
                   |
                   +-> [rewrite] -> [self_query] -+-> [list_documents]
-                                                 |
-     +--- [hyde] <- [multi_query] <- [decompose] +
-     +--- [plan] <-------------------------------+
+                                                 v
+     +- [plan] <- [hyde] <- [multi_query] <- [decompose]
      v
   retrieve -> merge -> rerank -> [read_document | compare_versions] -> [parent] -> [compress]
      ^                   |              ^                                             |

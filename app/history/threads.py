@@ -42,14 +42,15 @@ class Thread:
             said for turn in answered for said in (HumanMessage(turn["question"]), AIMessage(turn["answer"]))
         ]
 
-    def add(self, question: str, output: Output) -> None:
+    def add(self, question: str, options: dict[str, Any], output: Output) -> None:
         if self._store is None:
             self._unstored = [*self._unstored[-RECENT:], {"question": question, **output}]
             return
         owner = {"owner": self._caller.name, "groups": list(self._caller.groups), "thread": self.name}
         with self._store.transaction() as connection:
             connection.execute(
-                turns.insert(), {"at": time.time(), "question": question, "output": output, **owner}
+                turns.insert(),
+                {"at": time.time(), "question": question, "output": {**output, "options": options}, **owner},
             )
 
     def delete(self) -> None:

@@ -59,7 +59,7 @@ def threads(caller: TheCaller, runner: TheRunner) -> Response:
 
 @router.get("/threads/{thread_id}")
 def thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> Response:
-    """Its latest turns, oldest first: each is `question` and what /ask returned."""
+    """Its latest turns, oldest first: each is `question`, `options` and what /ask returned."""
     if not (turns := Thread(runner.turns.history, caller, thread_id).turns(MOST_TURNS)):
         raise HTTPException(404, "You have no such thread. It may have expired.")
     return json_response([for_remote(turn, runner.settings) for turn in turns])

@@ -47,7 +47,7 @@ async function load(id) {
 }
 
 function restored(stored) {
-  const turn = new Turn(stored.question, {}, retry);
+  const turn = new Turn(stored.question, stored.options, retry);
   turn.take("result", stored);
   return turn;
 }

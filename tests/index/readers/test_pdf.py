@@ -1,4 +1,5 @@
 import io
+import os
 import shutil
 import textwrap
 import zlib
@@ -16,7 +17,9 @@ from lastro.index.readers.converters import pdf as converter
 SENTENCES = [
     f"The rule for case {n} is that every request goes to the manager of the area." for n in range(24)
 ]
-needs_tesseract = pytest.mark.skipif(not shutil.which("tesseract"), reason="Tesseract is not installed")
+needs_tesseract = pytest.mark.skipif(
+    not (shutil.which("tesseract") or os.environ.get("CI")), reason="Tesseract is not installed"
+)
 
 
 def pdf(*pages, title="", size=(595, 842), **options):

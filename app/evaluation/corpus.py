@@ -11,9 +11,9 @@ from ...core.decoding import clean
 from ...core.evidence import in_context
 from ...core.home import make_home
 from ...index import Index
-from ...index.file_sync import real_path
 from ...index.layout import Recipe
 from ...index.places import split_places
+from ...index.readers import real_path
 from ...index.records import digest_of
 from .collection import Collection
 

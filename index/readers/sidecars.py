@@ -19,7 +19,12 @@ from .refusal import AccessError
 
 __all__ = ["Sidecars", "is_sidecar", "read_sidecar", "refuse_nested_access"]
 
-_NAME = re.compile(r"(?P<owner>.+?)(?P<marked>\.meta(?:data)?)?\.(?:ya?ml|json|toml)", re.I | re.S)
+# Notepad adds .txt to a name, and Windows then hides it.
+_NAME = re.compile(
+    r"(?P<owner>.+?)(?P<marked>\.meta(?:data)?)?(?(marked)(?P<alone>\.txt$)?)"
+    r"(?(alone)|\.(?:ya?ml|json|toml)(?:\.txt)?)",
+    re.IGNORECASE | re.DOTALL,
+)
 _WRAPPERS = ("metadataAttributes", "metadata")  # other tools put all the fields under one of these
 _MOST_BYTES = 1_000_000
 
@@ -65,7 +70,7 @@ def read_sidecar(path: Path, settings: Settings) -> dict[str, Any]:
         if not path.is_file() or path.stat().st_size > _MOST_BYTES:
             raise InputError("It is not a file of under 1 MB. If it holds no metadata, rename it.")
         content = path.read_bytes()
-        fields = _parse(decode(content), path.suffix.lower())
+        fields = _parse(decode(content), Path(path.name.lower().removesuffix(".txt")).suffix)
         if len(fields) == 1:
             fields = next((fields[key] for key in _WRAPPERS if isinstance(fields.get(key), dict)), fields)
         refuse_nested_access(fields)

@@ -11,6 +11,7 @@ from ...core.numbers import MONTHS, Figure, find_figures
 from ...core.periods import Period, find_periods
 from ...core.terms import topic
 from ...core.text import words
+from ...index.readers.dates import DATE_FIELDS
 from .conditions import Condition
 from .schema import Field, Schema
 
@@ -46,7 +47,6 @@ _OPPOSITE = {"$gt": "$lte", "$gte": "$lt", "$lt": "$gte", "$lte": "$gt", "$eq": 
 _OR_BEYOND = re.compile(
     r" (?:ou|or) (?:(?P<more>mais|more|depois|later|acima|above)|menos|less|antes|earlier)\b(?! d)"
 )
-_LAST_CHOICE = ("valid_from", "valid_to", "freshness_ts")
 
 
 class Ranges:
@@ -108,7 +108,7 @@ class Ranges:
         fields = self._schema.of_kind("year", "date") if whole_years else self._schema.of_kind("date")
         cued = self._cued(fields, start)
         # A date in a question about a rule asks what held then, which is no filter on when it began.
-        usual = cued or [field for field in fields if field.name not in _LAST_CHOICE]
+        usual = cued or [field for field in fields if field.name not in DATE_FIELDS]
         if not usual:
             return None
         field = min(usual, key=lambda field: (field.kind != "year", -field.values.total()))

@@ -35,6 +35,8 @@ def fields(index, groups=()):
         ("a.md.metadata.json", '{"metadataAttributes": {"code": "0078", "access": "hr"}}'),
         ("a.md.json", '{"code": "0078", "access": ["hr"]}'),
         ("a.meta.yaml", "code: 0078\naccess: hr"),
+        ("a.md.meta.txt", "code: 0078\naccess: hr"),
+        ("a.md.meta.json.TXT", '{"code": "0078", "access": "hr"}'),
     ],
 )
 def test_a_sidecar_gives_fields_and_is_never_a_document(index, write, name, text):

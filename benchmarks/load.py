@@ -166,7 +166,7 @@ def outages(options: argparse.Namespace, variables: dict[str, str], client: http
                 max((one.ended - start for one in seen if one.outcome != good), default=0)
                 for seen, good in ((asked, "right"), (probed, "ok"))
             ]
-            print(f"  Last bad answer {last[0]:.1f} s after it, and last bad /health {last[1]:.1f} s.")
+            print(f"  Answers were bad for {last[0]:.1f} s more, and /health for {last[1]:.1f} s.")
 
     with ExitStack() as stack:
         postgres, chroma = stack.enter_context(Postgres()), stack.enter_context(Chroma())

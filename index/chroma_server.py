@@ -56,14 +56,18 @@ class ChromaServer:
 
         cause = "it does not answer in time"
         if time.monotonic() >= self._silent_until:
+            if self._silent_until:  # one caller finds out whether it is back, and the others go on without it
+                self._silent_until = time.monotonic() + READ_SECONDS
             try:
                 yield
+                self._silent_until = 0.0
                 return
             except LastroError:
                 raise
             except httpx.TimeoutException:
                 self._silent_until = time.monotonic() + REST_SECONDS
             except Exception as error:  # the client raises a bare Exception for a reply that it does not know
+                self._silent_until = 0.0
                 cause = " ".join(str(error).split())[:200].rstrip(".") or "it refused the request"
                 for value in self._headers.values():
                     cause = cause.replace(value.rpartition(" ")[2], "***")

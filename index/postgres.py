@@ -47,7 +47,10 @@ class Postgres:
         url = _parsed(address)
         self.place, self.host = url.database or url.username or "", socket.gethostname()
         options = {"use_native_hstore": False, "connect_args": {"prepare_threshold": None}}
-        self._pooled = create_engine(url, pool_pre_ping=True, max_overflow=15, **options)
+        try:
+            self._pooled = create_engine(url, pool_pre_ping=True, max_overflow=15, **options)
+        except ArgumentError:
+            raise SettingsError("In LASTRO_CATALOG_URL, the `host` or `port` option is wrong.") from None
         self._unpooled = create_engine(url, poolclass=NullPool, **options)  # so that no lock outlives its use
         for engine in (self._pooled, self._unpooled):
             event.listen(engine, "connect", _configure)

@@ -277,6 +277,7 @@ def test_chromas_credentials_are_sent_and_never_shown(replica, secret, header):
         ("catalog_url", "mysql://me:hunter2@127.0.0.1/x"),
         ("catalog_url", "postgresql://me:a@hunter2@127.0.0.1/x"),
         ("catalog_url", "postgresql://me:hunter2/x"),
+        ("catalog_url", "postgresql://me:hunter2@127.0.0.1/x?port=none"),
         ("chroma_url", "127.0.0.1:8000"),
         ("chroma_url", "http://me:hunter2/x@127.0.0.1"),
         ("chroma_url", "http://hunter2#x@127.0.0.1"),

@@ -94,7 +94,7 @@ def test_a_thread_and_its_runs_are_seen_from_both(shared):
 def test_history_keeps_awkward_text_alike(shared, is_shared):
     store = HistoryStore(Settings(catalog_url=shared.postgres.create_database() if is_shared else None))
     caller, text = Caller("ana", ()), "é \0 \ud800 \\u0000 😀"
-    (thread := Thread(store, caller, text)).add(text, failed_turn(text))
+    (thread := Thread(store, caller, text)).add(text, {}, failed_turn(text))
     [turn] = thread.turns(5)
     assert (turn["question"], turn["answer"]) == ("é \ufffd \ufffd \\u0000 😀", text)
     options = {"z": float("inf"), "a": 2**70}

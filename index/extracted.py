@@ -17,7 +17,7 @@ from ..core.text import fold, words
 from ..core.trace import warn
 from .catalog import Catalog
 from .database import slices
-from .readers.dates import iso_date
+from .readers.dates import DATE_FIELDS, iso_date
 from .readers.front_matter import typed_scalar
 from .readers.metadata import normalise_metadata
 from .records import digest_of
@@ -38,7 +38,7 @@ _REPLIES: dict[str | None, Any] = {
     "list": list[str] | str | None,
     None: str | int | float | bool | list[str] | None,
 }
-_DATES = ("valid_from", "valid_to", "freshness_ts")
+
 _NOTHING = {"", "null", "none", "n/a", "unknown", "not stated", "desconhecido", "nao informado", "-"}
 _TRUTH = {"true": True, "yes": True, "sim": True, "false": False, "no": False, "nao": False}
 _LEGAL_FORM = re.compile(r"(?: (?:s a|sa|ltda|eireli|epp|inc|ltd|llc|plc|gmbh|corp))+$")
@@ -57,7 +57,7 @@ def typed_value(name: str, note: FieldNote, reply: Any, doc_id: str, settings: S
     """None if the document does not say, or with a warning if the reply is not of the field's type."""
     if reply is None or reply == [] or (isinstance(reply, str) and fold(reply).strip() in _NOTHING):
         return None
-    kind = "date" if name in _DATES else "text" if name == "title" else note.type
+    kind = "date" if name in DATE_FIELDS else "text" if name == "title" else note.type
     try:
         if len(str(reply)) > MOST_CHARACTERS * (10 if isinstance(reply, list) else 1):
             raise ValueError

@@ -45,7 +45,7 @@ class Runs:
         return self._read(query.where(runs.c.status == status) if status else query)
 
     def get(self, number: int) -> dict[str, Any] | None:
-        found = self._read(select(runs).where(runs.c.id == number)) if 0 < number < 2**31 else []
+        found = self._read(select(runs).where(runs.c.id == number)) if 0 < number < 2**63 else []
         return found[0] if found else None
 
     def _read(self, query: Any) -> list[dict[str, Any]]:

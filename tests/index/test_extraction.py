@@ -4,7 +4,8 @@ import pytest
 
 from lastro.core import Settings, SettingsError
 from lastro.core.settings import FieldNote
-from lastro.index import Index, writer
+from lastro.index import Index, tables, writer
+from lastro.index.database import Database
 from lastro.index.extracted import typed_value
 from support.embeddings import searchable
 from support.roles import text_of
@@ -78,7 +79,7 @@ def test_a_text_is_asked_about_once_and_forgotten_with_its_document(extract, ind
     assert stored(index, "b.md") == {"client": "Vale", "year": 2023, "extracted": ["client", "year"]}
     assert "client" not in text_of(extract.model.prompts[0]) and embeddings.embedded == 1
     index.remove("docs")
-    assert b"Vale" not in Path(".lastro/extracted.sqlite").read_bytes()
+    assert Database(Path(".lastro/catalog.sqlite")).rows(tables.extractions.select()) == []
 
 
 def test_a_run_that_is_cut_short_keeps_its_answers(extract, index, write, monkeypatch):

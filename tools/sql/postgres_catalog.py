@@ -6,12 +6,13 @@ from ..schema import Column
 from .catalog import Catalog, ForeignKey, Relation
 
 # A partition would be a way around its parent's allow-list, and an extension's views are system catalogs.
+# The schema `lastro` is a shared catalog's, which holds restricted documents and everyone's conversations.
 _TABLES = """
 SELECT c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid) AND n.nspname = current_schema(),
        coalesce(obj_description(c.oid, 'pg_class'), ''), c.relkind IN ('v', 'm')
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
-  AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'
+  AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'lastro')
   AND NOT EXISTS (
     SELECT FROM pg_depend WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')
 ORDER BY 2, 3

@@ -10,9 +10,9 @@ from ..core import Settings, SettingsError
 from ..models.encoders.defaults import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER, full_name
 from ..models.encoders.embeddings import LocalEmbeddings
 from ..models.encoders.providers import open_embeddings, query_vector
-from .catalog import Catalog
-from .catalog_writer import CatalogWriter
 from .records import Embedder
+from .storage.catalog import Catalog
+from .storage.catalog_writer import CatalogWriter
 
 # Part of the storage format: stored probes are vectors of this very sentence.
 PROBE = "The harbour office opens at seven. O escritório do porto abre às sete."

@@ -19,11 +19,11 @@ from ..core.progress import progress_bar
 from ..core.trace import Trace, tracing, warn
 from ..models.chat import Chat
 from ..prompts.rendering import render
-from .catalog import Catalog
-from .catalog_writer import CatalogWriter
-from .places import split_places
 from .records import Record, Section, digest_of
 from .report import Report
+from .splitting.places import split_places
+from .storage.catalog import Catalog
+from .storage.catalog_writer import CatalogWriter
 
 AT_ONCE = 4
 MOST_FAILURES = 20  # in a row; then the model is taken to be down, and this run asks no more of it

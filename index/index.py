@@ -12,23 +12,23 @@ from langchain_core.language_models import BaseChatModel
 from ..core import InputError, Settings
 from ..core.decoding import clean
 from ..core.trace import Trace, tracing, warn
-from .catalog import Moment
-from .extracted import AnswerStore
-from .extraction import Extraction, extraction_chat
-from .file_sync import FileSync, is_folder
 from .filters import parse_filters
-from .hosts import files_here, folders_elsewhere
 from .layout import CHUNKING
-from .moves import plan_moves
-from .outside import OutsideMetadata
-from .plan import Plan
-from .removal import plan_removal
 from .report import Report
-from .reporting import complete_report
-from .rule_book import RuleBook
-from .sources import Source, plan_documents
+from .storage.catalog import Moment
+from .storage.tables import FORMAT_VERSION, GONE
 from .store import Store
-from .tables import FORMAT_VERSION, GONE
+from .syncing.extracted import AnswerStore
+from .syncing.extraction import Extraction, extraction_chat
+from .syncing.file_sync import FileSync, is_folder
+from .syncing.hosts import files_here, folders_elsewhere
+from .syncing.moves import plan_moves
+from .syncing.outside import OutsideMetadata
+from .syncing.plan import Plan
+from .syncing.removal import plan_removal
+from .syncing.reporting import complete_report
+from .syncing.rule_book import RuleBook
+from .syncing.sources import Source, plan_documents
 from .versions import When
 from .view import View
 from .writer import Writer, writing

@@ -8,11 +8,11 @@ from typing import Any
 from ..core import Settings, SettingsError
 from ..core.evidence import HEADING_SEPARATOR
 from ..core.language import detect_language
-from .chunking import split
-from .cuts import Measure
-from .places import split_places
 from .records import Embedder, Piece, Record, Section, digest_of
-from .topics import Embed
+from .splitting.chunking import split
+from .splitting.cuts import Measure
+from .splitting.places import split_places
+from .splitting.topics import Embed
 
 CHUNKER_VERSION = 2  # raise it when the same settings give other chunks
 CHUNKING = ("chunk_size", "chunk_overlap", "parent_size", "chunk_unit", "chunking", "chunker_version")

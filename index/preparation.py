@@ -11,12 +11,12 @@ from tqdm import tqdm
 from ..core.evidence import in_context
 from ..models.encoders.embeddings import unit
 from ..models.encoders.providers import count_tokens, document_matrices
-from .catalog_writer import CatalogWriter
-from .database import batches, slices
 from .generation import Generation, questions_task, summary_task
 from .layout import Layout, sections_of
 from .records import Embedder, Piece, Record, Section, digest_of
 from .report import Report
+from .storage.catalog_writer import CatalogWriter
+from .storage.database import batches, slices
 from .store import Store
 
 EMBEDDED_AT_ONCE = 128

@@ -11,14 +11,14 @@ from ..core import Settings, SettingsError
 from ..models.chat import Chat, open_chats
 from ..models.encoders.defaults import ENGLISH_EMBEDDER, ENGLISH_RERANKER, MULTILINGUAL_RERANKER
 from ..models.encoders.reranker import Reranker
-from .catalog import Catalog, Moment
-from .chroma_server import ChromaServer
-from .database import Database
 from .embedders import Embedders, resolve
-from .keyword_index import KeywordIndex
+from .engines.chroma_server import ChromaServer
+from .engines.keyword_index import KeywordIndex
+from .engines.shared_vectors import SharedVectors
+from .engines.vector_index import VectorIndex
 from .layout import Layout, Recipe
-from .shared_vectors import SharedVectors
-from .vector_index import VectorIndex
+from .storage.catalog import Catalog, Moment
+from .storage.database import Database
 
 
 class Store:

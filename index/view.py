@@ -14,14 +14,14 @@ from ..core.language import FUNCTION_WORDS, Language
 from ..core.trace import warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
-from .catalog import Moment
-from .chroma_server import ChromaServerError
+from .engines.chroma_server import ChromaServerError
+from .engines.keywords import Keywords
+from .engines.vector_index import MOST_TESTS
 from .fields import fields_of, seconds_of
 from .filters import EVERYTHING, Filter, Without, all_of, count_tests, matches, parse_filters, visible_to
-from .keywords import Keywords
 from .records import Embedder, Hit
+from .storage.catalog import Moment
 from .store import Store
-from .vector_index import MOST_TESTS
 from .versions import Timeline, When, on_day
 
 Result = TypeVar("Result")

@@ -13,17 +13,17 @@ from tqdm import tqdm
 from ..core import ModelError
 from ..core.progress import progress_bar
 from ..core.trace import warn
-from .catalog_writer import CatalogWriter
-from .database import batches
 from .embedders import resolve
-from .handover import plan_handover
+from .engines.vector_index import VectorIndex
 from .layout import Layout, Recipe
-from .plan import Plan
 from .preparation import Preparation
 from .records import Embedder, Record
 from .report import Report
+from .storage.catalog_writer import CatalogWriter
+from .storage.database import batches
 from .store import Store
-from .vector_index import VectorIndex
+from .syncing.handover import plan_handover
+from .syncing.plan import Plan
 
 Item = TypeVar("Item")
 

@@ -13,8 +13,8 @@ from ...core.trace import warn
 from ...graph import build_graph
 from ...graph.state import Output
 from ...index import Index
-from ...index.extraction import NEVER, extraction_chat
 from ...index.layout import Recipe
+from ...index.syncing.extraction import NEVER, extraction_chat
 from ...index.view import View
 from ...models.chat import open_chats
 from .encoders import embedder_name, reranker_of

@@ -12,9 +12,9 @@ from ...core.evidence import in_context
 from ...core.home import make_home
 from ...index import Index
 from ...index.layout import Recipe
-from ...index.places import split_places
 from ...index.readers import real_path
 from ...index.records import digest_of
+from ...index.splitting.places import split_places
 from .collection import Collection
 
 NAMED = 10  # missing documents

@@ -24,8 +24,8 @@ from sqlalchemy.exc import DBAPIError
 
 from ...core import Settings, StoreError
 from ...core.home import make_home
-from ...index.columns import Json, Number, Text
-from ...index.postgres import Postgres
+from ...index.storage.columns import Json, Number, Text
+from ...index.storage.postgres import Postgres
 
 FORMAT_VERSION = 1
 SWEEP_SECONDS = 3600

@@ -7,7 +7,7 @@ from langchain_core.documents import Document
 
 from ...core import Settings
 from ...core.decoding import decode
-from ..outline import find_headings
+from ..splitting.outline import find_headings
 from .documents import build_document
 
 __all__ = ["read_text"]

@@ -19,9 +19,10 @@ from support.embeddings import WordEmbeddings, count_vectors, doc_ids
 PROGRAM = """
 import os, signal
 from langchain_core.documents import Document
-from lastro.index import Index, writer
-from lastro.index.catalog_writer import CatalogWriter
-from lastro.index.vector_index import VectorIndex
+from lastro.index import Index
+from lastro.index import writer
+from lastro.index.storage.catalog_writer import CatalogWriter
+from lastro.index.engines.vector_index import VectorIndex
 from support.embeddings import WordEmbeddings
 
 def die_after(owner, name, calls):

@@ -4,9 +4,10 @@ import pytest
 
 from lastro.core import Settings, SettingsError
 from lastro.core.settings import FieldNote
-from lastro.index import Index, tables, writer
-from lastro.index.database import Database
-from lastro.index.extracted import typed_value
+from lastro.index import Index, writer
+from lastro.index.storage import tables
+from lastro.index.storage.database import Database
+from lastro.index.syncing.extracted import typed_value
 from support.embeddings import searchable
 from support.roles import text_of
 from support.scripted import ScriptedModel

@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 
 from lastro.core import InputError, Settings
-from lastro.index import Index, file_sync
+from lastro.index import Index
+from lastro.index.syncing import file_sync
 from support.embeddings import doc_ids, searchable
 
 

@@ -14,8 +14,9 @@ from filelock import FileLock, Timeout
 from langchain_core.documents import Document
 
 from lastro.core import StoreError
-from lastro.index import Index, migrations, tables
-from lastro.index.database import Database
+from lastro.index import Index
+from lastro.index.storage import migrations, tables
+from lastro.index.storage.database import Database
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, doc_ids
 
@@ -55,7 +56,7 @@ def test_a_stored_catalog_of_each_format_ends_with_todays_tables(version):
     assert Database(CATALOG).exists()
     with Database(fresh := Path("fresh/catalog.sqlite")).writing():
         assert shape() == shape(fresh), (
-            "The tables changed. Raise FORMAT_VERSION, add a step to index/migrations.py, "
+            "The tables changed. Raise FORMAT_VERSION, add a step to index/storage/migrations.py, "
             "and run tests/fixtures/make_catalog.py."
         )
 
@@ -123,7 +124,9 @@ def test_a_step_that_fails_changes_nothing_and_those_before_it_stay(next_format,
 
 KILLED = """
 import os
-from lastro.index import Index, migrations, tables
+from lastro.index import Index
+from lastro.index.storage import migrations
+from lastro.index.storage import tables
 
 def step(connection):
     connection.exec_driver_sql("CREATE TABLE notes (text TEXT)")

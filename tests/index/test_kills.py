@@ -12,9 +12,9 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings
 from lastro.index import Index, writer
-from lastro.index.catalog_writer import CatalogWriter
-from lastro.index.derived import Derived
+from lastro.index.engines.derived import Derived
 from lastro.index.preparation import Preparation
+from lastro.index.storage.catalog_writer import CatalogWriter
 from support.embeddings import WordEmbeddings, doc_ids, searchable
 
 

@@ -7,8 +7,9 @@ import pytest
 from langchain_core.documents import Document
 
 from lastro.core import Settings, SettingsError
-from lastro.index import Index, file_sync
+from lastro.index import Index
 from lastro.index.readers.path_rules import Rule
+from lastro.index.syncing import file_sync
 from support.embeddings import doc_ids, searchable
 
 

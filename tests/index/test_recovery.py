@@ -10,8 +10,9 @@ import pytest
 from langchain_core.documents import Document
 
 from lastro.core import Settings, StoreError
-from lastro.index import Index, seal, vector_index, view
-from lastro.index.keyword_index import KeywordIndex
+from lastro.index import Index, view
+from lastro.index.engines import seal, vector_index
+from lastro.index.engines.keyword_index import KeywordIndex
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, doc_ids
 

@@ -14,8 +14,9 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings, SettingsError, StoreError
 from lastro.core.trace import Trace, tracing
-from lastro.index import Index, chroma_server, shared_vectors
-from lastro.index.catalog_writer import CatalogWriter
+from lastro.index import Index
+from lastro.index.engines import chroma_server, shared_vectors
+from lastro.index.storage.catalog_writer import CatalogWriter
 from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever
 from support.chroma import Chroma, stopped
 from support.embeddings import WordEmbeddings, doc_ids
@@ -170,7 +171,7 @@ def test_two_first_ingestions_at_once_take_turns(replica):
 
 HOLDER = """
 import sys, time
-from lastro.index.postgres import Postgres
+from lastro.index.storage.postgres import Postgres
 
 with Postgres(sys.argv[1]).locked("writer", print):
     print(flush=True)

@@ -9,7 +9,7 @@ from openpyxl.worksheet.cell_range import CellRange
 
 from .....core import Settings
 from .....core.trace import warn
-from ....places import place_mark
+from ....splitting.places import place_mark
 from ..grids import Grid, grid_blocks
 from ..limits import check_package
 from ..markdown import Converted, heading, one_line, titled

@@ -12,7 +12,7 @@ from pptx.shapes.group import GroupShape
 
 from .....core import Settings
 from .....core.trace import warn
-from ....places import place_mark
+from ....splitting.places import place_mark
 from ..limits import check_package
 from ..markdown import Converted, heading, paragraph, titled, with_superscripts
 from ..tables import table

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from .....core.sentences import sentence_spans
 from .....core.text import words as folded_words
-from ....outline import is_plain_heading, opens_clause
-from ....places import place_mark
+from ....splitting.outline import is_plain_heading, opens_clause
+from ....splitting.places import place_mark
 from ..markdown import bold_headings, heading, one_line, paragraph
 from ..tables import header_index, is_figure, table, tidy
 from .paragraphs import ITEM, STOP, Block

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 
-from ....outline import is_plain_heading, opens_clause
+from ....splitting.outline import is_plain_heading, opens_clause
 from .columns import regions
 from .page_tables import aligned_table
 from .words import Row, Rule, Word, rows_of, size_of, text_of

@@ -1,0 +1,1 @@
+"""Cut a document's text into parents and chunks."""

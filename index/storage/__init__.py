@@ -1,0 +1,1 @@
+"""The catalog: its tables and format, on SQLite or PostgreSQL, and how it is read and changed."""

@@ -1,0 +1,255 @@
+"""Read the catalog, the one source of truth. `catalog_writer.py` changes it."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import Integer, cast, exists, func, select
+
+from ...core.evidence import Evidence, in_context
+from ...models.encoders.embeddings import unit
+from ..layout import Layout, Recipe, with_headings
+from ..records import Embedder, Hit, Piece, Record, Section, digest_of
+from .database import Database, batches, slices
+from .tables import (
+    additions,
+    changes,
+    chunks,
+    documents,
+    embedders,
+    entries,
+    files,
+    generated,
+    layouts,
+    parents,
+    vectors,
+)
+
+FLOATS = np.dtype("<f4")
+
+
+class Moment(NamedTuple):
+    """What a search must know of the catalog as it is now."""
+
+    layout: Layout
+    generation: int
+    has_restricted: bool
+    multilingual: bool
+
+
+_GENERATION = select(func.coalesce(func.max(changes.c.id), 0))
+_MOMENT = select(
+    layouts,
+    _GENERATION.scalar_subquery().label("generation"),
+    exists().where(documents.c.restricted).label("has_restricted"),
+).where(layouts.c.active, exists(select(documents.c.id)))
+_QUESTIONS = chunks.join(additions).join(
+    generated, (generated.c.digest == additions.c.digest) & (generated.c.kind == "questions")
+)
+
+
+class Catalog:
+    def __init__(self, database: Database) -> None:
+        self.database = database
+        self._layout: Layout | None = None
+
+    def moment(self) -> Moment | None:
+        """None while there is nothing to search."""
+        rows = self.database.rows(_MOMENT) if self.database.exists() else []
+        if not rows:
+            return None
+        row, layout = rows[0], self._layout
+        if layout is None or layout.id != row.id:
+            known = {embedder.id: embedder for embedder in self.embedders()}
+            members = (replace(known[number], extra=place > 0) for place, number in enumerate(row.embedders))
+            layout = self._layout = Layout(row.id, Recipe.from_json(row.recipe), tuple(members))
+        return Moment(layout, row.generation, row.has_restricted, row.multilingual)
+
+    def layouts(self) -> Sequence[Any]:
+        """The active one, and any that is retired or half built."""
+        return self.database.rows(select(layouts))
+
+    def has_layout(self, layout: Layout) -> bool:
+        return any(row.id == layout.id for row in self.layouts())
+
+    def lacking(self, layout: Layout) -> Sequence[Any]:
+        """The id and size of each document that a layout has yet to chunk."""
+        # Subtracted here, since PostgreSQL's NOT IN is quadratic once its list outgrows memory.
+        chunked = select(parents.c.document).distinct().where(parents.c.layout == layout.id)
+        done = {row.document for row in self.database.rows(chunked)}
+        sizes = select(documents.c.id, documents.c.characters).order_by(documents.c.id)
+        return [row for row in self.database.rows(sizes) if row.id not in done]
+
+    def generation(self) -> int:
+        return self.database.rows(_GENERATION)[0][0]
+
+    def stamp(self, generation: int) -> str:
+        """What a derived index notes beside its generation. Under a restored catalog it no longer matches."""
+        rows = self.database.rows(select(changes.c.stamp).where(changes.c.id == generation))
+        return rows[0].stamp if rows else "none"
+
+    def embedders(self) -> list[Embedder]:
+        rows = self.database.rows(select(embedders).order_by(embedders.c.id))
+        return [Embedder(row.id, row.name, np.frombuffer(row.probe, FLOATS)) for row in rows]
+
+    def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
+        """The hits as passages, in order. A hit whose chunk is gone is left out."""
+        query = select(
+            chunks.c.id,
+            chunks.c.text,
+            parents.c.headings,
+            parents.c.place,
+            parents.c.document,
+            documents.c.doc_id,
+            documents.c.metadata,
+        ).select_from(chunks.join(parents).join(documents))
+        rows = {row.id: row for row in self._among(query, chunks.c.id, [hit.chunk for hit in hits])}
+        return [
+            Evidence(
+                id=str(hit.chunk),
+                source="docs",
+                doc_id=row.doc_id,
+                passage=row.text,
+                score=hit.score,
+                metadata=with_headings(row.metadata | row.place, row.headings),
+                document=row.document,
+                parent=hit.parent,
+            )
+            for hit in hits
+            if (row := rows.get(hit.chunk))
+        ]
+
+    def parent_texts(self, parent_ids: Sequence[int]) -> dict[int, str]:
+        rows = self._among(select(parents.c.id, parents.c.text), parents.c.id, parent_ids)
+        return {row.id: row.text for row in rows}
+
+    def sections(self, layout: Layout, document_ids: Sequence[int]) -> Iterator[Section]:
+        """The parents and chunks of these documents, in reading order, a few in memory at a time."""
+        query = select(parents.c.id, parents.c.layout).order_by(parents.c.id)
+        for some in slices(document_ids, 200):
+            # Left to itself, SQLite would find the layout's rows first, and so read all of them.
+            found = [
+                row.id for row in self._among(query, parents.c.document, some) if row.layout == layout.id
+            ]
+            for parent_ids in slices(found, 200):
+                yield from self._sections(layout, parent_ids)
+
+    def _sections(self, layout: Layout, parent_ids: Sequence[int]) -> list[Section]:
+        owned = select(parents, documents.c.doc_id, documents.c.metadata).join(documents)
+        rows = self._among(owned.order_by(parents.c.id), parents.c.id, parent_ids)
+        pieces: dict[int, dict[int, Piece]] = defaultdict(dict)
+        query = select(chunks, entries.c.digest).join(entries).order_by(chunks.c.id, entries.c.digest)
+        for row in self._among(query, chunks.c.parent, [row.id for row in rows]):
+            pieces[row.parent].setdefault(row.id, Piece(row.text, id=row.id)).digests.append(row.digest)
+        if layout.recipe.doc2query:
+            asked = select(chunks.c.id, chunks.c.parent, generated.c.texts).select_from(_QUESTIONS)
+            for row in self._among(asked, chunks.c.parent, list(pieces)):
+                pieces[row.parent][row.id].questions = row.texts
+        return [
+            Section(
+                doc_id=row.doc_id,
+                metadata=with_headings(row.metadata | row.place, row.headings),
+                place=row.place,
+                headings=row.headings,
+                language=row.language,
+                text=row.text,
+                pieces=list(pieces[row.id].values()),
+                document=row.document,
+                id=row.id,
+            )
+            for row in rows
+            if pieces[row.id]  # or it was dropped between the two queries
+        ]
+
+    def vectors(self, embedder: Embedder, digests: Iterable[str]) -> dict[str, np.ndarray]:
+        query = select(vectors.c.digest, vectors.c.matrix).where(vectors.c.embedder == embedder.id)
+        return {
+            row.digest: np.frombuffer(row.matrix, FLOATS).reshape(-1, len(embedder.probe))
+            for row in self._among(query, vectors.c.digest, list(set(digests)))
+        }
+
+    def chunk_vectors(self, embedder: Embedder, chunk_ids: Sequence[int]) -> dict[int, np.ndarray]:
+        """Each chunk's own unit vector, never its questions' or summary's. One that is gone is left out."""
+        digests = {
+            int(found["id"]): digest_of(in_context(found["passage"], found["metadata"]))
+            for found in self.evidence([Hit(chunk, 0, 0) for chunk in chunk_ids])
+        }
+        matrices = self.vectors(embedder, digests.values())
+        return {
+            chunk: unit(matrices[digest].mean(axis=0))
+            for chunk, digest in digests.items()
+            if digest in matrices
+        }
+
+    def generated(self, digests: Sequence[str]) -> dict[str, list[str]]:
+        return {row.digest: row.texts for row in self._among(select(generated), generated.c.digest, digests)}
+
+    def unfinished(self, layout: Layout) -> list[int]:
+        """The documents that lack something because a call to the chat model failed."""
+        if not layout.recipe.needs_chat:
+            return []
+        query = select(parents.c.document).distinct().select_from(additions.join(chunks).join(parents))
+        rows = self.database.rows(query.where(additions.c.digest.is_(None), parents.c.layout == layout.id))
+        return sorted(row.document for row in rows)
+
+    def changes(self, after: int, through: int) -> tuple[list[int], list[int]]:
+        """The documents added and the documents dropped between two generations."""
+        rows = self.database.rows(select(changes).where(changes.c.id.between(after + 1, through)))
+        added = {row.document for row in rows if not row.dropped}
+        dropped = {row.document for row in rows if row.dropped}
+        return sorted(added - dropped), sorted(dropped)
+
+    def records(self, ids: Sequence[int] | None = None) -> Iterator[tuple[int, Record]]:
+        """These documents, or all, with their ids, a few in memory at a time."""
+        sizes = select(documents.c.id, documents.c.characters).order_by(documents.c.id)
+        found = self.database.rows(sizes) if ids is None else self._among(sizes, documents.c.id, ids)
+        for batch in batches(found, lambda row: row.characters, 1_000_000):
+            some = [row.id for row in batch]
+            for row in self._among(select(documents).order_by(documents.c.id), documents.c.id, some):
+                yield row.id, Record(**{field.name: getattr(row, field.name) for field in fields(Record)})
+
+    def stored(self) -> Sequence[Any]:
+        """Every document's identity, without its text."""
+        names = ("id", "location", "key", "digest", "doc_id", "named", "restricted")
+        return self.database.rows(select(*(documents.c[name] for name in names)).order_by(documents.c.id))
+
+    def descriptions(self) -> Sequence[Any]:
+        """Every document's id, doc_id and metadata."""
+        query = select(documents.c.id, documents.c.doc_id, documents.c.metadata)
+        return self.database.rows(query.order_by(documents.c.id))
+
+    def dated(self) -> Sequence[Any]:
+        """The documents that say when they are in force, and the others that share a doc_id with those."""
+        shared = select(documents.c.doc_id).where(documents.c.dated, documents.c.named)
+        query = select(documents.c.id, documents.c.doc_id, documents.c.named, documents.c.metadata)
+        undated = query.where(~documents.c.dated, documents.c.named, documents.c.doc_id.in_(shared))
+        parts = (self.database.rows(part) for part in (query.where(documents.c.dated), undated))
+        return [row for part in parts for row in sorted(part, key=lambda row: row.id)]
+
+    def files(self) -> dict[str, Any]:
+        rows = self.database.rows(select(files.c.location, files.c.root, files.c.name, files.c.stamp))
+        return {row.location: row for row in sorted(rows)}
+
+    def others_folders(self) -> set[str]:
+        """The ingested folders of which another machine read any file."""
+        query = select(files.c.root).distinct().where(files.c.host != self.database.host)
+        return {row.root for row in self.database.rows(query)}
+
+    def totals(self) -> Any:
+        """`documents`, `restricted`, `characters`, and how many characters are `foreign`."""
+        sums = {
+            "restricted": cast(documents.c.restricted, Integer),
+            "characters": documents.c.characters,
+            "foreign": cast(documents.c.foreign, Integer) * documents.c.characters,
+        }
+        columns = [func.coalesce(func.sum(value), 0).label(name) for name, value in sums.items()]
+        return self.database.rows(select(func.count(documents.c.id).label("documents"), *columns))[0]
+
+    def count_chunks(self, layout: Layout) -> int:
+        query = select(func.count()).select_from(chunks.join(parents)).where(parents.c.layout == layout.id)
+        return self.database.rows(query)[0][0]
+
+    def _among(self, query: Any, column: Any, values: Sequence[Any]) -> list[Any]:
+        return [row for some in slices(values) for row in self.database.rows(query.where(column.in_(some)))]

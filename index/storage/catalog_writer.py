@@ -1,0 +1,184 @@
+"""Change the catalog. Each method is one transaction, and the caller holds the writer's lock."""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from sqlalchemy import Connection, Table, bindparam, exists, func, select
+
+from ..layout import Layout, Recipe
+from ..records import VALIDITY_FIELDS, Embedder, Record, Section
+from .catalog import FLOATS
+from .database import Database, slices
+from .tables import (
+    GONE,
+    additions,
+    changes,
+    chunks,
+    documents,
+    embedders,
+    entries,
+    files,
+    generated,
+    layouts,
+    parents,
+    vectors,
+)
+
+
+class CatalogWriter:
+    def __init__(self, database: Database) -> None:
+        self._transaction, self._host = database.transaction, database.host
+
+    def add_embedder(self, name: str, probe: np.ndarray) -> Embedder:
+        with self._transaction() as connection:
+            [number] = _insert(
+                connection, embedders, [{"name": name, "probe": probe.astype(FLOATS).tobytes()}]
+            )
+        return Embedder(number, name, probe)
+
+    def add_vectors(self, embedder: Embedder, matrices: Mapping[str, np.ndarray]) -> None:
+        rows = [
+            {"embedder": embedder.id, "digest": digest, "matrix": matrix.astype(FLOATS).tobytes()}
+            for digest, matrix in matrices.items()
+        ]
+        with self._transaction() as connection:
+            connection.execute(vectors.insert(), rows)
+
+    def add_generated(self, digest: str, kind: str, texts: list[str]) -> None:
+        with self._transaction() as connection:
+            connection.execute(generated.insert(), {"digest": digest, "kind": kind, "texts": texts})
+
+    def add_layout(self, recipe: Recipe, members: Sequence[Embedder]) -> Layout:
+        # A random id, so that folders left by an earlier catalog in this home are never taken for its own.
+        layout = Layout(uuid.uuid4().hex[:12], recipe, tuple(members))
+        row = {
+            "id": layout.id,
+            "active": False,
+            "retired": False,
+            "recipe": recipe.as_json(),
+            "embedders": [e.id for e in members],
+        }
+        with self._transaction() as connection:
+            connection.execute(layouts.insert(), row)
+        return layout
+
+    def activate(self, layout: Layout, multilingual: bool, *, retire: bool = False) -> None:
+        """With `retire`, the layout that answered until now outlives the sweep."""
+        with self._transaction() as connection:
+            if retire:
+                connection.execute(layouts.update().values(retired=layouts.c.active))
+            connection.execute(
+                layouts.update().values(active=layouts.c.id == layout.id, multilingual=multilingual)
+            )
+
+    def add_documents(
+        self, layout: Layout, added: Sequence[tuple[Record, list[Section]]], replaced: Sequence[int]
+    ) -> None:
+        rows = [
+            {
+                **vars(record),
+                "restricted": "access" in record.metadata,
+                "dated": not VALIDITY_FIELDS.isdisjoint(record.metadata),
+                "characters": len(record.text),
+            }
+            for record, _ in added
+        ]
+        with self._transaction() as connection:
+            _drop(connection, replaced)
+            ids = _insert(connection, documents, rows)
+            connection.execute(changes.insert(), [{"document": number, "dropped": False} for number in ids])
+            _add_sections(
+                connection, layout, dict(zip(ids, (sections for _, sections in added), strict=True))
+            )
+
+    def add_sections(self, layout: Layout, by_document: Mapping[int, list[Section]]) -> None:
+        with self._transaction() as connection:
+            _add_sections(connection, layout, by_document)
+
+    def begin(self, rows: Sequence[Mapping[str, Any]], gone: Sequence[str], dropped: Sequence[int]) -> None:
+        """Record a plan's files as unfinished, so that the next run takes them up, and drop documents."""
+        with self._transaction() as connection:
+            _put_files(connection, [{**row, "stamp": None} for row in rows], self._host)
+            for some in slices(gone):
+                connection.execute(files.update().where(files.c.location.in_(some)).values(stamp=GONE))
+            _drop(connection, dropped)
+
+    def end(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        """Stamp the files that are now stored whole, and forget those that are gone."""
+        with self._transaction() as connection:
+            _put_files(connection, rows, self._host)
+            connection.execute(files.delete().where(files.c.stamp == GONE))
+
+    def drop_layouts(self, ids: Sequence[str]) -> None:
+        """Their vectors stay until the next sweep."""
+        with self._transaction() as connection:
+            connection.execute(layouts.delete().where(layouts.c.id.in_(ids)))
+
+    def sweep(self, kept: Sequence[str]) -> None:
+        """Delete what these layouts do not use. It comes last, so that moved text keeps its vector."""
+        with self._transaction() as connection:
+            connection.execute(layouts.delete().where(layouts.c.id.not_in(kept)))
+            generation = select(func.coalesce(func.max(changes.c.id), 0)).scalar_subquery()
+            connection.execute(layouts.update().values(swept=generation))
+            used = [number for ids in connection.scalars(select(layouts.c.embedders)) for number in ids]
+            connection.execute(embedders.delete().where(embedders.c.id.not_in(used)))
+            connection.execute(vectors.delete().where(~exists().where(entries.c.digest == vectors.c.digest)))
+            connection.execute(
+                generated.delete().where(~exists().where(additions.c.digest == generated.c.digest))
+            )
+
+
+def _put_files(connection: Connection, rows: Sequence[Mapping[str, Any]], host: str) -> None:
+    if rows:
+        connection.execute(files.delete().where(files.c.location == bindparam("location")), rows)
+        connection.execute(files.insert().values(host=host), rows)
+
+
+def _drop(connection: Connection, document_ids: Sequence[int]) -> None:
+    for some in slices(document_ids):
+        connection.execute(documents.delete().where(documents.c.id.in_(some)))
+        connection.execute(changes.insert(), [{"document": number, "dropped": True} for number in some])
+
+
+def _add_sections(connection: Connection, layout: Layout, by_document: Mapping[int, list[Section]]) -> None:
+    sections = [(document, section) for document, group in by_document.items() for section in group]
+    for some in slices(sections, 1000):
+        _add_parents(connection, layout, some)
+
+
+def _add_parents(connection: Connection, layout: Layout, sections: Sequence[tuple[int, Section]]) -> None:
+    parent_rows = [
+        {
+            "layout": layout.id,
+            "document": document,
+            "headings": s.headings,
+            "place": s.place,
+            "language": s.language,
+            "text": s.text,
+        }
+        for document, s in sections
+    ]
+    parent_ids = _insert(connection, parents, parent_rows)
+    pieces = [
+        (parent, piece)
+        for parent, (_, section) in zip(parent_ids, sections, strict=True)
+        for piece in section.pieces
+    ]
+    chunk_ids = _insert(
+        connection, chunks, [{"parent": parent, "text": piece.text} for parent, piece in pieces]
+    )
+    stored = [(chunk, piece) for chunk, (_, piece) in zip(chunk_ids, pieces, strict=True)]
+    entry_rows = [{"chunk": chunk, "digest": digest} for chunk, piece in stored for digest in piece.digests]
+    addition_rows = [
+        {"chunk": chunk, "digest": digest} for chunk, piece in stored for digest in piece.generated
+    ]
+    for table, rows in ((entries, entry_rows), (additions, addition_rows)):
+        if rows:
+            connection.execute(table.insert(), rows)
+
+
+def _insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
+    statement = table.insert().returning(table.c.id, sort_by_parameter_order=True)
+    return connection.execute(statement, rows).scalars().all() if rows else []

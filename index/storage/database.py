@@ -1,0 +1,127 @@
+"""The catalog's database, embedded or shared: its format version, and the lock that its one writer holds."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Any, TypeVar
+
+from sqlalchemy import Connection, select
+from sqlalchemy.exc import DBAPIError
+
+from ...core import StoreError
+from ...core.home import make_home
+from ...core.progress import announce
+from ..records import digest_of
+from . import migrations, tables
+from .postgres import Postgres
+from .sqlite_file import SQLiteFile
+
+Item = TypeVar("Item")
+
+_VERSION = select(tables.format_version.c.version)
+
+
+class Database:
+    """PostgreSQL at `url`, or with none SQLite at `path`, whose folder is the home either way."""
+
+    def __init__(self, path: Path, url: str | None = None) -> None:
+        self._home, self._backend = path.parent, Postgres(url) if url else SQLiteFile(path)
+        self.host = self._backend.host  # this machine, among those that share the catalog
+
+    def exists(self) -> bool:
+        """Whether there is a catalog. Creates nothing, migrates an older format and refuses a newer one."""
+        version = self._version()
+        if version is not None and version < tables.FORMAT_VERSION:
+            with self._as_writer():
+                self._migrate()
+        return version is not None
+
+    def identity(self) -> str:
+        """Tells this catalog from any other, and from its own copy under another name."""
+        [(token,)] = self.rows(select(tables.format_version.c.catalog))
+        return digest_of(f"{token} {self._backend.place}")[:12]
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Be the one writer, of a catalog that is made if there is none. A second writer waits here."""
+        with self._as_writer():
+            is_new = not self.exists()
+            self._backend.prepare()
+            if is_new:
+                with self.transaction() as connection:
+                    tables.schema.create_all(connection, checkfirst=False)  # another's table is never adopted
+                    row = {"version": tables.FORMAT_VERSION, "catalog": uuid.uuid4().hex}
+                    connection.execute(tables.format_version.insert(), row)
+            yield
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """All of a write or none of it. The caller is the writer."""
+        with self._backend.explained(), self._backend.write() as connection:
+            yield connection
+
+    def rows(self, statement: Any) -> Sequence[Any]:
+        return self._backend.read(lambda connection: connection.execute(statement).all())
+
+    @contextmanager
+    def locked(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
+        """A lock among all who use this catalog, which dies with its holder."""
+        try:
+            make_home(self._home)
+            with self._backend.locked(name, on_wait):
+                yield
+        except OSError as error:
+            raise StoreError(
+                f"Cannot write in {self._home}: {error.strerror or error}. "
+                "Free some space, or choose another LASTRO_HOME."
+            ) from None
+
+    def _as_writer(self) -> AbstractContextManager[None]:
+        where = "on this catalog" if self.host else "in this home"
+        message = f"Another ingestion is running {where}. Waiting for it to end."
+        return self.locked("writer", lambda: announce(message))
+
+    def _version(self) -> int | None:
+        """Read each time, since a newer Lastro may migrate the catalog under a running one."""
+        if not self._backend.has_catalog():
+            return None
+        [(version,)] = self.rows(_VERSION)
+        if version > tables.FORMAT_VERSION:
+            raise StoreError(
+                f"{self._backend.name} has format {version}, and this Lastro reads up to format "
+                f"{tables.FORMAT_VERSION}. Upgrade Lastro."
+            )
+        return version
+
+    def _migrate(self) -> None:
+        # The version is read again: whoever held the lock before may have done the work.
+        while (version := self._version()) is not None and version < tables.FORMAT_VERSION:
+            announce(f"Upgrading the catalog to format {version + 1}.")
+            try:
+                with self._backend.write() as connection:
+                    migrations.STEPS[version + 1](connection)
+                    connection.execute(tables.format_version.update().values(version=version + 1))
+            except DBAPIError as error:
+                raise StoreError(
+                    f"Cannot upgrade {self._backend.name} to format {version + 1}: {error.orig}. It is still "
+                    f"whole, in format {version}. Check the disk's free space, and the right to write there."
+                ) from None
+
+
+def slices(items: Sequence[Item], size: int = 5000) -> Iterator[Sequence[Item]]:
+    """Pieces small enough for one SQL statement or one Chroma call."""
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def batches(items: Iterable[Item], size_of: Callable[[Item], int], size: int) -> Iterator[list[Item]]:
+    """Each ends with the item that brings it to `size`."""
+    batch, total = [], 0
+    for item in items:
+        batch.append(item)
+        total += size_of(item)
+        if total >= size:
+            yield batch
+            batch, total = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,152 @@
+"""The PostgreSQL database that replicas share. No message repeats its URL, which may hold a password."""
+
+import socket
+import threading
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from sqlalchemy import URL, Connection, NullPool, create_engine, event, func, inspect, make_url, select
+from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+
+from ...core import SettingsError, StoreError
+
+Item = TypeVar("Item")
+
+SCHEMA = "lastro"
+# A host that vanishes is noticed within 20 seconds, by the client and by the server, which frees its locks.
+_CLIENT = {
+    "application_name": "lastro",
+    "connect_timeout": "3",
+    "keepalives_idle": "5",
+    "keepalives_interval": "5",
+    "keepalives_count": "3",
+    "tcp_user_timeout": "20000",
+}
+_SESSION = f"""
+    SET search_path = {SCHEMA}; SET client_encoding = UTF8; SET statement_timeout = '30s';
+    SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3
+"""
+_LOST = (
+    "The connection to PostgreSQL was lost, and the writer's lock with it. Nothing stored is lost: "
+    "run the command again."
+)
+
+
+class _Held(threading.local):
+    def __init__(self) -> None:
+        self.connections: dict[str, Connection] = {}  # by the lock that each one holds
+
+
+class Postgres:
+    name = "LASTRO_CATALOG_URL's catalog"
+
+    def __init__(self, address: str) -> None:
+        url = _parsed(address)
+        self.place, self.host = url.database or url.username or "", socket.gethostname()
+        options = {"use_native_hstore": False, "connect_args": {"prepare_threshold": None}}
+        try:
+            self._pooled = create_engine(url, pool_pre_ping=True, max_overflow=15, **options)
+        except ArgumentError:
+            raise SettingsError("In LASTRO_CATALOG_URL, the `host` or `port` option is wrong.") from None
+        self._unpooled = create_engine(url, poolclass=NullPool, **options)  # so that no lock outlives its use
+        for engine in (self._pooled, self._unpooled):
+            event.listen(engine, "connect", _configure)
+        self._held, self._has_catalog = _Held(), False
+
+    def has_catalog(self) -> bool:
+        if not self._has_catalog:
+            self._has_catalog = self.read(lambda connection: inspect(connection).has_table("format", SCHEMA))
+        return self._has_catalog
+
+    def read(self, action: Callable[[Connection], Item]) -> Item:
+        with self.explained(), self._pooled.connect() as connection:
+            return action(connection.execution_options(isolation_level="AUTOCOMMIT"))
+
+    @contextmanager
+    def transaction(self) -> Iterator[Connection]:
+        """For what needs no lock."""
+        with self.explained(), self._pooled.begin() as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction on the connection that holds the writer's lock, so it cannot outlive the lock."""
+        connection = self._held.connections["writer"]
+        if connection.invalidated:  # it would connect again, with no lock
+            raise StoreError(_LOST)
+        try:
+            with connection.begin():
+                yield connection
+        except DBAPIError as error:
+            if error.connection_invalidated:
+                raise StoreError(_LOST) from None
+            raise
+
+    def prepare(self) -> None:
+        with self.transaction() as connection:
+            self.make_schema(connection)
+
+    def make_schema(self, connection: Connection) -> None:
+        """Whoever else calls this waits until the transaction ends."""
+        connection.execute(select(func.pg_advisory_xact_lock(*_key("schema"))))
+        # IF NOT EXISTS would need the right to create one even where an administrator has.
+        if not inspect(connection).has_schema(SCHEMA):
+            connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
+
+    @contextmanager
+    def locked(self, name: str, on_wait: Callable[[], object]) -> Iterator[None]:
+        if name in (held := self._held.connections):
+            yield
+            return
+        with self.explained(), self._unpooled.connect() as connection:
+            with connection.begin():
+                connection.exec_driver_sql("SET statement_timeout = '15min'")  # a sweep reads every vector
+                if not connection.scalar(select(func.pg_try_advisory_lock(*_key(name)))):
+                    on_wait()
+                    connection.exec_driver_sql("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0")
+                    connection.execute(select(func.pg_advisory_lock(*_key(name))))
+            held[name] = connection
+            try:
+                yield
+            finally:
+                del held[name]
+                with suppress(DBAPIError):  # closing frees it too, a moment later
+                    if not connection.invalidated:
+                        connection.execute(select(func.pg_advisory_unlock(*_key(name))))
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, PoolTimeoutError) as error:
+            self._has_catalog = False  # it may have been dropped
+            cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+            raise StoreError(
+                f"Cannot use PostgreSQL: {cause}. Check that it is running, and LASTRO_CATALOG_URL."
+            ) from None
+
+
+def _parsed(address: str) -> URL:
+    url = None
+    with suppress(ArgumentError, ValueError):
+        url = make_url(address.strip())
+    if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
+        raise SettingsError(
+            "LASTRO_CATALOG_URL must be a URL such as postgresql://user:password@host/lastro."
+        )
+    if url.password and address.split(":", 2)[2].count("@") > 1:  # part of it would pass for the host
+        raise SettingsError("In LASTRO_CATALOG_URL, write each @ of the password or the options as %40.")
+    return url.set(drivername="postgresql+psycopg", query=_CLIENT | dict(url.query))
+
+
+def _configure(connection: Any, _record: Any) -> None:
+    connection.execute(_SESSION)
+    connection.commit()
+
+
+def _key(name: str) -> tuple[int, int]:
+    """Advisory locks are numbers, which the database's other users choose too."""
+    return zlib.crc32(SCHEMA.encode()) >> 1, zlib.crc32(name.encode()) >> 1

@@ -1,0 +1,104 @@
+"""The embedded catalog's file, and the locks beside it."""
+
+import sqlite3
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any, TypeVar
+
+from filelock import FileLock, Timeout
+from sqlalchemy import URL, Connection, NullPool, create_engine, event, inspect
+from sqlalchemy.exc import DBAPIError, OperationalError
+
+from ...core import StoreError
+
+Item = TypeVar("Item")
+
+
+class SQLiteFile:
+    host = ""  # every file is this machine's, whatever it is called today
+
+    def __init__(self, path: Path) -> None:
+        self._path, self.name, self.place = path, str(path), str(path)
+        self._engine = create_engine(
+            URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, max_overflow=-1
+        )
+        event.listen(self._engine, "connect", _configure)
+        event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
+        # Its connections may be blind to later writes, so none is kept.
+        self._read_only = create_engine("sqlite://", creator=self._connect_read_only, poolclass=NullPool)
+        self._locks: dict[str, FileLock] = {}
+        self._inode: int | None = None
+        self._checking = threading.Lock()
+
+    def has_catalog(self) -> bool:
+        with self._checking:
+            inode = self._find()
+            if inode is None or inode != self._inode:
+                self._inode = None
+                self._engine.dispose()  # the home may have been deleted and made again
+                if inode is None or not self.read(lambda connection: inspect(connection).has_table("format")):
+                    return False
+                self._inode = inode
+        return True
+
+    def read(self, action: Callable[[Connection], Item]) -> Item:
+        with self.explained():
+            try:
+                with self._engine.begin() as connection:
+                    return action(connection)
+            except OperationalError:
+                # Even to read, SQLite makes files beside the catalog, which a full or read-only disk refuses.
+                with suppress(DBAPIError), self._read_only.connect() as connection:
+                    return action(connection)
+                raise
+
+    def write(self) -> AbstractContextManager[Connection]:
+        return self._engine.begin()
+
+    def prepare(self) -> None:
+        with self.explained(), closing(self._engine.raw_connection()) as connection:
+            connection.cursor().execute("PRAGMA journal_mode = WAL")  # readers never wait for the writer
+
+    @contextmanager
+    def locked(self, name: str, on_wait: Callable[[], object]) -> Iterator[None]:
+        lock = self._locks.setdefault(name, FileLock(self._path.with_name(f"{name}.lock")))
+        try:
+            held = lock.acquire(timeout=0)
+        except Timeout:
+            on_wait()
+            held = lock.acquire()
+        with held:
+            yield
+
+    @contextmanager
+    def explained(self) -> Iterator[None]:
+        try:
+            yield
+        except (DBAPIError, sqlite3.Error) as error:
+            raise StoreError(
+                f"Cannot use the catalog {self._path}: {getattr(error, 'orig', error)}. "
+                "Check the disk's free space and the file's permissions. "
+                "If it is damaged, restore a backup, or delete it and ingest again."
+            ) from None
+
+    def _connect_read_only(self) -> sqlite3.Connection:
+        log = self._path.with_name(f"{self._path.name}-wal")
+        option = "readonly_shm" if log.exists() and log.stat().st_size else "immutable"
+        return sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro&{option}=1", uri=True)
+
+    def _find(self) -> int | None:
+        try:
+            return self._path.stat().st_ino
+        except FileNotFoundError:
+            return None
+        except NotADirectoryError:
+            raise StoreError(f"The home {self._path.parent} is not a folder. Check LASTRO_HOME.") from None
+        except OSError as error:
+            raise StoreError(f"Cannot open the catalog: {error}. Check LASTRO_HOME.") from None
+
+
+def _configure(connection: sqlite3.Connection, _record: Any) -> None:
+    connection.isolation_level = None  # SQLAlchemy begins transactions; the driver would skip some
+    connection.execute("PRAGMA foreign_keys = ON")

@@ -1,0 +1,54 @@
+"""Plan the removal of documents by path or by doc_id."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core import InputError
+from ..readers import real_path
+from .plan import Plan
+
+
+def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> None:
+    documents = [row for rows in plan.stored.values() for row in rows.values()]
+    touched: set[str] = set()
+    for name in names:
+        locations = _files_under(name, files)
+        rows = [row for row in documents if (row.location in locations if locations else row.doc_id == name)]
+        if not locations and not rows:
+            raise InputError(f"Nothing stored has the path or doc_id {name!r}. See `lastro status`.")
+        if not locations:
+            _check_one_owner(name, rows, files)
+        plan.dropped.update(row.id for row in rows)
+        touched |= locations | {row.location for row in rows}
+
+    plan.reasons |= dict.fromkeys(touched, "It was removed on request.")
+    for location in touched & files.keys():
+        if all(row.id in plan.dropped for row in plan.stored[location].values()):
+            plan.gone.append(location)
+        else:  # the next ingestion must read the file again, as it would one that was removed whole
+            plan.files.append(files[location]._asdict() | {"stamp": None})
+
+
+def _check_one_owner(doc_id: str, rows: Sequence[Any], files: Mapping[str, Any]) -> None:
+    """Only a doc_id given in metadata ties files together. A default one is shared by chance."""
+    by_default = {row.location for row in rows if not row.named and row.location in files}
+    if by_default and len({row.location for row in rows}) > 1:
+        paths = ", ".join(sorted({row.location for row in rows} & files.keys()))
+        raise InputError(
+            f"Unrelated documents share the doc_id {doc_id!r}, and nothing was removed. "
+            f"Name a file by its path: {paths}"
+        )
+
+
+def _files_under(name: str, files: Mapping[str, Any]) -> set[str]:
+    """The stored files at or under a path, whether they lie there or are linked from there."""
+    if not name or "\0" in name:
+        return set()
+    path = real_path(Path(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on "~draft.md")
+    return {
+        location
+        for location, row in files.items()
+        if Path(location).is_relative_to(path) or Path(row.root, row.name).is_relative_to(path)
+    }

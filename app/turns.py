@@ -9,10 +9,9 @@ from langchain_core.runnables import RunnableConfig
 
 from ..core import Settings, StoreError
 from ..core.decoding import clean
-from ..core.plain import plain
 from ..graph.parts import Parts
 from ..graph.state import Output, Step, blank_state
-from ..graph.steps import STOP
+from ..graph.steps import STOP, TELL
 from ..graph.wiring import wired
 from .history.caller import Caller
 from .history.runs import Runs
@@ -20,6 +19,8 @@ from .history.store import HistoryStore
 from .history.threads import Thread
 
 _NOT_OPTIONS = ("question", "messages", "groups")
+# Apart from `failed`, so that real outages stand out in the log.
+_LOGGED_AS: dict[str | None, str] = {"InputError": "refused", "StoppedError": "stopped"}
 
 
 class Listener(NamedTuple):
@@ -28,6 +29,7 @@ class Listener(NamedTuple):
     stop: threading.Event
     on_piece: Callable[[str], object] = lambda _: None
     on_step: Callable[[Step], object] = lambda _: None
+    tell: Callable[[Exception], str] = str  # words a failure
 
 
 class Turns:
@@ -50,23 +52,24 @@ class Turns:
             try:
                 given["messages"] = thread.messages()
             except StoreError as error:
-                problems.append(f"{error} The question was answered without its conversation.")
+                problems.append(f"{listener.tell(error)} The question was answered without its conversation.")
         output = self._stream(given, listener)
 
         question = clean(str(request.get("question") or ""))[: self.settings.max_question_characters]
         options = {name: value for name, value in request.items() if value and name not in _NOT_OPTIONS}
+        status = _LOGGED_AS.get(error_of(output), str(output["execution"]["status"]))
         try:
-            if thread and not request.get("search_only"):
-                thread.add(question, plain(options), output)
+            if thread and not request.get("search_only") and status != "refused":
+                thread.add(question, options, output)
             if self.is_logged:
-                Runs(self.history).add(caller, question, plain(options), output)
+                Runs(self.history).add(caller, question, options, output, status)
         except StoreError as error:
-            problems.append(f"{error} This run was not recorded.")
+            problems.append(f"{listener.tell(error)} This run was not recorded.")
         output["execution"]["warnings"] += problems
         return output
 
     def _stream(self, given: dict[str, Any], listener: Listener) -> Output:
-        config: RunnableConfig = {"configurable": {STOP: listener.stop}}
+        config: RunnableConfig = {"configurable": {STOP: listener.stop, TELL: listener.tell}}
         events: Iterator[Any] = self.graph.stream(given, config, stream_mode=["messages", "values"])
         state, told = {}, 0
         for mode, event in events:

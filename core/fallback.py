@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from .errors import ModelError
 from .settings import Settings
-from .trace import warn
+from .trace import told, warn
 
 Result = TypeVar("Result")
 
@@ -19,5 +19,5 @@ def with_fallback(
     except ModelError as error:
         if not settings.fallbacks:
             raise
-        warn(f"{error} {instead}")
+        warn(f"{told(error)} {instead}")
     return second()

@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -16,6 +16,7 @@ from .errors import ModelError, StoppedError
 class Trace:
     calls_left: int | None = None
     stop: threading.Event | None = None
+    tell: Callable[[Exception], str] = str  # how a failure is put to this caller
     unavailable: list[str] = field(default_factory=list)
     llm_calls: int = 0
     tokens_in: int = 0
@@ -58,6 +59,12 @@ def warn(message: str) -> None:
         logging.getLogger("lastro").warning(message)
     elif message not in trace.warnings:
         trace.warnings.append(message)
+
+
+def told(error: Exception) -> str:
+    """A failure, in words for whoever asked. A server keeps its hosts and paths from its callers."""
+    trace = _current.get()
+    return trace.tell(error) if trace else str(error)
 
 
 def count_call(model: str = "") -> None:

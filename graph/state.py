@@ -130,6 +130,7 @@ class State(Output):
     reading: Reading
     query: str  # the question to answer
     databases: list[DatabaseSource]  # those that this turn may ask
+    is_database_down: bool
     chosen: list[str]  # the techniques and optional nodes that are to run
     requests: list[Request]
     rankings: Rankings
@@ -154,7 +155,11 @@ def blank_state() -> Update:
     lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence", "claims", "unavailable")
     lists += ("databases", "gaps")
     blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
-    return blank | {"next_step": None, "escalated": False} | {key: [] for key in lists}
+    return (
+        blank
+        | {"next_step": None, "escalated": False, "is_database_down": False}
+        | {key: [] for key in lists}
+    )
 
 
 def kept(state: State) -> list[Evidence]:

@@ -8,7 +8,7 @@ from langchain_core.runnables import RunnableConfig
 
 from ..core import LastroError
 from ..core.plain import plain
-from ..core.trace import Trace, raise_if_stopped, tracing
+from ..core.trace import Trace, raise_if_stopped, told, tracing
 from ..index.index import EmptyIndexError
 from .conversation import reply
 from .parts import Parts
@@ -17,6 +17,7 @@ from .state import Execution, Step, Update, blank_state
 Node = Callable[[Any, Parts], Update]
 
 STOP = "lastro_stop"  # the key in `configurable` of a threading.Event that ends the run
+TELL = "lastro_tell"  # and of a function that words a failure for the caller
 ENDED = "end"  # all that is left in `chosen` after an error
 
 
@@ -33,7 +34,8 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
         before: Execution = state["execution"]
 
         started = time.perf_counter()
-        trace = Trace(stop=config.get("configurable", {}).get(STOP), unavailable=list(state["unavailable"]))
+        given = config.get("configurable", {})
+        trace = Trace(stop=given.get(STOP), tell=given.get(TELL, str), unavailable=list(state["unavailable"]))
         with tracing(trace):
             try:
                 raise_if_stopped()
@@ -42,8 +44,8 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
                 update |= node(state, parts)
             except LastroError as error:
                 status = "no_evidence" if isinstance(error, EmptyIndexError) else "failed"
-                update |= reply(state, str(error), status, is_error=True) | {"chosen": [ENDED]}
-                trace.warnings.append(str(error))
+                update |= reply(state, cause := told(error), status, is_error=True) | {"chosen": [ENDED]}
+                trace.warnings.append(cause)
                 trace.detail["error"] = type(error).__name__
 
         step = Step(

@@ -72,6 +72,7 @@ def describe(filters: Mapping[str, Any]) -> str:
         else:
             for operator, value in operators_of(condition).items():
                 shown = " | ".join(map(str, value)) if isinstance(value, list) else value
+                shown = "()" if value == [] else shown
                 parts.append(f"{field} {_SIGNS[operator]} {shown}")
     return ", ".join(parts)
 

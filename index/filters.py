@@ -90,7 +90,10 @@ def matches(where: Filter, fields: Fields) -> bool:
 
 def parse_filters(filters: Any) -> Filter:
     """Check and convert `{"client": "Vale", "year": {"$gte": 2023}}`."""
-    return EVERYTHING if filters is None else _parse(filters, depth=0)
+    try:
+        return EVERYTHING if filters is None else _parse(filters, depth=0)
+    except RecursionError:
+        raise InputError("The filter nests its values too deeply. Flatten it.") from None
 
 
 def _parse(filters: Any, depth: int) -> Filter:

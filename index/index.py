@@ -33,7 +33,7 @@ from .versions import When
 from .view import View
 from .writer import Writer, writing
 
-EMPTY = "The index is empty. Add documents with `lastro ingest FOLDER`, or with Index().ingest([...])."
+EMPTY = "The index is empty. Add documents with `lastro ingest FOLDER`."
 
 
 class EmptyIndexError(InputError):

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.evidence import Evidence, as_parent
 from ..core.language import FUNCTION_WORDS, Language
-from ..core.trace import warn
+from ..core.trace import told, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .engines.chroma_server import ChromaServerError
@@ -110,7 +110,7 @@ class View:
         except ChromaServerError as error:
             if not self.settings.fallbacks:
                 raise
-            warn(f"{error} Only keywords were searched.")
+            warn(f"{told(error)} Only keywords were searched.")
             return []
 
     def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:

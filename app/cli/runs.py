@@ -22,7 +22,9 @@ GAPS = {
 )
 @click.option("--days", type=click.FloatRange(0, 10**5, min_open=True), help="Only the last so many days.")
 @click.option(
-    "--status", type=click.Choice(["answered", "no_evidence", "needs_model", "failed"]), help="Only these."
+    "--status",
+    type=click.Choice(["answered", "no_evidence", "needs_model", "failed", "refused", "stopped"]),
+    help="Only these.",
 )
 @home_option
 @json_option

@@ -21,7 +21,9 @@ class Runs:
     def __init__(self, store: HistoryStore, caller: Caller | None = None) -> None:
         self._store, self._caller = store, caller
 
-    def add(self, caller: Caller, question: str, options: Mapping[str, Any], output: Output) -> int:
+    def add(
+        self, caller: Caller, question: str, options: Mapping[str, Any], output: Output, status: str
+    ) -> None:
         execution = output["execution"]
         row = {
             "at": time.time(),
@@ -30,12 +32,12 @@ class Runs:
             "question": question,
             "options": dict(options),
             "output": output | {"citations": [_without_text(cited) for cited in output["citations"]]},
-            "status": execution["status"],
+            "status": status,
             "strategy": execution["strategy"],
             **{name: sum(step[name] for step in execution["steps"]) for name in ("ms", *COUNTS)},
         }
         with self._store.transaction() as connection:
-            return connection.execute(runs.insert().returning(runs.c.id), row).scalar_one()
+            connection.execute(runs.insert(), row)
 
     def latest(
         self, limit: int | None, days: float | None = None, status: str | None = None

@@ -16,11 +16,13 @@ def summarise(runs: Sequence[Run]) -> dict[str, Any]:
     by_strategy: dict[str, list[Run]] = defaultdict(list)
     for run in runs:
         by_strategy[run["strategy"] or "none"].append(run)
+    # What a filter or a date kept a question from finding is no gap in the documents.
+    unlimited = [run for run in runs if not {"filters", "as_of"} & run["options"].keys()]
     return {
         **_costs(runs),
         "statuses": dict(Counter(run["status"] for run in runs).most_common()),
         "strategies": {name: _costs(own) for name, own in sorted(by_strategy.items())},
-        "no_evidence": _commonest([run for run in runs if run["status"] == "no_evidence"]),
+        "no_evidence": _commonest([run for run in unlimited if run["status"] == "no_evidence"]),
         "needs_model": _commonest([run for run in runs if run["status"] == "needs_model"]),
     }
 

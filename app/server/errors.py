@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from ...core import LastroError
-from .replies import json_response, without_places
+from .replies import json_response
 
 _TYPES = {401: "authentication_error", 429: "rate_limit_error", 503: "server_error"}
 
@@ -42,20 +42,22 @@ def _http(_: Request, error: HTTPException) -> Response:
 def _invalid(request: Request, error: RequestValidationError) -> Response:
     if request.method == "POST" and "json" not in request.headers.get("content-type", ""):
         return refusal(415, "Send JSON, with the header Content-Type: application/json.")
-    return refusal(422, " ".join(map(_explain, error.errors()[:5])))
+    return refusal(422, " ".join(dict.fromkeys(map(_explain, error.errors()[:5]))))
 
 
 def _explain(found: Mapping[str, Any]) -> str:
     name = ".".join(map(str, found["loc"][1:]))[:100]
     if name == "groups":
         return "A caller's groups come from its API key, so leave `groups` out."
+    if ".content." in name:
+        return "A message's content must be text."
     if found["type"] == "json_invalid":
         return "The body is not valid JSON."
-    return f"`{name or 'body'}`: {found['msg'].removeprefix('Value error, ')}."
+    return f"`{name or 'body'}`: {found['msg'].removeprefix('Value error, ').rstrip('.')}."
 
 
 def _unavailable(request: Request, error: LastroError) -> Response:
-    return refusal(503, without_places(str(error), request.app.state.runner.settings))
+    return refusal(503, request.app.state.runner.explain(error))
 
 
 HANDLERS: dict[Any, Any] = {HTTPException: _http, RequestValidationError: _invalid, LastroError: _unavailable}

@@ -90,6 +90,7 @@ def _quietly(probe: Callable[[], object]) -> None:
         probe()
 
 
+@router.head("/health", include_in_schema=False)
 @router.get("/health", responses={200: {"model": Report}, 503: {"model": Report}})
 def health(request: Request) -> Response:
     """`degraded` still answers, with warnings. `down`, with status 503, does not."""

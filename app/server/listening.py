@@ -1,12 +1,16 @@
 """Open the server's socket, and run it."""
 
+import asyncio
 import ipaddress
 import socket
+from typing import Any
 
 import uvicorn
 
 from ...core import Settings, SettingsError
 from .application import create_app
+
+GRACE_SECONDS = 4
 
 
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
@@ -25,11 +29,17 @@ def listen(host: str, port: int, settings: Settings) -> socket.socket:
         ) from None
 
 
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Runs that outlast the grace are stopped, so that their clients are told and not cut off."""
+        app: Any = self.config.app
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, app.state.runner.stop_all)
+        await super().shutdown(sockets)
+
+
 def serve_on(listener: socket.socket, settings: Settings) -> None:
-    config = uvicorn.Config(
-        create_app(settings), log_level="warning", server_header=False, timeout_graceful_shutdown=10
-    )
+    options = {"log_level": "warning", "server_header": False, "timeout_graceful_shutdown": 5 * GRACE_SECONDS}
     try:
-        uvicorn.Server(config).run([listener])
+        _Server(uvicorn.Config(create_app(settings), **options)).run([listener])
     except KeyboardInterrupt:
         return  # uvicorn raises it again once it has shut down

@@ -18,6 +18,7 @@ from ...tools.linking import describe
 from ...tools.opening import SOURCES
 from ..history.caller import Caller
 from ..turns import Listener, Turns
+from .replies import for_remote
 from .shapes import MOST_HITS
 
 Filters = Annotated[
@@ -49,7 +50,7 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
             raise ToolError(output["answer"])
         # The steps would only fill the client's context. `lastro runs` has them.
         return {
-            **output,
+            **for_remote(output),
             "execution": {name: value for name, value in output["execution"].items() if name != "steps"},
         }
 

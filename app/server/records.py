@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
-from ...graph.turn import STRATEGIES, TECHNIQUES
 from ...index.index import EmptyIndexError
 from ...retrievers.self_query.schema import schema_of
 from ...tools.opening import SOURCES
@@ -30,7 +29,6 @@ def info(caller: TheCaller, runner: TheRunner) -> Response:
     databases = parts.databases
     return json_response(
         {
-            "name": caller.name,
             "groups": list(caller.groups),
             "has_model": parts.assistant.chats is not None,
             "sources": sources
@@ -43,10 +41,7 @@ def info(caller: TheCaller, runner: TheRunner) -> Response:
                 }
                 for field in sorted(fields, key=lambda field: -field.values.total())[:MOST_FIELDS]
             ],
-            "strategies": STRATEGIES,
-            "techniques": TECHNIQUES,
             "nodes": list(runner.turns.graph.builder.nodes),
-            "max_question_characters": runner.settings.max_question_characters,
         }
     )
 
@@ -62,7 +57,7 @@ def thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> Respons
     """Its latest turns, oldest first: each is `question`, `options` and what /ask returned."""
     if not (turns := Thread(runner.turns.history, caller, thread_id).turns(MOST_TURNS)):
         raise HTTPException(404, "You have no such thread. It may have expired.")
-    return json_response([for_remote(turn, runner.settings) for turn in turns])
+    return json_response([for_remote(turn) for turn in turns])
 
 
 @router.delete("/threads/{thread_id}", status_code=204)
@@ -82,4 +77,4 @@ def run(run_id: int, caller: TheCaller, runner: TheRunner) -> Response:
     found: dict[str, Any] | None = Runs(runner.turns.history, caller).get(run_id)
     if found is None:
         raise HTTPException(404, "You have no such run. It may have expired.")
-    return json_response(found | {"output": for_remote(found["output"], runner.settings)})
+    return json_response(found | {"output": for_remote(found["output"])})

@@ -8,23 +8,13 @@ from typing import Any
 
 from fastapi.responses import Response, StreamingResponse
 
-from ...core import Settings
+HIDDEN_FIELDS = ("access", "path")
 
 
-def for_remote(output: Mapping[str, Any], settings: Settings) -> Any:
+def for_remote(output: Mapping[str, Any]) -> Any:
     """A caller learns neither where the files lie nor which other groups may read them."""
-    execution = output["execution"]
-    warnings = [without_places(warning, settings) for warning in execution["warnings"]]
-    return {
-        **output,
-        "answer": without_places(output["answer"], settings),
-        "citations": [{**cited, "metadata": _shared(cited["metadata"])} for cited in output["citations"]],
-        "execution": {**execution, "warnings": warnings},
-    }
-
-
-def without_places(message: str, settings: Settings) -> str:
-    return message.replace(str(settings.home), "LASTRO_HOME").replace(str(settings.cache), "LASTRO_CACHE")
+    citations = [{**cited, "metadata": _shared(cited["metadata"])} for cited in output["citations"]]
+    return {**output, "citations": citations}
 
 
 def json_response(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

@@ -9,7 +9,8 @@ from typing import Any
 
 from fastapi import HTTPException, Request
 
-from ...core import Settings
+from ...core import InputError, ModelError, QueryError, Settings, StoreError, UnavailableError
+from ...core.errors import StoppedError
 from ...graph.state import Output
 from ...retrievers import RerankingRetriever
 from ..history.caller import Caller
@@ -18,6 +19,9 @@ from ..turns import Listener, Turns, error_of, failed_turn
 from .replies import for_remote
 
 Event = tuple[str, Any]  # "step" and "token" as they come, and then one "result"
+
+_PARTS = {ModelError: "A model", UnavailableError: "A database", StoreError: "The store"}
+_log = logging.getLogger("uvicorn.error")
 
 
 class Runner:
@@ -42,27 +46,42 @@ class Runner:
             while (await connection.receive())["type"] != "http.disconnect":
                 pass
             stop.set()
+            if running.cancel():  # it was still waiting, and gives up its place
+                tell("result", failed_turn("Stopped."))
 
         def finish(_: object) -> None:
             watching.cancel()
             self._stops.discard(stop)
 
-        listener = Listener(stop, lambda text: tell("token", {"text": text}), lambda step: tell("step", step))
-        self._stops.add(stop)
-        watching = asyncio.create_task(watch())
-        running = loop.run_in_executor(
-            self._pool, lambda: tell("result", self._run(request, caller, listener, thread))
+        listener = Listener(
+            stop, lambda text: tell("token", {"text": text}), lambda step: tell("step", step), self.explain
         )
-        running.add_done_callback(finish)
+        self._stops.add(stop)
+        running = self._pool.submit(lambda: tell("result", self._run(request, caller, listener, thread)))
+        watching = asyncio.create_task(watch())
+        asyncio.wrap_future(running).add_done_callback(finish)
         return _until_result(events)
 
     def warm_up(self) -> None:
         """Load the indexes and encoders for the first question, which will meet and tell any failure."""
         self._pool.submit(lambda: RerankingRetriever(index=self.turns.parts.index).invoke("Lastro"))
 
-    def close(self) -> None:
+    def explain(self, error: Exception) -> str:
+        """The cause goes to the log. With keys, callers are other people, and learn only what failed."""
+        if isinstance(error, InputError | QueryError | StoppedError):
+            return str(error)
+        _log.warning(str(error))
+        if not self.settings.api_keys:
+            return str(error)
+        part = next((name for kind, name in _PARTS.items() if isinstance(error, kind)), "The server's set-up")
+        return f"{part} failed; the server's log has the cause."
+
+    def stop_all(self) -> None:
         for stop in list(self._stops):
             stop.set()
+
+    def close(self) -> None:
+        self.stop_all()
         self._pool.shutdown(cancel_futures=True)
 
     def _run(
@@ -71,9 +90,9 @@ class Runner:
         try:
             output = self.turns.run(request, caller, listener, thread)
         except Exception:  # a client that waits for a result must get one
-            logging.getLogger("uvicorn.error").exception("A run failed unexpectedly.")
+            _log.exception("A run failed unexpectedly.")
             output = failed_turn("The run failed unexpectedly. The server's log has the cause.")
-        return for_remote(output, self.settings)
+        return for_remote(output)
 
 
 def status_of(output: Output) -> int:

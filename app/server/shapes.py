@@ -2,10 +2,14 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, model_validator
+from fastapi import HTTPException
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
 from typing_extensions import TypedDict
 
 from ...graph.state import Citation, Execution, Strategy
+from ...index.facets import fields_in
+from ...index.filters import parse_filters
+from .replies import HIDDEN_FIELDS
 
 MOST_HITS = 100
 ThreadId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
@@ -17,6 +21,14 @@ class Options(BaseModel):
     techniques: dict[str, StrictBool] | None = Field(None, examples=[{"hyde": False}])
     filters: dict[str, Any] | None = Field(None, examples=[{"year": {"$gte": 2023}}])
     as_of: str | None = Field(None, description="YYYY-MM-DD", examples=["2024-03-01"])
+
+    @field_validator("filters")
+    @classmethod
+    def _check_filters(cls, filters: dict[str, Any] | None) -> dict[str, Any] | None:
+        parse_filters(filters)
+        if hidden := set(fields_in(filters or {})) & set(HIDDEN_FIELDS):  # a match would confirm its value
+            raise ValueError(f"`{min(hidden)}` cannot be filtered on through the server")
+        return filters
 
     @property
     def options(self) -> dict[str, Any]:
@@ -42,7 +54,7 @@ def conversation(messages: list[Message]) -> dict[str, Any]:
     """As the graph's input. A system message is left out: the prompts are the server's."""
     said = [message for message in messages if message.role in ("user", "assistant")]
     if not said or said[-1].role != "user":
-        return {"question": ""}  # which the graph refuses, saying what to send
+        raise HTTPException(422, "There is no question. Give one, or end `messages` with the user's.")
     return {"question": said[-1].text, "messages": [(message.role, message.text) for message in said[:-1]]}
 
 

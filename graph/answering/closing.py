@@ -14,7 +14,9 @@ def close(draft: Draft, state: State, has_model: bool) -> Status:
         if result["id"] not in draft.citations and (is_empty(result) or not is_answered):
             say_query(draft, "no_rows" if is_empty(result) else "rows_do_not_answer", result, language)
 
-    gaps = _gaps(state, is_answered, has_model)
+    gaps: list[Gap] = _gaps(state, is_answered, has_model)
+    if state["is_database_down"]:  # a look-up there might have answered, so a model is not what is missing
+        gaps = [{**gap, "status": "failed"} if gap["status"] == "needs_model" else gap for gap in gaps]
     for gap in gaps:
         question = disarmed(state["requests"][gap["place"]]["text"])
         draft.say(phrase(f"part_{gap['status']}", language, question=question), "\n\n")

@@ -54,7 +54,7 @@ def analyze(state: Opening, parts: Parts) -> Update:
     turn = read_turn(state, parts.settings)
     question, courtesy = without_courtesies(turn["question"]), small_talk(turn["question"])
     view = None if courtesy else parts.documents(turn)
-    databases = [] if courtesy else usable_databases(turn, parts)
+    databases, is_down = ([], False) if courtesy else usable_databases(turn, parts)
     if courtesy:  # not worth a call
         found = _by_rule(question, turn, view, databases).model_copy(
             update={"needs_grounding": False, "language": courtesy[1]}
@@ -108,6 +108,7 @@ def analyze(state: Opening, parts: Parts) -> Update:
         "query": question,
         "reading": reading,
         "databases": [database.source for database in databases],
+        "is_database_down": is_down,
         "execution": {"analysis": analysis},
     }
     update["messages"] = withheld(state.get("messages") or [], turn["groups"])

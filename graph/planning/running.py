@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 from ...core import QueryError, UnavailableError
 from ...core.evidence import CERTAIN, Evidence
-from ...core.trace import warn
+from ...core.trace import told, warn
 from ...prompts.assistant import Assistant
 from ...tools.asking import Answer, Earlier, NeedsModelError, ask
 from ...tools.database import Database
@@ -27,8 +27,8 @@ def run_step(
     except NeedsModelError:
         return Outcome([], [Gap(place=place, status="needs_model")], detail)
     except (QueryError, UnavailableError) as error:
-        warn(str(error))
-        return Outcome([], [Gap(place=place, status="failed")], detail | {"error": str(error)})
+        warn(cause := told(error))
+        return Outcome([], [Gap(place=place, status="failed")], detail | {"error": cause})
     if answer is None:
         return Outcome([], [Gap(place=place, status="no_evidence")], detail)
     result = answer.result

@@ -1,18 +1,18 @@
 """The databases that one turn may ask."""
 
 from ...core import UnavailableError
-from ...core.trace import warn
+from ...core.trace import told, warn
 from ...tools.database import Database
 from ...tools.opening import SOURCES
 from ..parts import Parts
 from ..state import Turn
 
 
-def usable_databases(turn: Turn, parts: Parts) -> list[Database]:
-    """A filter cannot be applied to rows, so with one they are read only if the caller insists."""
+def usable_databases(turn: Turn, parts: Parts) -> tuple[list[Database], bool]:
+    """Those that answer, and whether one is down. Rows cannot be filtered, so a filter leaves them out."""
     is_chosen = turn["strategy"] == "multi_backend_agent"
     if not is_chosen and (turn["strategy"] or turn["search_only"] or turn["filters"]):
-        return []
+        return [], False
     usable, problems = [], []
     for source in SOURCES:
         try:
@@ -20,11 +20,11 @@ def usable_databases(turn: Turn, parts: Parts) -> list[Database]:
                 database.schema()
                 usable.append(database)
         except UnavailableError as error:
-            problems.append(str(error))
+            problems.append(error)
     if problems and not usable and not parts.documents(turn):
-        raise UnavailableError(" ".join(problems))
+        raise problems[0]
     for problem in problems:
-        warn(f"{problem} The question was answered without it.")
+        warn(f"{told(problem)} The question was answered without it.")
     if usable and turn["filters"]:
         warn("Filters apply to the documents, and not to the SQL database or the graph.")
-    return usable
+    return usable, bool(problems)

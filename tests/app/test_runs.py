@@ -18,6 +18,8 @@ def test_runs_are_listed_shown_and_summed_up(lastro, copied_handbook):
         (DENTAL.lower(), 2)
     ]
     assert summary["strategies"]["simple_rag"]["runs"] >= 1 and "dental" in lastro("runs", "--summary").stdout
+    lastro("ask", REMOTE, "--filter", "year=1999")
+    assert "remotely" not in lastro("runs", "--summary").stdout
     assert "no run 9" in lastro("runs", 9).stderr
 
 

@@ -232,6 +232,11 @@ def test_a_source_that_is_down_leaves_the_others_answering(copied_handbook, comp
         assert fact in out["answer"] and "gone.sqlite" in out["execution"]["warnings"][0]
 
 
+def test_an_outage_is_not_taken_for_the_lack_of_a_model(copied_handbook, company):
+    out = ask(company(sql_url="sqlite:///gone.sqlite"), "When was Nina Aurora hired?")
+    assert out["execution"]["status"] == "failed" and "LASTRO_LLM" not in out["answer"]
+
+
 def test_the_only_source_being_down_fails_the_run():
     out = ask(build_graph(Settings(sql_url="sqlite:///gone.sqlite")), "How many clients are there?")
     assert out["execution"]["status"] == "failed" and "gone.sqlite" in out["answer"]

@@ -18,6 +18,7 @@ from lastro.index import Index
 from lastro.index.engines import chroma_server, shared_vectors
 from lastro.index.storage.catalog_writer import CatalogWriter
 from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever
+from lastro.tools import SQLTool
 from support.chroma import Chroma, stopped
 from support.embeddings import WordEmbeddings, doc_ids
 from support.postgres import Postgres
@@ -295,3 +296,11 @@ def test_a_wrong_password_is_not_repeated(postgres):
     with pytest.raises(StoreError, match="password authentication failed") as refusal:
         Index(Settings(catalog_url=postgres.url().replace(postgres.password, "hunter2"))).status()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_the_sql_tool_cannot_read_a_catalog_in_the_same_database(replica, urls):
+    replica("one").ingest(note("pay", access="hr"))
+    tool = SQLTool(settings=Settings(sql_url=urls["catalog_url"]))
+    assert (
+        "refused" in tool.invoke("SELECT text FROM lastro.documents") and "documents" not in tool.describe()
+    )

@@ -13,7 +13,7 @@ from lastro.app.server.listening import listen
 @contextmanager
 def serving(settings):
     """A client whose `base_url` is the server's."""
-    server = uvicorn.Server(uvicorn.Config(create_app(settings), log_level="error"))
+    server = uvicorn.Server(uvicorn.Config(create_app(settings), log_level="warning"))
     with listen("127.0.0.1", 0, settings) as listener:
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))

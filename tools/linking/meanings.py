@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core import ModelError, Settings
-from ...core.trace import warn
+from ...core.trace import told, warn
 from ...models.encoders.defaults import MULTILINGUAL_EMBEDDER
 from ...models.encoders.embeddings import LocalEmbeddings
 
@@ -24,7 +24,7 @@ def similarities(texts: Sequence[str], others: Sequence[str], settings: Settings
         except ModelError as error:
             if not settings.fallbacks:
                 raise
-            warn(f"The question was matched to the schema by its spelling alone. {error}")
+            warn(f"The question was matched to the schema by its spelling alone. {told(error)}")
     return np.zeros((len(texts), len(others)))
 
 

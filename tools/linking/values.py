@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...core import QueryError, UnavailableError
-from ...core.trace import warn
+from ...core.trace import told, warn
 from ..database import Database
 from ..schema import Value
 from .lexicon import Lexicon, Phrase, key, lexicon_of
@@ -101,7 +101,7 @@ def _search(question: str, tokens: list[Token], lexicon: Lexicon, database: Data
         try:
             values = database.find_values(phrases) if phrases else []
         except (QueryError, UnavailableError) as error:
-            warn(f"Only the sampled values of {database.name} were matched to the question. {error}")
+            warn(f"Only the sampled values of {database.name} were matched to the question. {told(error)}")
             return []
         if len(lexicon.searched) >= _REMEMBERED:
             lexicon.searched.clear()

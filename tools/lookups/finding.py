@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 
 from ...core import QueryError, UnavailableError
 from ...core.language import detect_language
-from ...core.trace import warn
+from ...core.trace import told, warn
 from ..database import Database
 from ..linking.lexicon import Lexicon, lexicon_of
 from .building import build_statement
@@ -30,7 +30,7 @@ def statement_for(question: str, database: Database) -> Statement | None:
         try:
             statement = build_statement(reading, database, detect_language(question))
         except (QueryError, UnavailableError) as error:
-            warn(f"A look-up on {database.name} could not be checked. {error}")
+            warn(f"A look-up on {database.name} could not be checked. {told(error)}")
             return None
     if len(found) >= _REMEMBERED:
         found.clear()

@@ -9,7 +9,7 @@ from sqlglot import Dialect
 
 from ...core import Settings
 from ...core.errors import QueryError
-from ...core.trace import warn
+from ...core.trace import told, warn
 from ..schema import Column, Table, Value
 from ..secret_columns import is_secret
 from .binding import bound
@@ -44,7 +44,7 @@ def sampled(relations: list[Relation], server: Server, settings: Settings) -> li
             try:
                 table = _with_values(table, server, settings)
             except QueryError as error:
-                warn(f"The values of {table.name} were not sampled. {error}")
+                warn(f"The values of {table.name} were not sampled. {told(error)}")
         tables[table.name] = table
     if late:
         warn(f"Time ran out before {late} tables were sampled. Set `sql_tables`, or lower `sample_rows`.")
@@ -100,7 +100,7 @@ def looked_up(
                 for stored in _stored(spellings, relation, column.name, server, min(seconds, _TABLE_SECONDS)):
                     found.append(Value(table=relation.name, column=column.name, stored=stored))
             except QueryError as error:
-                warn(f"Values could not be looked up in {relation.name}. {error}")
+                warn(f"Values could not be looked up in {relation.name}. {told(error)}")
     return found
 
 

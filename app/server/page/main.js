@@ -39,7 +39,6 @@ async function load(id) {
   try {
     info = await get("info");
     offerFields(info);
-    byId("question").maxLength = info.max_question_characters;
     return { stored: id && (await get(`threads/${id}`)) };
   } catch (problem) {
     return { problem };

@@ -1,16 +1,20 @@
 import hashlib
 import json
+import re
 import socket
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import httpx
 import openai
 import pytest
 from langchain_core.documents import Document
 
 from lastro.index import Index
-from support.openai_server import HANG
+from support.openai_server import HANG, Fault
 
 REMOTE, PAY = "How many days a week can I work remotely?", "What does a director earn?"
 ANA, BIA = "ana-0123456789abcdef", "bia-0123456789abcdef"
@@ -58,6 +62,9 @@ def test_a_stream_holds_each_step_the_tokens_and_the_result(copied_handbook, ser
         ({"question": " "}, 422, "empty"),
         ({"question": "x", "filter": {}}, 422, "`filter`"),
         ({"question": "x", "filters": {"a": {"$like": 1}}}, 422, "$like"),
+        ({"question": "x", "filters": {"$or": [{"access": "hr"}]}}, 422, "cannot be filtered on"),
+        ({"question": "x", "filters": {"a": json.loads("[" * 500 + "]" * 500)}}, 422, "too deeply"),
+        ({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]}, 422, "must be text"),
         ({"question": "x", "groups": ["hr"]}, 422, "API key"),
         ({"question": "x", "as_of": "\ud800"}, 422, "YYYY-MM-DD"),
         ({"question": "x" * 9000}, 422, "LASTRO_MAX_QUESTION_CHARACTERS"),
@@ -167,7 +174,7 @@ def test_a_busy_server_refuses_and_a_client_that_hangs_up_frees_its_place(serve,
         until(lambda: llm.requests)
         assert client.post("/ask", json={"question": "Hello"}).status_code == 429
     until(lambda: client.get("/runs").json())
-    assert client.get("/runs/1").json()["output"]["answer"] == "Stopped."
+    assert client.get("/runs/1").json()["status"] == "stopped"
 
 
 def test_concurrent_questions_keep_their_own_answers(copied_handbook, serve):
@@ -192,4 +199,29 @@ def test_health_tells_of_a_database_or_a_catalog_that_is_down(copied_handbook, s
     client = serve(home="broken")
     failed = client.post("/ask", json={"question": REMOTE})
     assert (client.get("/health").status_code, failed.status_code) == (503, 503)
-    assert "LASTRO_HOME/catalog.sqlite" in failed.json()["answer"]
+    assert "catalog.sqlite" in failed.json()["answer"]
+
+
+def test_with_keys_a_failures_cause_goes_to_the_log_alone(copied_handbook, serve, model, capfd):
+    model(analyze=Fault(400, "gpu-07 is out"), answer=Fault(400, "gpu-07 is out"))
+    client = serve(api_keys=KEYS, sql_url="sqlite:///gone.sqlite")
+    asked = {"question": REMOTE, "thread_id": "t", "stream": True}
+    seen = [client.post("/ask", json=asked, headers=holding(BIA))]
+    seen += [client.get(path, headers=holding(BIA)) for path in ("/threads/t", "/runs/1")]
+    assert all("A model failed" in each.text and "A database failed" in each.text for each in seen)
+    assert not any("gpu-07" in each.text or "gone.sqlite" in each.text for each in seen)
+    assert "gpu-07" in capfd.readouterr().err
+
+
+def test_a_server_that_is_told_to_end_answers_its_clients_first(model):
+    llm = model(direct_answer=HANG)
+    command = [sys.executable, "-m", "lastro.app.cli", "serve", "--port", "0"]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as server, ThreadPoolExecutor() as pool:
+        url = re.search(r"http://\S+/", server.stderr.readline())[0]
+        waiting = pool.submit(
+            httpx.post, f"{url}ask", json={"question": "Hello"}, timeout=60, trust_env=False
+        )
+        until(lambda: llm.requests)
+        server.terminate()
+        assert (waiting.result().status_code, waiting.result().json()["answer"]) == (503, "Stopped.")
+        assert "Traceback" not in server.stderr.read()

@@ -44,4 +44,4 @@ def handbook_home(tmp_path_factory):
 @pytest.fixture
 def copied_handbook(handbook_home, own_directory):
     """The same, in the test's own default home, where it may be changed."""
-    shutil.copytree(handbook_home, ".lastro")
+    shutil.copytree(handbook_home, ".lastro", ignore=shutil.ignore_patterns("history.*"))

@@ -102,7 +102,8 @@ def test_turn_two_inherits_nothing_but_the_messages(over):
     assert nodes(second).count("analyze") == 1
     assert "rerank" in second["execution"]["techniques"]
     assert (third["execution"]["status"], third["citations"]) == ("no_evidence", [])
-    assert len(third["messages"]) == 6
+    # The answer that was written for `hr` has left the thread.
+    assert len(third["messages"]) == 5 and "900" not in str(second["messages"] + third["messages"])
 
 
 def test_a_failed_turn_leaves_no_options_and_shows_no_old_answer(handbook):

@@ -113,7 +113,7 @@ def test_a_model_that_breaks_off_has_nothing_retracted(handbook):
 
     assert out["answer"].startswith("You may work remotely up to three days a week [1].")
     assert THREE_DAYS not in out["answer"]
-    assert "quoted from the documents" in out["execution"]["warnings"][0]
+    assert "quoted from the sources" in out["execution"]["warnings"][0]
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,8 @@ def test_history_keeps_awkward_text_alike(shared, is_shared):
     [turn] = thread.turns(5)
     assert (turn["question"], turn["answer"]) == ("é \ufffd \ufffd \\u0000 😀", text)
     options = {"z": float("inf"), "a": 2**70}
-    run = Runs(store).get(Runs(store).add(caller, text, options, failed_turn(text)))
+    Runs(store).add(caller, text, options, failed_turn(text), "failed")
+    [run] = Runs(store, caller).latest(1)
     assert list(run["options"].items()) == list(options.items())
 
 

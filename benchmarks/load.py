@@ -1,6 +1,6 @@
 """Put real `lastro serve` processes under load.
 
-python benchmarks/load.py ingesting [--questions 2000] [--clients 16] [--documents 400]
+python benchmarks/load.py ingesting [--questions 2000] [--clients 16] [--documents 400] [--most 400]
 python benchmarks/load.py outages [--clients 4] [--seconds 15]
 
 `ingesting` asks an embedded server while another process ingests a growing folder. `outages` stops and starts
@@ -117,6 +117,9 @@ def ingesting(options: argparse.Namespace, variables: dict[str, str], client: ht
         end = options.documents
         while not done.is_set():
             write_documents("growing", range(end, end := end + 100))
+            # With a bound on the corpus, any growth of the server's memory is its own.
+            for number in range(end - options.most - 100, end - options.most) if options.most else ():
+                Path("growing", f"{NAMES[max(0, number)]}.md").unlink(missing_ok=True)
             ingest("growing", variables)
         return end
 
@@ -202,6 +205,7 @@ def main() -> None:
     parser.add_argument("--questions", type=int, default=2000)
     parser.add_argument("--clients", type=int)
     parser.add_argument("--documents", type=int, default=400)
+    parser.add_argument("--most", type=int, help="documents in the growing folder; older ones are deleted")
     parser.add_argument("--seconds", type=float, default=15, help="of each phase of `outages`")
     options = parser.parse_args()
     scenario, clients = (ingesting, 16) if options.scenario == "ingesting" else (outages, 4)

@@ -19,6 +19,9 @@ from .terminal import show
 @llm_option
 def serve(host: str, port: int, **flags: Any) -> None:
     """Serve the page and the HTTP API."""
+    from ...core.memory import share_heaps
+
+    share_heaps()
     from ..server.listening import listen, serve_on
 
     settings = read_settings(**flags)

@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from ...core.memory import release_freed_memory
 from ..records import Embedder, Section
 from ..storage.database import batches, slices
 from .derived import DamageError, Derived
@@ -47,6 +48,7 @@ class VectorIndex(VectorSearch, Derived):
     def _close(self) -> None:
         if self._release:
             self._release()
+            release_freed_memory()
 
     def _check(self, thorough: bool) -> None:
         """Chroma reads its vectors' files unchecked, and damage can crash it. It saves them in place."""

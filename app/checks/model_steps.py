@@ -17,6 +17,7 @@ from ...index.layout import Recipe
 from ...index.syncing.extraction import NEVER, extraction_chat
 from ...index.view import View
 from ...models.chat import open_chats
+from ..apart import apart
 from .encoders import embedder_name, reranker_of
 from .findings import Finding, attempt
 from .sample import DATABASE, DOCUMENTS, FACT, FIELDS
@@ -24,8 +25,6 @@ from .steps import INDEX_STEPS, STEPS, ModelStep, Trial
 
 # What would change a trial's path, or is checked apart.
 _PLAIN = {"doc2query": 0, "summaries": False, "extra_embedders": (), "synthesis": "stuff", "top_k": 5}
-_PLAIN |= {"extract": False, "metadata": {}}
-_DETACHED = {"graph_url": None, "sql_tables": (), "sql_columns": {}, "queries": ()}
 
 
 def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding]:
@@ -45,7 +44,7 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
     # The encoders that the user already has, so that nothing more is downloaded.
     encoders = {"embedder": embedder_name(settings, view), "reranker": reranker_of(settings, view).model}
     with TemporaryDirectory(prefix="lastro-check-", ignore_cleanup_errors=True) as folder:
-        plain = settings.model_copy(update={"home": Path(folder, "graph"), **encoders, **_PLAIN})
+        plain = apart(settings, Path(folder, "graph")).model_copy(update=encoders | _PLAIN)
         if chats:
             yield from _run_steps(plain)
         wanted = {"doc2query": recipe.doc2query, "summaries": recipe.written_summaries}
@@ -88,7 +87,7 @@ def _run_steps(settings: Settings) -> Iterator[Finding]:
 
     with closing(sqlite3.connect(path := settings.home / "sample.sqlite")) as connection:
         connection.executescript(DATABASE)
-    settings = settings.model_copy(update={**_DETACHED, "sql_url": f"sqlite:///{path}"})
+    settings = settings.model_copy(update={"sql_url": f"sqlite:///{path}"})
 
     @cache
     def run(trial: Trial) -> Output:

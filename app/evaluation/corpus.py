@@ -15,6 +15,7 @@ from ...index.layout import Recipe
 from ...index.readers import real_path
 from ...index.records import digest_of
 from ...index.splitting.places import split_places
+from ..apart import apart
 from .collection import Collection
 
 NAMED = 10  # missing documents
@@ -71,12 +72,6 @@ class Corpus:
         return rows[0].doc_id if self._ids[rows[0].doc_id] == self._ids[places[0]] else places[0]
 
 
-# A public corpus is kept apart from the user's servers, databases and rules.
-_APART = {"extract": False, "metadata": {}} | dict.fromkeys(
-    ["sql_url", "graph_url", "catalog_url", "chroma_url"]
-)
-
-
 def _indexed(collection: Collection, settings: Settings) -> Settings:
     """One home for each corpus and way of indexing it, so that no score comes from a stale index."""
     if collection.corpus is None:
@@ -85,7 +80,7 @@ def _indexed(collection: Collection, settings: Settings) -> Settings:
     recipe = Recipe.wanted(settings, None).as_json()
     key = digest_of(json.dumps([str(collection.corpus), recipe, settings.int8, settings.embedder_base_url]))
     home = settings.home / "eval" / f"{collection.name}-{key[:10]}"
-    settings = settings.model_copy(update={"home": home, **_APART})
+    settings = apart(settings, home)
     for path, reason in Index(settings).ingest(collection.corpus).skipped.items():
         raise InputError(f"Cannot index {path}. {reason}")
     return settings

@@ -7,6 +7,7 @@ from lastro.app.checks.sample import ANSWER
 from lastro.app.checks.steps import INDEX_STEPS, STEPS
 from lastro.prompts.rendering import prompt_names
 from support.openai_server import Fault
+from support.postgres import Postgres
 from support.roles import analysis, number_of, step_of
 
 WHO = "Who is the keeper of the Tern Island lighthouse?"
@@ -186,3 +187,11 @@ def test_a_damaged_catalog_fails(check):
     Path(".lastro").mkdir()
     Path(".lastro/catalog.sqlite").write_text("This is no database." * 100)
     assert list(check()) == ["catalog"]
+
+
+def test_the_sample_stays_out_of_a_shared_catalog(check, lastro, model):
+    model(**GOOD)
+    with Postgres() as postgres:
+        shared = {"LASTRO_CATALOG_URL": postgres.create_database(), "LASTRO_SQL_GROUPS": "finance"}
+        assert check("ok", **shared).keys() >= {"cited answer", "query"}
+        assert json.loads(lastro("status", "--json", **shared).stdout)["documents"] == 0

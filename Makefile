@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
 TOO_OLD := Lastro needs Python 3.11 or later, and $(PYTHON) is not. Name one: make setup PYTHON=python3.12
 
-.PHONY: setup setup-studio demo test lint studio
+.PHONY: setup setup-studio demo test lint studio benchmark
 .NOTPARALLEL:
 
 setup: .venv/.installed
@@ -27,6 +27,20 @@ lint: setup
 
 studio: setup-studio
 	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev $(ARGS)
+
+benchmark: setup .venv-peers/.installed
+	@test -n "$(DATA)" || { echo 'Name a BEIR folder: make benchmark DATA=path/to/scifact' >&2; exit 2; }
+	$(BIN)/python benchmarks/compare.py "$(DATA)" --peers .venv-peers/bin/python $(ARGS)
+
+# The peers get Lastro's own versions of what does the heavy work.
+.venv-peers/.installed: benchmarks/peers/requirements.txt constraints.txt
+	$(PYTHON) -m venv .venv-peers
+	grep -E '^(torch|sentence-transformers|transformers|chromadb)==' constraints.txt > .venv-peers/shared.txt
+ifeq ($(CPU)-$(shell uname),1-Linux)
+	.venv-peers/bin/pip install --constraint .venv-peers/shared.txt --no-deps --index-url $(TORCH_INDEX) torch
+endif
+	.venv-peers/bin/pip install --constraint .venv-peers/shared.txt --requirement benchmarks/peers/requirements.txt
+	@touch $@
 
 # pip comes last in a new environment, so one that was left half made is made again.
 $(BIN)/pip:

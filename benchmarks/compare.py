@@ -1,0 +1,166 @@
+"""Lastro beside LangChain and LlamaIndex, on one BEIR folder, with the same encoders, in one run.
+
+make benchmark DATA=path/to/scifact    # docs/benchmarks.md gives the method
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from statistics import mean, median
+from tempfile import TemporaryDirectory, TemporaryFile
+from typing import Any, NamedTuple
+
+from lastro.app.evaluation import read_collection
+from lastro.app.evaluation.metrics import ndcg
+from lastro.core import LastroError
+
+PEERS = Path(__file__).resolve().with_name("peers")
+LASTRO = [sys.executable, "-m", "lastro.app.cli"]
+COLD_QUESTIONS = 3
+COLUMNS = {
+    "ndcg": "nDCG@10",
+    "warm_ms": "warm question, ms",
+    "cold_s": "cold question, s",
+    "cold_mb": "its peak, MB",
+    "ingest_s": "ingestion, s",
+    "ingest_mb": "its peak, MB",
+}
+
+
+class Process(NamedTuple):
+    output: str
+    seconds: float
+    megabytes: float
+
+
+class Comparison:
+    def __init__(self, folder: Path, split: str, limit: int | None, python: str, scratch: Path) -> None:
+        collection = read_collection(folder, split, limit)
+        self.corpus, self.queries = str(collection.corpus), collection.queries
+        self._python, self._scratch = python, scratch
+        # Everyone gets the defaults, and nobody's telemetry is on.
+        self._variables = {
+            name: value for name, value in os.environ.items() if not name.startswith("LASTRO_")
+        }
+        self._variables["ANONYMIZED_TELEMETRY"] = "False"
+
+    def lastro(self) -> tuple[list[dict[str, Any]], float]:
+        """Its rows, and the seconds that its encoder alone takes for the corpus."""
+        ingestion = self.run([*LASTRO, "ingest", self.corpus, "--home", "lastro"])
+        status = json.loads(self.run([*LASTRO, "status", "--json", "--home", "lastro"]).output)
+        self._variables |= {"EMBEDDER": status["embedder"], "RERANKER": status["reranker"]}
+        script = [sys.executable, str(PEERS / "with_lastro.py")]
+        floor = float(self.run([*script, "ingest", "lastro", self.corpus]).output)
+
+        answering, searching, unreranked = (
+            self._warm([*script, "ask", "lastro", variant]) for variant in ("answer", "search", "unreranked")
+        )
+        cold = [
+            self.run([*LASTRO, "ask", "--home", "lastro", "--", query.text])
+            for query in self.queries[:COLD_QUESTIONS]
+        ]
+        # An answer cites only what it quotes, so its quality is that of the search behind it.
+        whole = {"name": "Lastro, with the answer", **answering, "ndcg": searching["ndcg"]}
+        rows = [whole | _costs(cold, ingestion), {"name": "Lastro, search", **searching}]
+        return [*rows, {"name": "Lastro, no reranker", **unreranked}], floor
+
+    def peer(self, name: str, variants: dict[str, str]) -> list[dict[str, Any]]:
+        script = [self._python, str(PEERS / f"with_{name}.py")]
+        self.run([self._python, "-c", _FETCH])  # a download must not count as ingestion
+        ingestion, rows = self.run([*script, "ingest", name, self.corpus]), []
+        for variant, label in variants.items():
+            command = [*script, "ask", name, variant]
+            warm = self._warm(command)
+            cold = [self.run(command, [query.text]) for query in self.queries[:COLD_QUESTIONS]]
+            rows.append({"name": label, **warm, **_costs(cold, ingestion)})
+        return rows
+
+    def run(self, command: list[str], given: Any = None) -> Process:
+        print("Running", *(Path(part).name[:40] for part in command[1:]), file=sys.stderr, flush=True)
+        with TemporaryFile("w+") as stdin, TemporaryFile("w+") as stdout, TemporaryFile("w+") as stderr:
+            json.dump(given, stdin)
+            stdin.seek(0)
+            started = time.perf_counter()
+            child = subprocess.Popen(
+                command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=self._scratch, env=self._variables
+            )
+            _, status, usage = os.wait4(child.pid, 0)
+            seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+            stdout.seek(0), stderr.seek(0)
+            if child.returncode:
+                sys.exit(f"It failed:\n{stderr.read()[-3000:]}")
+            return Process(
+                stdout.read(), seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+            )
+
+    def _warm(self, command: list[str]) -> dict[str, float]:
+        runs = json.loads(self.run(command, [query.text for query in self.queries]).output.splitlines()[-1])
+        scores = (
+            ndcg(run["ranking"], query.grades, 10) for run, query in zip(runs, self.queries, strict=True)
+        )
+        return {"ndcg": 100 * mean(scores), "warm_ms": median(run["ms"] for run in runs)}
+
+
+_FETCH = (
+    "import os; from sentence_transformers import CrossEncoder, SentenceTransformer; "
+    "SentenceTransformer(os.environ['EMBEDDER']); CrossEncoder(os.environ['RERANKER'])"
+)
+
+
+def _costs(cold: list[Process], ingestion: Process) -> dict[str, float]:
+    return {
+        "cold_s": median(each.seconds for each in cold),
+        "cold_mb": median(each.megabytes for each in cold),
+        "ingest_s": ingestion.seconds,
+        "ingest_mb": ingestion.megabytes,
+    }
+
+
+def report(rows: list[dict[str, Any]], floor: float) -> str:
+    """A peer's costs are also given as multiples of Lastro's, in the first row."""
+
+    def cell(row: dict[str, Any], key: str) -> str:
+        if key not in row:
+            return ""
+        is_peer = key != "ndcg" and not row["name"].startswith("Lastro")
+        return f"{row[key]:,.{int(row[key] < 100)}f}" + f" ({row[key] / rows[0][key]:.2f}×)" * is_peer
+
+    lines = [["", *COLUMNS.values()], ["---"] * (1 + len(COLUMNS))]
+    lines += [[row["name"], *(cell(row, key) for key in COLUMNS)] for row in rows]
+    table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    times = rows[0]["ingest_s"] / floor
+    return f"{table}\n\nLastro's encoder alone takes {floor:,.1f} s; ingestion is {times:.2f} times that."
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--peers", required=True, help="the Python of the peers' environment")
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--limit", type=int, help="take only the first questions")
+    parser.add_argument("--picture", type=Path, default=Path("benchmark.svg"))
+    arguments = parser.parse_args()
+    python = str(Path(arguments.peers).absolute())
+
+    with TemporaryDirectory() as scratch:
+        try:
+            comparison = Comparison(arguments.folder, arguments.split, arguments.limit, python, Path(scratch))
+        except LastroError as error:
+            sys.exit(str(error))
+        rows, floor = comparison.lastro()
+        print(report(rows, floor), file=sys.stderr)  # the peers take several times as long
+        rows += comparison.peer("langchain", {"dense": "LangChain, dense", "hybrid": "LangChain, hybrid"})
+        rows += comparison.peer("llamaindex", {"hybrid": "LlamaIndex"})
+        print(report(rows, floor), flush=True)
+        comparison.run(
+            [python, str(PEERS / "draw.py"), str(arguments.picture.absolute()), arguments.folder.name], rows
+        )
+    print(f"Quality against latency is drawn in {arguments.picture}.")
+
+
+if __name__ == "__main__":
+    main()

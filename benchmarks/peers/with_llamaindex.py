@@ -1,0 +1,43 @@
+"""LlamaIndex, as its guides assemble it: vectors in Chroma and BM25, fused, then its reranker."""
+
+import chromadb
+from llama_index.core import Document, Settings, StorageContext, VectorStoreIndex
+from llama_index.core.llms import MockLLM
+from llama_index.core.node_parser import SentenceSplitter
+from llama_index.core.postprocessor import SentenceTransformerRerank
+from llama_index.core.retrievers import QueryFusionRetriever
+from llama_index.embeddings.huggingface import HuggingFaceEmbedding
+from llama_index.retrievers.bm25 import BM25Retriever
+from llama_index.vector_stores.chroma import ChromaVectorStore
+from protocol import DEPTH, EMBEDDER, RERANKER, Search, documents_in, main
+
+
+def open_store(home: str) -> ChromaVectorStore:
+    Settings.llm = MockLLM()  # the fusion retriever wants one, and with one query never calls it
+    Settings.embed_model = HuggingFaceEmbedding(model_name=EMBEDDER)
+    return ChromaVectorStore(chromadb.PersistentClient(f"{home}/chroma").get_or_create_collection("corpus"))
+
+
+def ingest(home: str, corpus: str) -> None:
+    documents = [Document(id_=name, text=text) for name, text in documents_in(corpus)]
+    # Its default of 1,024 tokens is four times what the encoder reads.
+    nodes = SentenceSplitter(chunk_size=256, chunk_overlap=25).get_nodes_from_documents(documents)
+    VectorStoreIndex(nodes, storage_context=StorageContext.from_defaults(vector_store=open_store(home)))
+    BM25Retriever.from_defaults(nodes=nodes, similarity_top_k=DEPTH).persist(f"{home}/bm25")
+
+
+def open_search(home: str, _variant: str) -> Search:
+    dense = VectorStoreIndex.from_vector_store(open_store(home)).as_retriever(similarity_top_k=DEPTH)
+    retrievers = [dense, BM25Retriever.from_persist_dir(f"{home}/bm25")]
+    both = QueryFusionRetriever(
+        retrievers, similarity_top_k=DEPTH, num_queries=1, mode="reciprocal_rerank", use_async=False
+    )
+    reranker = SentenceTransformerRerank(model=RERANKER, top_n=DEPTH)
+    return lambda question: [
+        found.node.ref_doc_id
+        for found in reranker.postprocess_nodes(both.retrieve(question), query_str=question)
+    ]
+
+
+if __name__ == "__main__":
+    main(ingest, open_search)

@@ -24,7 +24,7 @@ class NeedsModelError(LastroError):
 
 class ReadValue(BaseModel):
     name: str
-    value: int | float | str
+    value: int | float | str | None = None  # a small model lists names here that its query never uses
 
 
 class WrittenQuery(BaseModel):
@@ -92,7 +92,7 @@ def _by_model(question: str, database: Database, assistant: Assistant, earlier: 
             used = {name: value for name, value in earlier.parameters.items() if name in wanted}
             inputs = list(earlier.results)
             for read in written.values:
-                if (name := read.name.lstrip(":$")) in wanted - used.keys():
+                if (name := read.name.lstrip(":$")) in wanted - used.keys() and read.value is not None:
                     used[name], holders = found_in_passages(read.value, earlier.passages, question)
                     inputs += holders
             return Answer(database.run(written.query, used), used, failures=tuple(failures), inputs=inputs)

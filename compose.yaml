@@ -1,4 +1,4 @@
-# Lastro on PostgreSQL and Chroma. docs/deployment.md says how to use it.
+# Lastro on PostgreSQL and Chroma. docs/serving.md says how to use it.
 name: lastro
 
 services:
@@ -12,7 +12,7 @@ services:
       LASTRO_CATALOG_URL: postgresql://lastro@postgres/lastro
       PGPASSWORD: ${POSTGRES_PASSWORD:?Choose a password for PostgreSQL}
       LASTRO_CHROMA_URL: http://chroma:8000
-      LASTRO_API_KEYS: ${LASTRO_API_KEYS:?Give the API keys as JSON, as in docs/deployment.md}
+      LASTRO_API_KEYS: ${LASTRO_API_KEYS:?Give the API keys as JSON, as in docs/serving.md}
       # Passed on if they are set.
       LASTRO_METADATA:
       LASTRO_LLM:

@@ -2,7 +2,7 @@
 
     LASTRO_LLM=openai:gpt-4.1 python benchmarks/query_accuracy.py DATA [--questions 40]
 
-DATA holds spider-dev, chinook and neo4j-movies. docs/sql-and-graph.md gives the method.
+DATA holds spider-dev, chinook and neo4j-movies. docs/benchmarks.md gives the method.
 """
 
 import argparse

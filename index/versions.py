@@ -1,4 +1,4 @@
-"""Which version of each document is in force, and when. docs/versions.md gives the rules."""
+"""Which version of each document is in force, and when. docs/documents.md gives the rules."""
 
 import re
 from collections import defaultdict

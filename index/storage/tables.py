@@ -1,4 +1,4 @@
-"""The catalog's tables. docs/storage.md explains them."""
+"""The catalog's tables. docs/documents.md explains them."""
 
 import secrets
 from typing import Any

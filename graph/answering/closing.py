@@ -1,5 +1,9 @@
-"""End an answer: say which queries found nothing and which never ran, and give the turn's status."""
+"""End an answer: say which parts found nothing and which never ran, and give the turn's status."""
 
+from collections.abc import Sequence
+
+from ...index.facets import describe
+from ...retrievers.requests import Request
 from ..phrases import language_of, phrase
 from ..state import Gap, State, Status, results_of
 from .draft import Draft
@@ -30,6 +34,18 @@ def close(draft: Draft, state: State, has_model: bool) -> Status:
     if is_answered and not (gaps and last_steps <= {gap["place"] for gap in gaps}):
         return "answered"
     return "failed" if "failed" in statuses else "no_evidence"
+
+
+def say_unanswered(draft: Draft, state: State, searches: Sequence[Request]) -> None:
+    """Name the parts of the question that no quote answers. `close` accounts for those put to a database."""
+    queried = {request["text"] for request in state["requests"] if request["source"] != "docs"}
+    if not (draft.quoted or queried):
+        return  # nothing at all was found, which one sentence says
+    for search in searches:
+        if search["text"] not in queried:
+            limit = f" ({describe(search['filter'])})" if search["filter"] else ""
+            question = disarmed(search["text"] + limit)
+            draft.say(phrase("part_no_evidence", language_of(state), question=question), "\n\n")
 
 
 def _gaps(state: State, is_answered: bool, has_model: bool) -> list[Gap]:

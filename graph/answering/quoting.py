@@ -6,7 +6,7 @@ from itertools import combinations
 from ...core.evidence import Evidence
 from ...core.terms import topic
 from ...core.trace import note
-from ...index.facets import describe, passes
+from ...index.facets import passes
 from ...index.names import CODE
 from ...index.view import View
 from ...retrievers.requests import Request
@@ -24,12 +24,14 @@ OUTLINE = 10  # the most excerpts that stand for a summary
 def quote_answer(
     draft: Draft,
     requests: Sequence[Request],
-    language: str,
     evidence: Sequence[Evidence],
     view: View,
     focus: Sequence[str],
-) -> None:
-    """Each sub-query gets its own excerpt. With none, or none answered, the whole question picks them."""
+) -> list[Request]:
+    """Each sub-query gets its own excerpt. With none, or none answered, the whole question picks them.
+
+    Returns the sub-queries that were left without one.
+    """
 
     def judged(request: Request, focus: Sequence[str] = ()) -> list[Candidate]:
         return judged_candidates(request["text"], _within(request, evidence), view, focus)
@@ -37,7 +39,7 @@ def quote_answer(
     parts = [request for request in requests if request["is_part"] and not request["after"]]
     answers = [choose(judged(part), view, most=2) for part in parts]
     chosen = [item for items in answers for item in items]
-    unanswered = [part for part, items in zip(parts, answers, strict=True) if chosen and not items]
+    unanswered = [part for part, items in zip(parts, answers, strict=True) if not items]
     # An escalation's wider request is quoted only when the question's own filter yields nothing.
     wider = [each for each in requests if not each["is_part"] and each["filter"] != requests[0]["filter"]]
     for request in [requests[0], *wider]:
@@ -46,9 +48,7 @@ def quote_answer(
             note(relevance=round(max((item.relevance for item in candidates), default=0), 2))
             chosen = choose(candidates, view)
     _write(draft, chosen)
-    for part in unanswered:
-        limit = f" ({describe(part['filter'])})" if part["filter"] else ""
-        draft.say(phrase("part_no_evidence", language, question=part["text"] + limit), "\n\n")
+    return unanswered if any(answers) or not chosen else []
 
 
 def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = ()) -> str:

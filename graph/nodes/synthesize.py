@@ -1,5 +1,7 @@
 """Answer from the evidence: written by the chat model, or quoted."""
 
+from typing import Any
+
 from ...core.terms import question_words
 from ...core.text import words
 from ...core.trace import note, warn
@@ -7,7 +9,7 @@ from ...index.facets import describe, doubts_about, passes
 from ...index.names import CODE
 from ...index.view import View
 from ...retrievers.follow_ups import focus_of
-from ..answering.closing import close
+from ..answering.closing import close, say_unanswered
 from ..answering.distortions import unknown_names
 from ..answering.draft import Draft
 from ..answering.quoting import quote_answer, quote_outline
@@ -20,20 +22,26 @@ from ..state import State, Status, Update, filters_of, kept, reads_documents, re
 
 
 def synthesize(state: State, parts: Parts) -> Update:
-    turn, language, draft = state["turn"], language_of(state), Draft()
-    evidence, results = kept(state), results_of(state)
+    turn, results, draft = state["turn"], results_of(state), Draft()
     filters = filters_of(state) if reads_documents(state) else {}
-    found_nothing = not any(found[0]["source"] == "docs" for found in state["rankings"] if found)
-    note(passages=len(evidence), **({"results": len(results)} if results else {}))
-    for doubt in doubts_about(parts.view(turn), filters, found_nothing) if filters else ():
-        warn(doubt)
+    note(passages=len(kept(state)), **({"results": len(results)} if results else {}))
+    if filters:
+        _doubt_filters(draft, state, parts.view(turn), filters)
+    status = _list_hits(draft, state) if turn["search_only"] else _answer(draft, state, parts, filters)
+    # Candidates stay out of what a checkpointer keeps of the turn.
+    return draft.finish(state, status) | {"rankings": [], "evidence": []}
 
-    if found_nothing and filters:
-        draft.say(phrase("no_match", language, filter=describe(filters)))
-    if turn["search_only"]:
-        for found in [*results, *evidence]:
-            draft.cite(found, [])
-    elif evidence or not all(map(is_empty, results)):
+
+def _list_hits(draft: Draft, state: State) -> Status:
+    for found in [*results_of(state), *kept(state)]:
+        draft.cite(found, [])
+    _say_if_beyond_filter(draft, state)
+    return "answered" if draft.citations else "no_evidence"
+
+
+def _answer(draft: Draft, state: State, parts: Parts, filters: dict[str, Any]) -> Status:
+    turn, language, evidence, results = state["turn"], language_of(state), kept(state), results_of(state)
+    if evidence or not all(map(is_empty, results)):
         parts.assistant.either(
             lambda: write_answer(draft, _dated(state), language, results, evidence, parts.assistant),
             lambda: _quote(draft, state, parts),
@@ -42,22 +50,29 @@ def synthesize(state: State, parts: Parts) -> Update:
         if state["reading"]["task"] == "list" and draft.citations and not results:
             draft.say(phrase("searched_in_part", language, read=len(evidence)), "\n\n")
 
+    _say_if_beyond_filter(draft, state)
+    if "compare_versions" not in state["chosen"]:
+        say_what_is_not_in_force(draft, language, turn["when"] if state["reading"]["time_words"] else None)
+    status = close(draft, state, has_model=parts.assistant.chats is not None)
+    if not draft.text:
+        draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
+    if turn["as_of"] and status == "no_evidence":
+        draft.say(phrase("only_as_of", language, day=turn["as_of"]), " ")
+    return status
+
+
+def _doubt_filters(draft: Draft, state: State, view: View, filters: dict[str, Any]) -> None:
+    found_nothing = not any(found[0]["source"] == "docs" for found in state["rankings"] if found)
+    for doubt in doubts_about(view, filters, found_nothing):
+        warn(doubt)
+    if found_nothing:
+        draft.say(phrase("no_match", language_of(state), filter=describe(filters)))
+
+
+def _say_if_beyond_filter(draft: Draft, state: State) -> None:
     own = state["requests"][0]["filter"] or {}
     if not all(passes(own, cited) for cited in draft.citations.values() if cited["source"] == "docs"):
-        draft.say(phrase("beyond_filter", language, filter=describe(own)), "\n\n")
-    status: Status = "answered" if draft.citations else "no_evidence"
-    if not turn["search_only"]:
-        if "compare_versions" not in state["chosen"]:
-            say_what_is_not_in_force(
-                draft, language, turn["when"] if state["reading"]["time_words"] else None
-            )
-        status = close(draft, state, has_model=parts.assistant.chats is not None)
-    if not draft.text and not turn["search_only"]:
-        draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
-    if turn["as_of"] and status == "no_evidence" and not turn["search_only"]:
-        draft.say(phrase("only_as_of", language, day=turn["as_of"]), " ")
-    # Candidates stay out of what a checkpointer keeps of the turn.
-    return draft.finish(state, status) | {"rankings": [], "evidence": []}
+        draft.say(phrase("beyond_filter", language_of(state), filter=describe(own)), "\n\n")
 
 
 def _dated(state: State) -> str:
@@ -74,7 +89,7 @@ def _quote(draft: Draft, state: State, parts: Parts) -> None:
         quote_outline(draft, language_of(state), state["evidence"])
     elif "compare_versions" in state["chosen"]:
         quote_changes(draft, state["query"], language_of(state), state["evidence"])
-    elif state["evidence"]:
+    elif reads_documents(state):
         _quote_passages(draft, state, parts.view(state["turn"]))
 
 
@@ -87,7 +102,8 @@ def _quote_passages(draft: Draft, state: State, view: View) -> None:
     # A word that became the filter is no longer in the search, and need not be in the quote.
     focus = [word for word in focus if word in words(requests[0]["text"])]
     before = draft.quoted
-    quote_answer(draft, requests, language_of(state), kept(state), view, focus)
+    unanswered = quote_answer(draft, requests, kept(state), view, focus)
+    say_unanswered(draft, state, unanswered)
 
     # Quotes on the subject, but about someone else, look just like an answer.
     text = requests[0]["text"]

@@ -6,11 +6,13 @@ import threading
 from datetime import date
 
 import pytest
+from langchain_core.documents import Document
 from langgraph.checkpoint.memory import InMemorySaver
 
 from lastro.app.demo import with_databases
 from lastro.core import ModelError, Settings
 from lastro.graph import build_graph
+from lastro.index import Index
 from support.roles import analysis, number_of, playing, prompts_for
 
 QUESTION = "Which of the finance team's expenses last month broke the meal policy?"
@@ -298,3 +300,32 @@ def test_samples_can_be_kept_from_the_provider(company):
         assert (
             any("Curitiba" in message.text for prompt in model.prompts for message in prompt) == send_samples
         )
+
+
+DENTAL = "Does the company offer a dental plan?"
+
+
+@pytest.mark.parametrize(
+    ("first", "status", "said"),
+    [
+        ("How many invoices are there?", "answered", "4 [1]"),
+        ("What is the average amount of the open invoices?", "needs_model", "LASTRO_LLM"),
+    ],
+)
+def test_a_part_with_no_quote_is_named_beside_a_query(copied_handbook, company, first, status, said):
+    out = ask(company(), f"{first} {DENTAL}")
+    assert out["execution"]["status"] == status and said in out["answer"]
+    assert out["answer"].count("I found nothing") == out["answer"].count(f"nothing on: {DENTAL}") == 1
+
+
+def test_a_part_is_named_when_the_caller_may_read_no_passage(company):
+    Index().ingest(Document("The dental plan covers braces.", metadata={"access": "hr"}))
+    out = ask(company(), f"How many invoices are there? {DENTAL}")
+    assert "4 [1]" in out["answer"] and f"nothing on: {DENTAL}" in out["answer"]
+
+
+def test_a_part_that_rows_answer_needs_no_quote(copied_handbook, company):
+    steps = [{"source": source, "question": SPENT, "needs": []} for source in ("sql", "docs")]
+    query = written("SELECT count(*) FROM expenses")
+    model = planning(plan={"steps": steps}, query=query, answer=ModelError("It broke."))
+    assert ask(company(model, evidence_threshold=99))["answer"] == f"{SPENT}: 14 [1]"

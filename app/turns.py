@@ -10,7 +10,7 @@ from langchain_core.runnables import RunnableConfig
 from ..core import Settings, StoreError
 from ..core.decoding import clean
 from ..graph.parts import Parts
-from ..graph.state import Output, Step, blank_state
+from ..graph.state import Ending, Output, Step, blank_state
 from ..graph.steps import STOP, TELL
 from ..graph.wiring import wired
 from .history.caller import Caller
@@ -19,8 +19,6 @@ from .history.store import HistoryStore
 from .history.threads import Thread
 
 _NOT_OPTIONS = ("question", "messages", "groups")
-# Apart from `failed`, so that real outages stand out in the log.
-_LOGGED_AS: dict[str | None, str] = {"InputError": "refused", "StoppedError": "stopped"}
 
 
 class Listener(NamedTuple):
@@ -30,6 +28,15 @@ class Listener(NamedTuple):
     on_piece: Callable[[str], object] = lambda _: None
     on_step: Callable[[Step], object] = lambda _: None
     tell: Callable[[Exception], str] = str  # words a failure
+
+
+class Outcome(NamedTuple):
+    output: Output
+    ending: Ending | None  # None if the run went to its end, even with a source that failed
+
+    @property
+    def has_failed(self) -> bool:
+        return self.output["execution"]["status"] == "failed"
 
 
 class Turns:
@@ -44,7 +51,7 @@ class Turns:
 
     def run(
         self, request: Mapping[str, Any], caller: Caller, listener: Listener, thread: Thread | None = None
-    ) -> Output:
+    ) -> Outcome:
         """`request` is the graph's input. Its groups are always the caller's."""
         problems: list[str] = []
         given = {**request, "groups": list(caller.groups)}
@@ -53,22 +60,23 @@ class Turns:
                 given["messages"] = thread.messages()
             except StoreError as error:
                 problems.append(f"{listener.tell(error)} The question was answered without its conversation.")
-        output = self._stream(given, listener)
+        output, ending = self._stream(given, listener)
 
         question = clean(str(request.get("question") or ""))[: self.settings.max_question_characters]
         options = {name: value for name, value in request.items() if value and name not in _NOT_OPTIONS}
-        status = _LOGGED_AS.get(error_of(output), str(output["execution"]["status"]))
+        # The log keeps `refused` and `stopped` apart from `failed`, so that real outages stand out.
+        status = ending or str(output["execution"]["status"])
         try:
-            if thread and not request.get("search_only") and status != "refused":
+            if thread and not request.get("search_only") and ending != "refused":
                 thread.add(question, options, output)
             if self.is_logged:
                 Runs(self.history).add(caller, question, options, output, status)
         except StoreError as error:
             problems.append(f"{listener.tell(error)} This run was not recorded.")
         output["execution"]["warnings"] += problems
-        return output
+        return Outcome(output, ending)
 
-    def _stream(self, given: dict[str, Any], listener: Listener) -> Output:
+    def _stream(self, given: dict[str, Any], listener: Listener) -> Outcome:
         config: RunnableConfig = {"configurable": {STOP: listener.stop, TELL: listener.tell}}
         events: Iterator[Any] = self.graph.stream(given, config, stream_mode=["messages", "values"])
         state, told = {}, 0
@@ -80,21 +88,15 @@ class Turns:
                 told = len(steps)
             elif isinstance(event[0], AIMessageChunk):  # an error comes as a whole message
                 listener.on_piece(event[0].text)
-        return _public(state)
+        return Outcome(_public(state), state["ending"])
 
 
-def failed_turn(message: str) -> Output:
-    """The output for a failure that came before the graph could run."""
+def failed_turn(message: str) -> Outcome:
+    """For a failure outside the graph."""
     state = blank_state()
     state["answer"] = message
     state["execution"] |= {"status": "failed", "warnings": [message]}
-    return _public(state)
-
-
-def error_of(output: Output) -> str | None:
-    """The name of the kind of error that ended a run, if one did."""
-    steps = output["execution"]["steps"]
-    return steps[-1]["detail"].get("error") if steps else None
+    return Outcome(_public(state), "failed")
 
 
 def _public(state: dict[str, Any]) -> Output:

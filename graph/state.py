@@ -13,6 +13,7 @@ from ..retrievers.requests import Rankings, Request
 
 Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]
 Status = Literal["answered", "no_evidence", "needs_model", "failed"]
+Ending = Literal["no_evidence", "refused", "stopped", "failed"]
 NextStep = Literal["dependent_query", "escalation", "documents", "hop"]
 Update = dict[str, Any]
 
@@ -139,6 +140,7 @@ class State(Output):
     rounds: int  # of retrieval
     escalated: bool
     next_step: NextStep | None
+    ending: Ending | None  # set by an error, which ends the run
     claims: list[Claim]
     unavailable: list[str]  # chat models that this run has given up on
 
@@ -157,7 +159,7 @@ def blank_state() -> Update:
     blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
     return (
         blank
-        | {"next_step": None, "escalated": False, "is_database_down": False}
+        | {"next_step": None, "ending": None, "escalated": False, "is_database_down": False}
         | {key: [] for key in lists}
     )
 

@@ -6,23 +6,23 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 
-from ..core import LastroError
+from ..core import InputError, LastroError
+from ..core.errors import StoppedError
 from ..core.plain import plain
 from ..core.trace import Trace, raise_if_stopped, told, tracing
 from ..index.index import EmptyIndexError
 from .conversation import reply
 from .parts import Parts
-from .state import Execution, Step, Update, blank_state
+from .state import Ending, Execution, Step, Update, blank_state
 
 Node = Callable[[Any, Parts], Update]
 
 STOP = "lastro_stop"  # the key in `configurable` of a threading.Event that ends the run
 TELL = "lastro_tell"  # and of a function that words a failure for the caller
-ENDED = "end"  # all that is left in `chosen` after an error
 
 
 def has_ended(state: Any) -> bool:
-    return ENDED in state["chosen"]
+    return state["ending"] is not None
 
 
 def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Update]:
@@ -43,10 +43,11 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
                 trace.calls_left = parts.settings.max_llm_calls - spent
                 update |= node(state, parts)
             except LastroError as error:
-                status = "no_evidence" if isinstance(error, EmptyIndexError) else "failed"
-                update |= reply(state, cause := told(error), status, is_error=True) | {"chosen": [ENDED]}
+                ending = _ending(error)
+                status = "no_evidence" if ending == "no_evidence" else "failed"
+                update |= reply(state, cause := told(error), status, is_error=True) | {"ending": ending}
                 trace.warnings.append(cause)
-                trace.detail["error"] = type(error).__name__
+                trace.detail["error"] = type(error).__name__  # for readers, and for the page's drawing
 
         step = Step(
             node=node.__name__,
@@ -63,3 +64,15 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
         return update | {"execution": execution, "unavailable": trace.unavailable}
 
     return run
+
+
+def _ending(error: LastroError) -> Ending:
+    match error:
+        case EmptyIndexError():
+            return "no_evidence"
+        case InputError():
+            return "refused"
+        case StoppedError():
+            return "stopped"
+        case _:
+            return "failed"

@@ -7,7 +7,7 @@ from typing import Any
 from ...graph.state import Citation, Output
 from ..history.threads import Thread
 from ..sources import source_lines
-from ..turns import Turns, error_of
+from ..turns import Outcome, Turns
 from .explanation import show_groundedness, show_steps
 from .terminal import one_line, show, show_error, show_warning
 from .turns import run_turn
@@ -17,7 +17,7 @@ STOPPED = "Stopped."
 
 def show_turn(
     turns: Turns, request: dict[str, Any], *, explain: bool = False, thread: Thread | None = None
-) -> Output:
+) -> Outcome:
     """Run a turn, showing the answer as it is written and then what backs it."""
     streamed = False
 
@@ -26,17 +26,18 @@ def show_turn(
         streamed = True
         show(piece, nl=False)
 
-    output = run_turn(turns, request, show_piece, thread)
+    outcome = run_turn(turns, request, show_piece, thread)
+    output = outcome.output
     if streamed:
         show()
-    elif not has_failed(output) and not output["citations"]:
+    elif not outcome.has_failed and not output["citations"]:
         show(output["answer"] or "Nothing was found.")
 
     if request.get("search_only"):
         show_passages(output["citations"])
     show_backing(output, explain=explain, with_sources=not request.get("search_only"))
-    show_problems(output)
-    return output
+    show_problems(outcome)
+    return outcome
 
 
 def show_backing(output: Output, *, explain: bool, with_sources: bool = True) -> None:
@@ -61,16 +62,13 @@ def show_passages(citations: Sequence[Citation]) -> None:
         show(indent(citation["passage"].strip(), "    "))
 
 
-def show_problems(output: Output) -> None:
+def show_problems(outcome: Outcome) -> None:
     """The graph gives an error as the answer and as a warning. It is shown once."""
+    output = outcome.output
     for warning in output["execution"]["warnings"]:
         if warning != output["answer"]:
             show_warning(warning)
-    if has_failed(output) and error_of(output) == "StoppedError":
+    if outcome.ending == "stopped":
         show(STOPPED, err=True)
-    elif has_failed(output):
+    elif outcome.has_failed:
         show_error(output["answer"])
-
-
-def has_failed(output: Output) -> bool:
-    return output["execution"]["status"] == "failed"

@@ -47,17 +47,17 @@ def search(question: str, top_k: int | None, options: dict[str, Any], **rest: An
 def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
     from ...core import SettingsError
     from ..turns import Turns, failed_turn
-    from .answers import has_failed, show_problems, show_turn
+    from .answers import show_problems, show_turn
     from .turns import run_turn
 
     if as_json:
         try:
-            output = run_turn(Turns(read_settings(**flags)), request)
+            outcome = run_turn(Turns(read_settings(**flags)), request)
         except SettingsError as error:
-            output = failed_turn(str(error))
-        show_json(output)
-        show_problems(output)
+            outcome = failed_turn(str(error))
+        show_json(outcome.output)
+        show_problems(outcome)
     else:
-        output = show_turn(Turns(read_settings(**flags)), request, explain=explain)
-    if has_failed(output):
+        outcome = show_turn(Turns(read_settings(**flags)), request, explain=explain)
+    if outcome.has_failed:
         raise click.exceptions.Exit(1)

@@ -30,9 +30,9 @@ Ctrl-C stops an answer."""
 @llm_option
 def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any], **flags: Any) -> None:
     """Hold a conversation."""
-    from ..history.threads import Thread, threads_of
+    from ..history.threads import PassingThread, StoredThread, Thread, threads_of
     from ..turns import Turns
-    from .answers import STOPPED, has_failed, show_passages, show_turn
+    from .answers import STOPPED, show_passages, show_turn
     from .turns import caller_of
 
     if sys.stdin is None:
@@ -44,8 +44,9 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
         name = latest[0]["thread_id"]
 
     def open_thread(name: str | None) -> Thread:
-        store = turns.history if name or turns.is_logged else None
-        return Thread(store, caller, name or uuid.uuid4().hex[:8])
+        if name or turns.is_logged:
+            return StoredThread(turns.history, caller, name or uuid.uuid4().hex[:8])
+        return PassingThread()
 
     thread, citations, failed = open_thread(name), [], False
     for turn in thread.turns(1) if name else ():
@@ -74,14 +75,14 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
                 show_error(f"There is no command {line}. See /help.")
             case _:
                 try:
-                    output = show_turn(turns, options | {"question": line}, explain=explain, thread=thread)
-                    citations, failed = output["citations"], failed or has_failed(output)
+                    outcome = show_turn(turns, options | {"question": line}, explain=explain, thread=thread)
+                    citations, failed = outcome.output["citations"], failed or outcome.has_failed
                 except KeyboardInterrupt:
                     if not interactive:
                         raise
                     show(STOPPED, err=True)
         show()
-    if interactive and (name or turns.is_logged) and thread.turns(1):
+    if interactive and isinstance(thread, StoredThread) and thread.turns(1):
         show(f"To go on later: lastro chat --thread {shlex.quote(thread.name)}", err=True, dim=True)
     if failed and not interactive:  # a person has seen the error, and a script has not
         raise click.exceptions.Exit(1)

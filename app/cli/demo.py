@@ -31,27 +31,28 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
     It has a home of its own, so your index is neither read nor changed.
     """
     from ..demo import CONVERSATIONS, WITH_A_MODEL, set_up
-    from ..history.threads import Thread
+    from ..history.threads import PassingThread
     from ..turns import Turns
-    from .answers import has_failed, show_problems, show_turn
-    from .turns import caller_of, run_turn
+    from .answers import show_problems, show_turn
+    from .turns import run_turn
 
     show("Indexing a fictional company. The first run downloads two small models.", err=True)
     settings = set_up(read_settings(llm=llm))
     turns, answered = Turns(settings), []
     conversations = [*CONVERSATIONS, *[WITH_A_MODEL] * (settings.llm != "none")]
-    threads = [(Thread(None, caller_of({}), "demo"), asked) for asked in conversations]
-    for thread, question, remark in ((thread, *turn) for thread, asked in threads for turn in asked.items()):
-        if as_json:
-            output = run_turn(turns, {"question": question}, thread=thread)
-            show_problems(output)
-        else:
-            show(f"\n> {question}", fg="cyan", bold=True, nl=False)
-            show(remark and f"  ({remark})", dim=True)
-            output = show_turn(turns, {"question": question}, explain=explain, thread=thread)
-        if has_failed(output):
-            raise click.exceptions.Exit(1)
-        answered.append({"question": question, **output})
+    for conversation in conversations:
+        thread = PassingThread()
+        for question, remark in conversation.items():
+            if as_json:
+                outcome = run_turn(turns, {"question": question}, thread=thread)
+                show_problems(outcome)
+            else:
+                show(f"\n> {question}", fg="cyan", bold=True, nl=False)
+                show(remark and f"  ({remark})", dim=True)
+                outcome = show_turn(turns, {"question": question}, explain=explain, thread=thread)
+            if outcome.has_failed:
+                raise click.exceptions.Exit(1)
+            answered.append({"question": question, **outcome.output})
 
     if as_json:
         show_json(answered)

@@ -5,10 +5,9 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ...graph.state import Output
 from ..history.caller import Caller
 from ..history.threads import Thread
-from ..turns import Listener, Turns
+from ..turns import Listener, Outcome, Turns
 
 
 def caller_of(options: dict[str, Any]) -> Caller:
@@ -20,7 +19,7 @@ def run_turn(
     request: dict[str, Any],
     on_piece: Callable[[str], object] = lambda _: None,
     thread: Thread | None = None,
-) -> Output:
+) -> Outcome:
     """Nodes run on other threads, which KeyboardInterrupt does not reach. A second Ctrl-C still raises it."""
     stop = threading.Event()
 

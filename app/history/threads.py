@@ -1,6 +1,8 @@
 """Conversations. Only their turns are kept, so any replica can take the next one."""
 
 import time
+from abc import ABC, abstractmethod
+from collections import deque
 from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
@@ -15,25 +17,13 @@ from .store import HistoryStore, turns
 LISTED = 50
 
 
-class Thread:
-    """With no store, it lasts only as long as this object."""
-
-    def __init__(self, store: HistoryStore | None, caller: Caller, name: str) -> None:
-        self._store, self._caller, self.name = store, caller, name
-        self._own = (turns.c.owner == caller.name) & (turns.c.thread == name)
-        self._unstored: list[dict[str, Any]] = []
-
+class Thread(ABC):
+    @abstractmethod
     def turns(self, limit: int) -> list[dict[str, Any]]:
-        """The latest ones, oldest first: each one's question, with its output."""
-        if self._store is None or not self._store.exists():
-            return self._unstored[-limit:]
-        with self._store.transaction() as connection:
-            rows = connection.execute(
-                select(turns).where(self._own).order_by(turns.c.id.desc()).limit(limit)
-            ).all()
-        return [
-            {"question": row.question, **row.output} for row in reversed(rows) if self._caller.may_read(row)
-        ]
+        """The latest ones, oldest first: each one's question and options, with its output."""
+
+    @abstractmethod
+    def add(self, question: str, options: dict[str, Any], output: Output) -> None: ...
 
     def messages(self) -> list[AnyMessage]:
         """What the graph reads of it."""
@@ -42,10 +32,37 @@ class Thread:
             said for turn in answered for said in (HumanMessage(turn["question"]), AIMessage(turn["answer"]))
         ]
 
+
+class PassingThread(Thread):
+    """It lasts only as long as this object."""
+
+    def __init__(self) -> None:
+        self._turns: deque[dict[str, Any]] = deque(maxlen=RECENT)
+
+    def turns(self, limit: int) -> list[dict[str, Any]]:
+        return list(self._turns)[-limit:]
+
     def add(self, question: str, options: dict[str, Any], output: Output) -> None:
-        if self._store is None:
-            self._unstored = [*self._unstored[-RECENT:], {"question": question, **output}]
-            return
+        self._turns.append({"question": question, **output, "options": options})
+
+
+class StoredThread(Thread):
+    def __init__(self, store: HistoryStore, caller: Caller, name: str) -> None:
+        self._store, self._caller, self.name = store, caller, name
+        self._own = (turns.c.owner == caller.name) & (turns.c.thread == name)
+
+    def turns(self, limit: int) -> list[dict[str, Any]]:
+        if not self._store.exists():
+            return []
+        with self._store.transaction() as connection:
+            rows = connection.execute(
+                select(turns).where(self._own).order_by(turns.c.id.desc()).limit(limit)
+            ).all()
+        return [
+            {"question": row.question, **row.output} for row in reversed(rows) if self._caller.may_read(row)
+        ]
+
+    def add(self, question: str, options: dict[str, Any], output: Output) -> None:
         owner = {"owner": self._caller.name, "groups": list(self._caller.groups), "thread": self.name}
         with self._store.transaction() as connection:
             connection.execute(
@@ -54,7 +71,7 @@ class Thread:
             )
 
     def delete(self) -> None:
-        if self._store and self._store.exists():
+        if self._store.exists():
             with self._store.transaction() as connection:
                 connection.execute(turns.delete().where(self._own))
 

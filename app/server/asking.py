@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from .errors import REFUSALS, Refusal
 from .keys import TheCaller, TheRunner
 from .replies import event, event_stream, json_response
-from .runner import result_of, status_of
+from .runner import result_of
 from .shapes import Answer, Question
 
 _RESPONSES: dict[int | str, dict[str, Any]] = {
@@ -24,9 +24,11 @@ async def ask(question: Question, connection: Request, caller: TheCaller, runner
     """Answer a question, with what backs each sentence."""
     events = runner.start(connection, question.request, caller, question.thread_id)
     if question.stream:
-        return event_stream(event(value, name) async for name, value in events)
-    output = await result_of(events)
-    return json_response(output, status_of(output))
+        return event_stream(
+            event(value.output if name == "result" else value, name) async for name, value in events
+        )
+    output, status = await result_of(events)
+    return json_response(output, status)
 
 
 @router.post("/search")

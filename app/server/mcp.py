@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import anyio.to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import ToolAnnotations
+from mcp.types import Tool, ToolAnnotations
 from pydantic import Field
 
 from ...core import LastroError, Settings
@@ -34,14 +34,35 @@ INSTRUCTIONS = (
 )
 
 
+class _StrictServer(MCPServer):
+    """The SDK drops an argument that it does not know, and so a misspelt `filters` would widen a search."""
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = tool.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if tool := next((tool for tool in await self.list_tools() if tool.name == name), None):
+            known = tool.input_schema["properties"]
+            if unknown := arguments.keys() - known:
+                raise ToolError(
+                    f"`{name}` has no argument {min(unknown)!r:.100}. It takes {', '.join(known)}."
+                )
+        return await super().call_tool(name, arguments, context)
+
+
 def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
-    server = MCPServer("lastro", instructions=INSTRUCTIONS, version=version("lastro"), log_level="WARNING")
+    server = _StrictServer(
+        "lastro", instructions=INSTRUCTIONS, version=version("lastro"), log_level="WARNING"
+    )
     turns, caller = Turns(settings), Caller("mcp", groups)
 
     async def run(**request: Any) -> dict[str, Any]:
         stop = threading.Event()
         try:
-            output = await anyio.to_thread.run_sync(
+            output, _ = await anyio.to_thread.run_sync(
                 turns.run, request, caller, Listener(stop), abandon_on_cancel=True
             )
         finally:

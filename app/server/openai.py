@@ -14,7 +14,7 @@ from ..sources import source_lines
 from .errors import REFUSALS, problem
 from .keys import TheCaller, TheRunner
 from .replies import event, event_stream, json_response
-from .runner import Event, result_of, status_of
+from .runner import Event, Result, result_of
 from .shapes import Message, Options, conversation
 
 MODEL = {"id": "lastro", "object": "model", "created": 0, "owned_by": "lastro"}
@@ -60,7 +60,8 @@ async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, ru
         with_usage = bool(chat.stream_options and chat.stream_options.include_usage)
         return event_stream(_chunks(first, events, head | {"object": "chat.completion.chunk"}, with_usage))
 
-    _raise_if_failed(output := await result_of(events))
+    _raise_if_failed(result := await result_of(events))
+    output = result.output
     message = {"role": "assistant", "content": output["answer"] + _backing(output)}
     choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
     return json_response(
@@ -80,19 +81,20 @@ async def _chunks(
         if name == "token":
             yield chunk({"content": value["text"]})
         name, value = await anext(events)
-    if status_of(value) != 200:
-        yield event(problem(503, value["answer"]))
+    output, status = value
+    if status != 200:
+        yield event(problem(503, output["answer"]))
         return
-    yield chunk({"content": (value["answer"] if first[0] == "result" else "") + _backing(value)})
-    yield chunk({}, "stop", lastro=value)
+    yield chunk({"content": (output["answer"] if first[0] == "result" else "") + _backing(output)})
+    yield chunk({}, "stop", lastro=output)
     if with_usage:
-        yield event(head | {"choices": [], "usage": _usage(value)})
+        yield event(head | {"choices": [], "usage": _usage(output)})
     yield "data: [DONE]\n\n"
 
 
-def _raise_if_failed(output: Output) -> None:
-    if (status := status_of(output)) != 200:
-        raise HTTPException(400 if status == 422 else status, output["answer"])
+def _raise_if_failed(result: Result) -> None:
+    if result.status != 200:
+        raise HTTPException(400 if result.status == 422 else result.status, result.output["answer"])
 
 
 def _backing(output: Output) -> str:

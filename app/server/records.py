@@ -9,7 +9,7 @@ from ...index.index import EmptyIndexError
 from ...retrievers.self_query.schema import schema_of
 from ...tools.opening import SOURCES
 from ..history.runs import Runs
-from ..history.threads import Thread, threads_of
+from ..history.threads import StoredThread, threads_of
 from .errors import REFUSALS
 from .keys import TheCaller, TheRunner
 from .replies import for_remote, json_response
@@ -55,7 +55,7 @@ def threads(caller: TheCaller, runner: TheRunner) -> Response:
 @router.get("/threads/{thread_id}")
 def thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> Response:
     """Its latest turns, oldest first: each is `question`, `options` and what /ask returned."""
-    if not (turns := Thread(runner.turns.history, caller, thread_id).turns(MOST_TURNS)):
+    if not (turns := StoredThread(runner.turns.history, caller, thread_id).turns(MOST_TURNS)):
         raise HTTPException(404, "You have no such thread. It may have expired.")
     return json_response([for_remote(turn) for turn in turns])
 
@@ -63,7 +63,7 @@ def thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> Respons
 @router.delete("/threads/{thread_id}", status_code=204)
 def delete_thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> None:
     """Its runs stay in the log until they expire."""
-    Thread(runner.turns.history, caller, thread_id).delete()
+    StoredThread(runner.turns.history, caller, thread_id).delete()
 
 
 @router.get("/runs")

@@ -5,23 +5,30 @@ import logging
 import threading
 from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, NamedTuple
 
 from fastapi import HTTPException, Request
 
 from ...core import InputError, ModelError, QueryError, Settings, StoreError, UnavailableError
 from ...core.errors import StoppedError
-from ...graph.state import Output
+from ...graph.state import Ending, Output
 from ...retrievers import RerankingRetriever
 from ..history.caller import Caller
-from ..history.threads import Thread
-from ..turns import Listener, Turns, error_of, failed_turn
+from ..history.threads import StoredThread, Thread
+from ..turns import Listener, Outcome, Turns, failed_turn
 from .replies import for_remote
 
-Event = tuple[str, Any]  # "step" and "token" as they come, and then one "result"
+Event = tuple[str, Any]  # "step" and "token" as they come, and then one "result", which holds a Result
 
 _PARTS = {ModelError: "A model", UnavailableError: "A database", StoreError: "The store"}
+# A source that failed, in a run that went to its end, is told in the output alone.
+_STATUSES: dict[Ending | None, int] = {"refused": 422, "stopped": 503, "failed": 503}
 _log = logging.getLogger("uvicorn.error")
+
+
+class Result(NamedTuple):
+    output: Output
+    status: int  # HTTP's
 
 
 class Runner:
@@ -37,7 +44,7 @@ class Runner:
             message = "The server is busy. Try again, or raise LASTRO_MAX_WAITING_RUNS."
             raise HTTPException(429, message, {"Retry-After": "2"})
         loop, stop, events = asyncio.get_running_loop(), threading.Event(), asyncio.Queue[Event]()
-        thread = Thread(self.turns.history, caller, thread_id) if thread_id else None
+        thread = StoredThread(self.turns.history, caller, thread_id) if thread_id else None
 
         def tell(name: str, value: Any) -> None:
             loop.call_soon_threadsafe(events.put_nowait, (name, value))
@@ -47,7 +54,7 @@ class Runner:
                 pass
             stop.set()
             if running.cancel():  # it was still waiting, and gives up its place
-                tell("result", failed_turn("Stopped."))
+                tell("result", _result(failed_turn("Stopped.")))
 
         def finish(_: object) -> None:
             watching.cancel()
@@ -86,25 +93,20 @@ class Runner:
 
     def _run(
         self, request: Mapping[str, Any], caller: Caller, listener: Listener, thread: Thread | None
-    ) -> Output:
+    ) -> Result:
         try:
-            output = self.turns.run(request, caller, listener, thread)
+            return _result(self.turns.run(request, caller, listener, thread))
         except Exception:  # a client that waits for a result must get one
             _log.exception("A run failed unexpectedly.")
-            output = failed_turn("The run failed unexpectedly. The server's log has the cause.")
-        return for_remote(output)
+            output, _ = failed_turn("The run failed unexpectedly. The server's log has the cause.")
+            return Result(output, 500)
 
 
-def status_of(output: Output) -> int:
-    """A source that failed, in a run that went to its end, is told in the output alone."""
-    if output["execution"]["status"] != "failed":
-        return 200
-    if not output["execution"]["steps"]:
-        return 500
-    return 200 if (error := error_of(output)) is None else 422 if error == "InputError" else 503
+def _result(outcome: Outcome) -> Result:
+    return Result(for_remote(outcome.output), _STATUSES.get(outcome.ending, 200))
 
 
-async def result_of(events: AsyncIterator[Event]) -> Output:
+async def result_of(events: AsyncIterator[Event]) -> Result:
     return [value async for name, value in events if name == "result"][0]  # noqa: RUF015
 
 

@@ -31,6 +31,21 @@ def test_logging_can_be_switched_off_and_makes_no_home(lastro):
     assert not list(Path(".lastro").iterdir())
 
 
+def test_a_bad_question_and_an_empty_index_are_not_logged_as_failures(lastro):
+    Path(".lastro").mkdir()
+    lastro("ask", REMOTE, LASTRO_MAX_QUESTION_CHARACTERS=10)
+    lastro("ask", REMOTE)
+    assert [run["status"] for run in json.loads(lastro("runs", "--json").stdout)] == [
+        "no_evidence",
+        "refused",
+    ]
+
+
+def test_a_conversation_that_is_not_logged_is_still_followed(lastro, copied_handbook):
+    result = lastro("chat", input=f"{REMOTE}\nAnd from abroad?\n", LASTRO_LOG_RUNS="false")
+    assert "20 working days" in result.stdout and not Path(".lastro/history.sqlite").exists()
+
+
 def test_old_runs_and_threads_expire(lastro):
     Path(".lastro").mkdir()
     lastro("chat", input="Hello\nThanks\n")

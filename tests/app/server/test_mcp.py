@@ -20,12 +20,9 @@ def test_the_official_client_asks_searches_and_queries_over_stdio(copied_handboo
 
     async def use():
         async with Client(server) as client:
-            assert {tool.name for tool in (await client.list_tools()).tools} == {
-                "ask",
-                "search",
-                "sql",
-                "sql_schema",
-            }
+            tools = (await client.list_tools()).tools
+            assert {tool.name for tool in tools} == {"ask", "search", "sql", "sql_schema"}
+            assert all(tool.input_schema["additionalProperties"] is False for tool in tools)
             answer = await client.call_tool("ask", {"question": "Qual é o teto para refeições?"})
             assert "R$ 120,00" in answer.structured_content["answer"]
             hits = await client.call_tool("search", {"question": "multa", "top_k": 2})
@@ -36,6 +33,8 @@ def test_the_official_client_asks_searches_and_queries_over_stdio(copied_handboo
             for name, arguments, said in [
                 ("sql", {"query": "DELETE FROM clients"}, "refused"),
                 ("ask", {"question": ""}, "empty"),
+                ("search", {"question": "multa", "filter": {"year": 2023}}, "no argument 'filter'"),
+                ("sql", {"query": "SELECT 1", "params": {}}, "It takes query, parameters."),
             ]:
                 refused = await client.call_tool(name, arguments)
                 assert refused.is_error and said in refused.content[0].text

@@ -15,7 +15,7 @@ from langchain_core.documents import Document
 from lastro.app.history.caller import Caller
 from lastro.app.history.runs import Runs
 from lastro.app.history.store import HistoryStore
-from lastro.app.history.threads import Thread
+from lastro.app.history.threads import StoredThread
 from lastro.app.turns import failed_turn
 from lastro.core import Settings
 from lastro.index import Index
@@ -94,11 +94,11 @@ def test_a_thread_and_its_runs_are_seen_from_both(shared):
 def test_history_keeps_awkward_text_alike(shared, is_shared):
     store = HistoryStore(Settings(catalog_url=shared.postgres.create_database() if is_shared else None))
     caller, text = Caller("ana", ()), "é \0 \ud800 \\u0000 😀"
-    (thread := Thread(store, caller, text)).add(text, {}, failed_turn(text))
+    (thread := StoredThread(store, caller, text)).add(text, {}, failed_turn(text).output)
     [turn] = thread.turns(5)
     assert (turn["question"], turn["answer"]) == ("é \ufffd \ufffd \\u0000 😀", text)
     options = {"z": float("inf"), "a": 2**70}
-    Runs(store).add(caller, text, options, failed_turn(text), "failed")
+    Runs(store).add(caller, text, options, failed_turn(text).output, "failed")
     [run] = Runs(store, caller).latest(1)
     assert list(run["options"].items()) == list(options.items())
 

@@ -3,41 +3,24 @@
 import os
 import shutil
 import signal
-import socket
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
-import pytest
+
+from support.loopback import LoopbackServer, require
 
 
-class Chroma:
+class Chroma(LoopbackServer):
     """`with Chroma() as server: Settings(chroma_url=server.url)`"""
 
-    def __enter__(self):
-        self._program = shutil.which("chroma", path=Path(sys.executable).parent) or shutil.which("chroma")
-        if not self._program:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("Chroma's server is not installed.")
-        self.folder = Path(tempfile.mkdtemp(prefix="lastro-chroma-"))
-        self.data = self.folder / "data"
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
-        self.url = f"http://127.0.0.1:{self.port}"
-        try:
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self.folder)
+    def _prepare(self):
+        found = shutil.which("chroma", path=Path(sys.executable).parent) or shutil.which("chroma")
+        self._program = require(found, "Chroma's server")
+        self.data, self.url = self.folder / "data", f"http://127.0.0.1:{self.port}"
 
     def start(self):
         command = [self._program, "run", "--path", self.data, "--host", "127.0.0.1", "--port", str(self.port)]

@@ -4,21 +4,18 @@ import itertools
 import os
 import pwd
 import shutil
-import socket
 import subprocess
-import tempfile
 from pathlib import Path
 
 import psycopg
-import pytest
+
+from support.loopback import LoopbackServer, require
 
 
 def _binaries():
     debian = sorted(Path("/usr/lib/postgresql").glob("*/bin/initdb"), key=lambda path: float(path.parts[-3]))
     found = debian[-1] if debian else shutil.which("initdb")
-    if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("PostgreSQL is not installed.")
-    return Path(found).resolve().parent
+    return Path(require(found, "PostgreSQL")).resolve().parent
 
 
 def _account():
@@ -30,32 +27,18 @@ def _account():
     return {"user": entry.pw_uid, "group": entry.pw_gid}
 
 
-class Postgres:
+class Postgres(LoopbackServer):
     """`with Postgres() as server: url = server.create_database("CREATE TABLE ...")`"""
 
     password = "s3cr3t-of-the-tests"
 
-    def __enter__(self):
+    def _prepare(self):
         self._binaries, self._account, self._numbers = _binaries(), _account(), itertools.count(1)
-        self.folder = Path(tempfile.mkdtemp(prefix="lastro-postgres-"))
         (self.folder / "password").write_text(self.password)
         if self._account:
             shutil.chown(self.folder, **self._account)
-        with socket.socket() as probe:
-            probe.bind(("127.0.0.1", 0))
-            self.port = probe.getsockname()[1]
-        try:
-            options = "-U owner -A password --pwfile password -E UTF8 --no-locale --no-sync"
-            self._run("initdb", *options.split())
-            self.start()
-        except BaseException:
-            self.__exit__()
-            raise
-        return self
-
-    def __exit__(self, *_):
-        self.stop()
-        shutil.rmtree(self.folder)
+        options = "-U owner -A password --pwfile password -E UTF8 --no-locale --no-sync"
+        self._run("initdb", *options.split())
 
     def start(self):
         options = f"-p {self.port} -h 127.0.0.1 -c unix_socket_directories= -c fsync=off"

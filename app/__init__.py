@@ -1,1 +1,1 @@
-"""Ways to use the graph: the command line, its checks, evaluation and the demo."""
+"""Ways to use the graph: the command line, the servers, their history, checks, evaluation and the demo."""

@@ -13,8 +13,6 @@ from .overrides import check_prompts
 from .storage import check_catalog, check_home, check_keywords, check_vectors
 from .techniques import check_fields, check_techniques
 
-__all__ = ["Finding", "run_checks"]
-
 
 def run_checks(read_settings: Callable[[], Settings]) -> Iterator[Finding]:
     """One finding for each part, as soon as it is known."""

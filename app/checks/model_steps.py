@@ -21,7 +21,7 @@ from ..apart import apart
 from .encoders import embedder_name, reranker_of
 from .findings import Finding, attempt
 from .sample import DATABASE, DOCUMENTS, FACT, FIELDS
-from .steps import INDEX_STEPS, STEPS, ModelStep, Trial
+from .trials import INDEX_STEPS, STEPS, ModelStep, Trial
 
 # What would change a trial's path, or is checked apart.
 _PLAIN = {"doc2query": 0, "summaries": False, "extra_embedders": (), "synthesis": "stuff", "top_k": 5}

@@ -5,12 +5,12 @@ from textwrap import indent
 from typing import Any
 
 from ...graph.state import Citation, Output
+from ..citations import source_lines
 from ..history.threads import Thread
-from ..sources import source_lines
 from ..turns import Outcome, Turns
 from .explanation import show_groundedness, show_steps
+from .interrupting import run_turn
 from .terminal import one_line, show, show_error, show_warning
-from .turns import run_turn
 
 STOPPED = "Stopped."
 

@@ -48,7 +48,7 @@ def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) ->
     from ...core import SettingsError
     from ..turns import Turns, failed_turn
     from .answers import show_problems, show_turn
-    from .turns import run_turn
+    from .interrupting import run_turn
 
     if as_json:
         try:

@@ -33,7 +33,7 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
     from ..history.threads import PassingThread, StoredThread, Thread, threads_of
     from ..turns import Turns
     from .answers import STOPPED, show_passages, show_turn
-    from .turns import caller_of
+    from .interrupting import caller_of
 
     if sys.stdin is None:
         raise click.UsageError("There is no standard input to read questions from.")

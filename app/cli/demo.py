@@ -34,7 +34,7 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
     from ..history.threads import PassingThread
     from ..turns import Turns
     from .answers import show_problems, show_turn
-    from .turns import run_turn
+    from .interrupting import run_turn
 
     show("Indexing a fictional company. The first run downloads two small models.", err=True)
     settings = set_up(read_settings(llm=llm))

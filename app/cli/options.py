@@ -29,29 +29,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 explain_option = click.option("--explain", is_flag=True, help="Show each step, its cost and what it decided.")
 
 
-def _method_options(command: Callback) -> Callback:
-    """How to search. The command gets these as `options`, keys of the graph's input."""
-
-    @click.option("--strategy", metavar="NAME", help="Override the router, as with simple_rag.")
-    @click.option("--technique", "forced", metavar="NAME", multiple=True, help="Force one, such as rerank.")
-    @click.option("--no-technique", "forbidden", metavar="NAME", multiple=True, help="Forbid one.")
-    @wraps(command)
-    def run(strategy: str | None, forced: Sequence[str], forbidden: Sequence[str], **rest: Any) -> None:
-        from ...graph.turn import STRATEGIES, TECHNIQUES
-
-        _require_among(STRATEGIES, [] if strategy is None else [strategy], "--strategy")
-        _require_among(TECHNIQUES, forced, "--technique")
-        _require_among(TECHNIQUES, forbidden, "--no-technique")
-        if both := set(forced) & set(forbidden):
-            raise click.UsageError(f"{min(both)} is given to both --technique and --no-technique.")
-        techniques = dict.fromkeys(forced, True) | dict.fromkeys(forbidden, False)
-        command(options={"strategy": strategy, "techniques": techniques}, **rest)
-
-    return run
-
-
 def question_options(command: Callback) -> Callback:
-    """How to search, and among which documents. The command gets these as `options`."""
+    """How to search, and among which documents. The command gets `options`, keys of the graph's input."""
 
     @click.option(
         "--filter",
@@ -68,21 +47,38 @@ def question_options(command: Callback) -> Callback:
         type=click.DateTime(["%Y-%m-%d"]),
         help="Only what was then in force.",
     )
-    @_method_options
+    @click.option("--strategy", metavar="NAME", help="Override the router, as with simple_rag.")
+    @click.option("--technique", "forced", metavar="NAME", multiple=True, help="Force one, such as rerank.")
+    @click.option("--no-technique", "forbidden", metavar="NAME", multiple=True, help="Forbid one.")
     @wraps(command)
     def run(
-        options: dict[str, Any],
         conditions: Sequence[str],
         groups: Sequence[str],
         as_of: datetime | None,
+        strategy: str | None,
+        forced: Sequence[str],
+        forbidden: Sequence[str],
         **rest: Any,
     ) -> None:
-        day = as_of and as_of.date().isoformat()
-        command(
-            options=options | {"filters": _filters(conditions), "groups": list(groups), "as_of": day}, **rest
-        )
+        options = _method(strategy, forced, forbidden) | {
+            "filters": _filters(conditions),
+            "groups": list(groups),
+            "as_of": as_of and as_of.date().isoformat(),
+        }
+        command(options=options, **rest)
 
     return run
+
+
+def _method(strategy: str | None, forced: Sequence[str], forbidden: Sequence[str]) -> dict[str, Any]:
+    from ...graph.turn import STRATEGIES, TECHNIQUES
+
+    _require_among(STRATEGIES, [] if strategy is None else [strategy], "--strategy")
+    _require_among(TECHNIQUES, forced, "--technique")
+    _require_among(TECHNIQUES, forbidden, "--no-technique")
+    if both := set(forced) & set(forbidden):
+        raise click.UsageError(f"{min(both)} is given to both --technique and --no-technique.")
+    return {"strategy": strategy, "techniques": dict.fromkeys(forced, True) | dict.fromkeys(forbidden, False)}
 
 
 def _require_among(known: Sequence[str], names: Iterable[str], flag: str) -> None:

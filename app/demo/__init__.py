@@ -10,8 +10,6 @@ from ...core import Settings
 from ...index import Index
 from ...tools import load_graph
 
-__all__ = ["CONVERSATIONS", "HANDBOOK", "set_up"]
-
 HERE = Path(__file__).resolve().parent
 HANDBOOK = HERE / "handbook"
 # Each question, with what it shows.

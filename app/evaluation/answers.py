@@ -21,7 +21,6 @@ UNITS = ("Characters", "Model calls")  # every other measure is a share
 @dataclass(frozen=True)
 class Answer(Attempt):
     text: str
-    cited: list[str]  # doc_ids
     execution: Execution
     is_quotable: bool  # a relevant document holds a gold answer word for word
 
@@ -84,7 +83,6 @@ def evaluate_answers(
             failure=output["answer"] if execution["status"] == "failed" else None,
             warnings=execution["warnings"],
             text=output["answer"],
-            cited=[citation["doc_id"] for citation in output["citations"]],
             execution=execution,
             is_quotable=any(contains(text, query.answers) for text in corpus.texts(query.relevant)),
         )

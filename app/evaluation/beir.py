@@ -32,9 +32,9 @@ def read_collection(folder: Path, split: str, limit: int | None = None) -> Colle
     return Collection(folder.resolve().name, split, corpus.resolve(), queries[:limit])
 
 
-def with_off_topic(collection: Collection, folder: Path, limit: int | None = None) -> Collection:
-    """Add another folder's first queries as unanswerable: `limit`, or as many as the collection has."""
-    others = list(_queries(folder / "queries.jsonl").values())[: limit or len(collection.queries)]
+def with_off_topic(collection: Collection, folder: Path) -> Collection:
+    """Add another folder's first queries as unanswerable: as many as the collection has."""
+    others = list(_queries(folder / "queries.jsonl").values())[: len(collection.queries)]
     if not others:
         raise InputError(f"{folder / 'queries.jsonl'} holds no queries.")
     unanswerable = [Query(f"off-topic:{query.id}", query.text, {}) for query in others]

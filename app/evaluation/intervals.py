@@ -14,15 +14,15 @@ class Estimate(NamedTuple):
     high: float
 
 
-def estimate(scores: Iterable[float], seed: int = 0) -> Estimate:
+def estimate(scores: Iterable[float]) -> Estimate:
     """The mean of one score for each question, with its interval."""
-    values, random = np.fromiter(scores, float), np.random.default_rng(seed)
+    values, random = np.fromiter(scores, float), np.random.default_rng(0)
     if not values.size:
         raise ValueError("There are no scores to estimate from.")
     means = [random.choice(values, values.size).mean() for _ in range(RESAMPLES)]
     return Estimate(float(values.mean()), *np.percentile(means, [2.5, 97.5]).tolist())
 
 
-def difference(scores: Mapping[str, float], baseline: Mapping[str, float], seed: int = 0) -> Estimate:
+def difference(scores: Mapping[str, float], baseline: Mapping[str, float]) -> Estimate:
     """How far `scores` are above `baseline`, paired on the questions that both have."""
-    return estimate((scores[name] - baseline[name] for name in scores if name in baseline), seed)
+    return estimate(scores[name] - baseline[name] for name in scores if name in baseline)

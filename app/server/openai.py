@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 
 from ...graph.phrases import phrase
 from ...graph.state import Output
-from ..sources import source_lines
+from ..citations import source_lines
 from .errors import REFUSALS, problem
 from .keys import TheCaller, TheRunner
 from .replies import event, event_stream, json_response

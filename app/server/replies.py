@@ -8,8 +8,6 @@ from typing import Any
 
 from fastapi.responses import Response, StreamingResponse
 
-HIDDEN_FIELDS = ("access", "path")
-
 
 def for_remote(output: Mapping[str, Any]) -> Any:
     """A caller learns neither where the files lie nor which other groups may read them."""

@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 from ...graph.state import Citation, Execution, Strategy
 from ...index.facets import fields_in
 from ...index.filters import parse_filters
-from .replies import HIDDEN_FIELDS
 
 MOST_HITS = 100
+HIDDEN_FIELDS = ("access", "path")  # `for_remote` keeps them from a caller
 ThreadId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 

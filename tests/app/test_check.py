@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from lastro.app.checks.sample import ANSWER
-from lastro.app.checks.steps import INDEX_STEPS, STEPS
+from lastro.app.checks.trials import INDEX_STEPS, STEPS
 from lastro.prompts.rendering import prompt_names
 from support.openai_server import Fault
 from support.postgres import Postgres
@@ -62,12 +62,6 @@ def test_an_empty_index_is_only_a_note(lastro, tmp_path):
     result = lastro("check")
     assert result.exit_code == 0 and not list(tmp_path.iterdir())
     assert "note    catalog" in result.stdout and "ok      reranker" in result.stdout
-
-
-def test_every_prompt_has_a_step():
-    assert (
-        sorted(f"{name}.txt" for name in [*(step.prompt for step in STEPS), *INDEX_STEPS]) == prompt_names()
-    )
 
 
 def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook, model):

@@ -31,7 +31,6 @@ class Trial(NamedTuple):
 
 class ModelStep(NamedTuple):
     name: str
-    prompt: str
     node: str  # where its model call is logged
     trial: Trial
     judge: Callable[[Output], str]
@@ -48,23 +47,21 @@ _PLANNED = Trial(SHIPS, strategy="multi_backend_agent")
 _INDEPENDENT = "no sub-query waited for another's result"
 
 STEPS = (
-    ModelStep("analysis", "analyze", "analyze", _ANSWERED, judges.analysis),
-    ModelStep("rewrite", "rewrite", "rewrite", Trial(QUESTION, "rewrite"), judges.wordings),
-    ModelStep("self_query", "self_query", "self_query", Trial(FILTERED, "self_query"), judges.filter_of),
-    ModelStep("decompose", "decompose", "decompose", _SPLIT, judges.sub_queries),
-    ModelStep("resolve", "resolve", "follow_up", _SPLIT, judges.resolution, _INDEPENDENT),
-    ModelStep("multi_query", "multi_query", "multi_query", Trial(QUESTION, "multi_query"), judges.wordings),
-    ModelStep("hyde", "hyde", "hyde", Trial(QUESTION, "hyde"), judges.search),
-    ModelStep("compress", "compress", "compress", _ABSTRACTED, judges.search),
-    ModelStep("select", "select", "compress", _SELECTED, judges.search),
-    ModelStep("cited answer", "answer", "synthesize", _ANSWERED, judges.answer),
-    ModelStep(
-        "verify", "verify", "verify", _ANSWERED, judges.verdicts, "no sentence passed the local checks"
-    ),
-    ModelStep("refine", "refine", "synthesize", _REFINED, judges.answer),
-    ModelStep("plan", "plan", "plan", _PLANNED, judges.plan, "the analysis named only one source"),
-    ModelStep("query", "query", "retrieve", _PLANNED, judges.rows),
-    ModelStep("direct answer", "direct_answer", "direct_answer", _GREETED, lambda _: "It replied."),
+    ModelStep("analysis", "analyze", _ANSWERED, judges.analysis),
+    ModelStep("rewrite", "rewrite", Trial(QUESTION, "rewrite"), judges.wordings),
+    ModelStep("self_query", "self_query", Trial(FILTERED, "self_query"), judges.filter_of),
+    ModelStep("decompose", "decompose", _SPLIT, judges.sub_queries),
+    ModelStep("resolve", "follow_up", _SPLIT, judges.resolution, _INDEPENDENT),
+    ModelStep("multi_query", "multi_query", Trial(QUESTION, "multi_query"), judges.wordings),
+    ModelStep("hyde", "hyde", Trial(QUESTION, "hyde"), judges.search),
+    ModelStep("compress", "compress", _ABSTRACTED, judges.search),
+    ModelStep("select", "compress", _SELECTED, judges.search),
+    ModelStep("cited answer", "synthesize", _ANSWERED, judges.answer),
+    ModelStep("verify", "verify", _ANSWERED, judges.verdicts, "no sentence passed the local checks"),
+    ModelStep("refine", "synthesize", _REFINED, judges.answer),
+    ModelStep("plan", "plan", _PLANNED, judges.plan, "the analysis named only one source"),
+    ModelStep("query", "retrieve", _PLANNED, judges.rows),
+    ModelStep("direct answer", "direct_answer", _GREETED, lambda _: "It replied."),
 )
 # What the model writes at ingestion: each prompt, with the setting that turns it on.
 INDEX_STEPS = {"doc2query": "doc2query", "summary": "summaries", "extract": "extract"}

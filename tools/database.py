@@ -6,10 +6,12 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from ..core import Settings
+from ..core import QueryError, Settings
 from ..core.evidence import DatabaseSource
 from .schema import Schema, Value
 from .schema_cache import SchemaCache
+
+Rows = tuple[list[str], list[list[Any]]]  # the columns' names, and the rows
 
 
 class Result(TypedDict):
@@ -65,3 +67,9 @@ class Database(ABC):
     def revision(self) -> str:
         """Something that changes with the data, where that is free to know."""
         return ""
+
+
+def too_slow(seconds: float) -> QueryError:
+    return QueryError(
+        f"The query was stopped at its deadline of {seconds:g} s. Narrow it, or raise LASTRO_QUERY_TIMEOUT."
+    )

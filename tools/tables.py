@@ -16,12 +16,7 @@ def markdown_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str
 
 def cell(value: Any, longest: int = LONGEST_CELL) -> str:
     """One line. The result itself keeps the whole value."""
-    text = (
-        value
-        if isinstance(value, str)
-        else "NULL"
-        if value is None
-        else json.dumps(value, ensure_ascii=False)
-    )
-    text = " ".join(text.split())
+    if not isinstance(value, str):
+        value = "NULL" if value is None else json.dumps(value, ensure_ascii=False)
+    text = " ".join(value.split())
     return text if len(text) <= longest else text[: longest - 1] + "…"

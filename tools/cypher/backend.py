@@ -7,7 +7,7 @@ from typing import Any
 
 from ...core import QueryError
 from ...core.plain import plain
-from ..database import Database, Result
+from ..database import Database, Result, Rows
 from ..schema import Table, Value
 from ..unwrapping import unwrapped
 from .directions import repair_directions
@@ -16,8 +16,6 @@ from .names import check_names
 from .patterns import patterns_in
 from .tokens import Query, backticked
 from .vocabulary import LITERALS, RESERVED
-
-Rows = tuple[list[str], list[list[Any]]]  # the columns' names, and the rows
 
 
 class Graph(Database):
@@ -63,16 +61,6 @@ class Graph(Database):
         query = guarded(text)
         disarm(query)
         return self._execute(query, parameters, limit)
-
-    def _too_slow(self) -> QueryError:
-        return QueryError(
-            f"The query was stopped at its deadline of {self.settings.query_timeout:g} s. "
-            "Narrow it, or raise LASTRO_QUERY_TIMEOUT."
-        )
-
-    @abstractmethod
-    def close(self) -> None:
-        """Give up connections and processes now. A later query opens new ones."""
 
     @abstractmethod
     def _execute(self, query: Query, parameters: Mapping[str, Any], limit: int) -> Rows:

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from ...core import QueryError, Settings
 from ...core.trace import warn
+from ..database import Rows, too_slow
 from ..schema import Schema
 from . import shapes
-from .backend import Graph, Rows
+from .backend import Graph
 from .bolt_schema import SchemaReader
 from .login import read_login
 from .tokens import Query
@@ -38,9 +39,6 @@ class BoltGraph(Graph):
 
     def identity(self) -> str:
         return repr(self._login)
-
-    def close(self) -> None:
-        self._client = None
 
     def read_schema(self) -> Schema:
         with contextlib.suppress(AttributeError):
@@ -74,7 +72,7 @@ class BoltGraph(Graph):
         try:
             return client.ask(text, parameters, limit, self.settings.query_timeout)
         except TimeoutError:
-            raise self._too_slow() from None
+            raise too_slow(self.settings.query_timeout) from None
 
     def _matches(self, pattern: str) -> bool:
         return bool(self._read(f"MATCH {pattern} RETURN 1 AS found LIMIT 1", {}, 2)[1])

@@ -15,7 +15,7 @@ from neo4j import READ_ACCESS, AsyncDriver, AsyncGraphDatabase
 from neo4j.exceptions import AuthError, DatabaseUnavailable, Neo4jError
 
 from ...core import LastroError, QueryError, UnavailableError
-from .backend import Rows
+from ..database import Rows
 from .login import Login
 
 _CONNECT_SECONDS = 5

@@ -6,10 +6,9 @@ from typing import Any
 
 from ...core import QueryError
 from ...core.trace import warn
-from ..database import Database
+from ..database import Database, Rows
 from ..schema import Column, Link, Schema, Table
 from . import shapes
-from .backend import Rows
 from .tokens import backticked
 
 _LEAST_SAMPLE = 100  # properties and links are found in a sample, even when no value is kept

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...core import QueryError, Settings
+from ..database import Rows, too_slow
 from ..schema import Link, Schema, Table
 from . import shapes
-from .backend import Graph, Rows
+from .backend import Graph
 from .layout import HIDDEN, SEPARATOR, TYPES, graph_file, names_of
 from .tokens import Query, backticked
 from .translation import DIALECT, column_names, translate
@@ -46,9 +47,6 @@ class EmbeddedGraph(Graph):
             file = self._path.stat()
             return f"{file.st_ino} {file.st_mtime_ns} {file.st_size}"
         return "missing"
-
-    def close(self) -> None:
-        self._opened = None
 
     def read_schema(self) -> Schema:
         opened = self._open()
@@ -104,7 +102,7 @@ class EmbeddedGraph(Graph):
         try:
             return workers.ask(query, {}, limit, max(self.settings.query_timeout, _CATALOG_SECONDS))[1]
         except TimeoutError:
-            raise self._too_slow() from None
+            raise too_slow(self.settings.query_timeout) from None
 
     def _open(self) -> _Opened:
         with self._lock:
@@ -123,7 +121,7 @@ class EmbeddedGraph(Graph):
         try:
             columns, rows = opened.workers.ask(text, values, limit, self.settings.query_timeout)
         except TimeoutError:
-            raise self._too_slow() from None
+            raise too_slow(self.settings.query_timeout) from None
         shown = [at for at, name in enumerate(columns) if not name.startswith(HIDDEN)]
         return written or [columns[at] for at in shown], [[_shaped(row[at]) for at in shown] for row in rows]
 

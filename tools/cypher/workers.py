@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core import QueryError, UnavailableError
-from .backend import Rows
+from ..database import Rows
 
 _AT_ONCE = 4
 

@@ -13,7 +13,7 @@ from ...core.text import words
 from ..database import Database
 from ..schema import Schema, Value
 from .meanings import word_similarities
-from .names import FUNCTION, name_words, naming_columns, own_words, roots
+from .names import EVERY_FUNCTION_WORD, name_words, naming_columns, own_words, roots
 from .question import Token, tokens_of
 
 ARTICLES = frozenset({"the", "a", "an", "o", "os", "as"})
@@ -38,7 +38,7 @@ class Lexicon:
         self.schema, self.settings = schema, settings
         self.tables = {table.name: table for table in schema.tables}
         names = [item.name for table in schema.tables for item in (table, *table.columns)]
-        self._known = {word for name in names for word in name_words(name)} - FUNCTION
+        self._known = {word for name in names for word in name_words(name)} - EVERY_FUNCTION_WORD
         self.places: dict[str, list[Place]] = {}
         self._index_names()
         self._by_root: dict[str, set[str]] = defaultdict(set)
@@ -73,7 +73,7 @@ class Lexicon:
     def words_of(self, name: str) -> list[str]:
         """The words of a name that carry its meaning."""
         found = name_words(name.rpartition(".")[2], self._known)
-        return [word for word in found if word not in FUNCTION and not word.isdigit()]
+        return [word for word in found if word not in EVERY_FUNCTION_WORD and not word.isdigit()]
 
     def spelled_like(self, word: str) -> set[str]:
         """The schema's words that are forms of this one."""

@@ -8,7 +8,7 @@ from ...core.terms import stem
 from ...core.text import words
 from ..schema import Column, Table
 
-FUNCTION = FUNCTION_WORDS["en"] | FUNCTION_WORDS["pt"]
+EVERY_FUNCTION_WORD = FUNCTION_WORDS["en"] | FUNCTION_WORDS["pt"]
 NAME_WORDS = frozenset({"name", "nome", "surname", "sobrenome", "fname", "lname"})
 TITLE_WORDS = frozenset({"title", "titulo"})
 _KINDS_OF_NAME = frozenset({"first", "last", "full", "company", "display", "primeiro", "completo"})
@@ -51,7 +51,7 @@ def roots(word: str) -> set[str]:
 def own_words(column: Column, table: Table) -> list[str]:
     """A column's words without those that repeat its table's: `ProductName` is a product's name."""
     repeated = {form for word in name_words(table.name) for form in singulars(word)}
-    found = [word for word in name_words(column.name) if word not in FUNCTION]
+    found = [word for word in name_words(column.name) if word not in EVERY_FUNCTION_WORD]
     return [word for word in found if repeated.isdisjoint(singulars(word))] or found
 
 

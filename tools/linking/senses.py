@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...core.language import detect_language
 from ..database import Database
 from .lexicon import Lexicon, lexicon_of
-from .names import FUNCTION
+from .names import EVERY_FUNCTION_WORD
 from .question import OPERATIONS, Token, tokens_of
 from .values import Mention, mentions_in, translated_mentions
 
@@ -32,7 +32,7 @@ def senses_by_spelling(question: str, database: Database) -> list[Sense]:
     mentions = {at: mention for mention in mentions_in(question, database) for at in mention.span}
     for at, token in enumerate(tokens_of(question)):
         words = lexicon.spelled_like(token.word)
-        is_grammar = token.word in FUNCTION or token.word.isdigit() or len(token.word) < 2
+        is_grammar = token.word in EVERY_FUNCTION_WORD or token.word.isdigit() or len(token.word) < 2
         if at in mentions or not (is_grammar or (token.word in OPERATIONS and not words)):
             senses.setdefault(token.word, Sense(at, token, dict.fromkeys(words, 1.0), mentions.get(at)))
     return list(senses.values())[:_MOST_WORDS]

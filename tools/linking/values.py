@@ -9,7 +9,7 @@ from ..database import Database
 from ..schema import Value
 from .lexicon import Lexicon, Phrase, key, lexicon_of
 from .meanings import similarities
-from .names import FUNCTION, NAME_WORDS, name_words, singulars
+from .names import EVERY_FUNCTION_WORD, NAME_WORDS, name_words, singulars
 from .people import is_of_people
 from .question import OPERATIONS, Token, composed, tokens_of
 
@@ -69,7 +69,7 @@ def _mention(
     values = [*lexicon.values.get(phrase, ()), *searched.get(phrase, ())]
     if len(phrase) == 1 and phrase[0].isdigit():
         return None
-    if all(word in FUNCTION or word in OPERATIONS or len(word) < 2 for word in phrase):
+    if all(word in EVERY_FUNCTION_WORD or word in OPERATIONS or len(word) < 2 for word in phrase):
         # "are" is not the country code 'ARE', though "The Who" is a band.
         typed = [token.text for token in part]
         values = [v for v in values if part[-1].is_capital and [t.text for t in tokens_of(v.stored)] == typed]
@@ -113,7 +113,9 @@ def _candidates(tokens: list[Token], lexicon: Lexicon) -> Iterator[Sequence[Toke
     """Runs of words that neither begin nor end with a word of the grammar or of the schema."""
     free = [
         token.is_capital
-        or not (token.word in FUNCTION or token.word in OPERATIONS or lexicon.spelled_like(token.word))
+        or not (
+            token.word in EVERY_FUNCTION_WORD or token.word in OPERATIONS or lexicon.spelled_like(token.word)
+        )
         for token in tokens
     ]
     for length in range(5, 0, -1):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from ...core.language import detect_language
-from ..linking.names import FUNCTION
+from ..linking.names import EVERY_FUNCTION_WORD
 from ..linking.question import COUNTING, Token
 from .wording import PLAIN
 
@@ -36,7 +36,7 @@ _CONDITIONS = {
     "own": r"my|mine|meus?|minhas?",
 }
 _AMOUNT = r"how much|quanto|total|sum|soma"  # often left unsaid, so it decides nothing
-_SKIPPED = FUNCTION | PLAIN | {"_", "can", "could"}
+_SKIPPED = EVERY_FUNCTION_WORD | PLAIN | {"_", "can", "could"}
 
 
 def conditions_in(tokens: Sequence[Token], slots: Collection[int]) -> tuple[set[str], list[int]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...core.language import detect_language
 from ..linking.lexicon import Lexicon
 from ..linking.meanings import similarities, word_similarities
-from ..linking.names import FUNCTION
+from ..linking.names import EVERY_FUNCTION_WORD
 from ..linking.question import Token, tokens_of
 from .conditions import conditions_in
 from .edges import edges_from, is_actor
@@ -39,7 +39,7 @@ def likeness(asked: Wording, example: Wording, context: str, lexicon: Lexicon) -
     if not added:
         return float(not dropped and not _changes_actor(asked, example, pairs, lexicon))
 
-    known = [token for token in tokens_of(context) if token.word not in FUNCTION]
+    known = [token for token in tokens_of(context) if token.word not in EVERY_FUNCTION_WORD]
     for token in (asked.tokens[at] for at in added):
         is_opposite = any(_are_opposites(token.word, example.tokens[own].word) for own in dropped)
         is_particular = token.is_capital or not token.word.isalpha() or (token.word,) in lexicon.values

@@ -1,3 +1,5 @@
+"""What a saved query or a look-up makes of a question."""
+
 from dataclasses import dataclass
 from typing import Any
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from ...core.terms import stem
 from ..linking.lexicon import Lexicon
 from ..linking.meanings import similarities
-from ..linking.names import FUNCTION, roots, singulars
+from ..linking.names import EVERY_FUNCTION_WORD, roots, singulars
 from ..linking.question import COUNTING, OPERATIONS, Token
 from ..schema import Table
 from .edges import edges_from
@@ -49,7 +49,7 @@ def is_plain(tokens: Sequence[Token], at: int, language: str | None) -> bool:
 
 
 def may_be_translated(token: Token) -> bool:
-    return token.word.isalpha() and not (token.is_capital or token.word in FUNCTION | OPERATIONS)
+    return token.word.isalpha() and not (token.is_capital or token.word in EVERY_FUNCTION_WORD | OPERATIONS)
 
 
 def translate_noun(token: Token, lexicon: Lexicon) -> str | None:

@@ -8,11 +8,12 @@ from psycopg.types.string import TextLoader
 from sqlalchemy import URL, Connection, Engine, create_engine
 
 from ...core.errors import LastroError, QueryError
+from ..database import Rows
 from .binding import Values
 from .catalog import Catalog
 from .cells import plain_cell
 from .postgres_catalog import postgres_catalog
-from .server import Rows, Server
+from .server import Server, driver_of
 
 # Python's own types would turn a month into 30 days, and cannot hold 'infinity'.
 _AS_TEXT = ("interval", "date", "time", "timetz", "timestamp", "timestamptz")
@@ -38,10 +39,10 @@ class Postgres(Server):
         return create_engine(self.url, pool_pre_ping=True, use_native_hstore=False, connect_args=options)
 
     def _reflect(self, connection: Connection) -> Catalog:
-        return postgres_catalog(_driver(connection))
+        return postgres_catalog(driver_of(connection))
 
     def _restrain(self, connection: Connection, seconds: float, by_index: bool) -> None:
-        _driver(connection).execute(
+        driver_of(connection).execute(
             "SET TRANSACTION READ ONLY;"
             f"SET LOCAL statement_timeout = {min(math.ceil(seconds * 1000), 2**31 - 1)};"
             "SET LOCAL standard_conforming_strings = on;"  # as the guard reads strings
@@ -51,7 +52,7 @@ class Postgres(Server):
 
     def _read(self, connection: Connection, sql: str, values: Values, limit: int) -> Rows:
         """DECLARE takes only a query, and is sent as a prepared statement, which cannot hold a second one."""
-        driver = _driver(connection)
+        driver = driver_of(connection)
         with psycopg.RawServerCursor(driver, "lastro") as declared, driver.cursor() as reader:
             declared.execute(sql.encode(), values or None)
             for name in _AS_TEXT:
@@ -72,7 +73,3 @@ class Postgres(Server):
             return self._unavailable(error)
         message = ". ".join(filter(None, [error.diag.message_primary, error.diag.message_hint]))
         return QueryError(f"The database could not run the query: {message or error}")
-
-
-def _driver(connection: Connection) -> Any:
-    return connection.connection.driver_connection

@@ -14,13 +14,13 @@ from sqlalchemy.exc import ArgumentError
 
 from ...core.errors import LastroError, QueryError, SettingsError, UnavailableError
 from ...core.trace import raise_if_stopped
+from ..database import Rows, too_slow
 from .binding import Values
 from .catalog import Catalog
 from .cells import plain_cell
 from .reflection import reflected
 
 T = TypeVar("T")
-Rows = tuple[list[str], list[list[Any]]]
 
 _CATALOG_SECONDS = 60
 _GRAMMARS = {"postgresql": "postgres", "mariadb": "mysql", "mssql": "tsql", "cockroachdb": "postgres"}
@@ -138,7 +138,7 @@ class Server:
         def attempt() -> None:
             try:
                 with engine.connect() as connection:  # leaving it rolls back
-                    in_use.append(connection.connection.driver_connection)
+                    in_use.append(driver_of(connection))
                     connected.set()
                     try:
                         if abandoned.is_set():
@@ -175,7 +175,8 @@ class Server:
             with lock, suppress(Exception):  # not every driver can cancel
                 for driver in in_use if not outcome.done() else ():
                     self._cancel(driver)
-        raise QueryError(
-            f"The query was stopped at its deadline of {seconds:g} s. "
-            "Narrow it, or raise LASTRO_QUERY_TIMEOUT."
-        )
+        raise too_slow(seconds)
+
+
+def driver_of(connection: Connection) -> Any:
+    return connection.connection.driver_connection

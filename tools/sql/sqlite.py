@@ -13,10 +13,11 @@ from urllib.parse import unquote
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine
 
 from ...core.errors import SettingsError, UnavailableError
+from ..database import Rows
 from .binding import Values
 from .catalog import Catalog
 from .cells import plain_cell
-from .server import Rows, Server
+from .server import Server, driver_of
 from .sqlite_catalog import sqlite_catalog
 
 _MAX_VALUE_BYTES = 32_000_000
@@ -59,18 +60,18 @@ class SQLite(Server):
         return create_engine(self.url, creator=creator, poolclass=QueuePool, max_overflow=-1)
 
     def _reflect(self, connection: Connection) -> Catalog:
-        driver = _driver(connection)
+        driver = driver_of(connection)
         driver.set_authorizer(None)
         driver.set_progress_handler(None, 0)
         return sqlite_catalog(driver)
 
     def _restrain(self, connection: Connection, seconds: float, by_index: bool) -> None:
-        deadline, driver = time.monotonic() + seconds, _driver(connection)
+        deadline, driver = time.monotonic() + seconds, driver_of(connection)
         driver.set_authorizer(_authorize)
         driver.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
 
     def _read(self, connection: Connection, sql: str, values: Values, limit: int) -> Rows:
-        with closing(_driver(connection).execute(sql, values)) as cursor:
+        with closing(driver_of(connection).execute(sql, values)) as cursor:
             rows = [
                 [plain_cell(value) for value in row] for _, row in zip(range(limit), cursor, strict=False)
             ]
@@ -90,10 +91,6 @@ class SQLite(Server):
         return UnavailableError(
             f"The SQL database {self.name} cannot be read: {reason}. Check LASTRO_SQL_URL."
         )
-
-
-def _driver(connection: Connection) -> Any:
-    return connection.connection.driver_connection
 
 
 def _connect(path: Path) -> sqlite3.Connection:

@@ -2,15 +2,18 @@
 
 import re
 
+from ...core import InputError
 from ...core.text import fold
-
-__all__ = ["is_like_access", "mentions_access"]
 
 # Loose on purpose, since it looks at text that no parser accepts.
 _FIELD = re.compile(
     r"""(?:^|[\r{,])(?:[^\S\r\n]|["'“\ufeff-])*+(\w[\w -]{3,20}+)["'”]?[^\S\n]*+[:=：]""", re.MULTILINE
 )
 _GROUPS = re.compile(r"access.?groups?|grupos?.(?:de.)?acesso")
+
+
+class AccessError(InputError):
+    """A document tries to restrict who reads it, and its `access` cannot be trusted."""
 
 
 def _less_a_letter(word: str) -> set[str]:

@@ -4,8 +4,6 @@ import re
 
 from ...core.numbers import find_figures
 
-__all__ = ["amount"]
-
 # With no currency, only cents tell an amount from a code, a clause or an address such as 10.100.200.250.
 _WITH_CENTS = re.compile(r"[1-9]\d{0,2}(?:(?:\.\d{3})+,|(?:,\d{3})+\.)\d\d?|[1-9]\d{2,},\d\d")
 _THOUSANDS = re.compile(r"(?:R\$|BRL)\s?\d+\.\d{3}|(?:US\$|\$|£|USD)\s?\d+,\d{3}")

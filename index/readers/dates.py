@@ -9,8 +9,6 @@ from ...core.numbers import MONTHS
 from ...core.text import fold
 from ...core.trace import warn
 
-__all__ = ["DATE_FIELDS", "iso_date", "reserved_date"]
-
 DATE_FIELDS = ("valid_from", "valid_to", "freshness_ts")
 
 _MONTHS = MONTHS | {name[:3]: number for name, number in MONTHS.items()} | {"sept": 9}

@@ -10,8 +10,6 @@ from ...core.decoding import clean
 from .front_matter import check_for_stray_access, split_front_matter
 from .metadata import normalise_metadata
 
-__all__ = ["build_document", "normalise"]
-
 
 def normalise(document: Document, settings: Settings) -> Document:
     """A cleaned copy of a caller's Document."""

@@ -8,8 +8,6 @@ from pathlib import Path
 from stat import S_ISDIR, S_ISREG
 from typing import NamedTuple
 
-__all__ = ["FoundFile", "Unreachable", "find_files", "real_path"]
-
 _CLUTTER = {"node_modules", "__pycache__", "__macosx", "$recycle.bin", "thumbs.db", "desktop.ini"}
 _HIDDEN_OR_LOCK = (".", "~$")
 _TEMPORARY = ("~", ".tmp", ".swp", ".crdownload")

@@ -11,8 +11,6 @@ from .isolation import read_converted
 from .json_lines import read_json_lines, read_packed_json_lines
 from .text import read_text
 
-__all__ = ["is_supported", "read_file"]
-
 _READERS: dict[str, Callable[[Path, Settings], Iterator[Document]]] = {
     ".md": read_text,
     ".markdown": read_text,

@@ -9,11 +9,8 @@ import yaml
 
 from ...core import InputError
 from ...core.trace import warn
-from .access import is_like_access, mentions_access
+from .access import AccessError, is_like_access, mentions_access
 from .metadata import unique
-from .refusal import AccessError
-
-__all__ = ["check_for_stray_access", "parse_front_matter", "split_front_matter", "typed_scalar"]
 
 _MOST_VALUES = 10_000
 _MOST_CHARACTERS = 200_000

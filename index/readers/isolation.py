@@ -16,10 +16,8 @@ from langchain_core.documents import Document
 
 from ...core import InputError, Settings
 from ...core.trace import warn
+from .access import AccessError
 from .metadata import normalise_metadata
-from .refusal import AccessError
-
-__all__ = ["read_converted"]
 
 _SETTINGS = {"max_unpacked_megabytes", "ocr_languages", "read_timeout"}
 
@@ -59,9 +57,8 @@ class _Worker:
                     print(json.dumps(request), file=process.stdin, flush=True)
                 line = process.stdout.readline()
             finally:
-                if not line.endswith(
-                    "\n"
-                ):  # After Ctrl-C too, or its late reply would pass for the next file's.
+                # After Ctrl-C too, or its late reply would pass for the next file's.
+                if not line.endswith("\n"):
                     self.stop()
         if line.endswith("\n"):
             return json.loads(line)

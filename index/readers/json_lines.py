@@ -16,8 +16,6 @@ from ...core.trace import warn
 from .documents import build_document
 from .metadata import field_name, unique
 
-__all__ = ["read_json_lines", "read_packed_json_lines"]
-
 _ID_FIELDS = ("_id", "doc_id", "id")
 _TEXT_FIELDS = ("text", "page_content", "content")
 _EXAMPLE = 'Write one JSON object a line, as in {"_id": "1", "text": "..."}.'

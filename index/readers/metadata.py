@@ -9,12 +9,9 @@ from ...core.decoding import clean
 from ...core.plain import plain
 from ...core.text import fold
 from ...core.trace import warn
-from .access import is_like_access
+from .access import AccessError, is_like_access
 from .amounts import amount
 from .dates import DATE_FIELDS, iso_date, reserved_date
-from .refusal import AccessError
-
-__all__ = ["field_name", "normalise_metadata", "unique"]
 
 _RESERVED = {
     *DATE_FIELDS,

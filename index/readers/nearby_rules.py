@@ -9,8 +9,6 @@ from ...core.decoding import decode
 from .access import mentions_access
 from .path_rules import Rule
 
-__all__ = ["NearbyRules"]
-
 
 class NearbyRules:
     """It looks in each folder once."""

@@ -13,8 +13,6 @@ from .front_matter import typed_scalar
 from .metadata import field_name, normalise_metadata
 from .sidecars import refuse_nested_access
 
-__all__ = ["Rule"]
-
 _CAPTURE = re.compile(r"\{([^\W\d]\w*)\}")
 _TOKEN = re.compile(r"\{[^\W\d]\w*\}|\*+|.", re.DOTALL)
 

@@ -11,13 +11,10 @@ from typing import Any
 
 from ...core import InputError, Settings
 from ...core.decoding import decode
-from .access import is_like_access, mentions_access
+from .access import AccessError, is_like_access, mentions_access
 from .formats import is_supported
 from .front_matter import parse_front_matter
 from .metadata import normalise_metadata, unique
-from .refusal import AccessError
-
-__all__ = ["Sidecars", "is_sidecar", "read_sidecar", "refuse_nested_access"]
 
 # Notepad adds .txt to a name, and Windows then hides it.
 _NAME = re.compile(

@@ -10,8 +10,6 @@ from ...core.decoding import decode
 from ..splitting.outline import find_headings
 from .documents import build_document
 
-__all__ = ["read_text"]
-
 
 def read_text(path: Path, settings: Settings) -> Iterator[Document]:
     document = build_document(decode(path.read_bytes()), [], settings)

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core import InputError, Settings
 from ...core.trace import Trace, tracing
-from .refusal import AccessError
+from .access import AccessError
 
 
 def main() -> None:

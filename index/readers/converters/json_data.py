@@ -9,9 +9,8 @@ from typing import Any
 from ....core import InputError, Settings
 from ....core.decoding import decode
 from ....core.trace import warn
-from ..access import is_like_access
+from ..access import AccessError, is_like_access
 from ..metadata import field_name, unique
-from ..refusal import AccessError
 from .markdown import Converted, heading, paragraph, titled
 from .tables import table
 

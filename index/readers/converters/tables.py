@@ -16,17 +16,16 @@ def is_figure(cell: str) -> bool:
     return bool(_FIGURE.fullmatch(cell))
 
 
-def table(cells: Sequence[Sequence[str]], *, title_level: int = 0) -> list[str]:
-    """The table's blocks. Rows above its header become text, or headings of `title_level`."""
+def table(cells: Sequence[Sequence[str]]) -> list[str]:
+    """The table's blocks. Rows above its header become text."""
     rows = tidy(cells)
     if not rows or len(rows[0]) == 1 or len(rows) == 1:
         return [paragraph("\n".join(map(_as_text, rows)))]
     start = header_index(rows)
-    blocks = [caption(row, title_level) for row in rows[:start]]
+    blocks = [caption(row, 0) for row in rows[:start]]
     notes = []
-    while (
-        len(rows) > start + 2 and len(set(rows[-1])) == 1 and len(rows[-1][0]) > 40
-    ):  # across the whole foot
+    # A note spans the whole foot.
+    while len(rows) > start + 2 and len(set(rows[-1])) == 1 and len(rows[-1][0]) > 40:
         notes.insert(0, caption(rows.pop(), 0))
     header, *body = tidy(rows[start:])
     if len(body) > 1 and _has_groups(header, body[0]):

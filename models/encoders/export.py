@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -46,6 +47,8 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
 
     samples = _samples(kind, original)
     expected = original.run(samples)
+    if kind == "reranker":
+        _spare_unread_tokens(original, samples, expected)
     agreement = 0.0
     with TemporaryDirectory(dir=folder) as scratch:
         full = Path(scratch, MODEL)
@@ -61,6 +64,17 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
                 return {"card": asdict(original.card), "agreement": agreement}
     (folder / MODEL).unlink()
     return {"refused": f"its export agrees with the original at {agreement:.3f}, under {LEAST_AGREEMENT}."}
+
+
+def _spare_unread_tokens(original: Original, samples: Inputs, expected: Sequence[np.ndarray]) -> None:
+    """A BERT scores a pair by its first token, so after the last attention the others need no work."""
+    parts = [part for name, part in original.model.named_modules() if name.endswith(".attention.output")]
+    if parts:
+        hook = parts[-1].register_forward_pre_hook(lambda _, given: tuple(each[:, :1] for each in given))
+        with suppress(RuntimeError, IndexError, TypeError):
+            if np.allclose(expected, original.run(samples), atol=1e-3):
+                return
+        hook.remove()  # this model does read them
 
 
 def _recipes(full: Path) -> Iterator[dict[str, Any]]:

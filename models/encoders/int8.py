@@ -21,7 +21,7 @@ from ...core import ModelError
 from ...core.progress import announce
 from .network import FIELDS, Card, Inputs, Kind
 
-EXPORT_VERSION = 1  # raise it when export.py makes something different
+EXPORT_VERSION = 2  # raise it when export.py makes something different
 MODEL, TOKENIZER, RESULT = "model.onnx", "tokenizer.json", "result.json"
 
 
@@ -49,7 +49,12 @@ class Int8Network:
         # result does not depend on its neighbours, as it would in a batch quantised as one.
         if len(inputs) == 1:
             return [self._run_one(inputs[0])]
-        return list(_workers().map(self._run_one, inputs))
+        # The longest start first, so that the cores finish together.
+        order = sorted(range(len(inputs)), key=lambda place: -_size(inputs[place]))
+        outputs = dict(
+            zip(order, _workers().map(lambda place: self._run_one(inputs[place]), order), strict=True)
+        )
+        return [outputs[place] for place in range(len(inputs))]
 
     def _run_one(self, given: str | tuple[str, str] | Encoding) -> np.ndarray:
         texts = (given,) if isinstance(given, str) else given
@@ -66,6 +71,10 @@ class Int8Network:
             side.truncate(room // (len(sides) - done))
             room -= len(side)
         return self.tokenizer.post_process(sides[0], sides[1] if len(sides) == 2 else None)
+
+
+def _size(given: str | tuple[str, str] | Encoding) -> int:
+    return sum(map(len, given)) if isinstance(given, tuple) else len(given)
 
 
 @cache

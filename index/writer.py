@@ -4,10 +4,12 @@ Vectors are committed as they are made, then each batch of documents, and the de
 So a run that is cut short leaves a store that answers, and the next one embeds nothing twice.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import contextmanager
 from typing import TypeVar
 
+from langchain_core.runnables.config import ContextThreadPoolExecutor
 from tqdm import tqdm
 
 from ..core import ModelError
@@ -81,7 +83,7 @@ class Writer:
         preparation = Preparation(self._store, layout, plan.report)
         given = ((record, leaving.get(position, [])) for position, (record, _) in enumerate(plan.pending()))
         again = ((record, [number]) for number, record in self._catalog.records(unfinished))
-        with _indexing(plan.characters) as bar:
+        with _indexing(plan.characters) as bar, self._following(layout) as follow:
             # The second is read only after the first is stored, which may have replaced some of it.
             for pending in (given, again):
                 for batch in _batches(pending):
@@ -89,7 +91,22 @@ class Writer:
                     added = list(zip(records, preparation.sections(records, bar), strict=True))
                     self._write.add_documents(layout, added, [old for _, olds in batch for old in olds])
                     del added  # a large document's chunks, which the indexes read back a few at a time
-                    self._catch_up(layout)
+                    follow()
+
+    @contextmanager
+    def _following(self, layout: Layout) -> Iterator[Callable[[], None]]:
+        """The derived indexes take in each batch while the next one is encoded."""
+        with ContextThreadPoolExecutor(1) as background:
+            running: list[Future[None]] = []
+
+            def follow() -> None:
+                if running:
+                    running.pop().result()
+                running.append(background.submit(self._catch_up, layout))
+
+            yield follow
+            for last in running:
+                last.result()
 
     def _layout_to_build(self, recipe: Recipe) -> Layout:
         """The one that a killed run left half built, if it has this recipe; else a new one."""

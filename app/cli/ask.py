@@ -1,6 +1,9 @@
 """`lastro ask` and `lastro search`."""
 
-from collections.abc import Sequence
+import atexit
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -44,6 +47,18 @@ def search(question: str, top_k: int | None, options: dict[str, Any], **rest: An
     _run(options | {"question": question, "top_k": top_k, "search_only": True}, **rest)
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """One question makes little garbage, and looking for it among the imports takes a fifth of the time."""
+    gc.disable()
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_collecting()
 def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
     from ...core import SettingsError
     from ..turns import Turns, failed_turn

@@ -20,7 +20,8 @@ def next_step(state: State, parts: Parts) -> NextStep | None:
 
     view, whole = parts.view(turn), state["requests"][0]
     may_escalate = not (state["escalated"] or is_planned or reads_whole(state) or turn["strategy"])
-    if may_escalate and all(_is_weak(found, view) for found in evidence[:3]):
+    judged = [found for found in evidence[:3] if "logit" in found]  # with no reranker there is no measure
+    if may_escalate and judged and all(_is_weak(found, view) for found in judged):
         return "escalation"
     if "hop" in state["chosen"] and (
         turn["techniques"].get("hop") or leads_on(view.narrowed(whole["filter"]), whole["text"], evidence[0])
@@ -37,8 +38,6 @@ def _may_turn_to_documents(state: State, parts: Parts) -> bool:
 
 
 def _is_weak(found: Evidence, view: View) -> bool:
-    if "logit" not in found:
-        return False  # with no reranker there is no measure of it
     coverage = Coverage(view, found.get("query", ""))
     words = coverage.found_in(in_context(found["passage"], found["metadata"]))
-    return coverage.relevance(words, found["logit"]) < view.settings.evidence_threshold
+    return coverage.relevance(words, found.get("logit", 0)) < view.settings.evidence_threshold

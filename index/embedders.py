@@ -1,6 +1,7 @@
 """Choose a layout's embedders, and make sure that one model's vectors never meet another's."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ from langchain_core.embeddings import Embeddings
 
 from ..core import Settings, SettingsError
 from ..models.encoders.defaults import ENGLISH_EMBEDDER, MULTILINGUAL_EMBEDDER, full_name
-from ..models.encoders.embeddings import LocalEmbeddings
+from ..models.encoders.embeddings import LocalEmbeddings, expect_query
 from ..models.encoders.providers import open_embeddings, query_vector
 from .records import Embedder
 from .storage.catalog import Catalog
@@ -60,6 +61,12 @@ class Embedders:
                     )
                 self._verified[key] = model
             return self._verified[key]
+
+    def expect(self, embedders: Sequence[Embedder], question: str) -> None:
+        """Only models that are already open start on it. To open one, and to fail, is for the search."""
+        for embedder in embedders:
+            if model := self._verified.get((embedder.name, embedder.probe.tobytes())):
+                expect_query(model, question)
 
     def _open(self, name: str, extra: bool) -> Embeddings:
         if self._given is not None and not extra:

@@ -15,10 +15,10 @@ from ..core.trace import told, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .engines.chroma_server import ChromaServerError
+from .engines.filtered_search import FilteredSearch
 from .engines.keywords import Keywords
-from .engines.vector_index import MOST_TESTS
 from .fields import fields_of, seconds_of
-from .filters import EVERYTHING, Filter, Without, all_of, count_tests, matches, parse_filters, visible_to
+from .filters import EVERYTHING, Filter, Without, all_of, matches, parse_filters, visible_to
 from .records import Embedder, Hit
 from .storage.catalog import Moment
 from .store import Store
@@ -37,7 +37,7 @@ class View:
     ) -> None:
         self.store, self.moment, self.groups, self.settings = store, moment, groups, store.settings
         self._where, self.when = where, when or on_day(date.today())
-        # Chroma is several times faster with no filter, so none is sent when it would exclude nothing.
+        # A search is faster with no filter, so there is none when it would exclude nothing.
         self._access = visible_to(groups) if moment.has_restricted else EVERYTHING
 
     def narrowed(self, filters: Mapping[str, Any] | None) -> "View":
@@ -98,15 +98,15 @@ class View:
     def embed(self, embedder: Embedder, text: str) -> np.ndarray:
         return query_vector(self.store.embedders.model_of(embedder), text)
 
-    def nearest(self, embedder: Embedder, vector: np.ndarray, count: int) -> list[Hit]:
+    def nearest(self, embedder: Embedder, vector: np.ndarray, count: int, enough: int = 0) -> list[Hit]:
+        """Under a filter it may stop at `enough`, if given, where the rest would be costly to find."""
         vectors, _ = self.store.derived(self.moment.layout)
         where, generation = self.limit, self.moment.generation
         try:
-            if count_tests(where) <= MOST_TESTS:
+            if where == EVERYTHING:
                 return vectors.search(generation, embedder, vector, where, count)
-            # tantivy takes a filter of any size, so it says where Chroma may look.
-            parents = [hit.parent for hit in self.parents.matching(where)]
-            return vectors.search_under(generation, embedder, vector, parents, count)
+            search = FilteredSearch(vectors, self.chunks, generation, embedder, where)
+            return search.nearest(vector, count, enough or count)
         except ChromaServerError as error:
             if not self.settings.fallbacks:
                 raise
@@ -158,7 +158,7 @@ class View:
 
     def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
         """Something costly that depends only on the documents and the caller's groups."""
-        key = (name, self.moment.layout.id, self.moment.generation, frozenset(self.groups))
+        key = (name, self.moment.layout.id, self.moment.generation, self.moment.stamp, frozenset(self.groups))
         memory = self.store.memory
         if (result := memory.get(key)) is None:
             if len(memory) >= _REMEMBERED:
@@ -192,7 +192,7 @@ class View:
     @cached_property
     def _keywords(self) -> tuple[Keywords, Keywords]:
         _, keywords = self.store.derived(self.moment.layout)
-        return keywords.levels(self.moment.generation)
+        return keywords.levels(self.moment)
 
 
 def _freshness(found: Evidence) -> float:

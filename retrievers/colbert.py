@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 
 from ..core import Settings
-from ..core.evidence import Evidence, in_context, scored
+from ..core.evidence import Evidence, in_context
 from ..core.fallback import with_fallback
 from ..core.trace import ran, warn
 from ..index.token_cache import TokenCache
 from ..index.view import View
 from ..models.encoders.colbert import Colbert, max_sim
+from .fusion import with_opinions
 from .hybrid import HybridRetriever
 
 ENGLISH_MODEL = Settings.model_fields["colbert_model"].default
@@ -37,13 +38,7 @@ def with_colbert(view: View, evidence: Sequence[Evidence]) -> list[Evidence]:
     ran("colbert")
     if view.moment.multilingual and settings.colbert_model == ENGLISH_MODEL:
         warn(f"{ENGLISH_MODEL} reads only English, and many of the documents are not in English.")
-    # What was not read takes the lowest opinion, and so stays below all that was.
-    matches += [min(matches)] * (len(evidence) - len(matches))
-    refined = [
-        scored(found, found["score"] + WEIGHT * (match - TOSS_UP))
-        for found, match in zip(evidence, matches, strict=True)
-    ]
-    return sorted(refined, key=lambda found: -found["score"])
+    return with_opinions(evidence, [WEIGHT * (match - TOSS_UP) for match in matches])
 
 
 def _matches(evidence: Sequence[Evidence], settings: Settings) -> list[float]:

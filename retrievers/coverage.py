@@ -27,7 +27,9 @@ class Coverage:
         )
 
     def found_in(self, text: str) -> set[str]:
-        present, found = set(words(text)), set()
+        # Stemming keeps a word's first letter, which rules out most words.
+        initials, found = {word[0] for word in self.weights}, set()
+        present = {word for word in words(text) if word[0] in initials}
         for language in FUNCTION_WORDS:
             stems = {stem(word, language) for word in present}
             found |= {word for word in self.weights if stem(word, language) in stems}

@@ -35,7 +35,7 @@ class DecompositionRetriever(AssistedRetriever):
         for _ in range(1 + view.settings.max_hops):
             requests = resolve_dependents(requests, rankings, self.assistant)
             rankings = run_ready(view, requests, rankings, self.k)
-        evidence = fuse_evidence([found or [] for found in rankings], [1.0] * len(rankings), view.settings)
+        evidence = fuse_evidence([found or [] for found in rankings], view.settings)
         return on_unit_scale(with_parts_first(evidence, requests, rankings))
 
 
@@ -86,7 +86,7 @@ def run_ready(
     distinct_parents: bool = False,
 ) -> Rankings:
     """A ranking for each search, or None while it waits. Those already there are kept."""
-    rankings = [*rankings, *[None] * (len(requests) - len(rankings))]
+    rankings = list(rankings)
     ready = [
         place
         for place, request in enumerate(requests)

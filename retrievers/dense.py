@@ -5,7 +5,7 @@ from ..index.view import View
 from .base import IndexRetriever
 from .queries import query_of
 from .requests import new_request
-from .scoring import POOL, dense_hits
+from .scoring import dense_hits
 
 
 class DenseRetriever(IndexRetriever):
@@ -14,4 +14,4 @@ class DenseRetriever(IndexRetriever):
     def _search(self, view: View, question: str) -> list[Evidence]:
         query = query_of(view, new_request(question))
         # A chunk can have several vectors, so more are fetched than are kept.
-        return view.top(dense_hits(view, query, max(POOL, 2 * self.k)), self.k)
+        return view.top(dense_hits(view, query, 2 * self.k), self.k)

@@ -25,7 +25,7 @@ def with_feedback(view: View, query: Query, hits: Sequence[Hit]) -> Query:
 
     # Rocchio, on each embedder's vector.
     vectors = {}
-    for embedder, vector in query.vectors.items():
+    for embedder, vector in query.vectors().items():
         stored = view.store.catalog.chunk_vectors(embedder, [int(found["id"]) for found in trusted])
         vectors[embedder] = unit(vector + VECTOR_WEIGHT * np.mean(list(stored.values()) or [vector], axis=0))
 
@@ -42,4 +42,5 @@ def with_feedback(view: View, query: Query, hits: Sequence[Hit]) -> Query:
     best = sorted(merit, key=lambda word: -merit[word])[:NEW_WORDS]
     ran("feedback")
     note(feedback_words=best)
-    return Query(query.words | {word: WORD_WEIGHT * merit[word] / merit[best[0]] for word in best}, vectors)
+    words = {word: WORD_WEIGHT * merit[word] / merit[best[0]] for word in best}
+    return Query(query.words | words, lambda: vectors)

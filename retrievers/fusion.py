@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import NamedTuple, TypeVar
 
@@ -33,9 +34,7 @@ def reciprocal_rank_fusion(
     return sorted(scores.items(), key=lambda item: -item[1])
 
 
-def fuse_evidence(
-    rankings: Sequence[Sequence[Evidence]], weights: Sequence[float], settings: Settings
-) -> list[Evidence]:
+def fuse_evidence(rankings: Sequence[Sequence[Evidence]], settings: Settings) -> list[Evidence]:
     """RRF of lists of evidence. A lone list passes through with its scores."""
     if len(rankings) == 1:
         return list(rankings[0])
@@ -47,11 +46,21 @@ def fuse_evidence(
 
     # Only the lists' tops are fused and the rest follows, so that a deeper search has the same top.
     tops = [[found["id"] for found in ranking[: settings.candidates]] for ranking in rankings]
-    fused = dict(reciprocal_rank_fusion(tops, weights, settings.rrf_k))
+    fused = dict(reciprocal_rank_fusion(tops, k=settings.rrf_k))
     # Raw RRF scores, about 0.016, would vanish beside a cross-encoder's logit.
     standard = Standard.of(list(fused.values()), least_spread=1e-9)
     order = dict.fromkeys([*fused, *(found["id"] for _, found in ranked)])
-    return [scored(by_id[key], standard(fused.get(key, 0))) for key in order]
+    scores = standard([fused.get(key, 0) for key in order]).tolist()
+    return [scored(by_id[key], score) for key, score in zip(order, scores, strict=True)]
+
+
+def with_opinions(evidence: Sequence[Evidence], opinions: Sequence[float]) -> list[Evidence]:
+    """Add a reranker's opinion of each passage at the top. The rest stay below, and gain nothing."""
+    every = zip(evidence, chain(opinions, repeat(min(*opinions, 0))), strict=False)
+    return sorted(
+        (scored(found, found["score"] + opinion) for found, opinion in every),
+        key=lambda found: -found["score"],
+    )
 
 
 class Standard(NamedTuple):
@@ -65,8 +74,8 @@ class Standard(NamedTuple):
         top = np.array(scores[:SAMPLE] or [0.0])
         return cls(float(top.min()), max(float(top.std()), least_spread))
 
-    def __call__(self, score: float) -> float:
-        return max(0.0, (score - self.floor) / self.spread)
+    def __call__(self, scores: Sequence[float] | np.ndarray) -> np.ndarray:
+        return np.maximum(0.0, (np.asarray(scores) - self.floor) / self.spread)
 
 
 def unit_score(score: float) -> float:

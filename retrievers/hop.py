@@ -102,10 +102,9 @@ class _Walk:
         missing = coverage.weights.keys() - coverage.found_in(
             in_context(source["passage"], source["metadata"])
         )
+        words = {word: 1.0 + (word in missing) for word in coverage.weights}
         for reference in references_of(self._view, source):
-            for target in self._targets(
-                reference, {word: 1.0 + (word in missing) for word in coverage.weights}
-            ):
+            for target in self._targets(reference, words, source["parent"]):
                 supplied = missing & coverage.found_in(in_context(target["passage"], target["metadata"]))
                 if target["document"] == source["document"] or not (reference.is_document or supplied):
                     continue
@@ -121,14 +120,15 @@ class _Walk:
     def _score(self, found: Evidence) -> float:
         return self.passages[found["id"]]["score"] if found["id"] in self._head else 0.0
 
-    def _targets(self, reference: Reference, words: dict[str, float]) -> list[Evidence]:
+    def _targets(self, reference: Reference, words: dict[str, float], origin: int = 0) -> list[Evidence]:
         """The passage that best meets `words`, of each document that the reference leads to."""
         view, (key, is_document) = self._view, reference
         most = MOST_PARENTS if is_document else MOST_DOCUMENTS
         parents = view.parents.holding(
             *(("names", [key]) if is_document else ("words", key.split())), view.scope, most + 1
         )
-        if not parents or (len(parents) > most and not is_document):
+        # Most rare names lead only back to the parent that they came from.
+        if all(hit.parent == origin for hit in parents) or (len(parents) > most and not is_document):
             return []
         words = words if is_document else words | dict.fromkeys(key.split(), 1.0)
         matching = view.chunks.search(words, view.scope, most, [hit.parent for hit in parents])

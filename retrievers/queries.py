@@ -1,7 +1,9 @@
 """What the indexes are asked: weighted words, and a vector for each embedder."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -21,7 +23,7 @@ QUESTION_WEIGHT = 5
 @dataclass(frozen=True)
 class Query:
     words: dict[str, float]
-    vectors: dict[Embedder, np.ndarray]
+    vectors: Callable[[], dict[Embedder, np.ndarray]]  # asked for last: the encoder may still be at work
 
 
 def query_of(view: View, request: Request) -> Query:
@@ -40,10 +42,9 @@ def query_of(view: View, request: Request) -> Query:
         )
         return unit(np.mean([*parts, view.embed(embedder, text)] if uses_text else parts, axis=0))
 
-    vectors = with_fallback(
-        lambda: {embedder: vector(embedder) for embedder in view.embedders},
-        dict,
-        "Only keywords were searched.",
-        view.settings,
+    def vectors() -> dict[Embedder, np.ndarray]:
+        return {embedder: vector(embedder) for embedder in view.embedders}
+
+    return Query(
+        words, cache(lambda: with_fallback(vectors, dict, "Only keywords were searched.", view.settings))
     )
-    return Query(words, vectors)

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -14,6 +15,7 @@ from ..index.view import View
 
 _LINK = re.compile(r"\]\(<?(?!\w+:)([^)#>]+)")
 _PROPER_NAME = re.compile(r"[A-ZÀ-Ý][^\W\d_]+(?: (?:d[eoa]s? |of )?[A-ZÀ-Ý][^\W\d_]+)+")
+_words_of = lru_cache(maxsize=20_000)(words)
 
 
 class Reference(NamedTuple):
@@ -42,12 +44,13 @@ def references_of(view: View, found: Evidence, text: str | None = None) -> list[
 
 def named_in(view: View, text: str) -> Iterator[str]:
     """The documents' names that a text spells out, the longest first where they overlap."""
-    tokens = [(word, run[0].isupper()) for run in re.findall(r"\w[\w+#]*", text) for word in words(run)]
-    spelled, start = [word for word, _ in tokens], 0
+    tokens = [(word, run[0].isupper()) for run in re.findall(r"\w[\w+#]*", text) for word in _words_of(run)]
+    spelled, start, count = [word for word, _ in tokens], 0, view.parents.count
     while start < len(tokens):
-        for end in range(min(len(tokens), start + MOST_WORDS), start, -1):
+        longest = MOST_WORDS if count("openings", " ".join(spelled[start : start + 2])) else 1
+        for end in range(min(len(tokens), start + longest), start, -1):
             key = " ".join(spelled[start:end])
-            if not view.parents.count("names", key):
+            if not count("names", key):
                 continue
             # A title that is also an everyday word or phrase counts only when written as a name.
             is_capitalised = any(capital for _, capital in tokens[max(start, 1) : end])

@@ -18,7 +18,6 @@ class Request(TypedDict):
     text: str
     source: Source
     filter: dict[str, Any] | None  # from the question; the caller's own filters are in the view
-    weight: float  # of its ranking, in the fusion
     is_part: bool  # a sub-query, which keeps a place in the results
     after: list[int]  # the places of the requests whose results it waits for
     passages: list[str]  # hypothetical ones, searched beside or in place of the text
@@ -30,7 +29,6 @@ def new_request(text: str) -> Request:
         text=text,
         source="docs",
         filter=None,
-        weight=1.0,
         is_part=False,
         after=[],
         passages=[],

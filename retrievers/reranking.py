@@ -3,30 +3,45 @@
 from collections.abc import Sequence
 
 from ..core.accents import with_accents
-from ..core.evidence import Evidence, in_context, scored
+from ..core.evidence import Evidence, in_context
 from ..core.fallback import with_fallback
 from ..core.trace import ran
 from ..index.view import View
+from .fusion import with_opinions
 
 LOGIT_WEIGHT = 1.25
+LEAST = 4  # passages read: a question of two steps needs more than its best one
+REACH = 3.0  # a passage this far behind the best does not overtake it, unless the best does not answer
 LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the model reads
 
 
 def reranked(view: View, evidence: Sequence[Evidence], depth: int) -> list[Evidence]:
-    """Each passage is judged by the query that found it, and keeps its logit."""
-    head = evidence[:depth]
-    pairs = [(found.get("query", ""), in_context(found["passage"], found["metadata"])) for found in head]
-    logits = with_fallback(lambda: judge(view, pairs), list, "The results were not reranked.", view.settings)
-    if not logits:
+    """Refine the top, reading no more of it than can change the order."""
+    read = with_fallback(
+        lambda: _contenders(view, evidence[:depth]), list, "The results were not reranked.", view.settings
+    )
+    if not read:
         return list(evidence)
     ran("rerank")
-    refined: list[Evidence] = [
-        {**found, "score": found["score"] + LOGIT_WEIGHT * logit, "logit": logit}
-        for found, logit in zip(head, logits, strict=True)
-    ]
-    # What was not read takes the lowest opinion, and so stays below all that was.
-    refined += [scored(found, found["score"] + LOGIT_WEIGHT * min(logits)) for found in evidence[depth:]]
-    return sorted(refined, key=lambda found: -found["score"])
+    opinions = [LOGIT_WEIGHT * found.get("logit", 0) for found in read]
+    return with_opinions([*read, *evidence[len(read) :]], opinions)
+
+
+def _contenders(view: View, top: Sequence[Evidence]) -> list[Evidence]:
+    """Those within reach of the best. If none of them seems to answer, all."""
+    close = max(LEAST, sum(found["score"] >= top[0]["score"] - REACH for found in top))
+    read = _with_logits(view, top[:close])
+    if all(found.get("logit", 0) < view.settings.evidence_threshold for found in read):
+        read += _with_logits(view, top[close:])
+    return read
+
+
+def _with_logits(view: View, evidence: Sequence[Evidence]) -> list[Evidence]:
+    """Each passage is judged once, by the query that found it."""
+    unread = [found for found in evidence if "logit" not in found]
+    pairs = [(found.get("query", ""), in_context(found["passage"], found["metadata"])) for found in unread]
+    logits = iter(judge(view, pairs))
+    return [found if "logit" in found else {**found, "logit": next(logits)} for found in evidence]
 
 
 def judge(view: View, pairs: Sequence[tuple[str, str]]) -> list[float]:

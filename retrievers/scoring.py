@@ -4,8 +4,10 @@ They are added as standardised scores. Fusing them by rank lets a weak list drag
 Portuguese the dense list is often weak.
 """
 
-from collections import Counter
 from collections.abc import Sequence
+from operator import attrgetter, itemgetter
+
+import numpy as np
 
 from ..index.records import Hit
 from ..index.view import View
@@ -18,15 +20,17 @@ SIBLING_DISCOUNT = 0.8  # for each better chunk of the same parent, so that one 
 TIE_BREAK = 1e-3
 
 
-def hybrid_hits(view: View, query: Query, pool: int) -> list[Hit]:
+def hybrid_hits(view: View, query: Query, depth: int) -> list[Hit]:
+    """Best first, and at least `depth` if there are so many."""
     parents = view.parents.search(query.words, view.limit, SAMPLE)
-    chunks = view.chunks.search(query.words, view.limit, pool)
-    return _combine(parents, chunks, dense_hits(view, query, pool))
+    chunks = view.chunks.search(query.words, view.limit, max(POOL, depth))
+    return _combine(parents, chunks, dense_hits(view, query, depth))
 
 
-def dense_hits(view: View, query: Query, pool: int) -> list[Hit]:
+def dense_hits(view: View, query: Query, depth: int) -> list[Hit]:
     """Several embedders' lists are fused by RRF, since their distances are not on one scale."""
-    lists = [view.nearest(embedder, vector, pool) for embedder, vector in query.vectors.items()]
+    counts = max(POOL, depth), max(SAMPLE, depth)
+    lists = [view.nearest(embedder, vector, *counts) for embedder, vector in query.vectors().items()]
     if len(lists) == 1:
         return lists[0]
     rankings, k = [[(hit.chunk, hit.parent) for hit in hits] for hits in lists], view.settings.rrf_k
@@ -43,16 +47,19 @@ def best_of_each_parent(hits: Sequence[Hit]) -> list[Hit]:
 
 def _combine(parents: Sequence[Hit], chunks: Sequence[Hit], dense: Sequence[Hit]) -> list[Hit]:
     # A chunk scores for its parent's words, for its own words, and for its meaning.
-    parent_scale, chunk_scale = _keyword_scale(parents), _keyword_scale(chunks)
+    by_parent = PARENT_WEIGHT * _keyword_scale(parents)([hit.score for hit in parents])
+    from_parent = dict(zip((hit.parent for hit in parents), by_parent.tolist(), strict=True))
     dense_scale = Standard.of([hit.score for hit in best_of_each_parent(dense)], least_spread=0.005)
-    from_parent = {hit.parent: PARENT_WEIGHT * parent_scale(hit.score) for hit in parents}
     scores: dict[tuple[int, int], float] = {}
-    for hits, scale, weight in ((chunks, chunk_scale, CHUNK_WEIGHT), (dense, dense_scale, DENSE_WEIGHT)):
-        ranks: dict[float, int] = {}  # a true tie stays one, for `freshness_ts` to break
-        for place, (chunk, parent, score) in enumerate(hits, start=1):
-            rank = ranks.setdefault(score, place)
-            so_far = scores.get((chunk, parent), from_parent.get(parent, 0.0))
-            scores[chunk, parent] = so_far + weight * scale(score) + TIE_BREAK / rank
+    for hits, scale, weight in (
+        (chunks, _keyword_scale(chunks), CHUNK_WEIGHT),
+        (dense, dense_scale, DENSE_WEIGHT),
+    ):
+        own = np.array([hit.score for hit in hits])
+        ranks = 1 + np.searchsorted(-own, -own)  # a true tie stays one, for `freshness_ts` to break
+        gains = weight * scale(own) + TIE_BREAK / ranks
+        for (chunk, parent, _), gain in zip(hits, gains.tolist(), strict=True):
+            scores[chunk, parent] = scores.get((chunk, parent), from_parent.get(parent, 0.0)) + gain
 
     # A parent whose matches are spread too thin for any one chunk stands by its first.
     reached = {parent for _, parent in scores}
@@ -60,12 +67,12 @@ def _combine(parents: Sequence[Hit], chunks: Sequence[Hit], dense: Sequence[Hit]
         (hit.chunk, hit.parent): from_parent[hit.parent] for hit in parents if hit.parent not in reached
     }
 
-    better: Counter[int] = Counter()
-    combined = []
-    for (chunk, parent), score in sorted(scores.items(), key=lambda item: -item[1]):
-        combined.append(Hit(chunk, parent, score * SIBLING_DISCOUNT ** better[parent]))
-        better[parent] += 1
-    return sorted(combined, key=lambda hit: -hit.score)
+    discounts, combined = {}, []
+    for (chunk, parent), score in sorted(scores.items(), key=itemgetter(1), reverse=True):
+        discount = discounts.get(parent, 1.0)
+        combined.append(Hit(chunk, parent, score * discount))
+        discounts[parent] = discount * SIBLING_DISCOUNT
+    return sorted(combined, key=attrgetter("score"), reverse=True)
 
 
 def _keyword_scale(hits: Sequence[Hit]) -> Standard:

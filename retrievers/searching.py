@@ -9,7 +9,7 @@ from ..index.view import View
 from .feedback import with_feedback
 from .queries import query_of
 from .requests import Request
-from .scoring import POOL, best_of_each_parent, hybrid_hits
+from .scoring import best_of_each_parent, hybrid_hits
 
 PART_HITS = 4
 
@@ -26,10 +26,10 @@ def search_all(
 
 def search(view: View, request: Request, depth: int, distinct_parents: bool = False) -> list[Evidence]:
     view, depth = view.narrowed(request["filter"]), PART_HITS if request["is_part"] else depth
-    query, pool = query_of(view, request), max(POOL, depth)
-    hits = hybrid_hits(view, query, pool)
+    query = query_of(view, request)
+    hits = hybrid_hits(view, query, depth)
     if request["feedback"] and hits:
-        hits = hybrid_hits(view, with_feedback(view, query, hits), pool)
+        hits = hybrid_hits(view, with_feedback(view, query, hits), depth)
     if distinct_parents:
         hits = best_of_each_parent(hits)
     return [{**found, "query": request["text"]} for found in view.top(hits, depth)]

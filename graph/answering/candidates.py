@@ -1,5 +1,6 @@
 """The excerpts that could be quoted for a query, judged by the cross-encoder."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from ...retrievers.coverage import Coverage
 from ...retrievers.reranking import judge
 from .excerpts import Excerpt, excerpts_of
 
-READ = 12  # excerpts that the cross-encoder reads
+KEPT, READ_FIRST = 12, 6  # excerpts; the cross-encoder reads on only if none of the first can be quoted
 PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
 
 
@@ -21,8 +22,8 @@ class Candidate:
     position: tuple[int, int]  # its parent, and its place there
     words: set[str]  # those of the query that it holds
     promise: float  # a guess at its score, made before the cross-encoder reads it
-    score: float = 0.0
-    relevance: float = 0.0
+    score: float = -math.inf  # until it is read
+    relevance: float = -math.inf
 
 
 def judged_candidates(
@@ -33,7 +34,14 @@ def judged_candidates(
     candidates = [
         item for item in _candidates(coverage, evidence, view) if not focus or item.words & set(focus)
     ]
-    candidates = sorted(candidates, key=lambda item: -item.promise)[:READ]
+    candidates = sorted(candidates, key=lambda item: -item.promise)[:KEPT]
+    _judge(candidates[:READ_FIRST], query, coverage, view)
+    if all(item.relevance < view.settings.evidence_threshold for item in candidates):
+        _judge(candidates[READ_FIRST:], query, coverage, view)
+    return sorted(candidates, key=lambda item: -item.score)
+
+
+def _judge(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> None:
     pairs = [(query, in_context(item.excerpt.reading, item.evidence["metadata"])) for item in candidates]
     logits = with_fallback(
         lambda: judge(view, pairs),
@@ -44,7 +52,6 @@ def judged_candidates(
     for item, logit in zip(candidates, logits, strict=True):
         item.score = logit + PASSAGE_WEIGHT * item.evidence["score"]
         item.relevance = coverage.relevance(item.words, logit)
-    return sorted(candidates, key=lambda item: -item.score)
 
 
 def excerpts_in(found: Evidence) -> list[Excerpt]:

@@ -54,6 +54,8 @@ def analyze(state: Opening, parts: Parts) -> Update:
     turn = read_turn(state, parts.settings)
     question, courtesy = without_courtesies(turn["question"]), small_talk(turn["question"])
     view = None if courtesy else parts.documents(turn)
+    if view:  # most questions are searched as they were asked
+        view.store.embedders.expect(view.embedders, question)
     databases, is_down = ([], False) if courtesy else usable_databases(turn, parts)
     if courtesy:  # not worth a call
         found = _by_rule(question, turn, view, databases).model_copy(

@@ -8,8 +8,14 @@ from ..state import State, Update
 
 def merge(state: State, parts: Parts) -> Update:
     both = zip(state["rankings"], state["requests"], strict=True)
-    pairs = [(found, request) for found, request in both if found and request["source"] == "docs"]
-    rankings, weights = [found or [] for found, _ in pairs], [request["weight"] for _, request in pairs]
-    evidence = fuse_evidence(rankings, weights, parts.settings)
+    rankings = [found for found, request in both if found and request["source"] == "docs"]
+    # What an earlier round had the cross-encoder read is not read again.
+    read = {
+        (found["id"], found.get("query")): found["logit"] for found in state["evidence"] if "logit" in found
+    }
+    evidence = [
+        {**found, "logit": read[key]} if (key := (found["id"], found.get("query"))) in read else found
+        for found in fuse_evidence(rankings, parts.settings)
+    ]
     note(rankings=len(rankings), passages=len(evidence))
     return {"evidence": evidence}

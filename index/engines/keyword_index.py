@@ -17,6 +17,7 @@ from ...core.text import words
 from ..fields import fields_of
 from ..names import names_of
 from ..records import Section
+from ..storage.catalog import Moment
 from .derived import DamageError, Derived
 from .keywords import SCHEMA, Keywords
 from .seal import checksum_of, is_trusted
@@ -29,12 +30,18 @@ class KeywordIndex(Derived):
     """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk where."""
 
     name = "tantivy"
-    version = 4
+    version = 5
+    _last: tuple[Moment, Keywords, Keywords] | None = None
 
-    def levels(self, generation: int) -> tuple[Keywords, Keywords]:
-        """The parents and the chunks."""
-        parents, chunks = self._use(generation, lambda: [Keywords(i, i.searcher()) for i in self._indexes])
-        return parents, chunks
+    def levels(self, moment: Moment) -> tuple[Keywords, Keywords]:
+        """The parents and the chunks. While the catalog stands still, they need no look at the folder."""
+        if (last := self._last) is None or last[0] != moment:
+            parents, chunks = self._use(
+                moment.generation, lambda: [Keywords(index, index.searcher()) for index in self._indexes]
+            )
+            last = (moment, parents, chunks)
+            self._last = last if self._is_on_disk else None  # a copy in memory warns at each use
+        return last[1:]
 
     def _connect(self, folder: Path | None, create: bool) -> None:
         self._indexes, self._is_on_disk = [], folder is not None
@@ -50,7 +57,7 @@ class KeywordIndex(Derived):
             self._indexes.append(index)
 
     def _close(self) -> None:
-        self._indexes = []
+        self._indexes, self._last = [], None
 
     def _check(self, thorough: bool) -> None:
         # Searches run outside the lock, where damage would be a panic or a wrong result that nothing mends.
@@ -99,9 +106,11 @@ class KeywordIndex(Derived):
             shared = {"document": section.document, "parent": section.id, "tags": list(fields.tags)}
             shared["bounds"] = fields.bounds
             heading = f"{heading_of(section.metadata)} {_file_name(section)}"
+            names = names_of(section.doc_id, section.metadata)
             whole = shared | {
                 "words": " ".join(set(words(f"{heading}\n{section.text}"))),
-                "names": list(names_of(section.doc_id, section.metadata)),
+                "names": list(names),
+                "openings": [" ".join(name.split()[:2]) for name in names],
                 "language": section.language,
             }
             parents.add_document(

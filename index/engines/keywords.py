@@ -13,7 +13,7 @@ from ...core.terms import stem
 from ..filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Without
 from ..records import Hit
 
-Plain = Literal["words", "names", "language"]  # the fields that only parents have
+Plain = Literal["words", "names", "openings", "language"]  # the fields that only parents have
 
 SCHEMA = (
     tantivy.SchemaBuilder()
@@ -23,6 +23,7 @@ SCHEMA = (
     .add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
     .add_text_field("words", tokenizer_name="whitespace", index_option="basic")  # a parent's, unstemmed
     .add_text_field("names", tokenizer_name="raw", index_option="basic")  # of a parent's document
+    .add_text_field("openings", tokenizer_name="raw", index_option="basic")  # those names' first two words
     .add_text_field("language", tokenizer_name="raw", index_option="basic")
     .add_text_field("tags", tokenizer_name="raw", index_option="basic")
     .add_json_field("bounds", fast=True, tokenizer_name="raw", index_option="basic")
@@ -36,6 +37,9 @@ class Keywords:
 
     index: tantivy.Index
     searcher: tantivy.Searcher
+
+    def __len__(self) -> int:
+        return self.searcher.num_docs
 
     def search(
         self, words: Mapping[str, float], where: Filter, count: int, parents: Sequence[int] | None = None
@@ -51,14 +55,25 @@ class Keywords:
 
     def matching(self, where: Filter, count: int | None = None) -> list[Hit]:
         """What passes a filter, in no order."""
-        return self._hits(self._compile(where), count or self.searcher.num_docs)
+        return self._hits(self._compile(where), count or len(self))
+
+    def count_matching(self, where: Filter) -> int:
+        result: Any = self.searcher.search(self._compile(where), 1, count=True)
+        return result.count
+
+    def passing(self, where: Filter, parents: Sequence[int]) -> set[int]:
+        """Those of these parents that pass a filter."""
+        query = Query.term_set_query(SCHEMA, "parent", parents).and_must_match(self._compile(where))
+        found = self.searcher.search(query, max(1, len(self)), count=False).hits
+        numbers: list[Any] = self.searcher.fast_field_values("parent", [address for _, address in found])
+        return set(numbers)
 
     def of_document(self, document: int, where: Filter) -> list[Hit]:
         query = self._compile(where).and_must_match(Query.term_query(SCHEMA, "document", document))
-        return self._hits(Query.const_score_query(query, 0), self.searcher.num_docs)
+        return self._hits(Query.const_score_query(query, 0), len(self))
 
     def first_of_each_document(self, where: Filter) -> list[Hit]:
-        found = self.searcher.search(self._compile(where), max(1, self.searcher.num_docs), count=False).hits
+        found = self.searcher.search(self._compile(where), max(1, len(self)), count=False).hits
         addresses = [address for _, address in found]
         columns: list[Any] = [
             self.searcher.fast_field_values(name, addresses) for name in ("chunk", "parent", "document")
@@ -83,7 +98,7 @@ class Keywords:
 
     def rarity(self, frequency: int) -> float:
         """BM25's inverse document frequency."""
-        return math.log(1 + (max(self.searcher.num_docs - frequency, 0) + 0.5) / (frequency + 0.5))
+        return math.log(1 + (max(len(self) - frequency, 0) + 0.5) / (frequency + 0.5))
 
     def _forms(self, word: str) -> dict[str, int]:
         # Each parent is stemmed in its own language, and the prefix keeps one stemmer's output from
@@ -122,7 +137,7 @@ class Keywords:
                 return Query.boolean_query([(Occur.Should, self._compile(part)) for part in parts])
 
     def _hits(self, query: Query, count: int) -> list[Hit]:
-        found = self.searcher.search(query, max(1, min(count, self.searcher.num_docs)), count=False).hits
+        found = self.searcher.search(query, max(1, min(count, len(self))), count=False).hits
         addresses = [address for _, address in found]
         chunks: list[Any] = self.searcher.fast_field_values("chunk", addresses)
         parents: list[Any] = self.searcher.fast_field_values("parent", addresses)

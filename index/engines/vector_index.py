@@ -15,8 +15,6 @@ from .derived import DamageError, Derived
 from .seal import checksum_of, is_as, is_trusted, stamp_of
 from .vector_search import COSINE, Found, VectorSearch, add_rows, ids_of
 
-MOST_TESTS = 400  # Chroma makes one SQL expression of a filter, and SQLite refuses one that is 1,000 deep
-
 
 class VectorIndex(VectorSearch, Derived):
     name = "chroma"

@@ -1,7 +1,7 @@
 """What Chroma is sent and asked, whether it is embedded or a server. It holds no text."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,14 +15,12 @@ from ..storage.database import slices
 
 COSINE: Any = {"hnsw": {"space": "cosine"}}
 
-Found = list[tuple[float, str]]  # distances, and the vectors' ids
+Found = list[tuple[float, str]]  # scores, and the vectors' ids
 Row = tuple[str, np.ndarray, dict[str, Any]]
 
 
 class VectorSearch(ABC):
-    version: ClassVar[int] = (
-        3  # raise it when the same catalog gives other entries, so that collections are rebuilt
-    )
+    version: ClassVar[int] = 3  # raise it when the same catalog gives other entries, so that all is rebuilt
     catalog: Catalog
     layout: Layout
 
@@ -33,28 +31,15 @@ class VectorSearch(ABC):
         if where == NOTHING:
             return []
         clause = None if where == EVERYTHING else compile_filter(where)
-        return self._nearest(generation, embedder, vector, [clause], count)
-
-    def search_under(
-        self, generation: int, embedder: Embedder, vector: np.ndarray, parents: Sequence[int], count: int
-    ) -> list[Hit]:
-        """The same among the chunks of these parents, however many they are."""
-        clauses = [{"parent": {"$in": list(some)}} for some in slices(parents)]
-        return self._nearest(generation, embedder, vector, clauses, count)
-
-    def _nearest(
-        self, generation: int, embedder: Embedder, vector: np.ndarray, clauses: Sequence[Any], count: int
-    ) -> list[Hit]:
         depth = count * (1 + self.layout.recipe.doc2query)  # or a few chunks' questions would fill the list
-
-        def query(collection: Any) -> Found:
-            return sorted(pair for clause in clauses for pair in _query(collection, vector, clause, depth))
+        found = self._ask(generation, embedder, lambda collection: _query(collection, vector, clause, depth))
 
         # A chunk can have several vectors, and scores as the nearest of them.
-        best: dict[int, Hit] = {}
-        for distance, name in self._ask(generation, embedder, query)[:depth]:
-            chunk, parent, _ = map(int, name.split(":"))
-            best.setdefault(chunk, Hit(chunk, parent, min(1.0, max(0.0, 1 - distance / 2))))
+        best: dict[str, Hit] = {}
+        for score, name in found:
+            chunk, parent, _ = name.split(":")
+            if chunk not in best:
+                best[chunk] = Hit(int(chunk), int(parent), score)
         return list(best.values())[:count]
 
     @abstractmethod
@@ -93,12 +78,13 @@ def ids_of(collection: Any, documents: Sequence[int]) -> Iterator[list[str]]:
         )
 
 
-def _query(collection: Any, vector: np.ndarray, clause: Any, count: int) -> Iterable[tuple[float, str]]:
+def _query(collection: Any, vector: np.ndarray, clause: Any, count: int) -> Found:
     found = collection.query(
         query_embeddings=vector[None], n_results=count, where=clause, include=["distances"]
     )
     # A server prints its 32-bit floats in decimal, which would read back as slightly other 64-bit ones.
-    return zip(np.array(found["distances"][0], np.float32).tolist(), found["ids"][0], strict=True)
+    scores = np.clip(1 - np.array(found["distances"][0], np.float32) / 2, 0, 1)
+    return sorted(zip(scores.tolist(), found["ids"][0], strict=True), key=lambda pair: (-pair[0], pair[1]))
 
 
 def compile_filter(where: Filter) -> dict[str, Any]:

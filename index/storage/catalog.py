@@ -6,7 +6,7 @@ from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import Integer, cast, exists, func, select
+from sqlalchemy import Integer, bindparam, cast, exists, func, select
 
 from ...core.evidence import Evidence, in_context
 from ...models.encoders.embeddings import unit
@@ -35,6 +35,7 @@ class Moment(NamedTuple):
 
     layout: Layout
     generation: int
+    stamp: str  # of that generation: a restored catalog reaches the same number by other changes
     has_restricted: bool
     multilingual: bool
 
@@ -43,8 +44,24 @@ _GENERATION = select(func.coalesce(func.max(changes.c.id), 0))
 _MOMENT = select(
     layouts,
     _GENERATION.scalar_subquery().label("generation"),
+    select(changes.c.stamp).order_by(changes.c.id.desc()).limit(1).scalar_subquery().label("stamp"),
     exists().where(documents.c.restricted).label("has_restricted"),
 ).where(layouts.c.active, exists(select(documents.c.id)))
+# What every question asks is built once: SQLAlchemy takes longer to build a statement than SQLite to run it.
+_STAMP = select(changes.c.stamp).where(changes.c.id == bindparam("generation"))
+_PASSAGES = (
+    select(
+        chunks.c.id,
+        chunks.c.text,
+        parents.c.headings,
+        parents.c.place,
+        parents.c.document,
+        documents.c.doc_id,
+        documents.c.metadata,
+    )
+    .select_from(chunks.join(parents).join(documents))
+    .where(chunks.c.id.in_(bindparam("ids", expanding=True)))
+)
 _QUESTIONS = chunks.join(additions).join(
     generated, (generated.c.digest == additions.c.digest) & (generated.c.kind == "questions")
 )
@@ -65,7 +82,7 @@ class Catalog:
             known = {embedder.id: embedder for embedder in self.embedders()}
             members = (replace(known[number], extra=place > 0) for place, number in enumerate(row.embedders))
             layout = self._layout = Layout(row.id, Recipe.from_json(row.recipe), tuple(members))
-        return Moment(layout, row.generation, row.has_restricted, row.multilingual)
+        return Moment(layout, row.generation, row.stamp, row.has_restricted, row.multilingual)
 
     def layouts(self) -> Sequence[Any]:
         """The active one, and any that is retired or half built."""
@@ -87,7 +104,7 @@ class Catalog:
 
     def stamp(self, generation: int) -> str:
         """What a derived index notes beside its generation. Under a restored catalog it no longer matches."""
-        rows = self.database.rows(select(changes.c.stamp).where(changes.c.id == generation))
+        rows = self.database.rows(_STAMP, generation=generation)
         return rows[0].stamp if rows else "none"
 
     def embedders(self) -> list[Embedder]:
@@ -96,16 +113,8 @@ class Catalog:
 
     def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
         """The hits as passages, in order. A hit whose chunk is gone is left out."""
-        query = select(
-            chunks.c.id,
-            chunks.c.text,
-            parents.c.headings,
-            parents.c.place,
-            parents.c.document,
-            documents.c.doc_id,
-            documents.c.metadata,
-        ).select_from(chunks.join(parents).join(documents))
-        rows = {row.id: row for row in self._among(query, chunks.c.id, [hit.chunk for hit in hits])}
+        groups = slices([hit.chunk for hit in hits])
+        rows = {row.id: row for ids in groups for row in self.database.rows(_PASSAGES, ids=ids)}
         return [
             Evidence(
                 id=str(hit.chunk),
@@ -169,6 +178,16 @@ class Catalog:
             row.digest: np.frombuffer(row.matrix, FLOATS).reshape(-1, len(embedder.probe))
             for row in self._among(query, vectors.c.digest, list(set(digests)))
         }
+
+    def vectors_leading_to(
+        self, embedder: Embedder, chunk_ids: Sequence[int]
+    ) -> tuple[list[int], np.ndarray]:
+        """Every vector that leads to one of these chunks, as a matrix, and the chunk of each row."""
+        is_its = (vectors.c.embedder == embedder.id) & (vectors.c.digest == entries.c.digest)
+        query = select(entries.c.chunk, vectors.c.matrix).join(vectors, is_its)
+        rows, width = self._among(query, entries.c.chunk, chunk_ids), len(embedder.probe)
+        owners = [chunk for chunk, matrix in rows for _ in range(len(matrix) // FLOATS.itemsize // width)]
+        return owners, np.frombuffer(b"".join(matrix for _, matrix in rows), FLOATS).reshape(-1, width)
 
     def chunk_vectors(self, embedder: Embedder, chunk_ids: Sequence[int]) -> dict[int, np.ndarray]:
         """Each chunk's own unit vector, never its questions' or summary's. One that is gone is left out."""

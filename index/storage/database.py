@@ -61,8 +61,8 @@ class Database:
         with self._backend.explained(), self._backend.write() as connection:
             yield connection
 
-    def rows(self, statement: Any) -> Sequence[Any]:
-        return self._backend.read(lambda connection: connection.execute(statement).all())
+    def rows(self, statement: Any, **values: Any) -> Sequence[Any]:
+        return self._backend.read(lambda connection: connection.execute(statement, values).all())
 
     @contextmanager
     def locked(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:

@@ -3,7 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,7 +25,6 @@ class SQLiteFile:
             URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, max_overflow=-1
         )
         event.listen(self._engine, "connect", _configure)
-        event.listen(self._engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN"))
         # Its connections may be blind to later writes, so none is kept.
         self._read_only = create_engine("sqlite://", creator=self._connect_read_only, poolclass=NullPool)
         self._locks: dict[str, FileLock] = {}
@@ -46,7 +45,7 @@ class SQLiteFile:
     def read(self, action: Callable[[Connection], Item]) -> Item:
         with self.explained():
             try:
-                with self._engine.begin() as connection:
+                with self._engine.connect() as connection:
                     return action(connection)
             except OperationalError:
                 # Even to read, SQLite makes files beside the catalog, which a full or read-only disk refuses.
@@ -54,8 +53,11 @@ class SQLiteFile:
                     return action(connection)
                 raise
 
-    def write(self) -> AbstractContextManager[Connection]:
-        return self._engine.begin()
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
 
     def prepare(self) -> None:
         with self.explained(), closing(self._engine.raw_connection()) as connection:
@@ -100,5 +102,5 @@ class SQLiteFile:
 
 
 def _configure(connection: sqlite3.Connection, _record: Any) -> None:
-    connection.isolation_level = None  # SQLAlchemy begins transactions; the driver would skip some
+    connection.isolation_level = None  # `write` begins transactions; the driver would skip some
     connection.execute("PRAGMA foreign_keys = ON")

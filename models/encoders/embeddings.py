@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +14,8 @@ from ..chat.tokens import estimate_tokens
 from .defaults import ENGLISH_EMBEDDER, full_name
 from .network import Network, load_network
 
+_background = ThreadPoolExecutor(thread_name_prefix="lastro-question")
+
 
 class LocalEmbeddings(Embeddings):
     """Unit vectors from a model on this machine, loaded at first use."""
@@ -21,8 +25,7 @@ class LocalEmbeddings(Embeddings):
         self._settings = settings or Settings()
 
     def embed_query(self, text: str) -> list[float]:
-        network = self._network()
-        return unit(network.run([network.card.query_prefix + text])[0]).tolist()
+        return unit(_encoding(self._network(), text).result()[0]).tolist()
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         return [unit(windows.mean(axis=0)).tolist() for windows in self.embed_windows(texts)]
@@ -43,6 +46,17 @@ class LocalEmbeddings(Embeddings):
 
     def _network(self) -> Network:
         return load_network("embedder", self.model, self._settings)
+
+
+def expect_query(embeddings: Embeddings, text: str) -> None:
+    """Have a local model start on a question now, on another core, so that `embed_query` finds it done."""
+    if isinstance(embeddings, LocalEmbeddings):
+        _encoding(embeddings._network(), text)
+
+
+@lru_cache(maxsize=32)
+def _encoding(network: Network, question: str) -> Future[Sequence[np.ndarray]]:
+    return _background.submit(network.run, [network.card.query_prefix + question])
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

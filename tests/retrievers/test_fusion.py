@@ -52,14 +52,14 @@ def test_first_in_every_list_is_first(lists):
 
 
 def test_evidence_is_fused_by_id_onto_a_scale_that_a_logit_does_not_drown():
-    fused = fuse_evidence([evidence("a", "b", "c"), evidence("c", "a", "d")], [1, 1], Settings())
+    fused = fuse_evidence([evidence("a", "b", "c"), evidence("c", "a", "d")], Settings())
 
     assert [found["id"] for found in fused] == ["a", "c", "b", "d"]
     assert fused[0]["score"] - fused[-1]["score"] > 1
 
 
 def test_a_lone_list_keeps_its_scores():
-    assert fuse_evidence([evidence("a", "b")], [1], Settings()) == evidence("a", "b")
+    assert fuse_evidence([evidence("a", "b")], Settings()) == evidence("a", "b")
 
 
 @given(st.lists(st.floats(-1e6, 1e6)))

@@ -1,0 +1,57 @@
+"""Dense search under a filter, by the cheapest of three ways to the same ranking.
+
+Chroma's own filter costs as much as the rows that pass it, or the whole index if few do. tantivy counts
+those rows at once, and the count says when another way is cheaper.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..filters import EVERYTHING, Filter, count_tests
+from ..records import Embedder, Hit
+from ..storage.database import slices
+from .keywords import Keywords
+from .vector_search import VectorSearch
+
+READING_COST = 2  # to read a vector from the catalog, in neighbours that Chroma finds in that time
+MOST_TESTS = 400  # Chroma makes one SQL expression of a filter, and SQLite refuses one that is 1,000 deep
+
+
+@dataclass(frozen=True)
+class FilteredSearch:
+    vectors: VectorSearch
+    chunks: Keywords
+    generation: int
+    embedder: Embedder
+    where: Filter
+
+    def nearest(self, vector: np.ndarray, count: int, enough: int) -> list[Hit]:
+        """Up to `count` chunks that pass, nearest first, and no fewer than `enough` if so many pass."""
+        if not (passing := self.chunks.count_matching(self.where)):
+            return []
+        wider = math.ceil(min(count, passing) * len(self.chunks) / passing)
+        if READING_COST * passing <= wider:
+            return self._among_all_that_pass(vector, count)
+        if len(hits := self._among_the_nearest(vector, wider)) >= min(enough, passing):
+            return hits[:count]
+        # What passes lies far from the question.
+        if count_tests(self.where) > MOST_TESTS:
+            return self._among_all_that_pass(vector, count)
+        return self.vectors.search(self.generation, self.embedder, vector, self.where, count)
+
+    def _among_the_nearest(self, vector: np.ndarray, count: int) -> list[Hit]:
+        hits = self.vectors.search(self.generation, self.embedder, vector, EVERYTHING, count)
+        passing = self.chunks.passing(self.where, list({hit.parent for hit in hits}))
+        return [hit for hit in hits if hit.parent in passing]
+
+    def _among_all_that_pass(self, vector: np.ndarray, count: int) -> list[Hit]:
+        parents = {hit.chunk: hit.parent for hit in self.chunks.matching(self.where)}
+        best: dict[int, float] = {}  # a chunk can have several vectors, and scores as the nearest of them
+        for some in slices(sorted(parents)):
+            owners, matrix = self.vectors.catalog.vectors_leading_to(self.embedder, some)
+            for chunk, score in zip(owners, np.clip((1 + matrix @ vector) / 2, 0, 1).tolist(), strict=True):
+                best[chunk] = max(score, best.get(chunk, 0))
+        nearest = sorted(best, key=lambda chunk: -best[chunk])[:count]
+        return [Hit(chunk, parents[chunk], best[chunk]) for chunk in nearest]

@@ -6,20 +6,19 @@ make benchmark DATA=path/to/scifact    # docs/benchmarks.md gives the method
 import argparse
 import json
 import os
-import subprocess
 import sys
-import time
 from pathlib import Path
 from statistics import mean, median
-from tempfile import TemporaryDirectory, TemporaryFile
-from typing import Any, NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from processes import LASTRO, Process, measured
 
 from lastro.app.evaluation import read_collection
 from lastro.app.evaluation.metrics import ndcg
 from lastro.core import LastroError
 
 PEERS = Path(__file__).resolve().with_name("peers")
-LASTRO = [sys.executable, "-m", "lastro.app.cli"]
 COLD_QUESTIONS = 3
 COLUMNS = {
     "ndcg": "nDCG@10",
@@ -29,12 +28,6 @@ COLUMNS = {
     "ingest_s": "ingestion, s",
     "ingest_mb": "its peak, MB",
 }
-
-
-class Process(NamedTuple):
-    output: str
-    seconds: float
-    megabytes: float
 
 
 class Comparison:
@@ -80,22 +73,7 @@ class Comparison:
         return rows
 
     def run(self, command: list[str], given: Any = None) -> Process:
-        print("Running", *(Path(part).name[:40] for part in command[1:]), file=sys.stderr, flush=True)
-        with TemporaryFile("w+") as stdin, TemporaryFile("w+") as stdout, TemporaryFile("w+") as stderr:
-            json.dump(given, stdin)
-            stdin.seek(0)
-            started = time.perf_counter()
-            child = subprocess.Popen(
-                command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=self._scratch, env=self._variables
-            )
-            _, status, usage = os.wait4(child.pid, 0)
-            seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
-            stdout.seek(0), stderr.seek(0)
-            if child.returncode:
-                sys.exit(f"It failed:\n{stderr.read()[-3000:]}")
-            return Process(
-                stdout.read(), seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-            )
+        return measured(command, self._scratch, self._variables, given)
 
     def _warm(self, command: list[str]) -> dict[str, float]:
         runs = json.loads(self.run(command, [query.text for query in self.queries]).output.splitlines()[-1])

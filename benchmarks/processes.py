@@ -1,0 +1,41 @@
+"""Run a whole command, and measure it."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import Any, NamedTuple
+
+LASTRO = [sys.executable, "-m", "lastro.app.cli"]
+
+
+class Process(NamedTuple):
+    output: str
+    seconds: float
+    megabytes: float  # at its peak
+
+
+def measured(
+    command: list[str], folder: Path, variables: Mapping[str, str] | None = None, given: Any = None
+) -> Process:
+    """`given` goes to its standard input, as JSON."""
+    print("Running", *(Path(part).name[:40] for part in command[1:]), file=sys.stderr, flush=True)
+    with TemporaryFile("w+") as stdin, TemporaryFile("w+") as stdout, TemporaryFile("w+") as stderr:
+        json.dump(given, stdin)
+        stdin.seek(0)
+        started = time.perf_counter()
+        child = subprocess.Popen(
+            command, stdin=stdin, stdout=stdout, stderr=stderr, cwd=folder, env=variables
+        )
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - started, os.waitstatus_to_exitcode(status)
+        stdout.seek(0), stderr.seek(0)
+        if child.returncode:
+            sys.exit(f"It failed:\n{stderr.read()[-3000:]}")
+        return Process(
+            stdout.read(), seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        )

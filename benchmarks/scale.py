@@ -1,0 +1,144 @@
+"""What ten times the chunks cost: ingestion, and questions with and without a filter.
+
+python benchmarks/scale.py BEIR_FOLDER WORK_FOLDER [--chunks 20000 200000]
+
+docs/benchmarks.md gives the method. WORK_FOLDER keeps the indexes, so a second run times only the questions.
+"""
+
+import argparse
+import json
+import random
+import sys
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from itertools import chain, count, islice, pairwise
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+from processes import LASTRO, measured
+
+from lastro.app.evaluation import Query, read_collection
+from lastro.core import LastroError, Settings
+from lastro.graph import build_graph
+from lastro.index import Index
+from lastro.index.readers import read_file
+from lastro.index.splitting.chunking import split
+
+ONE_IN = (2, 10, 30, 100, 1000)  # of the documents, how many pass each filter
+COLD_QUESTIONS = 3
+
+Record = dict[str, Any]
+
+
+def fields_for(name: str) -> dict[str, str]:
+    """A document's value in a field for each filter, drawn without regard to its text."""
+    draw = random.Random(name)
+    return {f"one_in_{values}": f"lot{draw.randrange(values)}" for values in ONE_IN}
+
+
+def invented(real: Sequence[Record]) -> Iterator[Record]:
+    """Endless documents of the real ones' lengths, in which each word follows the last as it does there."""
+    draw, following = random.Random(0), defaultdict(list)
+    words = [word for record in real for word in record["text"].split()]
+    for word, after in pairwise([*words, words[0]]):
+        following[word].append(after)
+
+    def like(text: str) -> str:
+        word = draw.choice(words)
+        return " ".join(word := draw.choice(following[word]) for _ in text.split())
+
+    for number in count():
+        model = draw.choice(real)
+        yield {"_id": f"invented-{number}", "title": like(model["title"]), "text": like(model["text"])}
+
+
+def write_corpus(path: Path, real: Sequence[Record], needed: set[str], chunks: int) -> None:
+    """The documents that the questions need, and invented ones up to this many chunks."""
+    sizes = Settings().model_dump(include={"chunk_size", "chunk_overlap", "parent_size"})
+    with path.open("w", encoding="utf-8") as lines:
+        for record in chain((each for each in real if each["_id"] in needed), invented(real)):
+            print(json.dumps(record | {"metadata": fields_for(record["_id"])}), file=lines)
+            chunks -= sum(len(parent.chunks) for parent in split(record["text"], **sizes))
+            if chunks <= 0:
+                return
+
+
+def ingested(work: Path, real: Sequence[Record], queries: Sequence[Query], chunks: int) -> dict[str, float]:
+    """Build the index in `work`, unless an earlier run did."""
+    if not (note := work / "ingestion.json").exists():
+        if (work / "home").exists():
+            sys.exit(f"An ingestion in {work} was cut short, so it cannot be timed. Delete that folder.")
+        work.mkdir(parents=True, exist_ok=True)
+        write_corpus(
+            work / "corpus.jsonl", real, {name for query in queries for name in query.relevant}, chunks
+        )
+        ingestion = measured([*LASTRO, "ingest", "corpus.jsonl", "--home", "home"], work)
+        note.write_text(json.dumps({"ingestion, s": ingestion.seconds, "its peak, MB": ingestion.megabytes}))
+    cold = [
+        measured([*LASTRO, "ask", "--home", "home", "--", query.text], work)
+        for query in islice(queries, COLD_QUESTIONS)
+    ]
+    return {
+        "chunks": Index(Settings(home=work / "home")).status()["chunks"],
+        **json.loads(note.read_text()),
+        "on disk, MB": sum(path.stat().st_size for path in (work / "home").rglob("*")) / 1e6,
+        "cold question, s": median(each.seconds for each in cold),
+        "its peak memory, MB": median(each.megabytes for each in cold),
+    }
+
+
+def warm(homes: Sequence[Path], queries: Sequence[Query]) -> list[dict[str, float]]:
+    """The indexes take turns on each question. A filter names the value that the question's document has."""
+    graphs = [build_graph(Settings(home=home, fallbacks=False)) for home in homes]
+    times: list[dict[str, list[float]]] = [defaultdict(list) for _ in homes]
+    for graph in graphs:
+        graph.invoke({"question": "Is everything loaded?"})
+    for one_in in (None, *ONE_IN):
+        label, field = (f"1 in {one_in} passes", f"one_in_{one_in}") if one_in else ("no filter", None)
+        for query in queries:
+            filters = field and {field: fields_for(min(query.relevant))[field]}
+            for graph, own in zip(graphs, times, strict=True):
+                started = time.perf_counter()
+                output = graph.invoke({"question": query.text, "filters": filters})
+                own[f"warm question, {label}, ms"].append((time.perf_counter() - started) * 1000)
+                if output["execution"]["status"] == "failed":
+                    sys.exit(output["answer"])
+                searches = (step["ms"] for step in output["execution"]["steps"] if step["node"] == "retrieve")
+                own[f"its search, {label}, ms"].append(sum(searches))
+    return [{label: median(values) for label, values in own.items()} for own in times]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--chunks", type=int, nargs=2, default=[20_000, 200_000])
+    parser.add_argument("--split", default="test")
+    parser.add_argument("--limit", type=int, default=100, help="how many questions")
+    arguments = parser.parse_args()
+
+    collection = read_collection(arguments.folder, arguments.split, arguments.limit)
+    real = [
+        {"_id": each.metadata["doc_id"], "title": each.metadata.get("title", ""), "text": each.page_content}
+        for each in read_file(collection.corpus, Settings())
+    ]
+    works = [arguments.work.absolute() / str(chunks) for chunks in arguments.chunks]
+    built = [
+        ingested(work, real, collection.queries, chunks)
+        for work, chunks in zip(works, arguments.chunks, strict=True)
+    ]
+    asked = warm([work / "home" for work in works], collection.queries)
+    small, large = (costs | times for costs, times in zip(built, asked, strict=True))
+    print("| | small | large | ratio |\n| --- | --- | --- | --- |")
+    for label in small:
+        shown = (f"{value:,.{int(value < 100)}f}" for value in (small[label], large[label]))
+        print(f"| {label} | {' | '.join(shown)} | {large[label] / small[label]:.2f} |")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except LastroError as error:
+        sys.exit(str(error))

@@ -59,9 +59,9 @@ class Chat:
             model, tune=tune, reasoning_tokens=reasoning_tokens, timeout=settings.llm_timeout
         )
 
-    def stream(self, messages: Messages, *, max_tokens: int, temperature: float = 0.0) -> Iterator[str]:
+    def stream(self, messages: Messages, *, max_tokens: int) -> Iterator[str]:
         """The reply in pieces. Closing the iterator stops the model."""
-        reply = yield from self._call(Request(_listed(messages), max_tokens, temperature), live=True)
+        reply = yield from self._call(Request(_listed(messages), max_tokens, 0.0), live=True)
         self._check_text(reply)
 
     def text(self, messages: Messages, *, max_tokens: int, temperature: float = 0.0) -> str:

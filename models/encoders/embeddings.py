@@ -1,9 +1,9 @@
 """Any sentence-transformers model as LangChain `Embeddings`."""
 
 import math
+import os
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import lru_cache
+from concurrent.futures import Future
 from itertools import pairwise
 
 import numpy as np
@@ -13,8 +13,12 @@ from ...core import Settings
 from ..chat.tokens import estimate_tokens
 from .defaults import ENGLISH_EMBEDDER, full_name
 from .network import Network, load_network
+from .workers import workers
 
-_background = ThreadPoolExecutor(thread_name_prefix="lastro-question")
+MOST_EXPECTED = 32
+
+# Questions that `expect_query` started on, by process, model and text.
+_expected: dict[tuple[int, Network, str], Future[Sequence[np.ndarray]]] = {}
 
 
 class LocalEmbeddings(Embeddings):
@@ -25,7 +29,12 @@ class LocalEmbeddings(Embeddings):
         self._settings = settings or Settings()
 
     def embed_query(self, text: str) -> list[float]:
-        return unit(_encoding(self._network(), text).result()[0]).tolist()
+        network = self._network()
+        started = _expected.pop((os.getpid(), network, text), None)
+        # One that still waits for a worker is done sooner here.
+        if started is None or started.cancel():
+            return unit(network.run([network.card.query_prefix + text])[0]).tolist()
+        return unit(started.result()[0]).tolist()
 
     def embed_documents(self, texts: list[str]) -> list[list[float]]:
         return [unit(windows.mean(axis=0)).tolist() for windows in self.embed_windows(texts)]
@@ -51,12 +60,12 @@ class LocalEmbeddings(Embeddings):
 def expect_query(embeddings: Embeddings, text: str) -> None:
     """Have a local model start on a question now, on another core, so that `embed_query` finds it done."""
     if isinstance(embeddings, LocalEmbeddings):
-        _encoding(embeddings._network(), text)
-
-
-@lru_cache(maxsize=32)
-def _encoding(network: Network, question: str) -> Future[Sequence[np.ndarray]]:
-    return _background.submit(network.run, [network.card.query_prefix + question])
+        if len(_expected) >= MOST_EXPECTED:  # they were reworded, or needed no search
+            _expected.clear()
+        network = embeddings._network()
+        _expected[os.getpid(), network, text] = workers().submit(
+            network.run, [network.card.query_prefix + text]
+        )
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:

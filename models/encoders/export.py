@@ -4,7 +4,6 @@ import json
 import re
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -23,6 +22,7 @@ from .embeddings import unit
 from .int8 import MODEL, RESULT, TOKENIZER, Int8Network
 from .network import FIELDS, Inputs, Kind
 from .original import ORIGINALS, Original
+from .shortcuts import take_shortcuts
 
 LEAST_AGREEMENT = 0.98
 
@@ -47,8 +47,7 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
 
     samples = _samples(kind, original)
     expected = original.run(samples)
-    if kind == "reranker":
-        _spare_unread_tokens(original, samples, expected)
+    take_shortcuts(original.model, lambda: [original.run(samples[n : n + 1])[0] for n in range(len(samples))])
     agreement = 0.0
     with TemporaryDirectory(dir=folder) as scratch:
         full = Path(scratch, MODEL)
@@ -64,17 +63,6 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
                 return {"card": asdict(original.card), "agreement": agreement}
     (folder / MODEL).unlink()
     return {"refused": f"its export agrees with the original at {agreement:.3f}, under {LEAST_AGREEMENT}."}
-
-
-def _spare_unread_tokens(original: Original, samples: Inputs, expected: Sequence[np.ndarray]) -> None:
-    """A BERT scores a pair by its first token, so after the last attention the others need no work."""
-    parts = [part for name, part in original.model.named_modules() if name.endswith(".attention.output")]
-    if parts:
-        hook = parts[-1].register_forward_pre_hook(lambda _, given: tuple(each[:, :1] for each in given))
-        with suppress(RuntimeError, IndexError, TypeError):
-            if np.allclose(expected, original.run(samples), atol=1e-3):
-                return
-        hook.remove()  # this model does read them
 
 
 def _recipes(full: Path) -> Iterator[dict[str, Any]]:

@@ -2,14 +2,11 @@
 
 import hashlib
 import json
-import os
 import re
 import shutil
 import subprocess
 import sys
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -20,8 +17,9 @@ from tokenizers import Encoding, Tokenizer
 from ...core import ModelError
 from ...core.progress import announce
 from .network import FIELDS, Card, Inputs, Kind
+from .workers import workers
 
-EXPORT_VERSION = 2  # raise it when export.py makes something different
+EXPORT_VERSION = 3  # raise it when export.py makes something different
 MODEL, TOKENIZER, RESULT = "model.onnx", "tokenizer.json", "result.json"
 
 
@@ -51,10 +49,12 @@ class Int8Network:
             return [self._run_one(inputs[0])]
         # The longest start first, so that the cores finish together.
         order = sorted(range(len(inputs)), key=lambda place: -_size(inputs[place]))
-        outputs = dict(
-            zip(order, _workers().map(lambda place: self._run_one(inputs[place]), order), strict=True)
-        )
-        return [outputs[place] for place in range(len(inputs))]
+        running = {place: workers().submit(self._run_one, inputs[place]) for place in order}
+        try:
+            return [running[place].result() for place in range(len(inputs))]
+        finally:
+            for future in running.values():  # after Ctrl-C, or a failure
+                future.cancel()
 
     def _run_one(self, given: str | tuple[str, str] | Encoding) -> np.ndarray:
         texts = (given,) if isinstance(given, str) else given
@@ -75,12 +75,6 @@ class Int8Network:
 
 def _size(given: str | tuple[str, str] | Encoding) -> int:
     return sum(map(len, given)) if isinstance(given, tuple) else len(given)
-
-
-@cache
-def _workers() -> ThreadPoolExecutor:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return ThreadPoolExecutor(cores, thread_name_prefix="lastro-encoder")
 
 
 def open_export(kind: Kind, name: str, cache_folder: Path) -> Int8Network:

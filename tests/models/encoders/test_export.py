@@ -18,6 +18,7 @@ from lastro.core.trace import Trace, tracing
 from lastro.models import LocalEmbeddings
 from lastro.models.encoders import export, network
 from lastro.models.encoders.int8 import MODEL, RESULT, TOKENIZER
+from lastro.models.encoders.shortcuts import take_shortcuts
 
 TEXT = "the harbour opens at seven"
 
@@ -156,3 +157,24 @@ def test_an_unknown_model_is_named(exports, embed, monkeypatch, int8):
     with pytest.raises(ModelError, match=r"Cannot load the model nobody/no-such-model.*Check its name"):
         embed("nobody/no-such-model", int8=int8)
     assert not list(Path().glob(f"cache/encoders/*/{RESULT}"))
+
+
+@pytest.mark.parametrize(
+    ("reads_all", "mask", "tokens_left", "is_fused"),
+    [(False, 1, 1, True), (True, 1, 5, True), (True, 0, 5, False)],
+)
+def test_a_shortcut_stays_only_if_it_changes_no_output(tiny, reads_all, mask, tokens_left, is_fused):
+    model = BertModel.from_pretrained(tiny, attn_implementation="eager")
+    given = torch.tensor([[2, 7, 8, 9, 3]]), torch.tensor([[1, 1, 1, mask, mask]])
+
+    @torch.no_grad()
+    def outputs():
+        states = model(*given).last_hidden_state
+        return (states if reads_all else states[:, 0]).numpy()
+
+    before = outputs()
+    take_shortcuts(model, outputs)
+
+    assert outputs() == pytest.approx(before, abs=1e-4)
+    assert model(*given).last_hidden_state.shape[1] == tokens_left
+    assert ("forward" in vars(model.encoder.layer[0].attention.self)) == is_fused

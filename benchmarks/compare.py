@@ -7,6 +7,7 @@ import argparse
 import json
 import os
 import sys
+from itertools import islice
 from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
@@ -16,13 +17,15 @@ from processes import LASTRO, Process, measured
 
 from lastro.app.evaluation import read_collection
 from lastro.app.evaluation.metrics import ndcg
-from lastro.core import LastroError
+from lastro.core import LastroError, Settings
+from lastro.index.readers import read_file
 
 PEERS = Path(__file__).resolve().with_name("peers")
 COLD_QUESTIONS = 3
 COLUMNS = {
     "ndcg": "nDCG@10",
     "warm_ms": "warm question, ms",
+    "slow_ms": "95th percentile",
     "cold_s": "cold question, s",
     "cold_mb": "its peak, MB",
     "ingest_s": "ingestion, s",
@@ -39,18 +42,26 @@ class Comparison:
         self._variables = {
             name: value for name, value in os.environ.items() if not name.startswith("LASTRO_")
         }
-        self._variables["ANONYMIZED_TELEMETRY"] = "False"
+        self._variables |= {"ANONYMIZED_TELEMETRY": "False", "LASTRO_MAX_FILE_MEGABYTES": "100000"}
+        self._variables["LASTRO_MAX_UNPACKED_MEGABYTES"] = "100000"
 
     def lastro(self) -> tuple[list[dict[str, Any]], float]:
         """Its rows, and the seconds that its encoder alone takes for the corpus."""
+        # A few documents first: to download and export the encoders must not count as ingestion.
+        sample = islice(read_file(Path(self.corpus), Settings(max_file_megabytes=100_000)), 200)
+        (self._scratch / "sample.txt").write_text(
+            "\n\n".join(each.page_content[:300] for each in sample), "utf-8"
+        )
+        self.run([*LASTRO, "ingest", "sample.txt", "--home", "sample"])
         ingestion = self.run([*LASTRO, "ingest", self.corpus, "--home", "lastro"])
         status = json.loads(self.run([*LASTRO, "status", "--json", "--home", "lastro"]).output)
         self._variables |= {"EMBEDDER": status["embedder"], "RERANKER": status["reranker"]}
         script = [sys.executable, str(PEERS / "with_lastro.py")]
         floor = float(self.run([*script, "ingest", "lastro", self.corpus]).output)
 
-        answering, searching, unreranked = (
-            self._warm([*script, "ask", "lastro", variant]) for variant in ("answer", "search", "unreranked")
+        answering, searching, unreranked, retrieving = (
+            self._warm([*script, "ask", "lastro", variant])
+            for variant in ("answer", "search", "unreranked", "retriever")
         )
         cold = [
             self.run([*LASTRO, "ask", "--home", "lastro", "--", query.text])
@@ -58,12 +69,20 @@ class Comparison:
         ]
         # An answer cites only what it quotes, so its quality is that of the search behind it.
         whole = {"name": "Lastro, with the answer", **answering, "ndcg": searching["ndcg"]}
-        rows = [whole | _costs(cold, ingestion), {"name": "Lastro, search", **searching}]
-        return [*rows, {"name": "Lastro, no reranker", **unreranked}], floor
+        return [
+            whole | _costs(cold, ingestion),
+            {"name": "Lastro, search", **searching},
+            {"name": "Lastro, search, no reranker", **unreranked},
+            {"name": "Lastro, HybridRetriever", **retrieving},
+        ], floor
+
+    def fetch_for_peers(self) -> None:
+        """Neither a download nor a call to the models' hub must count against them."""
+        self.run([self._python, "-c", _FETCH])
+        self._variables["HF_HUB_OFFLINE"] = "1"
 
     def peer(self, name: str, variants: dict[str, str]) -> list[dict[str, Any]]:
         script = [self._python, str(PEERS / f"with_{name}.py")]
-        self.run([self._python, "-c", _FETCH])  # a download must not count as ingestion
         ingestion, rows = self.run([*script, "ingest", name, self.corpus]), []
         for variant, label in variants.items():
             command = [*script, "ask", name, variant]
@@ -80,7 +99,12 @@ class Comparison:
         scores = (
             ndcg(run["ranking"], query.grades, 10) for run, query in zip(runs, self.queries, strict=True)
         )
-        return {"ndcg": 100 * mean(scores), "warm_ms": median(run["ms"] for run in runs)}
+        return {
+            "ndcg": 100 * mean(scores),
+            "warm_ms": median(run["ms"] for run in runs),
+            "slow_ms": sorted(run["ms"] for run in runs)[len(runs) * 95 // 100],
+            "encoders_ms": median(run["encoders_ms"] for run in runs),
+        }
 
 
 _FETCH = (
@@ -110,8 +134,12 @@ def report(rows: list[dict[str, Any]], floor: float) -> str:
     lines = [["", *COLUMNS.values()], ["---"] * (1 + len(COLUMNS))]
     lines += [[row["name"], *(cell(row, key) for key in COLUMNS)] for row in rows]
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    times = rows[0]["ingest_s"] / floor
-    return f"{table}\n\nLastro's encoder alone takes {floor:,.1f} s; ingestion is {times:.2f} times that."
+    ingestion, question, encoders = rows[0]["ingest_s"], rows[0]["warm_ms"], rows[0]["encoders_ms"]
+    return (
+        f"{table}\n\nLastro's encoder alone takes {floor:,.1f} s for the corpus; "
+        f"ingestion is {ingestion / floor:.2f} times that.\n"
+        f"Its encoders take {encoders:,.0f} ms of the {question:,.0f} ms of a warm question with the answer."
+    )
 
 
 def main() -> None:
@@ -131,6 +159,7 @@ def main() -> None:
             sys.exit(str(error))
         rows, floor = comparison.lastro()
         print(report(rows, floor), file=sys.stderr)  # the peers take several times as long
+        comparison.fetch_for_peers()
         rows += comparison.peer("langchain", {"dense": "LangChain, dense", "hybrid": "LangChain, hybrid"})
         rows += comparison.peer("llamaindex", {"hybrid": "LlamaIndex"})
         print(report(rows, floor), flush=True)

@@ -120,7 +120,7 @@ def contents(home: Path) -> dict[str, Any]:
         for piece in section.pieces
     }
     vectors, _ = view.store.derived(layout)
-    vectors.catch_up(view.moment.generation)
+    view.nearest(view.embedders[0], view.embedders[0].probe, 1)  # opens the collection
     held = vectors._collections[layout.embedders[0].id].get(include=["embeddings", "metadatas"])
     rows = zip(held["ids"], held["embeddings"], held["metadatas"], strict=True)
     return {

@@ -16,13 +16,16 @@ from itertools import chain, count, islice, pairwise
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
+from langgraph.graph.state import CompiledStateGraph
 from processes import LASTRO, measured
 
 from lastro.app.evaluation import Query, read_collection
 from lastro.core import LastroError, Settings
 from lastro.graph import build_graph
 from lastro.index import Index
+from lastro.index.engines.filtered_search import FilteredSearch
 from lastro.index.readers import read_file
 from lastro.index.splitting.chunking import split
 
@@ -90,24 +93,34 @@ def ingested(work: Path, real: Sequence[Record], queries: Sequence[Query], chunk
 
 
 def warm(homes: Sequence[Path], queries: Sequence[Query]) -> list[dict[str, float]]:
-    """The indexes take turns on each question. A filter names the value that the question's document has."""
     graphs = [build_graph(Settings(home=home, fallbacks=False)) for home in homes]
-    times: list[dict[str, list[float]]] = [defaultdict(list) for _ in homes]
     for graph in graphs:
         graph.invoke({"question": "Is everything loaded?"})
-    for one_in in (None, *ONE_IN):
-        label, field = (f"1 in {one_in} passes", f"one_in_{one_in}") if one_in else ("no filter", None)
-        for query in queries:
-            filters = field and {field: fields_for(min(query.relevant))[field]}
-            for graph, own in zip(graphs, times, strict=True):
-                started = time.perf_counter()
-                output = graph.invoke({"question": query.text, "filters": filters})
-                own[f"warm question, {label}, ms"].append((time.perf_counter() - started) * 1000)
-                if output["execution"]["status"] == "failed":
-                    sys.exit(output["answer"])
-                searches = (step["ms"] for step in output["execution"]["steps"] if step["node"] == "retrieve")
-                own[f"its search, {label}, ms"].append(sum(searches))
-    return [{label: median(values) for label, values in own.items()} for own in times]
+    rows = {"no filter": timed(graphs, queries, None)}
+    rows |= {f"1 in {one_in} passes": timed(graphs, queries, f"one_in_{one_in}") for one_in in ONE_IN}
+
+    # Invented text has no subjects, so the worst case is forced: the wider search is paid for, and discarded.
+    search = FilteredSearch._among_the_nearest
+    with patch.object(FilteredSearch, "_among_the_nearest", lambda *given: search(*given)[:0]):
+        rows["1 in 10 passes, all far from the question"] = timed(graphs, queries, "one_in_10")
+    return [
+        {f"warm question, {name}, ms": row[place] for name, row in rows.items()}
+        for place in range(len(homes))
+    ]
+
+
+def timed(graphs: Sequence[CompiledStateGraph], queries: Sequence[Query], field: str | None) -> list[float]:
+    """Each index's median. They take turns, and a filter names the value that the question's document has."""
+    times: list[list[float]] = [[] for _ in graphs]
+    for number, query in enumerate(queries):
+        filters = field and {field: fields_for(min(query.relevant))[field]}
+        for graph, own in list(zip(graphs, times, strict=True))[:: -1 if number % 2 else 1]:
+            started = time.perf_counter()
+            output = graph.invoke({"question": query.text, "filters": filters})
+            own.append((time.perf_counter() - started) * 1000)
+            if output["execution"]["status"] == "failed":
+                sys.exit(output["answer"])
+    return list(map(median, times))
 
 
 def main() -> None:
@@ -119,17 +132,27 @@ def main() -> None:
     parser.add_argument("--limit", type=int, default=100, help="how many questions")
     arguments = parser.parse_args()
 
+    # Invented documents must not reach the user's servers, nor these questions a paid model.
+    settings = Settings()
+    if (
+        settings.llm != "none"
+        or settings.catalog_url
+        or settings.chroma_url
+        or settings.sql_url
+        or settings.graph_url
+    ):
+        sys.exit("This measures the embedded store alone. Unset the chat model and the servers' URLs.")
     collection = read_collection(arguments.folder, arguments.split, arguments.limit)
+    queries = [query for query in collection.queries if query.relevant]
     real = [
         {"_id": each.metadata["doc_id"], "title": each.metadata.get("title", ""), "text": each.page_content}
         for each in read_file(collection.corpus, Settings())
     ]
     works = [arguments.work.absolute() / str(chunks) for chunks in arguments.chunks]
     built = [
-        ingested(work, real, collection.queries, chunks)
-        for work, chunks in zip(works, arguments.chunks, strict=True)
+        ingested(work, real, queries, chunks) for work, chunks in zip(works, arguments.chunks, strict=True)
     ]
-    asked = warm([work / "home" for work in works], collection.queries)
+    asked = warm([work / "home" for work in works], queries)
     small, large = (costs | times for costs, times in zip(built, asked, strict=True))
     print("| | small | large | ratio |\n| --- | --- | --- | --- |")
     for label in small:

@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from lastro.app.evaluation import Collection, Query, configured, read_collection
+from lastro.app.evaluation import Collection, Query, read_collection
+from lastro.app.evaluation.configurations import configured
 from lastro.app.evaluation.corpus import Corpus
 from lastro.app.evaluation.intervals import difference, estimate
 from lastro.app.evaluation.metrics import METRICS

@@ -14,12 +14,12 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-MANUAL = Path(__file__).parents[1] / "docs"
+WORDS = Path(__file__).parents[1] / "LICENSE"  # any English text that does not change
 
 
 def generate(folder: Path, files: int, words: int) -> None:
     """No two chunks are alike, so the first run embeds them all. A tenth of the files have a sidecar."""
-    vocabulary = re.findall(r"\b[a-z]{2,}\b", (MANUAL / "documents.md").read_text("utf-8"))
+    vocabulary = re.findall(r"\b[a-z]{2,}\b", WORDS.read_text("utf-8"))
     chance = random.Random(0)
     for number in range(files):
         path = folder / f"team-{number % 50}" / f"note-{number}.md"

@@ -14,14 +14,16 @@ from collections.abc import Callable, Iterator
 EMBEDDER, RERANKER = os.environ.get("EMBEDDER", ""), os.environ.get("RERANKER", "")
 DEPTH = 20  # chunks that each search returns, and that a peer's cross-encoder reads
 
+encoding: list[float] = []  # a system may add the seconds of each call to an encoder
+
 Search = Callable[[str], list[str]]  # from a question to the document of each chunk found
 
 
-def documents_in(corpus: str) -> Iterator[tuple[str, str]]:
-    """Each one's id, and its text under its title."""
-    with (gzip.open if corpus.endswith(".gz") else open)(corpus, "rt", encoding="utf-8") as lines:
+def documents_in(corpus: str) -> Iterator[tuple[str, str, str]]:
+    """Each one's id, title and text."""
+    with (gzip.open if corpus.endswith(".gz") else open)(corpus, "rt", encoding="utf-8-sig") as lines:
         for record in map(json.loads, filter(str.strip, lines)):
-            yield str(record["_id"]), f"{record.get('title', '')}\n{record['text']}".strip()
+            yield str(record["_id"]), record.get("title") or "", record["text"]
 
 
 def main(ingest: Callable[[str, str], None], open_search: Callable[[str, str], Search]) -> None:
@@ -32,7 +34,9 @@ def main(ingest: Callable[[str, str], None], open_search: Callable[[str, str], S
     if len(questions) > 1:  # a lone question is the cold one
         search("Is everything loaded?")
     for question in questions:
+        encoding.clear()
         started = time.perf_counter()
         found = search(question)
-        runs.append({"ms": (time.perf_counter() - started) * 1000, "ranking": list(dict.fromkeys(found))})
+        ms = (time.perf_counter() - started) * 1000
+        runs.append({"ms": ms, "encoders_ms": sum(encoding) * 1000, "ranking": list(dict.fromkeys(found))})
     return print(json.dumps(runs))

@@ -1,5 +1,7 @@
 """LangChain, as its guides assemble it. Variants: `dense`, and `hybrid` with BM25 and a cross-encoder."""
 
+import re
+
 from langchain_chroma import Chroma
 from langchain_core.documents import Document
 from langchain_huggingface import HuggingFaceEmbeddings
@@ -16,7 +18,11 @@ def open_store(home: str) -> Chroma:
 def ingest(home: str, corpus: str) -> None:
     from langchain_text_splitters import RecursiveCharacterTextSplitter
 
-    documents = [Document(text, metadata={"name": name}) for name, text in documents_in(corpus)]
+    # Joined by a space, as BEIR does. After a line break, the splitter would cut the title off alone.
+    documents = [
+        Document(f"{title} {text}".strip(), metadata={"name": name})
+        for name, title, text in documents_in(corpus)
+    ]
     chunks = RecursiveCharacterTextSplitter(chunk_size=600, chunk_overlap=100).split_documents(documents)
     store = open_store(home)
     for start in range(0, len(chunks), BATCH):
@@ -34,8 +40,13 @@ def open_search(home: str, variant: str) -> Search:
     from langchain_community.cross_encoders import HuggingFaceCrossEncoder
     from langchain_community.retrievers import BM25Retriever
 
-    stored = store.get()  # BM25Retriever lives in memory, so each process builds it
-    keywords = BM25Retriever.from_texts(stored["documents"], stored["metadatas"], k=DEPTH)
+    texts, metadatas = [], []  # BM25Retriever lives in memory, so each process builds it
+    while (page := store.get(limit=BATCH, offset=len(texts)))["ids"]:
+        texts += page["documents"]
+        metadatas += page["metadatas"]
+    keywords = BM25Retriever.from_texts(
+        texts, metadatas, k=DEPTH, preprocess_func=lambda text: re.findall(r"\w+", text.lower())
+    )
     both = EnsembleRetriever(retrievers=[keywords, dense], weights=[0.5, 0.5])
     reranker = CrossEncoderReranker(model=HuggingFaceCrossEncoder(model_name=RERANKER), top_n=DEPTH)
     return lambda question: [

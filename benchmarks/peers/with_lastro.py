@@ -1,18 +1,23 @@
-"""Lastro's warm questions, and its floor. Variants: `answer`, `search`, and `unreranked`.
+"""Lastro's warm questions, and its floor. Variants: `answer`, `search`, `unreranked` and `retriever`.
 
 Its ingestion and its cold question are the real commands, which compare.py runs. So `ingest` here is the
 floor: it prints the seconds that the encoder alone takes for the chunks already stored.
 """
 
 import time
+from collections.abc import Sequence
 
-from protocol import DEPTH, Search, main
+import numpy as np
+from protocol import DEPTH, Search, encoding, main
 
 from lastro.core import Settings
 from lastro.core.evidence import in_context
 from lastro.graph import build_graph
 from lastro.index import Index
+from lastro.models.encoders.int8 import Int8Network
+from lastro.models.encoders.network import Inputs
 from lastro.models.encoders.providers import document_matrices
+from lastro.retrievers import HybridRetriever
 
 OPTIONS = {
     "answer": {},
@@ -31,8 +36,25 @@ def encode_again(home: str, _corpus: str) -> None:
     print(time.perf_counter() - started)
 
 
+def time_the_encoders() -> None:
+    run = Int8Network.run
+
+    def timed(network: Int8Network, inputs: Inputs) -> Sequence[np.ndarray]:
+        started = time.perf_counter()
+        outputs = run(network, inputs)
+        encoding.append(time.perf_counter() - started)
+        return outputs
+
+    Int8Network.run = timed
+
+
 def open_search(home: str, variant: str) -> Search:
-    graph = build_graph(Settings(home=home, fallbacks=False))
+    settings = Settings(home=home, fallbacks=False)
+    if variant == "retriever":
+        retriever = HybridRetriever(index=Index(settings), k=DEPTH)
+        return lambda question: [found.metadata["doc_id"] for found in retriever.invoke(question)]
+    graph = build_graph(settings)
+    time_the_encoders()
 
     def search(question: str) -> list[str]:
         output = graph.invoke({"question": question, **OPTIONS[variant]})

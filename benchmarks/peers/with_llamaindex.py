@@ -14,12 +14,15 @@ from protocol import DEPTH, EMBEDDER, RERANKER, Search, documents_in, main
 
 def open_store(home: str) -> ChromaVectorStore:
     Settings.llm = MockLLM()  # the fusion retriever wants one, and with one query never calls it
-    Settings.embed_model = HuggingFaceEmbedding(model_name=EMBEDDER)
+    Settings.embed_model = HuggingFaceEmbedding(model_name=EMBEDDER, embed_batch_size=32)
     return ChromaVectorStore(chromadb.PersistentClient(f"{home}/chroma").get_or_create_collection("corpus"))
 
 
 def ingest(home: str, corpus: str) -> None:
-    documents = [Document(id_=name, text=text) for name, text in documents_in(corpus)]
+    documents = [
+        Document(id_=name, text=text, metadata={"title": title[:300]} if title else {})
+        for name, title, text in documents_in(corpus)
+    ]
     # Its default of 1,024 tokens is four times what the encoder reads.
     nodes = SentenceSplitter(chunk_size=256, chunk_overlap=25).get_nodes_from_documents(documents)
     VectorStoreIndex(nodes, storage_context=StorageContext.from_defaults(vector_store=open_store(home)))

@@ -63,6 +63,8 @@ def evaluate(
     """
     from ...core import LastroError
     from .. import evaluation
+    from ..evaluation.beir import with_off_topic
+    from ..evaluation.configurations import configured
     from .scores import show_problems, show_scores
 
     # What is wrong with the arguments is found now, and not after the first run.
@@ -73,7 +75,7 @@ def evaluate(
         else evaluation.read_collection(source, split, limit)
     )
     if off_topic:
-        collection = evaluation.with_off_topic(collection, off_topic)
+        collection = with_off_topic(collection, off_topic)
     searches = not no_search and any(query.grades for query in collection.queries)
     if answers is False and (off_topic or not searches):
         raise click.UsageError("With --no-answers, there is nothing to score these questions by.")
@@ -83,7 +85,7 @@ def evaluate(
         raise click.BadParameter(problem, param_hint="--run-file")
     settings = read_settings(**flags)
     try:
-        others = {spec: evaluation.configured(spec, collection, settings, options) for spec in specs}
+        others = {spec: configured(spec, collection, settings, options) for spec in specs}
     except LastroError as error:
         raise click.BadParameter(str(error), param_hint="--compare") from None
 

@@ -1,9 +1,8 @@
 """Score the graph's searches and answers, on a BEIR folder or on questions about the user's own index."""
 
 from .answers import AnswerEvaluation, evaluate_answers
-from .beir import read_collection, with_off_topic
+from .beir import read_collection
 from .collection import Collection, Query
-from .configurations import configured
 from .retrieval import Evaluation, evaluate
 from .sheet import read_questions
 
@@ -12,10 +11,8 @@ __all__ = [
     "Collection",
     "Evaluation",
     "Query",
-    "configured",
     "evaluate",
     "evaluate_answers",
     "read_collection",
     "read_questions",
-    "with_off_topic",
 ]

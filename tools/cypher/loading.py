@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core import InputError, Settings, StoreError
+from ...core.home import make_home
 from .csv_files import CsvFile
 from .layout import HIDDEN, TYPES, graph_file, names_of
 from .staging import Staging
@@ -30,7 +31,7 @@ def load_graph(folder: str | os.PathLike[str], settings: Settings) -> GraphRepor
             f"There are no nodes in {folder}. Add a .csv file with a header such as name:ID,:LABEL."
         )
     try:
-        settings.home.mkdir(parents=True, exist_ok=True)
+        make_home(settings.home)
         with tempfile.TemporaryDirectory(prefix=".graph-", dir=settings.home) as scratch:
             draft = Path(scratch) / "graph"
             _write(staging, draft)

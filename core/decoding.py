@@ -7,8 +7,6 @@ import unicodedata
 from .errors import InputError
 from .trace import warn
 
-__all__ = ["RESERVED", "clean", "decode", "wide_encoding"]
-
 RESERVED = "\x02"  # never in clean text, so Lastro can mark lines of its own with it
 
 _SAMPLE = 8192

@@ -23,6 +23,7 @@ FUNCTION_WORDS: dict[Language, frozenset[str]] = {
         voces""".split()  # noqa: SIM905
     ),
 }
+EVERY_FUNCTION_WORD = FUNCTION_WORDS["en"] | FUNCTION_WORDS["pt"]
 ASKING = (
     "qual|quais|quando|quanto|quanta|quantos|quantas|quem|onde|como|o que|por que|"
     "what|which|who|when|where|why|how"

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterator
 
-__all__ = ["sentence_spans"]
-
 
 def _words(words: str) -> frozenset[str]:
     return frozenset(words.split())

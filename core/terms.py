@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import Stemmer
 
-from .language import FUNCTION_WORDS, Language, detect_language
+from .language import EVERY_FUNCTION_WORD, FUNCTION_WORDS, Language, detect_language
 from .text import words
 
 _STEMMERS = {"en": Stemmer.Stemmer("english"), "pt": Stemmer.Stemmer("portuguese")}
@@ -27,7 +27,6 @@ _ACCENTS = {
 _ENDINGS = [(re.compile(rf"(?<=..)({'|'.join(table)})$"), table) for table in (_PLURALS, _ACCENTS)]
 _ACRONYM = re.compile(r"\b[A-Z]{2,3}\b")
 _LONGEST_WORD = 60
-_EVERY_FUNCTION_WORD = FUNCTION_WORDS["en"] | FUNCTION_WORDS["pt"]
 
 
 def content_words(text: str, language: Language) -> list[str]:
@@ -66,4 +65,4 @@ def question_words(question: str) -> list[str]:
 
 def topic(text: str) -> set[str]:
     """Rough stems of the content words, for comparing texts too short to show their language."""
-    return {stem(stem(word, "pt"), "en") for word in words(text) if word not in _EVERY_FUNCTION_WORD}
+    return {stem(stem(word, "pt"), "en") for word in words(text) if word not in EVERY_FUNCTION_WORD}

@@ -8,7 +8,7 @@ from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from ..core.evidence import DatabaseSource, Evidence, Source
-from ..index.versions import When
+from ..index.when import When
 from ..retrievers.requests import Rankings, Request
 
 Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]

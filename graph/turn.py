@@ -7,7 +7,7 @@ from ..core import InputError, Settings
 from ..core.decoding import clean
 from ..core.plain import plain
 from ..index.filters import parse_filters
-from ..index.versions import as_of
+from ..index.when import as_of
 from .conversation import recent
 from .state import Strategy, Turn
 

@@ -29,8 +29,8 @@ from .syncing.removal import plan_removal
 from .syncing.reporting import complete_report
 from .syncing.rule_book import RuleBook
 from .syncing.sources import Source, plan_documents
-from .versions import When
 from .view import View
+from .when import When
 from .writer import Writer, writing
 
 EMPTY = "The index is empty. Add documents with `lastro ingest FOLDER`."

@@ -30,9 +30,3 @@ class Report:
     unreadable: list[str] = field(default_factory=list)  # the skipped paths that should have been read
     warnings: list[str] = field(default_factory=list)
     dry_run: bool = False
-
-    def skip(self, path: object, reason: str, *, unreadable: bool = True) -> None:
-        shown = str(path).encode(errors="replace").decode()
-        if unreadable and shown not in self.skipped:
-            self.unreadable.append(shown)
-        self.skipped[shown] = reason

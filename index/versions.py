@@ -4,48 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
-from typing_extensions import TypedDict
-
-from ..core import InputError
 from .fields import Fields, fields_of, tag
 from .filters import EVERYTHING, AllOf, AnyOf, Filter, HasAny, HasNone, matches
+from .when import DAY, Mode, Period, When, day_of, periods_of
 
-Period = tuple[date, date]
-Mode = Literal[
-    "nearest",  # the versions in force in the periods; of a document with none, the nearest to today
-    "in_force",  # only those in force
-    "expired",  # only documents that have run out
-    "previous",  # the version before today's
-    "every",
-]
-
-DAY = timedelta(days=1)
 _INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
-
-
-class When(TypedDict):
-    """The time that a search is about."""
-
-    periods: list[list[str]]  # each one's first and last day
-    mode: Mode
-    with_inactive: bool
-
-
-def on_day(day: date, mode: Mode = "nearest") -> When:
-    return When(periods=[[day.isoformat()] * 2], mode=mode, with_inactive=False)
-
-
-def as_of(given: Any) -> When | None:
-    """The caller's `as_of`, checked."""
-    if given is None:
-        return None
-    if (day := _day(given)) is None:
-        raise InputError(f"`as_of` must be a date, written YYYY-MM-DD, not {given!r:.80}.")
-    return on_day(day, "in_force")
 
 
 @dataclass(eq=False)
@@ -142,13 +109,13 @@ def _in_order(family: list[Version]) -> list[Version]:
 
     def order(version: Version) -> tuple[Any, ...]:
         number, metadata = version_key(version.metadata.get("version", "")), version.metadata
-        dates = (_day(metadata.get("valid_from")) or date.min, _day(metadata.get("valid_to")) or date.max)
+        dates = (day_of(metadata.get("valid_from")) or date.min, day_of(metadata.get("valid_to")) or date.max)
         return (number, dates) if by_number else (dates, number)
 
     family = sorted(family, key=order)
     previous = None
     for version in family:
-        version.end = _day(version.metadata.get("valid_to")) or date.max
+        version.end = day_of(version.metadata.get("valid_to")) or date.max
         implied = (
             date.min
             if previous is None
@@ -156,7 +123,7 @@ def _in_order(family: list[Version]) -> list[Version]:
             if previous.end < date.max
             else previous.start
         )
-        version.start = _day(version.metadata.get("valid_from")) or implied
+        version.start = day_of(version.metadata.get("valid_from")) or implied
         previous = version if version.is_active else previous
 
     # A draft that is not active ends nothing.
@@ -167,7 +134,7 @@ def _in_order(family: list[Version]) -> list[Version]:
             if other.is_active and (other.start, other_place) > (version.start, place)
         ]
         version.has_successor = bool(starts)
-        if starts and not _day(version.metadata.get("valid_to")):
+        if starts and not day_of(version.metadata.get("valid_to")):
             version.end = min(starts) - DAY if min(starts) > date.min else date.min
     return family
 
@@ -249,14 +216,3 @@ def version_key(version: object) -> list[tuple[int, int | str]]:
     """So that 10 follows 9, 2.10 follows 2.9, and v2 is 2."""
     text = re.sub(r"^(?:v|vers[aãi]on?|rev\w*)\.? ?(?=\d)", "", str(version).strip().lower())
     return [(1, int(run)) if run.isdecimal() else (0, run) for run in re.findall(r"\d{1,30}|[^\W\d]+", text)]
-
-
-def periods_of(when: When) -> list[Period]:
-    return [(date.fromisoformat(first), date.fromisoformat(last)) for first, last in when["periods"]]
-
-
-def _day(value: Any) -> date | None:
-    try:
-        return date.fromisoformat(re.split("[T ]", str(value).strip())[0])
-    except ValueError:
-        return None

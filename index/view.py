@@ -22,7 +22,8 @@ from .filters import EVERYTHING, Filter, Without, all_of, matches, parse_filters
 from .records import Embedder, Hit
 from .storage.catalog import Moment
 from .store import Store
-from .versions import Timeline, When, on_day
+from .versions import Timeline
+from .when import When, on_day
 
 Result = TypeVar("Result")
 

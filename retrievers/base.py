@@ -13,8 +13,8 @@ from pydantic import ConfigDict, Field
 from ..core.decoding import clean
 from ..core.evidence import Evidence
 from ..index import Index
-from ..index.versions import as_of
 from ..index.view import View
+from ..index.when import as_of
 
 
 class IndexRetriever(BaseRetriever):

@@ -7,7 +7,7 @@ from ..core.language import ASKING
 from ..core.periods import TODAY, find_periods
 from ..core.terms import question_words, topic
 from ..core.text import fold, fold_in_place
-from .summaries import without_summary_request
+from .summary_requests import without_summary_request
 
 _ELLIPSIS = re.compile(
     r"(?:(?:e|and|mas|but)\s+)?(?:what about|how about|quanto a[os]{0,2}|que tal)\s+|(?:e|and)\s+", re.I

@@ -10,13 +10,15 @@ from ..index.view import View
 from .fusion import with_opinions
 
 LOGIT_WEIGHT = 1.25
+# On four corpora, reading further behind a leader that seems to answer changed almost no ranking.
+REACH = 3.0
 LEAST = 4  # passages read: a question of two steps needs more than its best one
-REACH = 3.0  # a passage this far behind the best does not overtake it, unless the best does not answer
+TOSS_UP = 0.0  # a logit; under it, a text more likely does not answer
 LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the model reads
 
 
 def reranked(view: View, evidence: Sequence[Evidence], depth: int) -> list[Evidence]:
-    """Refine the top, reading no more of it than can change the order."""
+    """Refine the top, reading on only where that is likely to change the order."""
     read = with_fallback(
         lambda: _contenders(view, evidence[:depth]), list, "The results were not reranked.", view.settings
     )
@@ -31,7 +33,7 @@ def _contenders(view: View, top: Sequence[Evidence]) -> list[Evidence]:
     """Those within reach of the best. If none of them seems to answer, all."""
     close = max(LEAST, sum(found["score"] >= top[0]["score"] - REACH for found in top))
     read = _with_logits(view, top[:close])
-    if all(found.get("logit", 0) < view.settings.evidence_threshold for found in read):
+    if all(found.get("logit", 0) < TOSS_UP for found in read):
         read += _with_logits(view, top[close:])
     return read
 

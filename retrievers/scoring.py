@@ -15,6 +15,7 @@ from .fusion import SAMPLE, Standard, reciprocal_rank_fusion
 from .queries import Query
 
 POOL = 300  # chunks fetched from each index
+LEAST_POOL = 50  # of the nearest, where a filter on a large index makes more of them costly
 PARENT_WEIGHT, CHUNK_WEIGHT, DENSE_WEIGHT = 0.5, 0.5, 0.8
 SIBLING_DISCOUNT = 0.8  # for each better chunk of the same parent, so that one section does not fill the top
 TIE_BREAK = 1e-3
@@ -29,7 +30,7 @@ def hybrid_hits(view: View, query: Query, depth: int) -> list[Hit]:
 
 def dense_hits(view: View, query: Query, depth: int) -> list[Hit]:
     """Several embedders' lists are fused by RRF, since their distances are not on one scale."""
-    counts = max(POOL, depth), max(SAMPLE, depth)
+    counts = max(POOL, depth), max(LEAST_POOL, depth)
     lists = [view.nearest(embedder, vector, *counts) for embedder, vector in query.vectors().items()]
     if len(lists) == 1:
         return lists[0]

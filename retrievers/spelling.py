@@ -4,7 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 
-from ..core.language import FUNCTION_WORDS
+from ..core.language import EVERY_FUNCTION_WORD
 from ..core.text import fold
 from ..index.view import View
 from ..models.encoders.network import load_network
@@ -21,7 +21,7 @@ def corrected(view: View, question: str) -> str:
 
 def _is_unknown(view: View, word: str) -> bool:
     folded = fold(word)
-    is_function_word = any(folded in skipped for skipped in FUNCTION_WORDS.values())
+    is_function_word = folded in EVERY_FUNCTION_WORD
     # Mariana is someone else, and no slip for Marina.
     return word.islower() and not (is_function_word or view.parents.search({folded: 1.0}, view.scope, 1))
 

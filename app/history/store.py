@@ -24,7 +24,7 @@ from sqlalchemy.exc import DBAPIError
 
 from ...core import Settings, StoreError
 from ...core.home import make_home
-from ...index.storage.columns import Json, Number, Text
+from ...index.storage.columns import Json, Number, Text, required
 from ...index.storage.postgres import Postgres
 
 FORMAT_VERSION = 1
@@ -33,20 +33,16 @@ SWEEP_SECONDS = 3600
 schema = MetaData()
 
 
-def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False, **options)
-
-
 def _owned(name: str, *more: Any) -> Table:
     return Table(
         name,
         schema,
         Column("id", Number, primary_key=True),
-        _required("at", Float, index=True),  # Unix time
-        _required("owner", Text),
-        _required("groups", Json),
-        _required("question", Text),
-        _required("output", Json),
+        required("at", Float, index=True),  # Unix time
+        required("owner", Text),
+        required("groups", Json),
+        required("question", Text),
+        required("output", Json),
         *more,
         sqlite_autoincrement=True,
     )
@@ -55,15 +51,15 @@ def _owned(name: str, *more: Any) -> Table:
 format_version = Table("history_format", schema, Column("version", Integer, primary_key=True))
 runs = _owned(
     "history_runs",
-    _required("options", Json),
-    _required("status", Text),
+    required("options", Json),
+    required("status", Text),
     Column("strategy", Text),
-    _required("ms", Float),
-    _required("llm_calls", Integer),
-    _required("tokens_in", Number),
-    _required("tokens_out", Number),
+    required("ms", Float),
+    required("llm_calls", Integer),
+    required("tokens_in", Number),
+    required("tokens_out", Number),
 )
-turns = _owned("history_turns", _required("thread", Text), Index("history_thread", "owner", "thread"))
+turns = _owned("history_turns", required("thread", Text), Index("history_thread", "owner", "thread"))
 
 
 class HistoryStore:

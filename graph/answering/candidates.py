@@ -8,10 +8,10 @@ from ...core.evidence import HEADING_SEPARATOR, Evidence, as_parent, in_context
 from ...core.fallback import with_fallback
 from ...index.view import View
 from ...retrievers.coverage import Coverage
-from ...retrievers.reranking import judge
+from ...retrievers.reranking import TOSS_UP, judge
 from .excerpts import Excerpt, excerpts_of
 
-KEPT, READ_FIRST = 12, 6  # excerpts; the cross-encoder reads on only if none of the first can be quoted
+KEPT, READ_FIRST = 12, 6  # excerpts; the cross-encoder reads them all only if none of the first answers
 PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
 
 
@@ -35,13 +35,17 @@ def judged_candidates(
         item for item in _candidates(coverage, evidence, view) if not focus or item.words & set(focus)
     ]
     candidates = sorted(candidates, key=lambda item: -item.promise)[:KEPT]
-    _judge(candidates[:READ_FIRST], query, coverage, view)
-    if all(item.relevance < view.settings.evidence_threshold for item in candidates):
-        _judge(candidates[READ_FIRST:], query, coverage, view)
+    first, rest = candidates[:READ_FIRST], candidates[READ_FIRST:]
+    enough = max(TOSS_UP, view.settings.evidence_threshold)
+    if any(logit >= enough for logit in _judge(first, query, coverage, view)):
+        parent, place = max(first, key=lambda item: item.score).position
+        rest = [item for item in rest if item.position == (parent, place + 1)]  # it may complete the best
+    _judge(rest, query, coverage, view)
     return sorted(candidates, key=lambda item: -item.score)
 
 
-def _judge(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> None:
+def _judge(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> list[float]:
+    """Give each its score and relevance. Returns their logits."""
     pairs = [(query, in_context(item.excerpt.reading, item.evidence["metadata"])) for item in candidates]
     logits = with_fallback(
         lambda: judge(view, pairs),
@@ -52,6 +56,7 @@ def _judge(candidates: Sequence[Candidate], query: str, coverage: Coverage, view
     for item, logit in zip(candidates, logits, strict=True):
         item.score = logit + PASSAGE_WEIGHT * item.evidence["score"]
         item.relevance = coverage.relevance(item.words, logit)
+    return logits
 
 
 def excerpts_in(found: Evidence) -> list[Excerpt]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from ...core.evidence import Evidence
 from ...core.terms import topic
-from ...index.versions import When
+from ...index.when import When
 from ..phrases import phrase
 from .candidates import excerpts_in
 from .draft import Draft

@@ -19,8 +19,8 @@ from ...retrievers.rewriting import reworded
 from ...retrievers.self_query import read_constraints
 from ...retrievers.self_query.schema import schema_of
 from ...retrievers.splitting import split_question
-from ...retrievers.summaries import without_summary_request
-from ...retrievers.timing import read_timing
+from ...retrievers.summary_requests import without_summary_request
+from ...retrievers.time_words import read_timing
 from ...tools.database import Database
 from ...tools.lookups import loses_scope
 from ..conversation import transcript, withheld

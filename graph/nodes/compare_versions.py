@@ -4,8 +4,9 @@ from ...core.evidence import Evidence, in_context
 from ...core.terms import topic
 from ...core.text import fold
 from ...core.trace import note, warn
-from ...index.versions import Version, before_and_after, periods_of, version_key
-from ...retrievers.timing import LOOKED_AT, NAMED_VERSIONS
+from ...index.versions import Version, before_and_after, version_key
+from ...index.when import periods_of
+from ...retrievers.time_words import LOOKED_AT, NAMED_VERSIONS
 from ..parts import Parts
 from ..state import State, Update
 

@@ -5,7 +5,7 @@ from ...core.trace import note, warn
 from ...index.facets import fields_in
 from ...index.names import CODE
 from ...retrievers.self_query.schema import TYPE_FIELDS
-from ...retrievers.summaries import named_document, without_summary_request
+from ...retrievers.summary_requests import named_document, without_summary_request
 from ..parts import Parts
 from ..state import State, Update, filters_of
 

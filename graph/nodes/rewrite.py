@@ -3,7 +3,7 @@
 from ...core.trace import note, ran
 from ...retrievers.requests import new_request
 from ...retrievers.rewriting import expanded, with_wordings
-from ...retrievers.timing import without
+from ...retrievers.time_words import without
 from ..parts import Parts
 from ..state import State, Update
 

@@ -2,7 +2,7 @@
 
 from ...core.trace import note, warn
 from ...retrievers.requests import new_request
-from ...retrievers.timing import without
+from ...retrievers.time_words import without
 from ..parts import Parts
 from ..small_talk import small_talk
 from ..state import State, Strategy, Update

@@ -91,9 +91,6 @@ class Derived(ABC):
                     return
             self._on_disk(generation, lambda: None)
 
-    def catch_up(self, generation: int) -> None:
-        self._use(generation, lambda: None)
-
     def _use(self, generation: int, action: Callable[[], Result]) -> Result:
         """Run `action` on the open index, at `generation` or later."""
         with self._threads:

@@ -1,4 +1,4 @@
-"""Dense search under a filter, by the cheapest of three ways to the same ranking.
+"""Dense search under a filter, by the cheapest of three ways to the nearest chunks that pass.
 
 Chroma's own filter costs as much as the rows that pass it, or the whole index if few do. tantivy counts
 those rows at once, and the count says when another way is cheaper.
@@ -15,7 +15,8 @@ from ..storage.database import slices
 from .keywords import Keywords
 from .vector_search import VectorSearch
 
-READING_COST = 2  # to read a vector from the catalog, in neighbours that Chroma finds in that time
+READING_COST = 1.5  # to read a vector from the catalog, in neighbours that Chroma finds in that time
+WIDE = 1500  # neighbours, which take Chroma about as long as the rest of a search
 MOST_TESTS = 400  # Chroma makes one SQL expression of a filter, and SQLite refuses one that is 1,000 deep
 
 
@@ -31,7 +32,9 @@ class FilteredSearch:
         """Up to `count` chunks that pass, nearest first, and no fewer than `enough` if so many pass."""
         if not (passing := self.chunks.count_matching(self.where)):
             return []
-        wider = math.ceil(min(count, passing) * len(self.chunks) / passing)
+        # Of the nearest, about one in `rarity` passes. Past WIDE, only twice `enough` of those are sought.
+        rarity = len(self.chunks) / passing
+        wider = math.ceil(max(count, min(count * rarity, WIDE), 2 * min(enough, passing) * rarity))
         if READING_COST * passing <= wider:
             return self._among_all_that_pass(vector, count)
         if len(hits := self._among_the_nearest(vector, wider)) >= min(enough, passing):

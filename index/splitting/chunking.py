@@ -11,8 +11,6 @@ from .cuts import Cuts, Measure
 from .outline import Heading, find_headings
 from .topics import Embed, Topics
 
-__all__ = ["Chunk", "Parent", "split"]
-
 
 @dataclass(frozen=True)
 class Chunk:

@@ -7,16 +7,6 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-__all__ = [
-    "Heading",
-    "Table",
-    "find_headings",
-    "find_tables",
-    "is_division",
-    "is_plain_heading",
-    "opens_clause",
-]
-
 
 class Heading(NamedTuple):
     start: int

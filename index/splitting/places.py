@@ -5,8 +5,6 @@ import re
 
 from ...core.decoding import RESERVED
 
-__all__ = ["Place", "place_mark", "split_places"]
-
 Place = dict[str, int | str]
 
 _MARK = re.compile(rf"^{RESERVED}(\{{.*\}})(?:\n+|\Z)", re.MULTILINE)

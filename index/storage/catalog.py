@@ -184,8 +184,10 @@ class Catalog:
     ) -> tuple[list[int], np.ndarray]:
         """Every vector that leads to one of these chunks, as a matrix, and the chunk of each row."""
         is_its = (vectors.c.embedder == embedder.id) & (vectors.c.digest == entries.c.digest)
-        query = select(entries.c.chunk, vectors.c.matrix).join(vectors, is_its)
-        rows, width = self._among(query, entries.c.chunk, chunk_ids), len(embedder.probe)
+        # An outer join, or SQLite would start from the embedder's vectors, and so read all of them.
+        query = select(entries.c.chunk, vectors.c.matrix).outerjoin(vectors, is_its)
+        rows = [(chunk, matrix) for chunk, matrix in self._among(query, entries.c.chunk, chunk_ids) if matrix]
+        width = len(embedder.probe)
         owners = [chunk for chunk, matrix in rows for _ in range(len(matrix) // FLOATS.itemsize // width)]
         return owners, np.frombuffer(b"".join(matrix for _, matrix in rows), FLOATS).reshape(-1, width)
 

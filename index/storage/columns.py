@@ -5,12 +5,16 @@ import re
 from typing import Any
 
 import sqlalchemy
-from sqlalchemy import BigInteger, Dialect, Integer, TypeDecorator
+from sqlalchemy import BigInteger, Column, Dialect, Integer, TypeDecorator
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # PostgreSQL refuses NUL, and both refuse half a surrogate pair
 
 # SQLite's integers all have 64 bits, and it numbers rows only under this name.
 Number = BigInteger().with_variant(Integer, "sqlite")
+
+
+def required(name: str, kind: Any, **options: Any) -> Column[Any]:
+    return Column(name, kind, nullable=False, **options)
 
 
 class Text(TypeDecorator[str]):

@@ -1,11 +1,11 @@
-"""The catalog's tables. docs/documents.md explains them."""
+"""The catalog's tables."""
 
 import secrets
 from typing import Any
 
 from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary, MetaData, Table
 
-from .columns import Json, Number, Text
+from .columns import Json, Number, Text, required
 
 FORMAT_VERSION = 1  # any change to the tables raises it, and adds a step to migrations.py
 GONE = "gone"  # the stamp of a file whose documents wait for their successors at another path
@@ -22,50 +22,46 @@ def _owner(name: str, target: str) -> Column[Any]:
     return Column(name, ForeignKey(target, ondelete="CASCADE"), nullable=False, index=True)
 
 
-def _required(name: str, kind: Any, **options: Any) -> Column[Any]:
-    return Column(name, kind, nullable=False, **options)
-
-
-format_version = Table("format", schema, _required("version", Integer), _required("catalog", Text))
+format_version = Table("format", schema, required("version", Integer), required("catalog", Text))
 
 files = Table(
     "files",
     schema,
     Column("location", Text, primary_key=True),  # the real path, links resolved
-    _required("root", Text),  # the outermost ingested folder that holds it
-    _required("name", Text),  # its path under that root
+    required("root", Text),  # the outermost ingested folder that holds it
+    required("name", Text),  # its path under that root
     Column("stamp", Text),  # its size and times when it was last stored whole
-    _required("host", Text),  # the machine that read it, if the catalog is shared
+    required("host", Text),  # the machine that read it, if the catalog is shared
 )
 
 # A row is never updated: a changed document is dropped, and added under a new id.
 documents = _numbered(
     "documents",
-    _required("location", Text),
-    _required("key", Text),  # tells apart the documents of one location
-    _required("digest", Text),
-    _required("doc_id", Text),
-    _required("named", Boolean),  # whether metadata gave the doc_id: only such documents have versions
-    _required("restricted", Boolean, index=True),
-    _required("dated", Boolean, index=True),  # it has one of the fields that decide when it is in force
-    _required("foreign", Boolean),  # not in English
-    _required("characters", Integer),
-    _required("metadata", Json),
-    _required("text", Text),
+    required("location", Text),
+    required("key", Text),  # tells apart the documents of one location
+    required("digest", Text),
+    required("doc_id", Text),
+    required("named", Boolean),  # whether metadata gave the doc_id: only such documents have versions
+    required("restricted", Boolean, index=True),
+    required("dated", Boolean, index=True),  # it has one of the fields that decide when it is in force
+    required("foreign", Boolean),  # not in English
+    required("characters", Integer),
+    required("metadata", Json),
+    required("text", Text),
 )
 Index("ix_documents_doc_id", documents.c.doc_id, postgresql_using="hash")  # its B-tree refuses a long value
 
 # What the derived indexes replay to catch up. The highest id is the catalog's generation.
 changes = _numbered(
     "changes",
-    _required("document", Number),
-    _required("dropped", Boolean),
+    required("document", Number),
+    required("dropped", Boolean),
     # After a backup is restored the same ids are given again, and this tells the two histories apart.
-    _required("stamp", Text, default=lambda: secrets.token_hex(4)),
+    required("stamp", Text, default=lambda: secrets.token_hex(4)),
 )
 
 # An embedding version: a name, and the vector of a fixed sentence that shows whether a model is the same.
-embedders = _numbered("embedders", _required("name", Text), _required("probe", LargeBinary))
+embedders = _numbered("embedders", required("name", Text), required("probe", LargeBinary))
 
 # Keyed by what was embedded, so that moved or repeated text is embedded once.
 vectors = Table(
@@ -73,7 +69,7 @@ vectors = Table(
     schema,
     Column("embedder", ForeignKey("embedders.id", ondelete="CASCADE"), primary_key=True),
     Column("digest", Text, primary_key=True),
-    _required("matrix", LargeBinary),  # little-endian float32, a row for each window of the text
+    required("matrix", LargeBinary),  # little-endian float32, a row for each window of the text
 )
 
 # One way to chunk and embed all the documents. A new one is built beside the one that answers.
@@ -81,36 +77,36 @@ layouts = Table(
     "layouts",
     schema,
     Column("id", Text, primary_key=True),
-    _required("active", Boolean),
-    _required("retired", Boolean),  # it answered until the last write, and searches may still be using it
+    required("active", Boolean),
+    required("retired", Boolean),  # it answered until the last write, and searches may still be using it
     Column("swept", Number),  # the generation at which what it does not use was last deleted
     Column("multilingual", Boolean),  # whether the documents are now, which picks the reranker
-    _required("recipe", Json),
-    _required("embedders", Json),
+    required("recipe", Json),
+    required("embedders", Json),
 )
 
 parents = _numbered(
     "parents",
     _owner("layout", "layouts.id"),
     _owner("document", "documents.id"),
-    _required("headings", Json),
-    _required("place", Json),  # its page, slide or sheet
-    _required("language", Text),
-    _required("text", Text),
+    required("headings", Json),
+    required("place", Json),  # its page, slide or sheet
+    required("language", Text),
+    required("text", Text),
 )
 
-chunks = _numbered("chunks", _owner("parent", "parents.id"), _required("text", Text))
+chunks = _numbered("chunks", _owner("parent", "parents.id"), required("text", Text))
 
 # The embedded texts that lead to a chunk.
-entries = Table("entries", schema, _owner("chunk", "chunks.id"), _required("digest", Text, index=True))
+entries = Table("entries", schema, _owner("chunk", "chunks.id"), required("digest", Text, index=True))
 
 # What the chat model wrote, keyed by what it was asked and what it read.
 generated = Table(
     "generated",
     schema,
     Column("digest", Text, primary_key=True),
-    _required("kind", Text),  # questions or summary
-    _required("texts", Json),
+    required("kind", Text),  # questions or summary
+    required("texts", Json),
 )
 
 # Which of that belongs to a chunk. With no digest, the call failed, and the next ingestion makes it again.
@@ -121,12 +117,12 @@ rule_sets = Table(
     "rule_sets",
     schema,
     Column("position", Integer, primary_key=True, autoincrement=False),
-    _required("origin", Text),
-    _required("folder", Text),
-    _required("rules", Json),
+    required("origin", Text),
+    required("folder", Text),
+    required("rules", Json),
 )
 
 # The fields that the chat model extracted, keyed by the text that it read.
 extractions = Table(
-    "extractions", schema, Column("digest", Text, primary_key=True), _required("answers", Json)
+    "extractions", schema, Column("digest", Text, primary_key=True), required("answers", Json)
 )

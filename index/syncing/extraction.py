@@ -165,10 +165,6 @@ class Extraction:
         self._failures += 1
 
 
-def given_fields(metadata: dict[str, Any]) -> dict[str, Any]:
-    return _without(metadata, _marked(metadata))
-
-
 def _without(metadata: dict[str, Any], names: Container[str]) -> dict[str, Any]:
     """A stored document's fields, less the extracted ones among these names."""
     if not (taken := {name for name in _marked(metadata) if name in names} - NEVER):

@@ -28,7 +28,7 @@ class FileSync:
         self, plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata, settings: Settings
     ) -> None:
         self._plan, self._known, self._outside, self._settings = plan, known, outside, settings
-        self._skip = plan.report.skip
+        self._skip = plan.skip
         self._aliases: list[tuple[Path, Path]] = []  # a real path, and the linked one that was typed for it
         self._newcomers: dict[str, Path] = {}
 

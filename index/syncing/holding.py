@@ -55,7 +55,7 @@ def hold_back(
     plan.retract(held.keys())
     for location, cause in held.items():
         path = newcomers[location]
-        plan.report.skip(path, f"It would be public, and was held back. {cause} {_FIX.format(path.name)}")
+        plan.skip(path, f"It would be public, and was held back. {cause} {_FIX.format(path.name)}")
 
 
 def _restricted_texts(plan: Plan, is_guarded: Callable[[str], bool]) -> dict[str, str]:

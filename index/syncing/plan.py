@@ -60,6 +60,12 @@ class Plan:
         record = Record(location, key, digest, doc_id, bool(given_id), is_foreign(text), metadata, text)
         self._queue(record, stored.id if stored else None)
 
+    def skip(self, path: object, reason: str, *, unreadable: bool = True) -> None:
+        shown = str(path).encode(errors="replace").decode()
+        if unreadable and shown not in self.report.skipped:
+            self.report.unreadable.append(shown)
+        self.report.skipped[shown] = reason
+
     def keep(self, location: str) -> None:
         """A file is as it was."""
         self.kept.update(row.id for row in self.stored[location].values())

@@ -94,10 +94,10 @@ def _add(plan: Plan, document: Document, loader: Any, outside: OutsideMetadata, 
         plan.begin(place)  # even if it now has no text
     paths = _files_of(metadata, loader)
     if paths and is_sidecar(paths[0]):
-        plan.report.skip(name, "It is a sidecar, and no document.", unreadable=False)
+        plan.skip(name, "It is a sidecar, and no document.", unreadable=False)
         return
     if not (document.page_content or metadata.get("title")):
-        plan.report.skip(metadata.get("doc_id", name), "The document has no text.", unreadable=False)
+        plan.skip(metadata.get("doc_id", name), "The document has no text.", unreadable=False)
         return
     location = _id_location(metadata) if "doc_id" in metadata else place or f"content:{content}"
     if location.startswith("content:") and plan.holds(location):
@@ -110,7 +110,7 @@ def _add(plan: Plan, document: Document, loader: Any, outside: OutsideMetadata, 
             # To fail the call would leave the stored copy answering.
             plan.begin(location)
             plan.reasons[location] = WITHDRAWN
-            plan.report.skip(name, str(error))
+            plan.skip(name, str(error))
             return
         except InputError as error:
             raise InputError(f"{name} was refused, and nothing was changed. {error}") from None

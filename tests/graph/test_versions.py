@@ -11,7 +11,8 @@ from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.index import Index
 from lastro.index.filters import EVERYTHING
-from lastro.index.versions import Timeline, on_day
+from lastro.index.versions import Timeline
+from lastro.index.when import on_day
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.roles import playing, prompts_for
 

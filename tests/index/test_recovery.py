@@ -10,11 +10,11 @@ import pytest
 from langchain_core.documents import Document
 
 from lastro.core import Settings, StoreError
-from lastro.index import Index, view
+from lastro.index import Index
 from lastro.index.engines import seal, vector_index
 from lastro.index.engines.keyword_index import KeywordIndex
 from lastro.retrievers import DenseRetriever, KeywordRetriever
-from support.embeddings import WordEmbeddings, doc_ids
+from support.embeddings import WordEmbeddings, doc_ids, filtered_by_chroma
 
 
 def items(numbers):
@@ -132,13 +132,12 @@ def test_indexes_deleted_under_an_open_reader_are_rebuilt(index, embeddings):
     assert (best(index), embeddings.embedded) == (["7", "7"], 10)
 
 
-def test_a_refused_query_rebuilds_nothing(index, monkeypatch):
+def test_a_refused_query_rebuilds_nothing(index):
     index.ingest(items(range(10)))
     [mark] = Path(".lastro/chroma").glob("*/generation")
     before = mark.read_text()
-    monkeypatch.setattr(view, "MOST_TESTS", 5000)
     with pytest.raises(StoreError, match="refused this search"):
-        doc_ids(index, {"doc_id": list(range(2000))})
+        filtered_by_chroma(index.view({"doc_id": list(range(2000))}))
     assert (best(index), mark.read_text()) == (["7", "7"], before)
 
 

@@ -6,6 +6,9 @@ import zlib
 import numpy as np
 from langchain_core.embeddings import Embeddings
 
+from lastro.index.engines.filtered_search import MOST_TESTS
+from lastro.index.filters import count_tests
+
 
 class WordEmbeddings(Embeddings):
     """Texts that share words get close vectors. Another `seed` makes another model of the same size.
@@ -27,6 +30,14 @@ class WordEmbeddings(Embeddings):
         return [self.embed_query(text) for text in texts]
 
 
+def filtered_by_chroma(view):
+    """Chroma's own filter, which a search in so small an index would seldom reach."""
+    vectors, embedder = view.store.derived(view.moment.layout)[0], view.embedders[0]
+    return vectors.search(
+        view.moment.generation, embedder, view.embed(embedder, "anything"), view.limit, 20_000
+    )
+
+
 def searchable(index, filters=None, groups=()):
     """Every chunk within the limits, as evidence, once Chroma and tantivy are seen to agree on them."""
     view = index.view(filters, groups)
@@ -34,6 +45,8 @@ def searchable(index, filters=None, groups=()):
     dense = view.nearest(embedder, view.embed(embedder, "anything"), 20_000)
     keyword = view.chunks.matching(view.limit)
     assert sorted(hit.chunk for hit in dense) == sorted(hit.chunk for hit in keyword)
+    if count_tests(view.limit) <= MOST_TESTS:
+        assert sorted(hit.chunk for hit in filtered_by_chroma(view)) == sorted(hit.chunk for hit in keyword)
     evidence = view.evidence(keyword)
     assert len(evidence) == len(keyword), "the indexes hold chunks that the catalog lacks or hides"
     return evidence
@@ -48,7 +61,7 @@ def count_vectors(index):
     """How many vectors Chroma can read back. Among thousands, its approximate search may miss a few."""
     view = index.view()
     vectors, _ = view.store.derived(view.moment.layout)
-    vectors.catch_up(view.moment.generation)
+    filtered_by_chroma(view)  # opens the collection
     collection = vectors._collections[view.embedders[0].id]
     pages = range(0, collection.count(), 10_000)
     return sum(

@@ -9,11 +9,12 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ...core import Settings
+from ...core.language import EVERY_FUNCTION_WORD
 from ...core.text import words
 from ..database import Database
 from ..schema import Schema, Value
 from .meanings import word_similarities
-from .names import EVERY_FUNCTION_WORD, name_words, naming_columns, own_words, roots
+from .names import name_words, naming_columns, own_words, roots
 from .question import Token, tokens_of
 
 ARTICLES = frozenset({"the", "a", "an", "o", "os", "as"})

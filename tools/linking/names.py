@@ -3,12 +3,11 @@
 import re
 from collections.abc import Container
 
-from ...core.language import FUNCTION_WORDS
+from ...core.language import EVERY_FUNCTION_WORD, FUNCTION_WORDS
 from ...core.terms import stem
 from ...core.text import words
 from ..schema import Column, Table
 
-EVERY_FUNCTION_WORD = FUNCTION_WORDS["en"] | FUNCTION_WORDS["pt"]
 NAME_WORDS = frozenset({"name", "nome", "surname", "sobrenome", "fname", "lname"})
 TITLE_WORDS = frozenset({"title", "titulo"})
 _KINDS_OF_NAME = frozenset({"first", "last", "full", "company", "display", "primeiro", "completo"})

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...core.language import detect_language
+from ...core.language import EVERY_FUNCTION_WORD, detect_language
 from ..database import Database
 from .lexicon import Lexicon, lexicon_of
-from .names import EVERY_FUNCTION_WORD
 from .question import OPERATIONS, Token, tokens_of
 from .values import Mention, mentions_in, translated_mentions
 

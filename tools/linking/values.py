@@ -4,12 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...core import QueryError, UnavailableError
+from ...core.language import EVERY_FUNCTION_WORD
 from ...core.trace import told, warn
 from ..database import Database
 from ..schema import Value
 from .lexicon import Lexicon, Phrase, key, lexicon_of
 from .meanings import similarities
-from .names import EVERY_FUNCTION_WORD, NAME_WORDS, name_words, singulars
+from .names import NAME_WORDS, name_words, singulars
 from .people import is_of_people
 from .question import OPERATIONS, Token, composed, tokens_of
 

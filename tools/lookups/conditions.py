@@ -3,8 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from ...core.language import detect_language
-from ..linking.names import EVERY_FUNCTION_WORD
+from ...core.language import EVERY_FUNCTION_WORD, detect_language
 from ..linking.question import COUNTING, Token
 from .wording import PLAIN
 

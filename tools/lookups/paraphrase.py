@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...core.language import detect_language
+from ...core.language import EVERY_FUNCTION_WORD, detect_language
 from ..linking.lexicon import Lexicon
 from ..linking.meanings import similarities, word_similarities
-from ..linking.names import EVERY_FUNCTION_WORD
 from ..linking.question import Token, tokens_of
 from .conditions import conditions_in
 from .edges import edges_from, is_actor

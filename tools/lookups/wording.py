@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from ...core.language import EVERY_FUNCTION_WORD
 from ...core.terms import stem
 from ..linking.lexicon import Lexicon
 from ..linking.meanings import similarities
-from ..linking.names import EVERY_FUNCTION_WORD, roots, singulars
+from ..linking.names import roots, singulars
 from ..linking.question import COUNTING, OPERATIONS, Token
 from ..schema import Table
 from .edges import edges_from

@@ -9,8 +9,8 @@ from typing import NamedTuple
 from ..core.periods import TODAY, find_periods
 from ..core.terms import question_words
 from ..core.text import fold_in_place
-from ..index.versions import DAY, Mode, When
 from ..index.view import View
+from ..index.when import DAY, Mode, When
 from .requests import new_request
 from .searching import search
 

@@ -4,7 +4,7 @@ PYTHON ?= python3
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TOO_OLD := Lastro needs Python 3.11 or later, and $(PYTHON) is not. Name one: make setup PYTHON=python3.12
 
 .PHONY: setup setup-studio demo test lint studio benchmark
@@ -28,8 +28,9 @@ lint: setup
 studio: setup-studio
 	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev $(ARGS)
 
-benchmark: setup .venv-peers/.installed
-	@test -n "$(DATA)" || { echo 'Name a BEIR folder: make benchmark DATA=path/to/scifact' >&2; exit 2; }
+benchmark:
+	@test -d "$(DATA)" || { echo 'Name a BEIR folder: make benchmark DATA=path/to/scifact' >&2; exit 2; }
+	@$(MAKE) --no-print-directory --silent setup .venv-peers/.installed
 	$(BIN)/python benchmarks/compare.py "$(DATA)" --peers .venv-peers/bin/python $(ARGS)
 
 # The peers get Lastro's own versions of what does the heavy work.
@@ -48,7 +49,8 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/.installed: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --quiet pip
+	@echo "Installing into .venv. This takes a few minutes."
+	$(INSTALL) pip
 ifeq ($(CPU)-$(shell uname),1-Linux)
 	$(INSTALL) --no-deps --index-url $(TORCH_INDEX) torch
 endif

@@ -18,18 +18,19 @@ from processes import LASTRO, Process, measured
 from lastro.app.evaluation import read_collection
 from lastro.app.evaluation.metrics import ndcg
 from lastro.core import LastroError, Settings
+from lastro.core.progress import announce
 from lastro.index.readers import read_file
 
 PEERS = Path(__file__).resolve().with_name("peers")
 COLD_QUESTIONS = 3
 COLUMNS = {
     "ndcg": "nDCG@10",
-    "warm_ms": "warm question, ms",
-    "slow_ms": "95th percentile",
+    "warm_ms": "warm median, ms",
+    "slow_ms": "95th percentile, ms",
     "cold_s": "cold question, s",
-    "cold_mb": "its peak, MB",
+    "cold_mb": "cold peak, MB",
     "ingest_s": "ingestion, s",
-    "ingest_mb": "its peak, MB",
+    "ingest_mb": "ingestion peak, MB",
 }
 
 
@@ -47,6 +48,7 @@ class Comparison:
 
     def lastro(self) -> tuple[list[dict[str, Any]], float]:
         """Its rows, and the seconds that its encoder alone takes for the corpus."""
+        announce("Lastro: ingesting, then its encoder alone, then asking.")
         # A few documents first: to download and export the encoders must not count as ingestion.
         sample = islice(read_file(Path(self.corpus), Settings(max_file_megabytes=100_000)), 200)
         (self._scratch / "sample.txt").write_text(
@@ -82,6 +84,7 @@ class Comparison:
         self._variables["HF_HUB_OFFLINE"] = "1"
 
     def peer(self, name: str, variants: dict[str, str]) -> list[dict[str, Any]]:
+        announce(f"{' and '.join(variants.values())}: ingesting, then asking.")
         script = [self._python, str(PEERS / f"with_{name}.py")]
         ingestion, rows = self.run([*script, "ingest", name, self.corpus]), []
         for variant, label in variants.items():
@@ -136,7 +139,8 @@ def report(rows: list[dict[str, Any]], floor: float) -> str:
     table = "\n".join(f"| {' | '.join(line)} |" for line in lines)
     ingestion, question, encoders = rows[0]["ingest_s"], rows[0]["warm_ms"], rows[0]["encoders_ms"]
     return (
-        f"{table}\n\nLastro's encoder alone takes {floor:,.1f} s for the corpus; "
+        f"{table}\n\nIn brackets, a multiple of the first row.\n"
+        f"Lastro's encoder alone takes {floor:,.1f} s for the corpus; "
         f"ingestion is {ingestion / floor:.2f} times that.\n"
         f"Its encoders take {encoders:,.0f} ms of the {question:,.0f} ms of a warm question with the answer."
     )
@@ -158,7 +162,6 @@ def main() -> None:
         except LastroError as error:
             sys.exit(str(error))
         rows, floor = comparison.lastro()
-        print(report(rows, floor), file=sys.stderr)  # the peers take several times as long
         comparison.fetch_for_peers()
         rows += comparison.peer("langchain", {"dense": "LangChain, dense", "hybrid": "LangChain, hybrid"})
         rows += comparison.peer("llamaindex", {"hybrid": "LlamaIndex"})

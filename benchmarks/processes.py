@@ -23,7 +23,6 @@ def measured(
     command: list[str], folder: Path, variables: Mapping[str, str] | None = None, given: Any = None
 ) -> Process:
     """`given` goes to its standard input, as JSON."""
-    print("Running", *(Path(part).name[:40] for part in command[1:]), file=sys.stderr, flush=True)
     with TemporaryFile("w+") as stdin, TemporaryFile("w+") as stdout, TemporaryFile("w+") as stderr:
         json.dump(given, stdin)
         stdin.seek(0)

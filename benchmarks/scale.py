@@ -23,6 +23,7 @@ from processes import LASTRO, measured
 
 from lastro.app.evaluation import Query, read_collection
 from lastro.core import LastroError, Settings
+from lastro.core.progress import announce
 from lastro.graph import build_graph
 from lastro.index import Index
 from lastro.index.engines.filtered_search import FilteredSearch
@@ -73,6 +74,7 @@ def ingested(work: Path, real: Sequence[Record], queries: Sequence[Query], chunk
     if not (note := work / "ingestion.json").exists():
         if (work / "home").exists():
             sys.exit(f"An ingestion in {work} was cut short, so it cannot be timed. Delete that folder.")
+        announce(f"Ingesting {chunks:,} chunks.")
         work.mkdir(parents=True, exist_ok=True)
         write_corpus(
             work / "corpus.jsonl", real, {name for query in queries for name in query.relevant}, chunks

@@ -13,6 +13,15 @@ MOST_WORDS = 14
 CODE = re.compile(
     r"(?<![\w/.-])(?!\d\d?/\d\d?/|\d{4}-\d)(?=[\w./-]*\d\d)(?:[A-Z]+[\w.]*[-/]|\d[\d.]*/)[\w./-]*\w"
 )
+_IDENTIFIER = re.compile(r"[a-z]+\d\d+[a-z]?")
+
+
+def identifiers(text: str) -> dict[str, set[str]]:
+    """Words such as U243 and SKU1040, folded, under the letters that their series starts with."""
+    series: dict[str, set[str]] = {}
+    for word in filter(_IDENTIFIER.fullmatch, words(text)):
+        series.setdefault(re.split(r"\d", word)[0], set()).add(word)
+    return series
 
 
 def name_key(name: str) -> str:

@@ -17,10 +17,13 @@ TOSS_UP = 0.0  # a logit; under it, a text more likely does not answer
 LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the model reads
 
 
-def reranked(view: View, evidence: Sequence[Evidence], depth: int) -> list[Evidence]:
-    """Refine the top, reading on only where that is likely to change the order."""
+def reranked(
+    view: View, evidence: Sequence[Evidence], depth: int, *, thorough: bool = False
+) -> list[Evidence]:
+    """Refine the top. Unless `thorough`, it is read only as far as is likely to change the order."""
+    judged = _with_logits if thorough else _contenders
     read = with_fallback(
-        lambda: _contenders(view, evidence[:depth]), list, "The results were not reranked.", view.settings
+        lambda: judged(view, evidence[:depth]), list, "The results were not reranked.", view.settings
     )
     if not read:
         return list(evidence)

@@ -53,9 +53,12 @@ def load_graph(folder: str, home: str | None, as_json: bool) -> None:
     if as_json:
         show_json(asdict(report))
     else:
-        for noun, counts in (("node", report.nodes), ("relationship", report.relationships)):
+        for noun, total, counts in (
+            ("node", report.total_nodes, report.nodes),
+            ("relationship", sum(report.relationships.values()), report.relationships),
+        ):
             kinds = ", ".join(f"{name} {count:,}" for name, count in counts.items())
-            show(f"Loaded {counted(sum(counts.values()), noun)}" + (f": {kinds}." if kinds else "."))
+            show(f"Loaded {counted(total, noun)}" + (f": {kinds}." if kinds else "."))
     if settings.graph_url:
         show_warning("LASTRO_GRAPH_URL is set, so questions go to that server and not to the embedded graph.")
 

@@ -3,6 +3,7 @@
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,7 +35,8 @@ def ingest(
 
     Adds what is new, updates what changed, and drops what is gone from those folders.
     """
-    report = _index(home, extract=extract or None, llm=llm).ingest(paths, dry_run=dry_run)
+    with _resumable():
+        report = _index(home, extract=extract or None, llm=llm).ingest(paths, dry_run=dry_run)
     _show_report(report, as_json, "\n".join([*_changes(report), *_totals(report)]))
     _show_passed_over(report)
     if report.unreadable:  # the index has warned of each
@@ -57,7 +59,8 @@ def remove(names: Sequence[str], home: str | None, as_json: bool) -> None:
 @json_option
 def reindex(home: str | None, as_json: bool) -> None:
     """Chunk and embed again, with the current settings."""
-    report = _index(home).reindex()
+    with _resumable():
+        report = _index(home).reindex()
     summary = (
         f"Reindexed {counted(report.unchanged, 'document')}; embedded {counted(report.embedded, 'chunk')}."
     )
@@ -76,6 +79,15 @@ def status(home: str | None, as_json: bool) -> None:
         show_table({name.replace("_", " "): _cell(found[name]) for name in found if name != "warnings"})
     for warning in found["warnings"]:
         show_warning(warning)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        show_error("Interrupted. What was done is kept: run the same command to go on.")
+        raise click.exceptions.Exit(1) from None
 
 
 def _index(home: str | None, **flags: object) -> "Index":

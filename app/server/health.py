@@ -18,6 +18,7 @@ from ..turns import Turns
 from .replies import json_response
 
 PATIENCE = 3  # seconds, after which a part counts as down
+START_UP = 20  # seconds more, while the indexes are first opened: to be loading is not to be down
 FRESH = 1  # seconds for which a finding is reused
 
 router = APIRouter()
@@ -94,5 +95,6 @@ def _quietly(probe: Callable[[], object]) -> None:
 @router.get("/health", responses={200: {"model": Report}, 503: {"model": Report}})
 def health(request: Request) -> Response:
     """`degraded` still answers, with warnings. `down`, with status 503, does not."""
+    wait(request.app.state.runner.warming, START_UP)
     report = request.app.state.health.report()
     return json_response(report, 503 if report["status"] == "down" else 200)

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import AsyncIterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from fastapi import HTTPException, Request
@@ -36,6 +36,7 @@ class Runner:
         self.settings, self.turns = settings, Turns(settings)
         self._pool = ThreadPoolExecutor(settings.max_concurrent_runs, "lastro-run")
         self._stops: set[threading.Event] = set()  # one for each run that is going or waiting
+        self.warming: list[Future[Any]] = []
 
     def start(
         self, connection: Request, request: Mapping[str, Any], caller: Caller, thread_id: str | None = None
@@ -71,7 +72,9 @@ class Runner:
 
     def warm_up(self) -> None:
         """Load the indexes and encoders for the first question, which will meet and tell any failure."""
-        self._pool.submit(lambda: RerankingRetriever(index=self.turns.parts.index).invoke("Lastro"))
+        self.warming = [
+            self._pool.submit(lambda: RerankingRetriever(index=self.turns.parts.index).invoke("Lastro"))
+        ]
 
     def explain(self, error: Exception) -> str:
         """The cause goes to the log. With keys, callers are other people, and learn only what failed."""

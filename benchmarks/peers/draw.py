@@ -4,16 +4,18 @@ import json
 import sys
 
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter, ScalarFormatter
+from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
-figure = Figure(figsize=(7, 4), layout="constrained")
+figure = Figure(figsize=(8, 3.6), layout="constrained")
 axes = figure.subplots()
-for row in json.load(sys.stdin):
-    point = (row["warm_ms"], row["ndcg"])
-    axes.scatter(*point, s=60, color="#0f5c5e" if row["name"].startswith("Lastro") else "#8a8578")
-    axes.annotate(row["name"], point, xytext=(0, 8), textcoords="offset points", ha="center")
+for row, marker in zip(json.load(sys.stdin), "osD^osD", strict=True):
+    colour = "#0f5c5e" if row["name"].startswith("Lastro") else "#c26a1b"
+    axes.scatter(row["warm_ms"], row["ndcg"], s=70, color=colour, marker=marker, label=row["name"])
 axes.set(xscale="log", xlabel="a warm question, median (ms)", ylabel="nDCG@10", title=sys.argv[2])
+axes.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)))
 axes.xaxis.set(major_formatter=ScalarFormatter(), minor_formatter=NullFormatter())
-axes.margins(0.2)
+axes.margins(0.1)
+axes.grid(alpha=0.25)
 axes.spines[["top", "right"]].set_visible(False)
+figure.legend(loc="outside right center", frameon=False)
 figure.savefig(sys.argv[1], metadata={"Date": None})

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...core.evidence import HEADING_SEPARATOR, Evidence, as_parent, in_context
 from ...core.fallback import with_fallback
+from ...index.names import identifiers
 from ...index.view import View
 from ...retrievers.coverage import Coverage
 from ...retrievers.reranking import TOSS_UP, judge
@@ -34,6 +35,8 @@ def judged_candidates(
     candidates = [
         item for item in _candidates(coverage, evidence, view) if not focus or item.words & set(focus)
     ]
+    if asked := identifiers(query):
+        candidates = [item for item in candidates if not _is_about_another(item, asked)]
     candidates = sorted(candidates, key=lambda item: -item.promise)[:KEPT]
     first, rest = candidates[:READ_FIRST], candidates[READ_FIRST:]
     enough = max(TOSS_UP, view.settings.evidence_threshold)
@@ -42,6 +45,13 @@ def judged_candidates(
         rest = [item for item in rest if item.position == (parent, place + 1)]  # it may complete the best
     _judge(rest, query, coverage, view)
     return sorted(candidates, key=lambda item: -item.score)
+
+
+def _is_about_another(item: Candidate, asked: dict[str, set[str]]) -> bool:
+    """To a cross-encoder, what is said of unit U241 answers a question about U243."""
+    said = identifiers(in_context(item.excerpt.reading, item.evidence["metadata"]))
+    shared = said.keys() & asked.keys()
+    return bool(shared) and all(said[series].isdisjoint(asked[series]) for series in shared)
 
 
 def _judge(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> list[float]:

@@ -13,7 +13,9 @@ def rerank(state: State, parts: Parts) -> Update:
     evidence, chosen, settings = state["evidence"], state["chosen"], parts.settings
     if evidence and "rerank" in chosen:
         depth = settings.candidates if state["escalated"] else settings.rerank_depth
-        evidence = reranked(parts.view(state["turn"]), evidence, depth)
+        # Beside a chat model's seconds, there is no point in saving a tenth of one.
+        thorough = parts.assistant.chats is not None or "rerank" in state["turn"]["techniques"]
+        evidence = reranked(parts.view(state["turn"]), evidence, depth, thorough=thorough)
     if evidence and "colbert" in chosen:
         evidence = with_colbert(parts.view(state["turn"]), evidence)
     evidence = with_parts_first(evidence, state["requests"], state["rankings"])

@@ -1,5 +1,6 @@
 """Answer from the evidence: written by the chat model, or quoted."""
 
+import re
 from typing import Any
 
 from ...core.terms import question_words
@@ -104,9 +105,16 @@ def _quote_passages(draft: Draft, state: State, view: View) -> None:
     before = draft.quoted
     unanswered = quote_answer(draft, requests, kept(state), view, focus)
     say_unanswered(draft, state, unanswered)
+    if draft.quoted > before:
+        _warn_of_unknown_names(requests[0]["text"], view)
 
-    # Quotes on the subject, but about someone else, look just like an answer.
-    text = requests[0]["text"]
-    for name in [*unknown_names(text, ""), *CODE.findall(text)] if draft.quoted > before else ():
-        if not all(view.parents.search({word: 1.0}, view.scope, 1) for word in question_words(name)):
-            warn(f"No document mentions {name}, so the quotes may be about something else.")
+
+def _warn_of_unknown_names(question: str, view: View) -> None:
+    """Quotes on the subject, but about someone else, look just like an answer."""
+    unknown = "|".join(
+        re.escape(name)
+        for name in [*CODE.findall(question), *unknown_names(question, "")]
+        if not all(view.parents.search({word: 1.0}, view.scope, 1) for word in question_words(name))
+    )
+    for name in re.findall(rf"(?<!\w)(?:{unknown})(?: (?:{unknown}))*(?!\w)", question) if unknown else ():
+        warn(f"No document mentions {name}, so the quotes may be about something else.")

@@ -33,6 +33,18 @@ def test_a_clear_answer_spares_most_of_the_reranking(over, read):
     )
 
 
+def test_a_caller_who_asks_for_reranking_gets_all_of_it(over, read):
+    over(HARBOUR).invoke(
+        {
+            "question": "When does the harbour office open?",
+            "search_only": True,
+            "techniques": {"rerank": True},
+        }
+    )
+
+    assert len(pairs(read)) == 10
+
+
 def test_a_close_race_is_read_to_the_full_depth(over, read):
     over(HARBOUR).invoke({"question": "What is cleaned on which day?", "search_only": True})
 

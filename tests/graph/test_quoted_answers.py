@@ -151,6 +151,26 @@ def test_a_name_that_no_document_has_is_pointed_out(handbook):
     assert "No document mentions Curitiba" in out["execution"]["warnings"][0]
 
 
+def test_an_unknown_name_of_two_words_is_pointed_out_once(handbook):
+    out = handbook().invoke({"question": "Qual é a diária de hotel em Foz Iguaçu?"})
+
+    assert [warning.split(",")[0] for warning in out["execution"]["warnings"]] == [
+        "No document mentions Foz Iguaçu"
+    ]
+
+
+def test_what_is_said_of_another_unit_is_not_quoted(over):
+    graph = over({f"{n}": f"The inspection of unit U{n} found {n % 50} defects." for n in (241, 247, 251)})
+
+    known, unknown = (
+        graph.invoke({"question": f"How many defects were found in unit {name}?"})
+        for name in ("u247", "U243")
+    )
+
+    assert known["answer"] == "The inspection of unit U247 found 47 defects. [1]"
+    assert unknown["execution"]["status"] == "no_evidence"
+
+
 def test_a_misspelt_field_is_pointed_out_even_when_the_filter_lets_everything_through(handbook):
     out = handbook().invoke({"question": "What is the fee?", "filters": {"clinet": {"$ne": "Acme"}}})
 

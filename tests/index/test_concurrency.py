@@ -126,9 +126,9 @@ def test_a_search_overtaken_by_a_reindex_ends_on_the_old_layout_until_the_next_w
 @pytest.mark.parametrize(
     ("point", "embedded"),
     [
-        ("CatalogWriter, 'add_documents', 2", 10),
-        ("VectorIndex, '_apply', 1", 20),
-        ("CatalogWriter, 'add_vectors', 3", 0),
+        ("CatalogWriter, 'add_documents', 2", {10}),
+        ("VectorIndex, '_apply', 1", {10, 20}),  # the second batch is encoded meanwhile
+        ("CatalogWriter, 'add_vectors', 3", {0}),
     ],
 )
 def test_a_killed_ingestion_leaves_a_store_that_answers_and_is_finished_later(index, write, point, embedded):
@@ -140,5 +140,5 @@ def test_a_killed_ingestion_leaves_a_store_that_answers_and_is_finished_later(in
     code = f"writer.BATCH_CHARACTERS = 2000; die_after({point}); index.ingest('docs')"
     assert start(code).wait() == -signal.SIGKILL
     assert 1 < len(doc_ids(index)) < 31
-    assert index.ingest("docs").embedded == embedded
+    assert index.ingest("docs").embedded in embedded
     assert len(doc_ids(index)) == 31

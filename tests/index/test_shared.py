@@ -219,12 +219,17 @@ def test_chroma_down_restored_and_wiped(replica, chroma):
     (index := replica("a")).ingest([note("cranes"), note("pay")])
     with stopped(chroma):
         shutil.copytree(chroma.data, "backup")
-        report = index.ingest([note("ferries"), note("pay", access=["hr"])])
+        report = index.ingest(note("ferries"))
         assert len(report.warnings) == 1 and "catalog has every change" in report.warnings[0]
         best, warning = search(index, "ferries")
         assert best == "ferries" and "Chroma" in warning and "Only keywords" in warning
         with pytest.raises(StoreError, match="LASTRO_CHROMA_URL"):
             search(replica("b", fallbacks=False), "ferries")
+        index.ingest(note("pay", access=["hr"]))
+        assert search(index, "ferries") == (
+            "ferries",
+            "",
+        )  # so few pass that their vectors come from the catalog
     for restore in (lambda: shutil.copytree("backup", chroma.data), lambda: None):
         assert doc_ids(index) == ["cranes", "ferries"]
         with stopped(chroma):

@@ -21,6 +21,7 @@ from .tokens import backticked
 class GraphReport:
     nodes: dict[str, int]  # by label: a node with two counts under both
     relationships: dict[str, int]  # by type
+    total_nodes: int
 
 
 def load_graph(folder: str | os.PathLike[str], settings: Settings) -> GraphReport:
@@ -45,7 +46,8 @@ def load_graph(folder: str | os.PathLike[str], settings: Settings) -> GraphRepor
     types = {
         names_of(name)[0]: sum(map(len, table.rows.values())) for name, table in staging.relationships.items()
     }
-    return GraphReport(dict(sorted(nodes.items())), dict(sorted(types.items())))
+    total = sum(len(table.rows) for table in staging.nodes.values())
+    return GraphReport(dict(sorted(nodes.items())), dict(sorted(types.items())), total)
 
 
 def _files(folder: Path) -> list[CsvFile]:

@@ -28,7 +28,9 @@ def test_id_spaces_types_and_labels():
         c=":START_ID(P),:END_ID(Team),:TYPE,since:date\n1,1,MANAGER,2020-02-29\n2,1,IN,\n2,1,IN,\n",
     )
 
-    assert report == GraphReport({"Manager": 1, "Person": 2, "Team": 1}, {"IN": 2, "MANAGER": 1})
+    assert report == GraphReport(
+        {"Manager": 1, "Person": 2, "Team": 1}, {"IN": 2, "MANAGER": 1}, total_nodes=3
+    )
     assert rows("MATCH (p:Manager)-[r:MANAGER]->(t) RETURN p, r.since, t.id, t.note") == [
         [
             {

@@ -9,10 +9,10 @@ from ...core.fallback import with_fallback
 from ...index.names import identifiers
 from ...index.view import View
 from ...retrievers.coverage import Coverage
-from ...retrievers.reranking import TOSS_UP, judge
+from ...retrievers.reranking import TOSS_UP, judge, may_stop_early
 from .excerpts import Excerpt, excerpts_of
 
-KEPT, READ_FIRST = 12, 6  # excerpts; the cross-encoder reads them all only if none of the first answers
+KEPT, READ_FIRST = 12, 6  # excerpts; the cross-encoder may stop after the first, if one of them answers
 PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
 
 
@@ -40,7 +40,8 @@ def judged_candidates(
     candidates = sorted(candidates, key=lambda item: -item.promise)[:KEPT]
     first, rest = candidates[:READ_FIRST], candidates[READ_FIRST:]
     enough = max(TOSS_UP, view.settings.evidence_threshold)
-    if any(logit >= enough for logit in _judge(first, query, coverage, view)):
+    logits = _judge(first, query, coverage, view)
+    if may_stop_early(view) and any(logit >= enough for logit in logits):
         parent, place = max(first, key=lambda item: item.score).position
         rest = [item for item in rest if item.position == (parent, place + 1)]  # it may complete the best
     _judge(rest, query, coverage, view)

@@ -45,6 +45,12 @@ def test_a_caller_who_asks_for_reranking_gets_all_of_it(over, read):
     assert len(pairs(read)) == 10
 
 
+def test_documents_in_portuguese_are_read_to_the_full_depth(handbook, read):
+    handbook().invoke({"question": "Qual é o teto para refeições?", "search_only": True})
+
+    assert len(pairs(read)) == 10
+
+
 def test_a_close_race_is_read_to_the_full_depth(over, read):
     over(HARBOUR).invoke({"question": "What is cleaned on which day?", "search_only": True})
 

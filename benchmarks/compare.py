@@ -78,14 +78,19 @@ class Comparison:
             {"name": "Lastro, HybridRetriever", **retrieving},
         ], floor
 
-    def fetch_for_peers(self) -> None:
-        """Neither a download nor a call to the models' hub must count against them."""
-        self.run([self._python, "-c", _FETCH])
+    def rehearse(self, *names: str) -> None:
+        """Each peer fills its own caches. Neither a download nor a call to the hub must count against it."""
+        lines = (json.dumps({"_id": number, "text": f"Rehearsal number {number}."}) for number in range(50))
+        (self._scratch / "rehearsal.jsonl").write_text("\n".join(lines), "utf-8")
+        for name in names:
+            script, home = self._script(name), f"{name}-rehearsal"
+            self.run([*script, "ingest", home, "rehearsal.jsonl"])
+            self.run([*script, "ask", home, "hybrid"], ["Which rehearsal is this?"])
         self._variables["HF_HUB_OFFLINE"] = "1"
 
     def peer(self, name: str, variants: dict[str, str]) -> list[dict[str, Any]]:
         announce(f"{' and '.join(variants.values())}: ingesting, then asking.")
-        script = [self._python, str(PEERS / f"with_{name}.py")]
+        script = self._script(name)
         ingestion, rows = self.run([*script, "ingest", name, self.corpus]), []
         for variant, label in variants.items():
             command = [*script, "ask", name, variant]
@@ -96,6 +101,9 @@ class Comparison:
 
     def run(self, command: list[str], given: Any = None) -> Process:
         return measured(command, self._scratch, self._variables, given)
+
+    def _script(self, name: str) -> list[str]:
+        return [self._python, str(PEERS / f"with_{name}.py")]
 
     def _warm(self, command: list[str]) -> dict[str, float]:
         runs = json.loads(self.run(command, [query.text for query in self.queries]).output.splitlines()[-1])
@@ -108,12 +116,6 @@ class Comparison:
             "slow_ms": sorted(run["ms"] for run in runs)[len(runs) * 95 // 100],
             "encoders_ms": median(run["encoders_ms"] for run in runs),
         }
-
-
-_FETCH = (
-    "import os; from sentence_transformers import CrossEncoder, SentenceTransformer; "
-    "SentenceTransformer(os.environ['EMBEDDER']); CrossEncoder(os.environ['RERANKER'])"
-)
 
 
 def _costs(cold: list[Process], ingestion: Process) -> dict[str, float]:
@@ -162,7 +164,7 @@ def main() -> None:
         except LastroError as error:
             sys.exit(str(error))
         rows, floor = comparison.lastro()
-        comparison.fetch_for_peers()
+        comparison.rehearse("langchain", "llamaindex")
         rows += comparison.peer("langchain", {"dense": "LangChain, dense", "hybrid": "LangChain, hybrid"})
         rows += comparison.peer("llamaindex", {"hybrid": "LlamaIndex"})
         print(report(rows, floor), flush=True)

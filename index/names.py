@@ -14,13 +14,14 @@ CODE = re.compile(
     r"(?<![\w/.-])(?!\d\d?/\d\d?/|\d{4}-\d)(?=[\w./-]*\d\d)(?:[A-Z]+[\w.]*[-/]|\d[\d.]*/)[\w./-]*\w"
 )
 _IDENTIFIER = re.compile(r"[a-z]+\d\d+[a-z]?")
+_PADDING = re.compile(r"(?<=[a-z])(?:(?:19|20)(?=\d\d$))?0*(?=\d)")  # a century, and leading zeros
 
 
 def identifiers(text: str) -> dict[str, set[str]]:
-    """Words such as U243 and SKU1040, folded, under the letters that their series starts with."""
+    """Words such as U243 and SKU1040, folded, under their series' letters. FY2023 counts as FY23."""
     series: dict[str, set[str]] = {}
     for word in filter(_IDENTIFIER.fullmatch, words(text)):
-        series.setdefault(re.split(r"\d", word)[0], set()).add(word)
+        series.setdefault(re.split(r"\d", word)[0], set()).add(_PADDING.sub("", word))
     return series
 
 

@@ -171,6 +171,13 @@ def test_what_is_said_of_another_unit_is_not_quoted(over):
     assert unknown["execution"]["status"] == "no_evidence"
 
 
+@pytest.mark.parametrize(("written", "asked"), [("FY2023", "FY23"), ("FY09", "FY2009"), ("Q0042", "Q42")])
+def test_a_shorter_spelling_is_not_another_identifier(over, written, asked):
+    graph = over({"report": f"The travel budget for {written} was 40,000 dollars."})
+
+    assert "40,000" in graph.invoke({"question": f"What was the travel budget for {asked}?"})["answer"]
+
+
 def test_a_misspelt_field_is_pointed_out_even_when_the_filter_lets_everything_through(handbook):
     out = handbook().invoke({"question": "What is the fee?", "filters": {"clinet": {"$ne": "Acme"}}})
 

@@ -8,7 +8,6 @@ the short ones would never be hit.
 """
 
 import argparse
-import mmap
 import multiprocessing
 import os
 import random
@@ -16,9 +15,11 @@ import shutil
 import signal
 import time
 import zlib
-from collections import Counter
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from itertools import count, cycle, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -174,14 +175,13 @@ def finish(job: str, work: Path, clean: dict[str, Any]) -> tuple[list[str], bool
     return faults + [f"{len(again)} stored vectors were embedded again"] * bool(again), bool(rebuilds)
 
 
-def watch(enter: Callable[[str], object], leave: Callable[[str], object]) -> None:
+def watch(around: Callable[[str], AbstractContextManager[object]]) -> None:
+    """Run each call of a phase inside `around`. Phases overlap, since the indexes follow in a thread."""
+
     def watched(phase: str, method: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any, **options: Any) -> Any:
-            enter(phase)
-            try:
+            with around(phase):
                 return method(*arguments, **options)
-            finally:
-                leave(phase)
 
         return call
 
@@ -190,28 +190,37 @@ def watch(enter: Callable[[str], object], leave: Callable[[str], object]) -> Non
             setattr(owner, name, watched(phase, getattr(owner, name)))
 
 
-def run_clean(job: str, work: Path) -> tuple[list[tuple[str, float]], dict[str, Any]]:
-    """Each call's phase and length, and the contents at the end."""
-    starts, calls = [], []
-    watch(
-        lambda _: starts.append(time.perf_counter()),
-        lambda phase: calls.append((phase, time.perf_counter() - starts.pop())),
-    )
+def run_clean(job: str, work: Path) -> tuple[dict[str, list[float]], dict[str, Any]]:
+    """The length of each phase's calls, and the contents at the end."""
+    lengths = defaultdict(list)
+
+    @contextmanager
+    def timed(phase: str) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        lengths[phase].append(time.perf_counter() - started)
+
+    watch(timed)
     run_job(job, work)
-    return calls, contents(work / "home")
+    return lengths, contents(work / "home")
 
 
-def run_killed(job: str, work: Path, call: int, delay: float) -> str | None:
-    """Send SIGKILL `delay` seconds into this call. Gives the phase that it hit, or None if it came late."""
-    reached, where, calls = FORK.Event(), mmap.mmap(-1, 16), iter(range(10**9))
+def run_killed(job: str, work: Path, phase: str, call: int, delay: float) -> bool:
+    """Send SIGKILL `delay` seconds into this call of a phase. Gives whether it hit that phase."""
+    reached, is_inside, calls = FORK.Event(), FORK.RawValue("b"), count()
 
-    def enter(phase: str) -> None:
-        where[:] = phase.encode().ljust(16)
-        if next(calls) == call:
-            reached.set()
+    @contextmanager
+    def marked(entered: str) -> Iterator[None]:
+        if entered == phase:
+            is_inside.value = True
+            if next(calls) == call:
+                reached.set()
+        yield
+        if entered == phase:
+            is_inside.value = False
 
     def victim() -> None:
-        watch(enter, lambda _: where.__setitem__(slice(None), b"between".ljust(16)))
+        watch(marked)
         run_job(job, work)
         os._exit(0)
 
@@ -221,7 +230,7 @@ def run_killed(job: str, work: Path, call: int, delay: float) -> str | None:
     time.sleep(delay)
     process.kill()
     process.join()
-    return where[:].decode().strip() if process.exitcode == -signal.SIGKILL else None
+    return process.exitcode == -signal.SIGKILL and bool(is_inside.value)
 
 
 def forked(action: Callable[..., Any], *arguments: Any) -> Any:
@@ -240,21 +249,20 @@ def measure(work: Path, kills: int, seed: int, files: int) -> list[Outcome]:
     for place, job in enumerate(JOBS):
         write_folder(work / "docs", files, updated=job != "first run")
         replace(work / "home", work / "before")
-        calls, clean = forked(run_clean, job, work)
+        lengths, clean = forked(run_clean, job, work)
         replace(work / "home", work / "after")
-        phases = chance.sample(names := sorted({phase for phase, _ in calls}), len(names))
-        for turn in range(len(range(place, kills, len(JOBS)))):
-            weights = [length * (phase == phases[turn % len(phases)]) for phase, length in calls]
-            hit = None
-            while hit is None:
+        phases = cycle(chance.sample(sorted(lengths), len(lengths)))
+        for phase in islice(phases, len(range(place, kills, len(JOBS)))):
+            calls, is_hit = lengths[phase], False
+            while not is_hit:
                 replace(work / "before", work / "home")
-                [call] = chance.choices(range(len(calls)), weights)
-                hit = run_killed(job, work, call, chance.uniform(0, calls[call][1]))
+                [call] = chance.choices(range(len(calls)), calls)
+                is_hit = run_killed(job, work, phase, call, chance.uniform(0, calls[call]))
             # A question mends the folders, so it is put to a copy, and the next run finds them as they fell.
             replace(work / "home", work / "asked")
             faults = forked(ask, job, work / "asked")
             later, rebuilt = forked(finish, job, work, clean)
-            outcomes.append(Outcome(job, hit, faults + later, rebuilt))
+            outcomes.append(Outcome(job, phase, faults + later, rebuilt))
         replace(work / "after", work / "home")
     return outcomes
 

@@ -2,7 +2,11 @@ import json
 import re
 import subprocess
 import sys
+from unittest.mock import Mock
 
+import pytest
+
+from lastro.index.preparation import Preparation
 from support.plain_pdf import pdf
 from support.roles import analysis
 
@@ -40,6 +44,18 @@ def test_an_unreadable_file_fails_the_command_but_not_the_others(lastro, write):
     result = lastro("ingest", "notes", "missing", "--json")
     assert (result.exit_code, json.loads(result.stdout)["added"]) == (1, 1)
     assert result.stderr.count("broken.jsonl") == result.stderr.count("missing: ") == 1
+
+
+@pytest.mark.parametrize("command", [("ingest", "notes"), ("reindex",)])
+def test_ctrl_c_says_that_the_same_command_goes_on_and_it_does(lastro, write, monkeypatch, command):
+    write("notes/tea.md", "Tea is served at four.")
+    lastro("ingest", "notes")
+    write("notes/tea.md", "Tea is served at five.")
+    with monkeypatch.context() as patch:
+        patch.setattr(Preparation, "sections", Mock(side_effect=KeyboardInterrupt))
+        stopped = lastro(*command)
+    assert stopped.exit_code == 1 and "run the same command to go on" in stopped.stderr
+    assert lastro(*command).exit_code == 0
 
 
 def test_a_dry_run_shows_the_same_report_first(lastro, write, tmp_path):

@@ -13,7 +13,9 @@ import openai
 import pytest
 from langchain_core.documents import Document
 
+from lastro.app.server import health
 from lastro.index import Index
+from lastro.index.engines.vector_index import VectorIndex
 from support.openai_server import HANG, Fault
 
 REMOTE, PAY = "How many days a week can I work remotely?", "What does a director earn?"
@@ -200,6 +202,17 @@ def test_health_tells_of_a_database_or_a_catalog_that_is_down(copied_handbook, s
     failed = client.post("/ask", json={"question": REMOTE})
     assert (client.get("/health").status_code, failed.status_code) == (503, 503)
     assert "catalog.sqlite" in failed.json()["answer"]
+
+
+def test_an_index_that_is_slow_to_open_is_not_down(copied_handbook, serve, monkeypatch):
+    connect = VectorIndex._connect
+
+    def slowly(*arguments, **options):
+        time.sleep(health.PATIENCE + 1)
+        connect(*arguments, **options)
+
+    monkeypatch.setattr(VectorIndex, "_connect", slowly)
+    assert serve().get("/health").json()["status"] == "ok"
 
 
 def test_with_keys_a_failures_cause_goes_to_the_log_alone(copied_handbook, serve, model, capfd):

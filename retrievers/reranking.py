@@ -33,7 +33,7 @@ def reranked(
 
 
 def may_stop_early(view: View) -> bool:
-    """Outside English the first ranking is weaker, and the cross-encoder corrects it three times as much."""
+    """Outside English the first ranking is weaker, and the cross-encoder corrects it twice as much."""
     return not view.moment.multilingual
 
 

@@ -78,6 +78,10 @@ _PHRASES = {
     "not_yet_valid": {"en": "not yet valid", "pt": "ainda sem vigência"},
     "inactive": {"en": "inactive", "pt": "documento inativo"},
     "sources": {"en": "Sources:", "pt": "Fontes:"},
+    "closest": {
+        "en": "Closest passages (not an answer):",
+        "pt": "Trechos mais próximos (não são uma resposta):",
+    },
     "unbacked": {"en": "Not backed by the sources:", "pt": "Sem lastro nas fontes:"},
     "warnings": {"en": "Warnings:", "pt": "Avisos:"},
     "greeting": {

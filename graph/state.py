@@ -77,6 +77,7 @@ class Execution(TypedDict):
 class Output(TypedDict):
     answer: str
     citations: list[Citation]
+    closest: list[Citation]  # when there is no answer: the nearest passages, which are not one
     unbacked: list[str]
     execution: Execution
     messages: Annotated[list[AnyMessage], add_messages]
@@ -155,7 +156,7 @@ def blank_state() -> Update:
         status=None, strategy=None, techniques=[], analysis=None, groundedness=None, steps=[], warnings=[]
     )
     lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence", "claims", "unavailable")
-    lists += ("databases", "gaps")
+    lists += ("closest", "databases", "gaps")
     blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
     return (
         blank

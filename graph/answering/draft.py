@@ -16,6 +16,18 @@ from .markers import disarmed
 LOCAL_CHECKS = ["markers", "figures", "names", "wording"]
 
 
+def citation_of(evidence: Evidence, number: int) -> Citation:
+    return Citation(
+        id=number,
+        source=evidence["source"],
+        doc_id=evidence["doc_id"],
+        passage=evidence["passage"],
+        quotes=[],
+        score=unit_score(evidence["score"]),
+        metadata=evidence["metadata"],
+    )
+
+
 class Draft:
     def __init__(self) -> None:
         self.text = ""
@@ -34,18 +46,7 @@ class Draft:
 
     def cite(self, evidence: Evidence, quotes: Iterable[str]) -> str:
         """The marker for this evidence. Citations are numbered at first mention."""
-        citation = self.citations.setdefault(
-            evidence["id"],
-            Citation(
-                id=len(self.citations) + 1,
-                source=evidence["source"],
-                doc_id=evidence["doc_id"],
-                passage=evidence["passage"],
-                quotes=[],
-                score=unit_score(evidence["score"]),
-                metadata=evidence["metadata"],
-            ),
-        )
+        citation = self.citations.setdefault(evidence["id"], citation_of(evidence, len(self.citations) + 1))
         citation["quotes"] = list(dict.fromkeys([*citation["quotes"], *quotes]))
         return f"[{citation['id']}]"
 

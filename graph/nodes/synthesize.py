@@ -12,7 +12,7 @@ from ...index.view import View
 from ...retrievers.follow_ups import focus_of
 from ..answering.closing import close, say_unanswered
 from ..answering.distortions import unknown_names
-from ..answering.draft import Draft
+from ..answering.draft import Draft, citation_of
 from ..answering.quoting import quote_answer, quote_outline
 from ..answering.results import is_empty, show_result
 from ..answering.versions import quote_changes, say_what_is_not_in_force
@@ -20,6 +20,8 @@ from ..answering.writing import write_answer
 from ..parts import Parts
 from ..phrases import language_of, phrase
 from ..state import State, Status, Update, filters_of, kept, reads_documents, results_of
+
+CLOSEST = 3  # passages offered when there is no answer
 
 
 def synthesize(state: State, parts: Parts) -> Update:
@@ -29,8 +31,13 @@ def synthesize(state: State, parts: Parts) -> Update:
     if filters:
         _doubt_filters(draft, state, parts.view(turn), filters)
     status = _list_hits(draft, state) if turn["search_only"] else _answer(draft, state, parts, filters)
-    # Candidates stay out of what a checkpointer keeps of the turn.
-    return draft.finish(state, status) | {"rankings": [], "evidence": []}
+    closest = kept(state)[:CLOSEST] if status == "no_evidence" and not draft.citations else []
+    return draft.finish(state, status) | {
+        "closest": [citation_of(found, number) for number, found in enumerate(closest, start=1)],
+        # Candidates stay out of what a checkpointer keeps of the turn.
+        "rankings": [],
+        "evidence": [],
+    }
 
 
 def _list_hits(draft: Draft, state: State) -> Status:

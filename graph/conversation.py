@@ -9,7 +9,7 @@ from langchain_core.messages import AIMessage, AnyMessage, RemoveMessage
 
 from ..core.decoding import clean
 from ..core.trace import warn
-from .state import Said, Status, Update
+from .state import Said, Status, Turn, Update
 
 RECENT = 6
 LONGEST = 1000
@@ -38,6 +38,11 @@ def withheld(messages: Sequence[AnyMessage], groups: Sequence[str]) -> list[Remo
 
 def _may_read(message: AnyMessage, groups: Sequence[str]) -> bool:
     return set(message.response_metadata.get("groups", ())) <= set(groups)
+
+
+def asked(turn: Turn) -> list[str]:
+    """The user's earlier questions, oldest first."""
+    return [said["text"] for said in turn["history"] if said["role"] == "User"]
 
 
 def transcript(history: Sequence[Said]) -> str:

@@ -23,7 +23,9 @@ def next_step(state: State, parts: Parts) -> NextStep | None:
     judged = [found for found in evidence[:3] if "logit" in found]  # with no reranker there is no measure
     if may_escalate and judged and all(_is_weak(found, view) for found in judged):
         return "escalation"
-    if "hop" in state["chosen"] and (
+    # A reference out of a named document would lead to another party's.
+    may_hop = "hop" in state["chosen"] and not (whole["naming"] and whole["naming"]["outcome"] != "unnamed")
+    if may_hop and (
         turn["techniques"].get("hop") or leads_on(view.narrowed(whole["filter"]), whole["text"], evidence[0])
     ):
         return "hop"

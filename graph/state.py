@@ -110,6 +110,7 @@ class Reading(TypedDict):
     translation: str | None
     task: Literal["answer", "summarize", "list", "compare"]
     time_words: list[str]  # they chose the versions, and are left out of the search
+    names_document: bool  # itself, or through the conversation
     steps: list[dict[str, Any]]  # the plan by rule, if rules chose the sources
 
 
@@ -168,12 +169,13 @@ def blank_state() -> Update:
 def kept(state: State) -> list[Evidence]:
     """The passages that the answer may use. An enriched or planned search keeps twice as many."""
     is_enriched = state["execution"]["strategy"] != "simple_rag" and not state["turn"]["search_only"]
-    return state["evidence"][: None if reads_whole(state) else state["turn"]["top_k"] * (1 + is_enriched)]
+    is_whole = reads_whole(state) and not state["turn"]["search_only"]
+    return state["evidence"][: None if is_whole else state["turn"]["top_k"] * (1 + is_enriched)]
 
 
 def reads_whole(state: State) -> bool:
     """Whether the search only finds the document, which is then read."""
-    return not {"read_document", "compare_versions"}.isdisjoint(state["chosen"])
+    return not {"read_document", "read_part", "compare_versions"}.isdisjoint(state["chosen"])
 
 
 def reads_documents(state: State) -> bool:

@@ -28,6 +28,7 @@ from .nodes.analyze import analyze
 from .nodes.compare_versions import compare_versions
 from .nodes.compress import compress
 from .nodes.direct_answer import direct_answer
+from .nodes.find_document import find_document
 from .nodes.follow_up import follow_up
 from .nodes.list_documents import list_documents
 from .nodes.merge import merge
@@ -35,6 +36,7 @@ from .nodes.on_requests import on_requests
 from .nodes.parent import parent
 from .nodes.plan import plan
 from .nodes.read_document import read_document
+from .nodes.read_part import read_part
 from .nodes.rerank import rerank
 from .nodes.retrieve import retrieve
 from .nodes.rewrite import rewrite
@@ -47,8 +49,8 @@ from .state import Input, Opening, Output, State
 from .steps import Node, has_ended, logged
 
 # In each of these lines, the last node always runs and the others run if they were chosen.
-PREPARING = (rewrite, self_query, *map(on_requests, (decompose, multi_query, hyde)), plan, retrieve)
-FINISHING = (read_document, compare_versions, parent, compress, synthesize)
+PREPARING = (rewrite, self_query, *map(on_requests, (decompose, multi_query, hyde)), plan, find_document, retrieve)
+FINISHING = (read_document, read_part, compare_versions, parent, compress, synthesize)
 
 
 def build_graph(

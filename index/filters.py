@@ -33,6 +33,13 @@ class Without:
 
 
 @dataclass(frozen=True)
+class Within:
+    """Only these documents, likewise."""
+
+    documents: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class AllOf:
     parts: tuple["Filter", ...]
 
@@ -42,7 +49,7 @@ class AnyOf:
     parts: tuple["Filter", ...]
 
 
-Filter = HasAny | HasNone | AtLeast | Without | AllOf | AnyOf
+Filter = HasAny | HasNone | AtLeast | Without | Within | AllOf | AnyOf
 EVERYTHING, NOTHING = AllOf(()), AnyOf(())
 OPERATORS = ("$eq", "$ne", "$in", "$nin", "$gt", "$gte", "$lt", "$lte")
 _DEEPEST = 12
@@ -66,7 +73,7 @@ def count_tests(where: Filter) -> int:
             return len(tags)
         case AtLeast():
             return 1
-        case Without(documents):
+        case Without(documents) | Within(documents):
             return 1 + len(documents) // 50  # one test, but each id is a variable, and those are limited too
         case AllOf(parts) | AnyOf(parts):
             return sum(map(count_tests, parts))
@@ -80,7 +87,7 @@ def matches(where: Filter, fields: Fields) -> bool:
             return fields.tags.isdisjoint(tags)
         case AtLeast(key, bound):
             return key in fields.bounds and fields.bounds[key] >= bound
-        case Without():
+        case Without() | Within():
             raise TypeError("Fields do not say whose they are.")
         case AllOf(parts):
             return all(matches(part, fields) for part in parts)

@@ -1,6 +1,6 @@
 """The index as one caller may search it at one moment."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 from functools import cached_property
 from itertools import groupby
@@ -18,7 +18,8 @@ from .engines.chroma_server import ChromaServerError
 from .engines.filtered_search import FilteredSearch
 from .engines.keywords import Keywords
 from .fields import fields_of, seconds_of
-from .filters import EVERYTHING, Filter, Without, all_of, matches, parse_filters, visible_to
+from .filters import EVERYTHING, NOTHING, Filter, Within, Without, all_of, matches, parse_filters, visible_to
+from .identity import Identity
 from .records import Embedder, Hit
 from .storage.catalog import Moment
 from .store import Store
@@ -34,25 +35,39 @@ class View:
     """Every search goes through a view, so none can leave the caller's filters and groups behind."""
 
     def __init__(
-        self, store: Store, moment: Moment, where: Filter, groups: Sequence[str], when: When | None = None
+        self,
+        store: Store,
+        moment: Moment,
+        where: Filter,
+        groups: Sequence[str],
+        when: When | None = None,
+        chosen: Filter = EVERYTHING,
     ) -> None:
         self.store, self.moment, self.groups, self.settings = store, moment, groups, store.settings
-        self._where, self.when = where, when or on_day(date.today())
+        self._where, self._chosen, self.when = where, chosen, when or on_day(date.today())
         # A search is faster with no filter, so there is none when it would exclude nothing.
-        self._access = visible_to(groups) if moment.has_restricted else EVERYTHING
+        self.access = visible_to(groups) if moment.has_restricted else EVERYTHING
 
     def narrowed(self, filters: Mapping[str, Any] | None) -> "View":
         """This view under a further filter. Nothing takes a filter away."""
         if not filters:
             return self
         where = all_of([self._where, parse_filters(filters)])
-        return View(self.store, self.moment, where, self.groups, self.when)
+        return View(self.store, self.moment, where, self.groups, self.when, self._chosen)
+
+    def within(self, documents: Sequence[int] | None) -> "View":
+        """This view inside some of its documents, if any are given."""
+        if documents is None:
+            return self
+        chosen = all_of([self._chosen, Within(tuple(documents)) if documents else NOTHING])
+        return View(self.store, self.moment, self._where, self.groups, self.when, chosen)
 
     def with_history(self) -> "View":
         """This view over every version, unless the caller fixed the date."""
         if self.when["mode"] == "in_force":
             return self
-        return View(self.store, self.moment, self._where, self.groups, {**self.when, "mode": "every"})
+        when: When = {**self.when, "mode": "every"}
+        return View(self.store, self.moment, self._where, self.groups, when, self._chosen)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -66,12 +81,14 @@ class View:
     @property
     def scope(self) -> Filter:
         """All that a result must pass."""
-        return all_of([self._access, self._in_force, self._where])
+        return all_of([self.access, self._in_force, self._chosen, self._where])
 
     @property
     def limit(self) -> Filter:
         """What the indexes apply while they rank. Access is never left for afterwards."""
-        return all_of([self._access, self._in_force]) if self.settings.filter_mode == "after" else self.scope
+        if self.settings.filter_mode == "after":
+            return all_of([self.access, self._in_force, self._chosen])
+        return self.scope
 
     @property
     def languages(self) -> list[Language]:
@@ -147,15 +164,26 @@ class View:
         """The first chunk of each document within the scope, in the order they were stored."""
         return self.parents.first_of_each_document(self.scope)
 
+    def identities(self, documents: Collection[int]) -> dict[int, Identity]:
+        """What these documents are called. They must be ones that this view's own searches named."""
+        known: dict[int, Identity] = self.remembered("identities", dict)
+        known.update(self.store.catalog.identities([each for each in documents if each not in known]))
+        return {each: known[each] for each in sorted(documents) if each in known}
+
     def sections(self, document: int) -> list[Evidence]:
         """A document's parents that are within the scope, whole and in order."""
-        hits = sorted(self.parents.of_document(document, self.scope))
-        texts = self.parent_texts([hit.parent for hit in hits])
-        return [
-            as_parent(found, texts[found["parent"]])
-            for found in self.evidence(hits)
-            if found["parent"] in texts
-        ]
+        return self._whole(self.parents.of_document(document, self.scope))
+
+    def neighbours(self, found: Evidence) -> list[Evidence]:
+        """A passage's parent, between those before and after it if its section runs on into them."""
+        near = self.parents.of_document(found["document"], self.scope, range(found["parent"] - 1, found["parent"] + 2))
+        path = found["metadata"].get("header_path")
+        return [each for each in self._whole(near) if each["metadata"].get("header_path") == path]
+
+    def _whole(self, parents: Sequence[Hit]) -> list[Evidence]:
+        texts = self.parent_texts([hit.parent for hit in parents])
+        resolved = self.evidence(sorted(parents))
+        return [as_parent(found, texts[found["parent"]]) for found in resolved if found["parent"] in texts]
 
     def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
         """Something costly that depends only on the documents and the caller's groups."""

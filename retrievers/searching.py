@@ -7,6 +7,7 @@ from langchain_core.runnables.config import ContextThreadPoolExecutor
 from ..core.evidence import Evidence
 from ..index.view import View
 from .feedback import with_feedback
+from .naming import is_anothers
 from .queries import query_of
 from .requests import Request
 from .scoring import best_of_each_parent, hybrid_hits
@@ -25,11 +26,15 @@ def search_all(
 
 
 def search(view: View, request: Request, depth: int, distinct_parents: bool = False) -> list[Evidence]:
-    view, depth = view.narrowed(request["filter"]), PART_HITS if request["is_part"] else depth
+    if request["documents"] == []:
+        return []
+    view = view.narrowed(request["filter"]).within(request["documents"])
+    depth, naming = PART_HITS if request["is_part"] else depth, request["naming"]
     query = query_of(view, request)
     hits = hybrid_hits(view, query, depth)
     if request["feedback"] and hits:
         hits = hybrid_hits(view, with_feedback(view, query, hits), depth)
     if distinct_parents:
         hits = best_of_each_parent(hits)
-    return [{**found, "query": request["text"]} for found in view.top(hits, depth)]
+    top = (found for found in view.top(hits, depth) if not (naming and is_anothers(found, naming, view)))
+    return [{**found, "query": request["text"]} for found in top]

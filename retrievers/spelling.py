@@ -27,7 +27,7 @@ def _is_unknown(view: View, word: str) -> bool:
 
 
 def _nearest(view: View, word: str) -> str | None:
-    counts = {edit: view.parents.count("words", edit) for edit in _edits(fold(word))}
+    counts = {edit: view.parents.count("words", edit) for edit in edits(fold(word))}
     for candidate in sorted(
         (edit for edit, count in counts.items() if count), key=lambda edit: -counts[edit]
     ):
@@ -38,20 +38,20 @@ def _nearest(view: View, word: str) -> str | None:
             )
             # A small corpus lacks most real words. The encoder's tokenizer knows them, and shatters a typo.
             # Most short words are one slip from another, so those must shatter more.
-            pieces = _pieces(view, word)
-            if pieces > max(_pieces(view, written), 2 if len(word) < 7 else 1) or (
-                pieces > 2 and len(word) > 7
+            count = pieces(view, word)
+            if count > max(pieces(view, written), 2 if len(word) < 7 else 1) or (
+                count > 2 and len(word) > 7
             ):
                 return written
     return None
 
 
-def _pieces(view: View, word: str) -> int:
+def pieces(view: View, word: str) -> int:
     tokenizer = load_network("reranker", view.reranker.model, view.settings).tokenizer
     return len(tokenizer.encode(word, add_special_tokens=False)) if tokenizer else 0
 
 
-def _edits(word: str) -> Iterator[str]:
+def edits(word: str) -> Iterator[str]:
     """Every word one slip away: a letter dropped, added, changed, or swapped with the next.
 
     The first letter stays: people seldom mistype it, and "dualidade" is no slip for "qualidade".

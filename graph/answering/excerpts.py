@@ -11,7 +11,7 @@ Span = tuple[int, int]
 LONGEST = 600
 
 _HEADING = re.compile(r"#{1,6}\s")
-_ITEM = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|\(?[a-z]\)|[IVX]+ ?[-–])\s")
+_ITEM = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|\(?(?:[a-z]|[ivx]+)\)|[IVXL]+ ?[-–])\s")
 _FENCE = re.compile("```|~~~")
 _BLOCK = re.compile(r"^(```|~~~).*?\n\1", re.MULTILINE | re.DOTALL)
 _RULE = re.compile(r"[\s|:=*_`~-]*")
@@ -21,6 +21,7 @@ _RULE = re.compile(r"[\s|:=*_`~-]*")
 class Excerpt:
     quotes: tuple[str, ...]  # exact parts of the passage: a table's row comes after its header
     reading: str  # the same, as an encoder understands it best
+    span: Span  # of its last quote
     is_row: bool = False
 
     @property
@@ -49,10 +50,10 @@ def excerpts_of(passage: str, headings: tuple[str, ...] = ()) -> list[Excerpt]:
             close_unit()
             header = (start, following[1])
         elif header:
-            excerpts.append(_row(passage[slice(*header)], text))
+            excerpts.append(_row(passage[slice(*header)], text, (start, end)))
         elif _HEADING.match(text) or text in headings:
             close_unit()
-            titles.append(Excerpt((text,), text))
+            titles.append(Excerpt((text,), text, (start, end)))
         else:
             if unit and not _joins(passage, unit, start, end):
                 close_unit()
@@ -87,7 +88,7 @@ def _pieces(passage: str, unit: list[Span]) -> Iterator[Excerpt]:
         run = passage[unit[place][0] : unit[last][1]]
         quotes = (passage[slice(*unit[0])], run) if place else (run,)
         if len(unit) > 1 or not run.rstrip("*_").endswith("?"):
-            yield Excerpt(quotes, " ".join(quotes))
+            yield Excerpt(quotes, " ".join(quotes), (unit[place][0], unit[last][1]))
         place = last + 1
 
 
@@ -103,7 +104,7 @@ def _spans(passage: str) -> Iterator[Span]:
             position = block.end()
 
 
-def _row(header: str, row: str) -> Excerpt:
+def _row(header: str, row: str, span: Span) -> Excerpt:
     # Cross-encoders score a Markdown row as noise, and the same row as "Column: value" well.
     names, values = (
         re.split(r"(?<!\\)\|", line.strip().strip("|")) for line in (header.splitlines()[0], row)
@@ -113,7 +114,7 @@ def _row(header: str, row: str) -> Excerpt:
         for name, value in zip(names, values, strict=False)
         if value.strip()
     ]
-    return Excerpt((header, row), "; ".join(cells), is_row=True)
+    return Excerpt((header, row), "; ".join(cells), span, is_row=True)
 
 
 def _short_enough(passage: str, start: int, end: int) -> list[Span]:

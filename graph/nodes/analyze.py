@@ -15,6 +15,7 @@ from ...core.trace import note
 from ...index.view import View
 from ...retrievers.coverage import Coverage
 from ...retrievers.follow_ups import completed
+from ...retrievers.naming import naming_in_thread
 from ...retrievers.rewriting import reworded
 from ...retrievers.self_query import read_constraints
 from ...retrievers.self_query.schema import schema_of
@@ -23,7 +24,7 @@ from ...retrievers.summary_requests import without_summary_request
 from ...retrievers.time_words import read_timing
 from ...tools.database import Database
 from ...tools.lookups import loses_scope
-from ..conversation import transcript, withheld
+from ..conversation import asked, transcript, withheld
 from ..parts import Parts
 from ..planning.planner import PlanStep, attached, described, plan_by_rule
 from ..planning.usable import usable_databases
@@ -101,6 +102,7 @@ def analyze(state: Opening, parts: Parts) -> Update:
         translation=found.translation or None,
         task=task,
         time_words=time_words,
+        names_document=bool(view and "docs" in sources and naming_in_thread(standalone, asked(turn), view)),
         steps=[step.model_dump() for step in steps],
     )
     note(**analysis, task=task, **({"when": turn["when"]} if time_words else {}))
@@ -133,7 +135,7 @@ def _is_in_documents(question: str, view: View) -> bool:
 def _by_model(
     question: str, turn: Turn, view: View | None, databases: Sequence[Database], parts: Parts
 ) -> QuestionAnalysis:
-    subject = " ".join([*_asked(turn)[-1:], question])  # a follow-up may not name its tables
+    subject = " ".join([*asked(turn)[-1:], question])  # a follow-up may not name its tables
     return parts.assistant.structured(
         "analyze",
         RoutedAnalysis if databases else QuestionAnalysis,
@@ -146,7 +148,7 @@ def _by_model(
 
 
 def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[Database]) -> QuestionAnalysis:
-    earlier = [without_courtesies(text) for text in _asked(turn) if not small_talk(text)]
+    earlier = [without_courtesies(text) for text in asked(turn) if not small_talk(text)]
     standalone = completed(question, earlier, lambda text, subject: loses_scope(text, subject, databases))
     constraints = read_constraints(standalone, view) if view else None
     kind = _LIST.match(fold(standalone))
@@ -172,8 +174,4 @@ def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[D
 
 def _language(turn: Turn) -> str:
     """A question of a word or two may show no language, and then the conversation's stands."""
-    return next(filter(None, map(detect_language, [turn["question"], *reversed(_asked(turn))])), "en")
-
-
-def _asked(turn: Turn) -> list[str]:
-    return [said["text"] for said in turn["history"] if said["role"] == "User"]
+    return next(filter(None, map(detect_language, [turn["question"], *reversed(asked(turn))])), "en")

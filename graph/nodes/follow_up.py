@@ -50,9 +50,11 @@ def _escalate(state: State, view: View, parts: Parts) -> Update:
     if parts.assistant.chats and allowed and state["execution"]["strategy"] == "simple_rag":
         requests = multi_query(requests, view, parts.assistant)
     note(reason="the evidence is weak")
+    wider = [] if state["turn"]["search_only"] else _general_documents(requests[0], view)
+    if (naming := requests[0]["naming"]) and requests[0]["documents"] and not naming["is_firm"]:
+        wider.append({**requests[0], "text": state["query"], "documents": None})
     return {
-        "requests": requests
-        + ([] if state["turn"]["search_only"] else _general_documents(requests[0], view)),
+        "requests": requests + wider,
         "escalated": True,
         "execution": {"strategy": "enriched_rag"},
     }

@@ -1,6 +1,7 @@
 """Pick the cheapest strategy that can answer, and the techniques that it will use."""
 
 from ...core.trace import note, warn
+from ...retrievers.numbered_parts import find_part
 from ...retrievers.requests import new_request
 from ...retrievers.time_words import without
 from ..parts import Parts
@@ -66,7 +67,7 @@ def _for_plan(reasons: dict[str, str], state: State, parts: Parts) -> dict[str, 
     for name in ENRICHING:
         if turn["techniques"].get(name):
             warn(f"`{name}` did not run, since this question is answered by a plan.")
-    left_out = {*ENRICHING, "read_document", "compare_versions"}
+    left_out = {*ENRICHING, "read_document", "read_part", "compare_versions"}
     if not (analysis and "docs" in analysis["sources"] and parts.documents(turn)):
         left_out.add("self_query")
     return {name: why for name, why in reasons.items() if name not in left_out} | {
@@ -107,9 +108,17 @@ def _reasons(state: State, has_model: bool) -> dict[str, str]:
         ),
         "decompose": (complexity == "compound" and task in ("answer", "list"), "the question is compound"),
         "hyde": (complexity == "vague" and task == "answer", "the question is vague"),
+        "find_document": (reading["names_document"], "it speaks of a document"),
         "rerank": (True, "by default"),
         "hop": (True, "if the best passage leaves something open"),
-        "read_document": (task == "summarize" and answers, "a summary needs the whole document"),
+        "read_document": (
+            task == "summarize" and answers and not find_part(reading["standalone"]),
+            "a summary needs the whole document",
+        ),
+        "read_part": (
+            task in ("answer", "summarize") and complexity != "compound" and find_part(reading["standalone"]),
+            "it asks for a numbered part",
+        ),
         "compare_versions": (task == "compare" and answers, "it asks what changed"),
         "verify": (has_model and answers, "a model writes the answer"),
     }

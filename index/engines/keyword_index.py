@@ -3,6 +3,7 @@
 import json
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -15,6 +16,7 @@ from ...core.language import Language
 from ...core.terms import terms
 from ...core.text import words
 from ..fields import fields_of
+from ..identity import is_a_deal
 from ..names import names_of
 from ..records import Section
 from ..storage.catalog import Moment
@@ -30,7 +32,7 @@ class KeywordIndex(Derived):
     """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk where."""
 
     name = "tantivy"
-    version = 5
+    version = 6
     _last: tuple[Moment, Keywords, Keywords] | None = None
 
     def levels(self, moment: Moment) -> tuple[Keywords, Keywords]:
@@ -99,7 +101,9 @@ class KeywordIndex(Derived):
                 writer.garbage_collect_files()
             if dropped:
                 writer.delete_documents_by_query(Query.term_set_query(SCHEMA, "document", dropped))
-        for section in added:
+        previous = None
+        for section, following in pairwise(chain(added, [None])):
+            assert section
             for writer in writers if replay else ():
                 writer.delete_documents_by_term("parent", section.id)
             fields = fields_of(section.doc_id, section.metadata)
@@ -111,14 +115,24 @@ class KeywordIndex(Derived):
                 "words": " ".join(set(words(f"{heading}\n{section.text}"))),
                 "names": list(names),
                 "openings": [" ".join(name.split()[:2]) for name in names],
+                "called": self._called(section, following) if section.document != previous else [],
                 "language": section.language,
             }
+            previous = section.document
             parents.add_document(
                 _entry(whole, section.pieces[0].id, [heading, section.text], section.language)
             )
             for piece in section.pieces:
                 texts = [heading, piece.text, *piece.questions]
                 chunks.add_document(_entry(shared, piece.id, texts, section.language))
+
+    def _called(self, first: Section, following: Section | None) -> list[str]:
+        """The keys that lead to a document: of its names, and of its kinds."""
+        is_alone = following is None or following.document != first.document
+        if is_alone and not is_a_deal(first.doc_id, first.metadata, first.text):
+            return []  # a lone passage has no inside to ask in, and any search finds it by its names
+        identities = self.catalog.identities([first.document]).values()
+        return [key for each in identities for key in (*each.claims, *map("kind:{}".format, each.kinds))]
 
 
 def _entry(fields: dict[str, Any], chunk: int, texts: list[str], language: Language) -> tantivy.Document:

@@ -10,10 +10,10 @@ from tantivy import Occur, Query
 
 from ...core.language import FUNCTION_WORDS
 from ...core.terms import stem
-from ..filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Without
+from ..filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Within, Without
 from ..records import Hit
 
-Plain = Literal["words", "names", "openings", "language"]  # the fields that only parents have
+Plain = Literal["words", "names", "openings", "called", "language"]  # the fields that only parents have
 
 SCHEMA = (
     tantivy.SchemaBuilder()
@@ -24,6 +24,7 @@ SCHEMA = (
     .add_text_field("words", tokenizer_name="whitespace", index_option="basic")  # a parent's, unstemmed
     .add_text_field("names", tokenizer_name="raw", index_option="basic")  # of a parent's document
     .add_text_field("openings", tokenizer_name="raw", index_option="basic")  # those names' first two words
+    .add_text_field("called", tokenizer_name="raw", index_option="basic")  # on a document's first parent
     .add_text_field("language", tokenizer_name="raw", index_option="basic")
     .add_text_field("tags", tokenizer_name="raw", index_option="basic")
     .add_json_field("bounds", fast=True, tokenizer_name="raw", index_option="basic")
@@ -68,8 +69,10 @@ class Keywords:
         numbers: list[Any] = self.searcher.fast_field_values("parent", [address for _, address in found])
         return set(numbers)
 
-    def of_document(self, document: int, where: Filter) -> list[Hit]:
+    def of_document(self, document: int, where: Filter, parents: Sequence[int] = ()) -> list[Hit]:
         query = self._compile(where).and_must_match(Query.term_query(SCHEMA, "document", document))
+        if parents:
+            query = query.and_must_match(Query.term_set_query(SCHEMA, "parent", list(parents)))
         return self._hits(Query.const_score_query(query, 0), len(self))
 
     def first_of_each_document(self, where: Filter) -> list[Hit]:
@@ -87,6 +90,13 @@ class Keywords:
         """The parents that hold all of these values."""
         queries = (Query.term_query(SCHEMA, field, value, "basic") for value in values)
         return self._hits(Query.const_score_query(self._compile(where).and_must_match(*queries), 0), count)
+
+    def documents_holding(self, field: Plain, values: Sequence[str], where: Filter, count: int) -> set[int]:
+        """The documents of up to `count` parents that hold all of these values."""
+        queries = (Query.term_query(SCHEMA, field, value, "basic") for value in values)
+        found = self.searcher.search(self._compile(where).and_must_match(*queries), count, count=False).hits
+        numbers: list[Any] = self.searcher.fast_field_values("document", [address for _, address in found])
+        return set(numbers)
 
     def count(self, field: Plain, value: str) -> int:
         """How many parents hold a value. It counts those that the caller may not see, so never show it."""
@@ -131,6 +141,8 @@ class Keywords:
                 return Query.all_query().and_must_not_match(
                     Query.term_set_query(SCHEMA, "document", documents)
                 )
+            case Within(documents):
+                return Query.term_set_query(SCHEMA, "document", documents)
             case AllOf(parts):
                 return Query.all_query().and_must_match(*map(self._compile, parts))
             case AnyOf(parts):

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..fields import fields_of
-from ..filters import EVERYTHING, NOTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Without
+from ..filters import EVERYTHING, NOTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Within, Without
 from ..layout import Layout
 from ..records import Embedder, Hit, Section
 from ..storage.catalog import Catalog
@@ -97,6 +97,8 @@ def compile_filter(where: Filter) -> dict[str, Any]:
             return {key: {"$gte": bound}}
         case Without(documents):
             return {"document": {"$nin": list(documents)}}
+        case Within(documents):
+            return {"document": {"$in": list(documents)}}
         case AllOf(parts):
             return _group("$and", [compile_filter(part) for part in parts])
         case AnyOf(parts):

@@ -10,6 +10,7 @@ from sqlalchemy import Integer, bindparam, cast, exists, func, select
 
 from ...core.evidence import Evidence, in_context
 from ...models.encoders.embeddings import unit
+from ..identity import CLOSING, OPENING, Identity, identity_of
 from ..layout import Layout, Recipe, with_headings
 from ..records import Embedder, Hit, Piece, Record, Section, digest_of
 from .database import Database, batches, slices
@@ -62,6 +63,13 @@ _PASSAGES = (
     .select_from(chunks.join(parents).join(documents))
     .where(chunks.c.id.in_(bindparam("ids", expanding=True)))
 )
+_ENDS = select(
+    documents.c.id,
+    documents.c.doc_id,
+    documents.c.metadata,
+    func.substr(documents.c.text, 1, OPENING).label("opening"),
+    func.substr(documents.c.text, func.length(documents.c.text) - CLOSING).label("closing"),
+).where(documents.c.id.in_(bindparam("ids", expanding=True)))
 _QUESTIONS = chunks.join(additions).join(
     generated, (generated.c.digest == additions.c.digest) & (generated.c.kind == "questions")
 )
@@ -133,6 +141,10 @@ class Catalog:
     def parent_texts(self, parent_ids: Sequence[int]) -> dict[int, str]:
         rows = self._among(select(parents.c.id, parents.c.text), parents.c.id, parent_ids)
         return {row.id: row.text for row in rows}
+
+    def identities(self, document_ids: Sequence[int]) -> dict[int, Identity]:
+        rows = (row for ids in slices(document_ids) for row in self.database.rows(_ENDS, ids=ids))
+        return {row.id: identity_of(row.doc_id, row.metadata, row.opening, row.closing) for row in rows}
 
     def sections(self, layout: Layout, document_ids: Sequence[int]) -> Iterator[Section]:
         """The parents and chunks of these documents, in reading order, a few in memory at a time."""

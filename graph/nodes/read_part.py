@@ -1,0 +1,17 @@
+"""For "art. 75, II" or "section 4(b)", take that very part, whole."""
+
+from ...core.trace import note
+from ...retrievers.numbered_parts import find_part, part_passages
+from ..parts import Parts
+from ..state import State, Update
+
+
+def read_part(state: State, parts: Parts) -> Update:
+    request, part = state["requests"][0], find_part(state["query"])
+    assert part
+    view = parts.view(state["turn"]).narrowed(request["filter"])
+    passages = part_passages(part, view, request["documents"], state["evidence"])
+    note(part=part.text, documents=list(dict.fromkeys(found["doc_id"] for found in passages)))
+    if not passages and request["documents"] is None:  # "section 230" may be what a text is about
+        return {"chosen": [name for name in state["chosen"] if name != "read_part"]}
+    return {"evidence": passages + (state["evidence"] if passages and state["turn"]["search_only"] else [])}

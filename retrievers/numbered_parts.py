@@ -1,0 +1,193 @@
+"""Fetch the part that a question asks for by number: "art. 75, II", "cláusula 5.2", "section 4(b)"."""
+
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import NamedTuple
+
+from ..core.evidence import CERTAIN, Evidence
+from ..core.labels import DIVISION, DIVISIONS, NUMBER, Label, figure, labels_of
+from ..core.text import fold_in_place, words
+from ..index.view import View
+
+MOST_DOCUMENTS, MOST_SECTIONS = 20, 200  # that are looked through
+
+_SUBPART = (
+    rf"(?:(?:§|paragrafo|par\.) ?(?P<paragraph>{NUMBER})|(?:inciso|inc\.) (?P<roman>{NUMBER})"
+    rf"|(?:alinea|letra|letter|subsection|paragraph) [\"“(]?(?P<item>{NUMBER})[\"”)]?|(?P<caput>caput))"
+)
+_BARE_SUBPART = r"(?:\((?P<bracketed>\w{1,4})\)|(?P<numeral>[ivxl]+)\b|[\"“](?P<quoted>[a-z])[\"”])"
+_MAIN = re.compile(rf"\b(?:{DIVISION})(?:\. ?| )(?:n[.oº°]{{1,2}} ?)?(?P<number>{NUMBER})[ºª]?")
+_AFTER = re.compile(rf"[ºª]?,? ?(?:{_SUBPART}|{_BARE_SUBPART})[ºª]?")
+_BEFORE = re.compile(rf"{_SUBPART}[ºª]?,? (?:d[oa] |of |in )?(?:the )?$")
+_NEIGHBOUR = re.compile(r"\b(?:(?P<next>seguinte|proxim[oa]|next|following)|anterior|previous|preceding)\b")
+_NUMBERED = ("article", "clause", "section", "number")  # what "section 4" may mean, the likeliest first
+
+
+class Part(NamedTuple):
+    text: str  # as the question writes it
+    start: int
+    end: int
+    style: str
+    number: str
+    inner: list[tuple[str, str]]  # each subpart's style, where the question gives it, and its number
+
+
+class _Line(NamedTuple):
+    section: int
+    start: int
+    end: int
+    text: str
+    label: Label | None
+
+
+def find_part(question: str) -> Part | None:
+    folded = fold_in_place(question)
+    for main in _MAIN.finditer(folded):
+        number = main["number"]
+        # "Annex B" and "Title IV" are labels, where "the part I need" and "a item a mais" are not.
+        is_lettered = number.isalpha() and (len(number) == 1 or re.fullmatch("[ivxlc]+", number))
+        if is_lettered and not (question[slice(*main.span("number"))].isupper() or main["annex"]):
+            continue
+        start, end, inner = *main.span(), []
+        while before := _BEFORE.search(folded, 0, start):
+            start, inner = before.start(), [*inner, _subpart(before)]
+        while after := _AFTER.match(folded, end):
+            end, inner = after.end(), [*inner, _subpart(after)]
+        style = next(style for style in DIVISIONS if main[style])
+        return Part(question[start:end], start, end, style, figure(number), inner)
+    return None
+
+
+def without_part(question: str) -> str:
+    """Blanked, so that its words name no document: "Anexo II" is in many openings."""
+    part = find_part(question)
+    return question[: part.start] + " " * (part.end - part.start) + question[part.end :] if part else question
+
+
+def with_new_part(earlier: str, follow_up: str) -> str | None:
+    """An earlier question, turned to the part that a follow-up asks for: "and the next article?"."""
+    if not (old := find_part(earlier)):
+        return None
+    if new := find_part(follow_up):
+        text = new.text
+    elif (step := _NEIGHBOUR.search(fold_in_place(follow_up))) and old.number[-1].isdigit():
+        *outer, last = re.split(r"(?<=\.)", old.number)
+        word = _MAIN.search(fold_in_place(old.text))
+        assert word
+        text = f"{old.text[word.start() : word.start('number')]}{''.join(outer)}{int(last) + (1 if step['next'] else -1)}"
+    else:
+        return None
+    return earlier[: old.start] + text + earlier[old.end :]
+
+
+def part_passages(
+    part: Part, view: View, documents: Sequence[int] | None, found: Sequence[Evidence]
+) -> list[Evidence]:
+    """From each of the chosen documents that has it. With none chosen, from those that a search found."""
+    if documents is None:
+        holding = view.parents.documents_holding("words", words(part.number), view.scope, MOST_SECTIONS)
+        documents = list(dict.fromkeys([*(each["document"] for each in found), *sorted(holding)]))
+    return [passage for each in documents[:MOST_DOCUMENTS] for passage in _passages_of(part, each, view)]
+
+
+def _passages_of(part: Part, document: int, view: View) -> list[Evidence]:
+    """The part whole, as exact pieces of the sections that it runs through. Nothing, if there is none."""
+    sections = view.sections(document)
+    lines = _lines(sections)
+    styles = [part.style, *(_NUMBERED if part.style in _NUMBERED else ())]
+    places = next(filter(None, (_places(lines, style, part.number) for style in styles)), [])
+    found = [kept for place in places if (kept := _inside(_extent(lines, place), part.inner))]
+    # A table of contents has the label with no text, and an annex may number its articles from 1 again.
+    longest = max((len(_extent(lines, place)) for place in places), default=0)
+    found = [kept for kept in found if longest == 1 or part.inner or not _is_heading_alone(kept)]
+    return [passage for kept in found for passage in _passages(kept, sections)]
+
+
+def _subpart(match: re.Match[str]) -> tuple[str, str]:
+    style, number = next((name, text) for name, text in match.groupdict().items() if text)
+    return {"numeral": "roman"}.get(style, style), number
+
+
+def _lines(sections: Sequence[Evidence]) -> list[_Line]:
+    matches = [
+        (place, match)
+        for place, section in enumerate(sections)
+        for match in re.finditer(r"\S[^\n]*", section["passage"])
+    ]
+    labels = labels_of(match[0] for _, match in matches)
+    return [_Line(place, *match.span(), match[0], label) for (place, match), label in zip(matches, labels, strict=True)]
+
+
+def _places(lines: Sequence[_Line], style: str, number: str) -> list[int]:
+    # In quotation marks, it is another document's article that this one amends.
+    return [
+        place
+        for place, line in enumerate(lines)
+        if line.label and line.label[:2] == (style, number) and not line.text.startswith(("“", '"'))
+    ]
+
+
+def _extent(lines: Sequence[_Line], place: int) -> Sequence[_Line]:
+    """A labelled line, and all up to the next that is as wide."""
+    own, depth = lines[place].label, _heading_depth(lines[place].text)
+    assert own
+    outer = {line.label.style for line in lines[:place] if line.label} if own.style in ("letter", "small roman") else set()
+    for end, line in enumerate(lines[place + 1 :], start=place + 1):
+        label, other_depth = line.label, _heading_depth(line.text)
+        is_inner = label and label.number.startswith(f"{own.number}.")
+        if is_inner or line.text.startswith(("“", '"')):
+            continue
+        if other_depth and other_depth <= (depth or 6):
+            return lines[place:end]
+        if not label:
+            continue
+        if own.rank is None:
+            is_sibling = label.style == own.style and (own.style != "number" or int(label.number) > int(own.number))
+            ends = is_sibling or (label.style in outer - {own.style} and label.style in ("roman", "letter"))
+            ends = ends or (label.rank is not None and (own.style, label.style) != ("number", "paragraph"))
+        else:
+            is_next_number = label.style == "number" and own.number.partition(".")[0] == str(int(label.number) - 1)
+            ends = (label.rank is not None and label.rank <= own.rank) or (is_next_number and "." in own.number)
+        if ends:
+            return lines[place:end]
+    return lines[place:]
+
+
+def _inside(lines: Sequence[_Line], inner: Sequence[tuple[str, str]]) -> list[_Line]:
+    """A subpart, after the lines that lead into it."""
+    if not inner:
+        return list(lines)
+    (style, number), paragraphs = inner[0], [p for p, line in enumerate(lines) if p and line.label and line.label.style == "paragraph"]
+    # "Art. 5, II" is under the article's own opening, and not under one of its paragraphs.
+    own = lines[: paragraphs[0]] if paragraphs and style != "paragraph" else lines
+    if style == "caput":
+        return _inside(own, inner[1:])
+    for place, line in enumerate(own[1:], start=1):
+        label = line.label
+        is_its = label and label.number == (number if label.style == "letter" else figure(number))
+        if label and is_its and (label.style == "paragraph") == (style == "paragraph"):
+            first_item = next(p for p, each in enumerate(own) if p and each.label)
+            lead = [] if style == "paragraph" else own[:first_item]
+            return [*lead, *kept] if (kept := _inside(_extent(own, place), inner[1:])) else []
+    # Items that run on inside a sentence mean nothing apart from it.
+    return list(lines) if any(f"({number})" in line.text.lower() for line in lines) else []
+
+
+def _heading_depth(line: str) -> int:
+    return len(line) - len(line.lstrip("#"))
+
+
+def _is_heading_alone(lines: Sequence[_Line]) -> bool:
+    return len(lines) == 1 and len(lines[0].text) < 100 and not lines[0].text.endswith((".", ";"))
+
+
+def _passages(lines: Sequence[_Line], sections: Sequence[Evidence]) -> Iterator[Evidence]:
+    for place, run in groupby(lines, key=lambda line: line.section):
+        section, spans = sections[place], []
+        for line in run:
+            is_next = spans and not section["passage"][spans[-1][1] : line.start].strip()
+            spans.append((spans.pop()[0] if is_next else line.start, line.end))
+        for start, end in spans:
+            passage = section["passage"][start:end].rstrip()
+            yield {**section, "id": f"{section['id']}:{start}", "passage": passage, "score": CERTAIN}

@@ -6,7 +6,6 @@ import os
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -17,6 +16,7 @@ from langchain_core.documents import Document
 from ...core import InputError, Settings
 from ...core.trace import warn
 from .access import AccessError
+from .deadline import EXPIRED, stalled
 from .metadata import normalise_metadata
 
 _SETTINGS = {"max_unpacked_megabytes", "ocr_languages", "read_timeout"}
@@ -52,21 +52,17 @@ class _Worker:
             try:
                 process = self._running()
                 assert process.stdin and process.stdout
-                started = time.monotonic()
                 with suppress(BrokenPipeError):  # It died, which the empty reply shows.
                     print(json.dumps(request), file=process.stdin, flush=True)
                 line = process.stdout.readline()
             finally:
                 # After Ctrl-C too, or its late reply would pass for the next file's.
-                if not line.endswith("\n"):
+                if not line.endswith("}\n"):
                     self.stop()
-        if line.endswith("\n"):
+        if line.endswith("}\n"):
             return json.loads(line)
-        if time.monotonic() - started >= settings.read_timeout:
-            raise InputError(
-                f"Reading the file took over the limit of {settings.read_timeout:g} s. "
-                "Split it, or raise LASTRO_READ_TIMEOUT."
-            )
+        if line.startswith(EXPIRED):
+            raise InputError(stalled(settings.read_timeout))
         raise InputError(
             "The file crashed its reader: it is damaged, or needs too much memory. "
             "Open it and save a new copy, or raise LASTRO_MAX_UNPACKED_MEGABYTES."

@@ -1,16 +1,17 @@
 """The process that converts files: a JSON request a line on standard input, and a reply to each."""
 
-import faulthandler
 import json
 import os
 import sys
 from importlib import import_module
 from pathlib import Path
+from subprocess import TimeoutExpired
 from typing import Any
 
 from ...core import InputError, Settings
 from ...core.trace import Trace, tracing
 from .access import AccessError
+from .deadline import deadline, stalled
 
 
 def main() -> None:
@@ -21,10 +22,8 @@ def main() -> None:
     for line in sys.stdin:
         request = json.loads(line)
         settings = Settings.model_construct(**request["settings"])
-        # This ends the process even while it is stuck in a library's C code, or after its parent died.
-        faulthandler.dump_traceback_later(settings.read_timeout, exit=True)
-        reply = json.dumps(_convert(request["converter"], Path(request["path"]), settings))
-        faulthandler.cancel_dump_traceback_later()
+        with deadline.enforced(settings.read_timeout, replies):
+            reply = json.dumps(_convert(request["converter"], Path(request["path"]), settings))
         print(reply, file=replies, flush=True)
 
 
@@ -38,6 +37,8 @@ def _convert(converter: str, path: Path, settings: Settings) -> dict[str, Any]:
         return {"text": "\n\n".join(filter(None, blocks)), "fields": fields, "warnings": trace.warnings}
     except InputError as error:
         return {"error": str(error), "is_about_access": isinstance(error, AccessError)}
+    except TimeoutExpired:
+        return {"error": stalled(settings.read_timeout), "is_about_access": False}
     except Exception as error:  # Parsers raise every kind of error on a damaged file.
         return {"error": _explained(error, megabytes), "is_about_access": False}
 

@@ -6,10 +6,12 @@ import re
 from collections import Counter
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 from ....core import InputError, Settings
 from ....core.decoding import decode
 from ....core.trace import warn
+from ..deadline import advancing
 from .grids import grid_blocks
 from .markdown import Converted, one_line
 
@@ -28,12 +30,12 @@ def convert(path: Path, settings: Settings) -> Converted:
     else:
         delimiter = max(_DELIMITERS, key=lambda candidate: _agreement(text, candidate))
     grid, widths = {}, Counter[int]()
-    for number, row in enumerate(_rows(text, delimiter)):
+    for number, row in enumerate(advancing(_rows(text, delimiter))):
         if cells := {column: cell for column, cell in enumerate(map(one_line, row)) if cell}:
             grid[number] = cells
             widths[len(row)] += 1
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
-    if long := [number for number, cells in grid.items() if max(cells) >= usual > 1]:
+    if long := [number for number, cells in advancing(grid.items()) if max(cells) >= usual > 1]:
         warn(f"Row {long[0] + 1} has more cells than most. Quote any value that holds {delimiter!r}.")
     return Converted(grid_blocks(grid, title_level=1), {})
 
@@ -46,14 +48,17 @@ def _agreement(text: str, delimiter: str) -> int:
 
 def _rows(text: str, delimiter: str) -> list[list[str]]:
     try:
-        return list(csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True, strict=True))
+        return _parsed(text, delimiter, strict=True)
     except csv.Error:
         # Stray quotes are harmless, unless one swallows the rows that follow it.
         quoting = csv.QUOTE_NONE if delimiter == "\t" else csv.QUOTE_MINIMAL
-        rows = list(
-            csv.reader(io.StringIO(text), delimiter=delimiter, quoting=quoting, skipinitialspace=True)
-        )
-    for number, row in enumerate(rows, 1):
+        rows = _parsed(text, delimiter, quoting=quoting)
+    for number, row in enumerate(advancing(rows), 1):
         if any("\n" in cell and delimiter in cell for cell in row):
             raise InputError(f'Row {number} opens a quote that is not closed. Close it, or write it as "".')
     return rows
+
+
+def _parsed(text: str, delimiter: str, **dialect: Any) -> list[list[str]]:
+    lines = advancing(io.StringIO(text))
+    return list(csv.reader(lines, delimiter=delimiter, skipinitialspace=True, **dialect))

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import groupby, pairwise
 
+from ..deadline import advancing
 from .tables import Row, caption, header_index, is_figure, table
 
 Grid = dict[int, dict[int, str]]  # the cells that are not empty, by row and then by column
@@ -15,7 +16,7 @@ def grid_blocks(grid: Grid, title_level: int) -> list[str]:
     columns: list[int] = []  # of the table being gathered
     rows: list[Row] = []
     titles: list[Row] = []
-    for area in _areas(grid):
+    for area in advancing(_areas(grid)):
         own = sorted({column for row in area for column in row})
         cells = _rows(area, own)
         if len(own) == 1 and len(area) > 3:  # a list
@@ -65,7 +66,7 @@ def _kind(cell: str) -> str:
 
 
 def _rows(area: list[dict[int, str]], columns: list[int]) -> list[Row]:
-    return [[row.get(column, "") for column in columns] for row in area]
+    return [[row.get(column, "") for column in columns] for row in advancing(area)]
 
 
 def _continues(
@@ -88,7 +89,7 @@ def _areas(grid: Grid) -> Iterator[list[dict[int, str]]]:
     for numbers in _runs(sorted(grid)):
         rows = [grid[number] for number in numbers]
         sides = [
-            [{column: row[column] for column in columns if column in row} for row in rows]
+            [{column: row[column] for column in columns if column in row} for row in advancing(rows)]
             for columns in _runs(sorted({column for row in rows for column in row}))
         ]
         # An empty column may only space one table out. Then the same rows are filled on both sides of it.
@@ -101,4 +102,4 @@ def _areas(grid: Grid) -> Iterator[list[dict[int, str]]]:
 
 def _runs(numbers: list[int]) -> list[list[int]]:
     runs = groupby(enumerate(numbers), key=lambda pair: pair[1] - pair[0])
-    return [[number for _, number in run] for _, run in runs]
+    return [[number for _, number in run] for _, run in advancing(runs)]

@@ -10,6 +10,7 @@ from ....core import InputError, Settings
 from ....core.decoding import decode
 from ....core.trace import warn
 from ..access import AccessError, is_like_access
+from ..deadline import advancing
 from ..metadata import field_name, unique
 from .markdown import Converted, heading, paragraph, titled
 from .tables import table
@@ -58,7 +59,8 @@ def _check_for_inner_access(value: Any) -> None:
             raise AccessError("A record sets its own `access`. Save the records as JSON Lines (.jsonl).")
         if "access" in names:
             warn("An `access` inside the data restricts nothing. To restrict, put it at the top level.")
-    for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
+    items = value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()
+    for item in advancing(items):
         _check_for_inner_access(item)
 
 
@@ -66,7 +68,7 @@ def _blocks(value: Any, name: str, level: int) -> Iterator[str]:
     if (text := _as_text(value)) is not None:
         yield paragraph(text)
     elif isinstance(value, dict):
-        texts = {key: _as_text(item) for key, item in value.items()}
+        texts = {key: _as_text(item) for key, item in advancing(value.items())}
         yield paragraph("\n".join(f"{key}: {text}" for key, text in texts.items() if text))
         for key in (key for key, text in texts.items() if text is None):
             yield heading(key, level + 1)
@@ -74,7 +76,7 @@ def _blocks(value: Any, name: str, level: int) -> Iterator[str]:
     elif rows := _as_rows(value):
         yield from table(rows)
     else:
-        for number, item in enumerate(value, 1):
+        for number, item in enumerate(advancing(value), 1):
             if isinstance(item, dict):
                 yield heading(f"{name} {number}", level + 1)
             yield from _blocks(item, name, level + 1)
@@ -84,7 +86,7 @@ def _as_text(value: Any) -> str | None:
     """A plain value, or a list of them, as text. None for anything deeper."""
     if isinstance(value, list):
         is_flat = not any(isinstance(item, dict | list) for item in value)
-        return ", ".join(filter(None, map(_as_text, value))) if is_flat else None
+        return ", ".join(filter(None, map(_as_text, advancing(value)))) if is_flat else None
     if isinstance(value, dict):
         return None if value else ""
     return "" if value is None else value if isinstance(value, str) else json.dumps(value)
@@ -96,7 +98,7 @@ def _as_rows(items: list[Any]) -> list[list[str]] | None:
     names = list(dict.fromkeys(name for item in items for name in item))
     if len(names) < 2 or sum(map(len, items)) < len(names) * len(items) / 2:
         return None
-    rows = [[_as_text(item.get(name)) for name in names] for item in items]
-    if any(cell is None or len(cell) > _LONGEST_CELL for row in rows for cell in row):
+    rows = [[_as_text(item.get(name)) for name in names] for item in advancing(items)]
+    if any(cell is None or len(cell) > _LONGEST_CELL for row in advancing(rows) for cell in row):
         return None
     return [names, *([cell or "" for cell in row] for row in rows)]

@@ -6,6 +6,7 @@ import zlib
 from pathlib import Path
 
 from ....core import InputError, Settings
+from ..deadline import advancing
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
@@ -40,7 +41,7 @@ def check_pdf(data: bytes, settings: Settings) -> None:
     if data.rfind(b"%%EOF") < max(0, data.rfind(b"endobj")):
         raise InputError("The PDF is cut off. Copy or download it again.")
     size = 0
-    for stream in _STREAM.finditer(data):
+    for stream in advancing(_STREAM.finditer(data)):
         if re.search(rb"/Subtype\s*/Image", data[data.rfind(b"obj", 0, stream.start()) : stream.start()]):
             continue  # Pictures are unpacked only for OCR, a page at a time.
         unpacker, position = zlib.decompressobj(), stream.end()

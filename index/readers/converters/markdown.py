@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from ....core.decoding import clean
 from ...splitting.outline import is_division, is_plain_heading
+from ..deadline import advancing
 
 _UNSEEN = re.compile(r"[\x01-\x08\x0e-\x1b\x7f\xad\u200b\ufffe\uffff]")
 _BLOCK_MARKUP = re.compile(r"^((?:[-*+] +|\d+[.)] +)?)(?=#{1,6} |```|~~~|[-=+]{2,}$|[ :-]*\|[ |:-]*$)")
@@ -38,7 +39,7 @@ def with_superscripts(runs: Iterable[tuple[str, bool]]) -> str:
 
 
 def paragraph(text: str) -> str:
-    lines = filter(None, map(one_line, text.splitlines()))
+    lines = filter(None, map(one_line, advancing(text.splitlines())))
     return "\n".join(_BLOCK_MARKUP.sub(r"\1\\", line) for line in lines)
 
 
@@ -51,7 +52,7 @@ def heading(text: str, level: int) -> str:
 
 def bold_headings(bold_lines: Iterable[str]) -> set[str]:
     """The bold lines that stand for headings. None does among clauses, which it would outrank."""
-    lines = {line for line in bold_lines if len(line) <= 100 and any(map(str.isalpha, line))}
+    lines = {line for line in advancing(bold_lines) if len(line) <= 100 and any(map(str.isalpha, line))}
     if sum(map(is_division, lines)) > 1:
         return set()
     return {line for line in lines if line[-1] not in ".,;" and not is_plain_heading(line)}

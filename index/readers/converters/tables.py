@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from ..deadline import advancing
 from .markdown import heading, one_line, paragraph
 
 Row = list[str]
@@ -20,7 +21,7 @@ def table(cells: Sequence[Sequence[str]]) -> list[str]:
     """The table's blocks. Rows above its header become text."""
     rows = tidy(cells)
     if not rows or len(rows[0]) == 1 or len(rows) == 1:
-        return [paragraph("\n".join(map(_as_text, rows)))]
+        return [paragraph("\n".join(map(_as_text, advancing(rows))))]
     start = header_index(rows)
     blocks = [caption(row, 0) for row in rows[:start]]
     notes = []
@@ -31,16 +32,16 @@ def table(cells: Sequence[Sequence[str]]) -> list[str]:
     if len(body) > 1 and _has_groups(header, body[0]):
         header = [_as_text(pair, " ") for pair in zip(header, body.pop(0), strict=True)]
     for columns in _column_groups(header, body):
-        lines = [[row[column] for column in columns] for row in (header, ["---"] * len(header), *body)]
-        blocks.append("\n".join(map(_line, lines)))
+        lines = ([row[column] for column in columns] for row in (header, ["---"] * len(header), *body))
+        blocks.append("\n".join(map(_line, advancing(lines))))
     return blocks + notes
 
 
 def tidy(cells: Sequence[Sequence[str]]) -> list[Row]:
     """Rows of one length, with no empty row or column."""
-    rows = [row for row in ([one_line(cell) for cell in row] for row in cells) if any(row)]
-    used = sorted({column for row in rows for column, cell in enumerate(row) if cell})
-    return [[row[column] if column < len(row) else "" for column in used] for row in rows]
+    rows = [row for row in ([one_line(cell) for cell in row] for row in advancing(cells)) if any(row)]
+    used = sorted({column for row in advancing(rows) for column, cell in enumerate(row) if cell})
+    return [[row[column] if column < len(row) else "" for column in used] for row in advancing(rows)]
 
 
 def header_index(rows: Sequence[Row]) -> int:

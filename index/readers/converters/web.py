@@ -11,6 +11,7 @@ from lxml.html import HtmlElement
 
 from ....core import Settings
 from ....core.decoding import decode, wide_encoding
+from ..deadline import advancing
 from .markdown import Converted, heading, one_line, paragraph, titled
 from .tables import table
 
@@ -47,8 +48,8 @@ def convert(path: Path, settings: Settings) -> Converted:
         raise RecursionError
     title = page.findtext(".//title")
     struck = dict.fromkeys(_struck(page))
-    furniture = filter(_is_furniture, page.iter("div", "ul", "td", "header"))
-    for element in dict.fromkeys([*page.xpath(_NOT_CONTENT), *furniture, *struck]):
+    furniture = filter(_is_furniture, advancing(page.iter("div", "ul", "td", "header")))
+    for element in advancing(dict.fromkeys([*page.xpath(_NOT_CONTENT), *furniture, *struck])):
         if element.tag in ("td", "th") and element in struck:
             element.text, element[:] = None, []  # The cells after it must stay in their columns.
         elif element.tag not in ("html", "body") and element.find(".//main") is None:
@@ -80,7 +81,7 @@ def _struck(page: HtmlElement) -> Iterator[HtmlElement]:
         selectors, _, style = rule.partition("{")
         if _STRUCK.search(style):
             classes.update(re.findall(r"(?:^|,)\s*+\w*+\.([\w-]++)\s*+(?=,|$)", selectors))
-    for element in page.xpath("//s|//del|//strike|//*[@style or @class]"):
+    for element in advancing(page.xpath("//s|//del|//strike|//*[@style or @class]")):
         is_styled = _STRUCK.search(element.get("style", "")) or classes & {*element.get("class", "").split()}
         if is_styled or element.tag in ("s", "del", "strike"):
             yield element
@@ -110,7 +111,7 @@ def _blocks(element: HtmlElement) -> Iterator[str]:
 
 def _flow(element: HtmlElement) -> Iterator[str]:
     text = element.text or ""
-    for child in element:
+    for child in advancing(element):
         if child.tag in _BLOCKS or next(child.iter(*_BLOCKS), None) is not None:
             yield paragraph(text.replace("\n", " "))
             yield from _blocks(child)
@@ -124,7 +125,7 @@ def _flow(element: HtmlElement) -> Iterator[str]:
 def _items(element: HtmlElement) -> Iterator[str]:
     number = _number(element, "start")
     yield from filter(None, [paragraph(element.text or "")])
-    for child in element:
+    for child in advancing(element):
         if text := "\n".join(filter(None, _blocks(child))):
             is_item = child.tag == "li" and not text.startswith(("#", "|"))
             yield (f"{number}. " if element.tag == "ol" else "- ") + text if is_item else text
@@ -135,7 +136,7 @@ def _items(element: HtmlElement) -> Iterator[str]:
 def _rows(element: HtmlElement) -> list[list[str]]:
     lines = element.xpath(".//tr[not(parent::tfoot)]") + element.xpath("./tfoot/tr")
     rows: list[dict[int, str]] = [{} for _ in lines]
-    for number, line in enumerate(lines):
+    for number, line in enumerate(advancing(lines)):
         column = 0
         for cell in line.iter("td", "th"):
             while column in rows[number]:
@@ -143,7 +144,7 @@ def _rows(element: HtmlElement) -> list[list[str]]:
             columns = range(column, column + min(_number(cell, "colspan"), _WIDEST_SPAN))
             for row in rows[number : number + _number(cell, "rowspan")]:
                 row.update(dict.fromkeys(columns, _flat(cell)))
-    return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in rows]
+    return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in advancing(rows)]
 
 
 def _flat(element: HtmlElement) -> str:

@@ -18,7 +18,7 @@ def endless(tmp_path):
 
 
 def test_a_hang_and_a_crash_each_cost_one_file(read, endless):
-    with pytest.raises(InputError, match=r"0.2 s.*LASTRO_READ_TIMEOUT"):
+    with pytest.raises(InputError, match=r"no progress for 0.2 s.*LASTRO_READ_TIMEOUT"):
         list(read_file(endless, Settings(read_timeout=0.2)))
 
     def kill_the_reader():

@@ -1,6 +1,7 @@
 """Read an Excel workbook, sheet by sheet."""
 
 from bisect import bisect_left, bisect_right
+from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ from openpyxl.worksheet.cell_range import CellRange
 from .....core import Settings
 from .....core.trace import warn
 from ....splitting.places import place_mark
+from ...deadline import advancing, deadline
 from ..grids import Grid, grid_blocks
 from ..limits import check_package
 from ..markdown import Converted, heading, one_line, titled
@@ -17,10 +19,18 @@ from .cell_formats import displayed, is_brazilian
 from .sheet_survey import Survey, survey
 
 
+class _AdvancingFile(BufferedReader):
+    """openpyxl goes through all of a workbook's strings in one call, and only its reads show progress."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        deadline.advance()
+        return super().read(size)
+
+
 def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".xlsx", settings)
     blocks = []
-    with path.open("rb") as stream:
+    with _AdvancingFile(FileIO(path)) as stream:
         workbook: Any = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         decimal_comma = any(map(is_brazilian, workbook._number_formats))
         for sheet in workbook.worksheets:
@@ -43,7 +53,8 @@ def convert(path: Path, settings: Settings) -> Converted:
 def _grid(sheet: Any, decimal_comma: bool) -> Grid:
     sheet.reset_dimensions()  # The size that a sheet claims may be far too large, or too small.
     grid: Grid = {}
-    for row in sheet.iter_rows():
+    # The empty rows are no progress: a damaged row number can make them all but endless.
+    for row in advancing(filter(None, sheet.iter_rows())):
         for cell in row:
             if cell.value is None or cell.font.strike:
                 continue
@@ -56,7 +67,7 @@ def _visible(grid: Grid, found: Survey, name: str) -> Grid:
     """Hidden rows and columns leave no gap, which would part a table."""
     rows, columns = sorted(found.hidden_rows), sorted(found.hidden_columns)
     visible: Grid = {}
-    for row, cells in grid.items():
+    for row, cells in advancing(grid.items()):
         for column, text in cells.items():
             if row not in found.hidden_rows and column not in found.hidden_columns:
                 visible.setdefault(row - bisect_left(rows, row), {})[
@@ -70,7 +81,7 @@ def _visible(grid: Grid, found: Survey, name: str) -> Grid:
 def _fill(grid: Grid, merged: list[CellRange]) -> None:
     """Repeat each merged value, over the rows and columns that are in use."""
     rows, columns = sorted(grid), sorted({column for row in grid.values() for column in row})
-    for area in merged:
+    for area in advancing(merged):
         if text := grid.get(area.min_row, {}).get(area.min_col):
             covered = columns[bisect_left(columns, area.min_col) : bisect_right(columns, area.max_col)]
             for row in rows[bisect_left(rows, area.min_row) : bisect_right(rows, area.max_row)]:

@@ -13,6 +13,7 @@ from pptx.shapes.group import GroupShape
 from .....core import Settings
 from .....core.trace import warn
 from ....splitting.places import place_mark
+from ...deadline import advancing
 from ..limits import check_package
 from ..markdown import Converted, heading, paragraph, titled, with_superscripts
 from ..tables import table
@@ -25,7 +26,7 @@ def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".pptx", settings)
     presentation = Presentation(str(path))
     blocks, titles = [], []
-    for number, slide in enumerate(presentation.slides, 1):
+    for number, slide in enumerate(advancing(presentation.slides), 1):
         if slide.element.get("show") in ("0", "false"):
             warn("Hidden slides were left out. Unhide them to have them read.")
             continue
@@ -43,7 +44,7 @@ def convert(path: Path, settings: Settings) -> Converted:
 
 
 def _blocks(shapes: Any) -> Iterator[str]:
-    for shape in sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0)):
+    for shape in advancing(sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0))):
         if isinstance(shape, GroupShape):
             yield from _blocks(shape.shapes)
         elif getattr(shape, "has_table", False):
@@ -57,8 +58,8 @@ def _blocks(shapes: Any) -> Iterator[str]:
 
 
 def _rows(source: Any) -> list[list[str]]:
-    rows = [[_text(cell._tc) for cell in row.cells] for row in source.rows]
-    for top, row in enumerate(source.rows):
+    rows = [[_text(cell._tc) for cell in row.cells] for row in advancing(source.rows)]
+    for top, row in enumerate(advancing(source.rows)):
         for left, cell in enumerate(row.cells):
             for covered in rows[top : top + cell.span_height] if cell.is_merge_origin else ():
                 covered[left : left + cell.span_width] = [rows[top][left]] * cell.span_width

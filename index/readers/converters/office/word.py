@@ -9,6 +9,7 @@ import docx
 from docx.oxml.parser import parse_xml
 
 from .....core import Settings
+from ...deadline import advancing
 from ..limits import check_package
 from ..markdown import (
     Converted,
@@ -50,7 +51,7 @@ def convert(path: Path, settings: Settings) -> Converted:
         else heading(each.text, 6)
         if each.text in headings
         else paragraph(each.text)
-        for each in found
+        for each in advancing(found)
     ]
     opening = (opening_title(block.text) for block in found[:1] if isinstance(block, _Bold))
     return Converted(blocks, titled(reader.title, *opening, document.core_properties.title))
@@ -171,7 +172,7 @@ class _Reader:
 
 def _within(container: Any, *names: str) -> Iterator[Any]:
     """The outermost elements with these names, through content controls and tracked insertions."""
-    for child in container:
+    for child in advancing(container):
         if child.tag.removeprefix(W) in names:
             yield child
         elif child.tag not in _LEFT_OUT:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from subprocess import TimeoutExpired
 from typing import Any
 
 import pdfplumber
@@ -10,6 +11,7 @@ from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 
 from .....core import InputError, Settings
 from .....core.trace import warn
+from ...deadline import advancing
 from ..limits import check_pdf
 from ..markdown import Converted, opening_title, titled
 from .flow import Bookmarks, bookmark_key, written
@@ -29,7 +31,7 @@ def convert(path: Path, settings: Settings) -> Converted:
         bookmarks, title = _bookmarks(document), source.metadata.get("Title")
     stamps = Counter(line for page in pages for line in set(page.turned))
     blocks: list[Block] = []
-    for page in without_margins(pages):
+    for page in advancing(without_margins(pages)):
         blocks += blocks_of(page.words, page.rules, page.number)
         if turned := [line for line in page.turned if stamps[line] < max(2, len(pages) / 2)]:
             blocks.append(Block(page.number, "\n".join(turned)))
@@ -53,7 +55,7 @@ def _pages(source: Any, document: Any, settings: Settings) -> list[Page]:
     pages: list[Page] = []
     unread: dict[str, list[int]] = {}  # page numbers, by cause
     languages = ""
-    for number, page in enumerate(source.pages, 1):
+    for number, page in enumerate(advancing(source.pages), 1):
         words, rules, turned = [], [], []
         try:
             words, rules, turned = words_of(page), rules_of(page), turned_lines(page)
@@ -72,7 +74,7 @@ def _pages(source: Any, document: Any, settings: Settings) -> list[Page]:
         except InputError as error:
             unread.setdefault(f"It is a scan or a picture, with no text layer. {error}", []).append(number)
         except Exception as error:  # One damaged page must not cost the others.
-            if isinstance(error, MemoryError) or isinstance(error.__context__, MemoryError):
+            if isinstance(error, MemoryError | TimeoutExpired) or isinstance(error.__context__, MemoryError):
                 raise
             unread.setdefault(f"It is damaged ({type(error).__name__}). Save a new copy.", []).append(number)
         pages.append(Page(number, float(page.height), words, rules, turned))
@@ -102,7 +104,7 @@ def _needs_ocr(page: Any, word_count: int) -> bool:
 
 def _bookmarks(document: Any) -> Bookmarks:
     bookmarks = {}
-    for bookmark in document.get_toc():
+    for bookmark in advancing(document.get_toc()):
         target = bookmark.get_dest()
         if (
             target

@@ -8,6 +8,7 @@ from .....core.sentences import sentence_spans
 from .....core.text import words as folded_words
 from ....splitting.outline import is_plain_heading, opens_clause
 from ....splitting.places import place_mark
+from ...deadline import advancing
 from ..markdown import bold_headings, heading, one_line, paragraph
 from ..tables import header_index, is_figure, table, tidy
 from .paragraphs import ITEM, STOP, Block
@@ -33,13 +34,13 @@ def written(blocks: list[Block], bookmarks: Bookmarks) -> Iterator[str]:
     known = set(re.findall(r"\w+(?:-\w+)*", _BROKEN_WORD.sub(" ", " ".join(b.text for b in blocks)).lower()))
     _join(blocks, body)
     blocks = [block for block in blocks if block.text or block.cells]
-    for block in blocks:
+    for block in advancing(blocks):
         mended = _BROKEN_WORD.sub(lambda word: _mended(word[1], word[2], known), block.text)
         block.text = one_line(re.sub(r"(?<=\S[-–/@])\n", "", mended))
 
     levels = _levels(blocks, body, bookmarks)
     page = 0
-    for block, level, following in zip(blocks, levels, [*blocks[1:], None], strict=False):
+    for block, level, following in zip(advancing(blocks), levels, [*blocks[1:], None], strict=False):
         if following and (level or is_plain_heading(block.text)) and block.size <= body * 1.5:
             block.page = min(following.page, block.page + 1)  # It goes with the text that it names.
         if block.page > page:
@@ -52,7 +53,7 @@ def written(blocks: list[Block], bookmarks: Bookmarks) -> Iterator[str]:
 
 def _join(blocks: list[Block], body: float) -> None:
     latest: dict[bool, Block] = {}  # Footnotes, in smaller type, may stand between the two halves.
-    for block in blocks:
+    for block in advancing(blocks):
         is_small = block.size < body * 0.93
         last = latest.get(is_small)
         if block.cells:
@@ -113,7 +114,8 @@ def _levels(blocks: list[Block], body: float, bookmarks: Bookmarks) -> list[int]
 
     sizes = sorted({round(block.size) for block in blocks if is_large(block)}, reverse=True)
     marked = [
-        bookmarks.get((block.page, bookmark_key(block.text)), 0) if block.text else 0 for block in blocks
+        bookmarks.get((block.page, bookmark_key(block.text)), 0) if block.text else 0
+        for block in advancing(blocks)
     ]
     if sum(map(bool, marked)) > max(1, len(bookmarks) / 2):
         return marked
@@ -124,5 +126,5 @@ def _levels(blocks: list[Block], body: float, bookmarks: Bookmarks) -> list[int]
         min(5, sizes.index(round(block.size)) + 1)
         if is_large(block)
         else min(6, len(sizes) + 1) * (block.is_bold and block.text in bold)
-        for block in blocks
+        for block in advancing(blocks)
     ]

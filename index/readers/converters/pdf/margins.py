@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
+from ...deadline import advancing
 from .words import Row, Rule, Word, rows_of, size_of, spans_of, text_of
 
 _MARGIN = 0.12  # of the page's height
@@ -24,7 +25,7 @@ class Page(NamedTuple):
 def without_margins(pages: list[Page]) -> list[Page]:
     dropped: set[int] = set()
     alike: dict[tuple[str, bool], list[tuple[Page, Row]]] = defaultdict(list)
-    for page in pages:
+    for page in advancing(pages):
         rows = rows_of(page.words)
         for row, inner in ((rows[0], rows[1]), (rows[-1], rows[-2])) if len(rows) > 1 else ():
             is_apart = abs(row[0].top - inner[0].top) > 2 * row[0].size
@@ -38,13 +39,16 @@ def without_margins(pages: list[Page]) -> list[Page]:
         for row in _in_margins(rows, page.height):
             for span in spans_of(row):
                 alike[_NUMBER.sub("0", text_of(span)), row[0].top < page.height / 2].append((page, span))
-    for found in alike.values():
+    for found in advancing(alike.values()):
         if len({page.number for page, _ in found}) >= max(2, 0.4 * len(pages)) and _only_count_pages(found):
             # The first page's is kept if it is a title.
             first, line = found[0]
             is_title = first.number == 1 and size_of(line) > 1.15 * size_of(first.words)
             dropped.update(id(word) for _, span in found[is_title:] for word in span)
-    return [page._replace(words=[word for word in page.words if id(word) not in dropped]) for page in pages]
+    return [
+        page._replace(words=[word for word in page.words if id(word) not in dropped])
+        for page in advancing(pages)
+    ]
 
 
 def _in_margins(rows: list[Row], height: float) -> list[Row]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from .....core import InputError, Settings
 from .....core.trace import warn
+from ...deadline import deadline
 from ..markdown import one_line
 from .words import Word
 
@@ -57,6 +58,7 @@ def recognised_words(page: Any, languages: str, settings: Settings) -> list[Word
 
 
 def _tesseract(options: list[str], data: bytes, settings: Settings) -> str:
+    deadline.advance()  # So a Tesseract that hangs is ended here, and does not outlive the worker.
     done = subprocess.run(
         ["tesseract", *options], input=data, capture_output=True, timeout=settings.read_timeout
     )

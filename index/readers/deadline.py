@@ -1,0 +1,63 @@
+"""End the worker when a converter stops making progress, however long its file has taken.
+
+A converter wraps in `advancing` each loop that grows with the file. Only loops that are sure to end may be
+wrapped, or a hang would pass for progress.
+"""
+
+import faulthandler
+import math
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from time import monotonic
+from typing import TextIO, TypeVar
+
+Item = TypeVar("Item")
+
+EXPIRED = "Timeout ("  # how faulthandler begins its last words
+_INTERVAL = 0.1  # seconds between renewals, each of which starts a thread
+
+
+class _Deadline:
+    def __init__(self) -> None:
+        self._next_renewal = math.inf  # Outside `enforced`, there is nothing to renew.
+
+    @contextmanager
+    def enforced(self, seconds: float, report: TextIO) -> Iterator[None]:
+        """After `seconds` with no progress, write `EXPIRED` and a traceback to `report`, and exit."""
+        self._seconds, self._report, self._parent = seconds, report, os.getppid()
+        self._renew()
+        try:
+            yield
+        finally:
+            self._next_renewal = math.inf
+            faulthandler.cancel_dump_traceback_later()
+
+    def advance(self) -> None:
+        """Tell of progress. It is cheap enough for every row."""
+        if monotonic() >= self._next_renewal:
+            self._renew()
+
+    def _renew(self) -> None:
+        self._next_renewal = monotonic() + _INTERVAL
+        if os.getppid() == self._parent:  # An orphan's progress is of use to no one.
+            # This works even in a library's C code. One extra interval is for the progress that renewed
+            # nothing, and another lets a program that was given `seconds` be ended before this process is.
+            faulthandler.dump_traceback_later(self._seconds + 2 * _INTERVAL, file=self._report, exit=True)
+
+
+deadline = _Deadline()
+
+
+def advancing(items: Iterable[Item]) -> Iterator[Item]:
+    """The items, each of which counts as progress."""
+    for item in items:
+        deadline.advance()
+        yield item
+
+
+def stalled(seconds: float) -> str:
+    return (
+        f"Reading the file made no progress for {seconds:g} s: it is damaged, or one part of it is very slow "
+        "to read. Open it and save a new copy, or raise LASTRO_READ_TIMEOUT."
+    )

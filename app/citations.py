@@ -1,24 +1,44 @@
-"""Name what an answer cites, for a person to read."""
+"""Name what an answer cites, or what came closest to one, for a person to read."""
 
+import re
 from collections.abc import Sequence
 from pathlib import PurePath
 
 from ..core.evidence import heading_of
+from ..graph.answering.markers import disarmed
 from ..graph.answering.versions import edition, standing
-from ..graph.state import Citation
+from ..graph.phrases import phrase
+from ..graph.state import Citation, Output
 from ..tools.tables import cell
+
+_LONGEST_PIECE = 160  # characters
+_OPENING_HEADINGS = re.compile(r"\A(?:\s*#{1,6} .*\n)+")
+
+
+def title(name: str, output: Output) -> str:
+    """The phrase that heads a part of the output, in the question's language."""
+    analysis = output["execution"]["analysis"]
+    return phrase(name, analysis["language"] if analysis else "en")
 
 
 def source_lines(citations: Sequence[Citation]) -> list[str]:
-    headings = [_place(citation) for citation in citations]
-    return [
-        " ".join(
-            (
-                f"[{citation['id']}] {_name(citation, citations)}" + (f" ({heading})" if heading else "")
-            ).split()
-        )
-        for citation, heading in zip(citations, headings, strict=True)
-    ]
+    return [f"[{citation['id']}] {_label(citation, citations)}" for citation in citations]
+
+
+def closest_pieces(closest: Sequence[Citation]) -> list[tuple[str, str]]:
+    """Where each passage is, and a little of it. Nothing in either looks like a citation's marker."""
+    return [(disarmed(_label(found, closest)), disarmed(_piece(found))) for found in closest]
+
+
+def _piece(found: Citation) -> str:
+    """Its quotes, or else its start. The label already gives its headings."""
+    text = " ".join((" … ".join(found["quotes"]) or _OPENING_HEADINGS.sub("", found["passage"])).split())
+    return text if len(text) <= _LONGEST_PIECE else text[:_LONGEST_PIECE].rsplit(" ", 1)[0] + "…"
+
+
+def _label(citation: Citation, citations: Sequence[Citation]) -> str:
+    place = _place(citation)
+    return " ".join((_name(citation, citations) + (f" ({place})" if place else "")).split())
 
 
 def _place(citation: Citation) -> str:

@@ -16,5 +16,7 @@ with suppress(EOFError, KeyboardInterrupt):
             print("  Not backed:", sentence)
         for citation in output["citations"]:
             print(f"  [{citation['id']}] {citation['doc_id']}")
+        for passage in output["closest"]:
+            print("  Close, but not an answer:", passage["doc_id"])
         for warning in output["execution"]["warnings"]:
             print("  Warning:", warning)

@@ -5,7 +5,7 @@ from textwrap import indent
 from typing import Any
 
 from ...graph.state import Citation, Output
-from ..citations import source_lines
+from ..citations import closest_pieces, source_lines, title
 from ..history.threads import Thread
 from ..turns import Outcome, Turns
 from .explanation import show_groundedness, show_steps
@@ -49,6 +49,12 @@ def show_backing(output: Output, *, explain: bool, with_sources: bool = True) ->
         show("\nSources:", bold=True)
         for source in source_lines(output["citations"]):
             show(f"  {source}")
+    if output["closest"]:
+        show(f"\n{title('closest', output)}", bold=True)
+        for label, piece in closest_pieces(output["closest"]):
+            show(f"  - {label}")
+            if piece:  # the log of runs keeps no text
+                show(f"    {piece}", dim=True)
     show_groundedness(output["execution"], even_if_quoted=explain)
     if explain:
         show_steps(output["execution"])

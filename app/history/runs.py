@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from ...graph.state import Output
 from .caller import Caller
-from .store import HistoryStore, runs
+from .store import HistoryStore, read_output, runs
 
 COUNTS = ("llm_calls", "tokens_in", "tokens_out")
 _BRIEF = [column for column in runs.c if column.name != "output"]
@@ -31,7 +31,8 @@ class Runs:
             "groups": list(caller.groups),
             "question": question,
             "options": dict(options),
-            "output": output | {"citations": [_without_text(cited) for cited in output["citations"]]},
+            "output": output
+            | {key: list(map(_without_text, output[key])) for key in ("citations", "closest")},
             "status": status,
             "strategy": execution["strategy"],
             **{name: sum(step[name] for step in execution["steps"]) for name in ("ms", *COUNTS)},
@@ -48,7 +49,7 @@ class Runs:
 
     def get(self, number: int) -> dict[str, Any] | None:
         found = self._read(select(runs).where(runs.c.id == number)) if 0 < number < 2**63 else []
-        return found[0] if found else None
+        return found[0] | {"output": read_output(found[0]["output"])} if found else None
 
     def _read(self, query: Any) -> list[dict[str, Any]]:
         if not self._store.exists():

@@ -62,6 +62,11 @@ runs = _owned(
 turns = _owned("history_turns", required("thread", Text), Index("history_thread", "owner", "thread"))
 
 
+def read_output(stored: dict[str, Any]) -> dict[str, Any]:
+    """A row's `output`, with every key of the graph's. A row from an earlier release has no `closest`."""
+    return stored | {"closest": stored.get("closest", [])}
+
+
 class HistoryStore:
     """Beside a shared catalog, or else in a file of the home."""
 

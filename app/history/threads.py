@@ -12,7 +12,7 @@ from ...graph.conversation import RECENT
 from ...graph.state import Output
 from .caller import Caller
 from .runs import timestamp
-from .store import HistoryStore, turns
+from .store import HistoryStore, read_output, turns
 
 LISTED = 50
 
@@ -59,7 +59,9 @@ class StoredThread(Thread):
                 select(turns).where(self._own).order_by(turns.c.id.desc()).limit(limit)
             ).all()
         return [
-            {"question": row.question, **row.output} for row in reversed(rows) if self._caller.may_read(row)
+            {"question": row.question, **read_output(row.output)}
+            for row in reversed(rows)
+            if self._caller.may_read(row)
         ]
 
     def add(self, question: str, options: dict[str, Any], output: Output) -> None:

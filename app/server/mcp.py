@@ -77,7 +77,10 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
 
     @server.tool(annotations=READ_ONLY)
     async def ask(question: str, filters: Filters = None, as_of: AsOf = None) -> dict[str, Any]:
-        """Answer a question, in Portuguese or English. [1] in the answer is the citation with id 1."""
+        """Answer a question, in Portuguese or English. [1] in the answer is the citation with id 1.
+
+        When Lastro finds no answer, `closest` holds the nearest passages. They are not an answer.
+        """
         return await run(question=question, filters=filters, as_of=as_of)
 
     @server.tool(annotations=READ_ONLY)

@@ -1,5 +1,6 @@
 """OpenAI's routes, so that its clients can ask Lastro as they would a model."""
 
+import re
 import time
 import uuid
 from collections.abc import AsyncIterator
@@ -8,9 +9,8 @@ from typing import Any
 from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BaseModel, Field
 
-from ...graph.phrases import phrase
 from ...graph.state import Output
-from ..citations import source_lines
+from ..citations import closest_pieces, source_lines, title
 from .errors import REFUSALS, problem
 from .keys import TheCaller, TheRunner
 from .replies import event, event_stream, json_response
@@ -19,6 +19,8 @@ from .shapes import Message, Options, conversation
 
 MODEL = {"id": "lastro", "object": "model", "created": 0, "owned_by": "lastro"}
 RULE = "\n\n---\n"  # parts an answer from its sources
+# What would open emphasis, code, a link, a picture or a tag, and at the start of a list's item, a block.
+_MARKUP = re.compile(r"[\\*`~<\[]|(?<![^\W_])_|&(?=#?\w+;)|^[#>+-]")
 
 router = APIRouter(prefix="/v1", responses=REFUSALS)
 
@@ -99,16 +101,24 @@ def _raise_if_failed(result: Result) -> None:
 
 def _backing(output: Output) -> str:
     """Most clients show only the message, so it says all that a reader must know."""
-    analysis, blocks = output["execution"]["analysis"], []
+    closest = [_as_text(f"{label}: “{piece}”") for label, piece in closest_pieces(output["closest"])]
+    blocks = []
     for name, lines in (
         ("unbacked", output["unbacked"]),
         ("sources", source_lines(output["citations"])),
+        ("closest", closest),
         ("warnings", [line for line in output["execution"]["warnings"] if line != output["answer"]]),
     ):
         if lines:
-            title = phrase(name, analysis["language"] if analysis else "en")
-            blocks.append("\n".join([title, *(f"- {' '.join(line.split())}" for line in lines)]))
+            blocks.append(
+                "\n".join([title(name, output), *(f"- {' '.join(line.split())}" for line in lines)])
+            )
     return RULE + "\n\n".join(blocks) if blocks else ""
+
+
+def _as_text(line: str) -> str:
+    """Clients render the message as Markdown."""
+    return _MARKUP.sub(r"\\\g<0>", line)
 
 
 def _without_sources(message: Message) -> Message:

@@ -11,8 +11,11 @@ from fastapi.responses import Response, StreamingResponse
 
 def for_remote(output: Mapping[str, Any]) -> Any:
     """A caller learns neither where the files lie nor which other groups may read them."""
-    citations = [{**cited, "metadata": _shared(cited["metadata"])} for cited in output["citations"]]
-    return {**output, "citations": citations}
+    shared = {
+        key: [{**found, "metadata": _shared(found["metadata"])} for found in output[key]]
+        for key in ("citations", "closest")
+    }
+    return {**output, **shared}
 
 
 def json_response(value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:

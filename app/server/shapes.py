@@ -87,5 +87,8 @@ class Question(Options):
 class Answer(TypedDict):
     answer: str
     citations: list[Citation]
+    closest: Annotated[
+        list[Citation], Field(description="When there is no answer: the nearest passages, which are not one.")
+    ]
     unbacked: list[str]
     execution: Execution

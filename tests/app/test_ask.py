@@ -7,13 +7,13 @@ from support.roles import number_of
 
 REMOTE = "How many days a week can I work remotely?"
 THREE_DAYS = "Employees may work remotely up to three days a week"
-SHAPE = {"answer", "citations", "unbacked", "execution"}
+SHAPE = {"answer", "citations", "closest", "unbacked", "execution"}
 
 
 def test_an_answer_comes_once_with_its_source(lastro, handbook):
     result = lastro("ask", *REMOTE.split())
     assert (result.exit_code, result.stderr) == (0, "")
-    assert result.stdout.count(THREE_DAYS) == 1
+    assert result.stdout.count(THREE_DAYS) == 1 and "Closest" not in result.stdout
     assert "[1] policies/remote-work.md (Remote Work Policy > Days at home)" in result.stdout
 
 
@@ -36,6 +36,23 @@ def test_having_no_answer_is_not_a_failure(lastro, handbook, arguments, said):
     result = lastro("ask", *arguments)
     assert result.exit_code == 0
     assert result.stdout.count(said) == result.output.count(said) == 1
+
+
+@pytest.mark.parametrize(
+    ("question", "heading"),
+    [
+        ("Does the company offer a dental plan?", "Closest passages (not an answer):"),
+        ("A empresa oferece plano odontológico?", "Trechos mais próximos (não são uma resposta):"),
+    ],
+)
+def test_declining_offers_the_closest_passages_in_the_questions_language(lastro, handbook, question, heading):
+    output = json.loads(lastro("ask", question, "--json").stdout)
+    assert output["closest"] and not output["citations"]
+    for shown in (lastro("ask", question).stdout, lastro("chat", input=question).stdout):
+        why, _, offered = shown.partition(heading)
+        assert why.strip() == output["answer"] and "[1]" not in shown and "Sources" not in shown
+        assert all(found["doc_id"] in offered for found in output["closest"])
+        assert len(offered.strip().splitlines()) == 2 * len(output["closest"])
 
 
 @pytest.mark.parametrize("variable", [{"LASTRO_MAX_QUESTION_CHARACTERS": 5}, {"LASTRO_TOP_K": "many"}])

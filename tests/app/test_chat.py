@@ -39,7 +39,8 @@ def test_a_failed_turn_fails_a_script_after_the_rest_are_answered(lastro):
 
 
 def test_the_example(handbook, monkeypatch, capsys):
-    lines = iter([REMOTE, ""])
+    lines = iter(["Does the company offer a dental plan?", REMOTE, ""])
     monkeypatch.setattr("builtins.input", lambda prompt: next(lines))
     runpy.run_path(str(Path(__file__).parents[2] / "examples" / "chat.py"))
-    assert "[1] policies/remote-work.md" in capsys.readouterr().out
+    printed = capsys.readouterr().out
+    assert "not an answer" in printed and "[1] policies/remote-work.md" in printed

@@ -23,6 +23,13 @@ def test_runs_are_listed_shown_and_summed_up(lastro, copied_handbook):
     assert "no run 9" in lastro("runs", 9).stderr
 
 
+def test_the_log_names_the_closest_passages_and_keeps_none_of_their_text(lastro, copied_handbook):
+    closest = json.loads(lastro("ask", DENTAL, "--json").stdout)["closest"]
+    logged = json.loads(lastro("runs", 1, "--json").stdout)["output"]["closest"]
+    assert logged == [found | {"passage": "", "quotes": []} for found in closest]
+    assert f"(not an answer):\n  - {closest[0]['doc_id']}" in lastro("runs", 1).stdout
+
+
 def test_logging_can_be_switched_off_and_makes_no_home(lastro):
     lastro("ask", "Hello")
     assert not Path(".lastro").exists() and lastro("runs", "--summary").stdout == "0 runs\n"

@@ -10,6 +10,7 @@ from lastro.app.history.caller import Caller
 from lastro.app.history.runs import Runs
 from lastro.app.history.store import FORMAT_VERSION, HistoryStore
 from lastro.app.history.threads import StoredThread
+from lastro.app.server.replies import for_remote
 from lastro.core import Settings
 from lastro.tools import CypherTool, load_graph
 
@@ -33,6 +34,16 @@ def test_a_stored_history_is_read_and_takes_more(version):
     Runs(store).add(caller, "And on Sundays?", {}, run["output"], "answered")
     thread.add("And on Sundays?", {}, run["output"])
     assert (len(Runs(store).latest(None)), len(thread.turns(10))) == (2, 2)
+
+
+def test_what_was_stored_with_no_closest_passages_is_still_shown(lastro):
+    Path(".lastro").mkdir()
+    shutil.copy(FIXTURES / "history-1.sqlite", ".lastro/history.sqlite")
+    store = HistoryStore(Settings(keep_days=36_500))
+    [turn] = StoredThread(store, Caller("cli", ["hr"]), "first").turns(10)
+
+    assert for_remote(turn)["closest"] == for_remote(Runs(store).get(1)["output"])["closest"] == []
+    assert "opens at seven" in lastro("runs", 1, LASTRO_KEEP_DAYS=36_500).stdout
 
 
 @pytest.mark.parametrize("stored", sorted(FIXTURES.glob("graph-*.gz")), ids=lambda path: path.name)

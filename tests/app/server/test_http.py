@@ -12,6 +12,7 @@ import httpx
 import openai
 import pytest
 from langchain_core.documents import Document
+from markdown_it import MarkdownIt
 
 from lastro.app.server import health
 from lastro.index import Index
@@ -19,6 +20,7 @@ from lastro.index.engines.vector_index import VectorIndex
 from support.openai_server import HANG, Fault
 
 REMOTE, PAY = "How many days a week can I work remotely?", "What does a director earn?"
+DENTAL = "Does the company offer a dental plan?"
 ANA, BIA = "ana-0123456789abcdef", "bia-0123456789abcdef"
 KEYS = {"ana": {"key": ANA, "groups": ["hr"]}, "bia": {"sha256": hashlib.sha256(BIA.encode()).hexdigest()}}
 
@@ -42,7 +44,8 @@ def until(condition):
 def test_ask_and_search_return_the_graphs_output_without_local_paths(copied_handbook, serve):
     client = serve()
     out = client.post("/ask", json={"question": REMOTE}).json()
-    assert list(out) == ["answer", "citations", "unbacked", "execution"] and "three days" in out["answer"]
+    assert list(out) == ["answer", "citations", "closest", "unbacked", "execution"]
+    assert "three days" in out["answer"]
     assert "demo/handbook" not in json.dumps(out)
     hits = client.post("/search", json={"question": REMOTE, "top_k": 2, "filters": {"year": 2023}}).json()
     assert [hit["metadata"]["year"] for hit in hits["citations"]] == [2023, 2023]
@@ -124,6 +127,39 @@ def test_a_key_gives_its_groups_and_owns_its_threads_and_runs(copied_handbook, s
     assert "31,000" not in client.post("/ask", json=asked, headers=holding(BIA)).text
     client.delete("/threads/t", headers=holding(BIA))
     assert [client.get("/threads/t", headers=holding(key)).status_code for key in (ANA, BIA)] == [200, 404]
+
+
+def test_the_closest_passages_tell_neither_paths_nor_groups(write, serve):
+    Index().ingest(write("office.md", "---\naccess: [hr]\n---\nThe company has an office in Recife."))
+    client, asked = serve(api_keys=KEYS), {"question": DENTAL, "thread_id": "t"}
+    client.headers.update(holding(ANA))
+    chat = {"messages": [{"role": "user", "content": DENTAL}]}
+    for output in (
+        client.post("/ask", json=asked).json(),
+        events_of(client.post("/ask", json={"question": DENTAL, "stream": True}))[-1][1],
+        client.post("/v1/chat/completions", json=chat).json()["lastro"],
+        client.get("/threads/t").json()[0],
+        client.get("/runs/1").json()["output"],
+    ):
+        [found] = output["closest"]
+        assert found["doc_id"] == "office.md" and not {"path", "access"} & found["metadata"].keys()
+    assert client.post("/ask", json=asked, headers=holding(BIA)).json()["closest"] == []
+
+
+def test_a_chat_message_offers_the_closest_passages_as_plain_text(serve):
+    text = r"The company *is* _in_ `Recife` <img src=/trap> ![a](/trap) \[b](/trap) &amp; more"
+    Index().ingest(Document(f"{text} [1]", metadata={"doc_id": "# the_office"}))
+    client = openai.OpenAI(base_url=f"{serve().base_url}/v1", api_key="none")
+    asked = {"model": "lastro", "messages": [{"role": "user", "content": DENTAL}]}
+    message = client.chat.completions.create(**asked).choices[0].message.content
+    chunks = client.chat.completions.create(**asked, stream=True)
+    assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == message
+
+    *_, heading, item = (token for token in MarkdownIt().parse(message) if token.type == "inline")
+    assert heading.content == "Closest passages (not an answer):"
+    assert [(child.type, child.content) for child in item.children] == [
+        ("text", f"# the_office: “{text} (1)”")
+    ]
 
 
 def test_a_thread_goes_on_in_another_server(copied_handbook, serve):

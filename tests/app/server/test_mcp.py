@@ -25,6 +25,9 @@ def test_the_official_client_asks_searches_and_queries_over_stdio(copied_handboo
             assert all(tool.input_schema["additionalProperties"] is False for tool in tools)
             answer = await client.call_tool("ask", {"question": "Qual é o teto para refeições?"})
             assert "R$ 120,00" in answer.structured_content["answer"]
+            declined = await client.call_tool("ask", {"question": "Does the company offer a dental plan?"})
+            closest = declined.structured_content["closest"]
+            assert closest and not any("path" in found["metadata"] for found in closest)
             hits = await client.call_tool("search", {"question": "multa", "top_k": 2})
             assert len(hits.structured_content["citations"]) == 2
             rows = await client.call_tool("sql", {"query": "SELECT count(*) FROM clients"})

@@ -1,10 +1,11 @@
-// What backs an answer: a passage with its quotes highlighted, or a query with its rows.
+// What backs an answer, or came closest to one: a passage with its quotes highlighted, or a query with its rows.
 
 import { byId, element, fill, icon } from "./dom.js";
 import { day, fieldName, withLanguage, words } from "./language.js";
 import { prose } from "./prose.js";
 import { facts, outline, shown, table } from "./values.js";
 
+const LONGEST_PIECE = 160;
 const PLACES = ["page", "slide", "sheet"];
 const EDITION = ["version", "valid_from", "valid_to"];
 const SHOWN_ELSEWHERE = ["title", "header_path", "doc_id", "validity_status", "extracted", ...PLACES, ...EDITION];
@@ -24,6 +25,13 @@ export function placeOf(citation) {
   const headings = String(metadata.header_path ?? "").split(" > ").filter((name) => name !== titleOf(citation));
   const places = PLACES.filter((name) => name in metadata).map((name) => `${words[name]} ${metadata[name]}`);
   return [headings.join(" › "), ...places].filter(Boolean).join(" · ");
+}
+
+/** Its quotes, or else its start after the headings. Its own "[3]" must not pass for a marker. */
+export function pieceOf({ passage, quotes }) {
+  const whole = quotes.join(" … ") || passage.replace(/^(?:\s*#{1,6} .*\n)+/, "");
+  const text = whole.trim().replace(/\s+/g, " ").replace(/\[(\d{1,3})\]/g, "($1)");
+  return text.length > LONGEST_PIECE ? `${text.slice(0, LONGEST_PIECE).replace(/ \S*$/, "")}…` : text;
 }
 
 export function validityOf({ metadata: { validity_status: status } }) {
@@ -49,7 +57,7 @@ function draw() {
   const origin = isPassage ? current.doc_id : `${words.sources[current.source]} · ${current.doc_id}`;
   fill(
     byId("citation-body"),
-    element("p", { class: "eyebrow" }, icon(current.source), words.source(current.id)),
+    element("p", { class: "eyebrow" }, icon(current.source), current.isClosest ? words.notAnAnswer : words.source(current.id)),
     element("h2", { id: "citation-title", tabindex: -1 }, titleOf(current)),
     element("p", { class: "hint" }, origin, " ", validityOf(current)),
     isPassage ? passage(current) : rows(current.metadata),
@@ -75,7 +83,7 @@ function passage(citation) {
   return [
     element("h3", {}, (!isRepeated && place) || words.passage),
     element("blockquote", {}, text),
-    quotes.length > 0 && element("p", { class: "hint" }, words.highlighted),
+    quotes.length > 0 && element("p", { class: "hint" }, citation.isClosest ? words.nearest : words.highlighted),
     about.length > 0 && [element("h3", {}, words.about), facts(about)],
   ];
 }

@@ -54,6 +54,8 @@ export default {
   working: "Looking for an answer…",
   source: (id) => `Source ${id}`,
   cited: "Sources",
+  closest: "Closest passages (not an answer):",
+  notAnAnswer: "Not an answer",
   quoted: "Quoted from the sources",
   checked: "Checked against the sources",
   unbacked: (total) => `${count(total, "underlined sentence")} could not be backed by the sources`,
@@ -73,6 +75,7 @@ export default {
 
   passage: "Passage",
   highlighted: "The highlighted text backs the answer.",
+  nearest: "The highlighted text comes closest to the question, and does not answer it.",
   page: "Page",
   slide: "Slide",
   sheet: "Sheet",

@@ -11,6 +11,9 @@ const browserLocale = (code) => navigator.languages.find((locale) => code.includ
 let language = device.get("language") ?? browserLocale(["en", "pt"])?.slice(0, 2) ?? "en";
 export let words = LANGUAGES[language];
 
+/** For what is said in the question's language, whichever the reader's is. */
+export const wordsIn = (code) => LANGUAGES[code] ?? en;
+
 const locale = () => browserLocale([language]) ?? language;
 
 export const number = (value, digits = 0) => value.toLocaleString(locale(), { maximumFractionDigits: digits });

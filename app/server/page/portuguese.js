@@ -54,6 +54,8 @@ export default {
   working: "Procurando a resposta…",
   source: (id) => `Fonte ${id}`,
   cited: "Fontes",
+  closest: "Trechos mais próximos (não são uma resposta):",
+  notAnAnswer: "Não é uma resposta",
   quoted: "Citado das fontes",
   checked: "Conferido com as fontes",
   unbacked: (total) => `${count(total, "frase sublinhada ficou", "frases sublinhadas ficaram")} sem lastro nas fontes`,
@@ -73,6 +75,7 @@ export default {
 
   passage: "Trecho",
   highlighted: "O texto destacado dá lastro à resposta.",
+  nearest: "O texto destacado é o que mais se aproxima da pergunta, e não a responde.",
   page: "Página",
   slide: "Slide",
   sheet: "Planilha",

@@ -1,8 +1,8 @@
 // One question with its answer, its sources and its path, drawn as they arrive.
 
-import { openCitation, placeOf, titleOf, validityOf } from "./citation.js";
+import { openCitation, pieceOf, placeOf, titleOf, validityOf } from "./citation.js";
 import { element, fill, icon } from "./dom.js";
-import { words } from "./language.js";
+import { words, wordsIn } from "./language.js";
 import { createMap, totalTime } from "./map.js";
 import { notice, spoken } from "./notice.js";
 import { prose } from "./prose.js";
@@ -76,7 +76,8 @@ export class Turn {
   }
 
   #drawAnswer() {
-    const { citations = [], unbacked = [], execution } = this.result ?? {};
+    const { citations = [], closest = [], unbacked = [], execution } = this.result ?? {};
+    const language = execution?.analysis?.language ?? "";
     const marker = (id) => {
       const citation = citations.find((cited) => cited.id === id);
       if (this.result && !citation) return null;
@@ -98,8 +99,9 @@ export class Turn {
       warnings.length > 0 &&
         element("ul", { class: "warnings", "aria-label": words.warnings }, warnings.map((text) => element("li", {}, icon("doubt"), text))),
       citations.length > 0 && element("ol", { class: "sources", "aria-label": words.cited }, citations.map(source)),
+      closest.length > 0 && closestPassages(closest, language),
     );
-    this.#answer.querySelector(".prose")?.setAttribute("lang", execution?.analysis?.language ?? "");
+    this.#answer.querySelector(".prose")?.setAttribute("lang", language);
   }
 
   #drawPath() {
@@ -122,6 +124,16 @@ function opener(citation, attributes, ...children) {
 function source(citation) {
   const name = element("span", {}, titleOf(citation), " ", validityOf(citation), element("small", {}, placeOf(citation)));
   return element("li", {}, opener(citation, {}, element("span", { class: "marker" }, String(citation.id)), name));
+}
+
+/** With no numbers, since nothing cites them. */
+function closestPassages(closest, language) {
+  const item = (found) => {
+    const name = element("span", {}, titleOf(found), " ", validityOf(found), element("small", {}, placeOf(found)));
+    return element("li", {}, opener({ ...found, isClosest: true }, {}, name, element("q", {}, pieceOf(found))));
+  };
+  const heading = element("h3", { lang: language }, wordsIn(language).closest);
+  return element("section", { class: "closest" }, heading, element("ul", {}, closest.map(item)));
 }
 
 function verdict(unbacked, groundedness) {

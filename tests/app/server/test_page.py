@@ -12,6 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from lastro.app.demo import with_databases
 from lastro.core import Settings
+from lastro.graph.phrases import phrase
 from lastro.index import Index
 from support.openai_server import Fault
 from support.serving import serving
@@ -123,6 +124,32 @@ def test_a_citation_opens_its_passage_and_the_picture_shows_the_path(company, vi
     expect(turn.locator("figcaption")).to_contain_text(out["execution"]["steps"][1]["detail"]["reason"])
     looped = ask(page, "Qual era o teto para refeições em 2023?")
     expect(looped.locator("[data-node=retrieve]")).to_contain_text(re.compile(r"2× · .+s"))
+
+
+@pytest.mark.parametrize(
+    ("question", "language"),
+    [("Does the company offer a dental plan?", "en"), ("A empresa oferece plano odontológico?", "pt")],
+)
+def test_the_closest_passages_open_and_are_never_called_sources(company, visit, question, language):
+    page = visit(company)
+    ask(page, question)
+    (out,) = company.get(f"/threads/{page.url.partition('#')[2]}").json()
+    page.reload()
+    expect(page.locator(".closest h3")).to_have_text(phrase("closest", language))
+    titles = [found["metadata"]["title"] for found in out["closest"]]
+    expect(page.locator(".closest button")).to_contain_text(titles)
+    expect(page.locator(".sources, .marker")).to_have_count(0)
+    page.locator(".closest button").first.click()
+    expect(page.locator("#citation h2")).to_have_text(titles[0])
+    expect(page.locator("#citation .eyebrow")).to_have_text("Not an answer")
+    expect(page.locator("#citation")).not_to_contain_text("backs the answer")
+
+
+def test_a_closest_passage_stays_text_and_shows_no_marker(serve, visit):
+    Index().ingest(Document(f"The company [1] {HOSTILE}", metadata={"doc_id": "gate", "title": HOSTILE}))
+    turn = ask(visit(serve(), bypass_csp=True), "Does the company offer a dental plan?")
+    expect(turn.locator(".closest q")).to_have_text(f"The company (1) {HOSTILE}")
+    assert turn.locator(".closest :is(script, img, a)").count() == 0
 
 
 def test_a_citation_of_rows_shows_its_query_and_says_when_it_was_cut(company, visit):

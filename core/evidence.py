@@ -26,6 +26,7 @@ class Evidence(TypedDict):
     via: NotRequired[str]  # the doc_id of the passage that referred to it
     inputs: NotRequired[list[str]]  # the ids of the evidence that gave its query's parameters
     is_older: NotRequired[bool]  # of two versions that are compared
+    called: NotRequired[str]  # its document, as a person would name it
     compressed: NotRequired[str]  # what the chat model reads in the passage's place
 
 

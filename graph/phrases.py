@@ -15,6 +15,51 @@ _PHRASES = {
         "en": "I found nothing that answers this in the documents with {filter}.",
         "pt": "Não encontrei nada que responda a isso nos documentos com {filter}.",
     },
+    "nothing_in": {
+        "en": "I found nothing that answers this in {documents}.",
+        "pt": "Não encontrei nada que responda a isso em {documents}.",
+    },
+    "no_such_document": {
+        "en": 'No document goes by the name "{name}".',
+        "pt": 'Nenhum documento tem o nome "{name}".',
+    },
+    "nearest": {"en": "The nearest are:", "pt": "Os mais próximos são:"},
+    "not_among_filtered": {
+        "en": '"{name}" is not among the documents that pass the filter {filter}.',
+        "pt": '"{name}" não está entre os documentos que passam pelo filtro {filter}.',
+    },
+    "which_document": {
+        "en": "Several documents fit. Which one do you mean?",
+        "pt": "Há mais de um documento possível. A qual você se refere?",
+    },
+    "others_too": {
+        "en": "Other documents speak of this too. Name one to ask it.",
+        "pt": "Outros documentos também tratam disso. Diga o nome de um para consultá-lo.",
+    },
+    "no_such_part": {
+        "en": "I found no {part} in {documents}.",
+        "pt": "Não encontrei {part} em {documents}.",
+    },
+    "one_version": {
+        "en": "{document} has only one version, so there is nothing to compare it with.",
+        "pt": "{document} tem só uma versão; não há com o que comparar.",
+    },
+    "lacks_words": {
+        "en": "The closest passages do not speak of: {words}.",
+        "pt": "Os trechos mais próximos não falam de: {words}.",
+    },
+    "lacks_figure": {
+        "en": "The closest passages do not give the figure or date asked for.",
+        "pt": "Os trechos mais próximos não trazem o valor ou a data pedidos.",
+    },
+    "only_on_subject": {
+        "en": "The closest passages are on the subject, but do not seem to answer.",
+        "pt": "Os trechos mais próximos tratam do assunto, mas não parecem responder.",
+    },
+    "general_rule": {
+        "en": "No document mentions {name}, so this is the general rule.",
+        "pt": "Nenhum documento menciona {name}; esta é a regra geral.",
+    },
     "beyond_filter": {
         "en": "This also draws on general documents, since those with {filter} said too little.",
         "pt": "Isto recorre a documentos gerais, pois os que têm {filter} diziam pouco.",
@@ -69,7 +114,7 @@ _PHRASES = {
         "en": "Only what was in force on {day} was read.",
         "pt": "Só foi lido o que vigorava em {day}.",
     },
-    "more_changes": {"en": "And {count} more.", "pt": "E mais {count}."},
+    "and_more": {"en": "And {count} more.", "pt": "E mais {count}."},
     "version": {"en": "version {value}", "pt": "versão {value}"},
     "valid_from": {"en": "valid from {value}", "pt": "vigência desde {value}"},
     "valid_to": {"en": "until {value}", "pt": "até {value}"},

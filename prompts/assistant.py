@@ -16,6 +16,7 @@ Result = TypeVar("Result")
 Schema = TypeVar("Schema", bound=BaseModel)
 
 SMALL_STEP_TOKENS = 600
+MOST_EVIDENCE_TOKENS = 16_000  # a contract of some twenty pages; each question pays for them
 RESERVED_CALLS = 2  # of a run's budget, for the answer and its check
 
 
@@ -23,6 +24,14 @@ RESERVED_CALLS = 2  # of a run's budget, for the answer and its check
 class Assistant:
     settings: Settings
     chats: Chats | None
+
+    @property
+    def evidence_tokens(self) -> int:
+        """The setting; or where that is left alone, a good part of a window that is known."""
+        window = self.chats and self.chats.main.window
+        if not window or "evidence_tokens" in self.settings.model_fields_set:
+            return self.settings.evidence_tokens
+        return min(window // 2, MOST_EVIDENCE_TOKENS)
 
     def either(self, with_model: Callable[[], Result], without: Callable[[], Result], instead: str) -> Result:
         """Do a step with the chat model. With none, or if it fails, do it the way that `instead` names."""

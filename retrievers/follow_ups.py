@@ -7,6 +7,7 @@ from ..core.language import ASKING
 from ..core.periods import TODAY, find_periods
 from ..core.terms import question_words, topic
 from ..core.text import fold, fold_in_place
+from .numbered_parts import with_new_part
 from .summary_requests import without_summary_request
 
 _ELLIPSIS = re.compile(
@@ -37,10 +38,14 @@ def completed(
     """
     subject = None
     for text in earlier:
-        if _leans(text):
+        if subject and _leans(text) and (turned := with_new_part(subject, text)):
+            subject = turned
+        elif _leans(text):
             subject = subject and _changed(subject, _news(text))
         elif not (subject and depends(text, subject)):
             subject = without_summary_request(text).strip(" ?.!")
+    if subject and _leans(question) and (turned := with_new_part(subject, question)):
+        return turned
     if not subject or not (_leans(question) or depends(question, subject)):
         return question
 

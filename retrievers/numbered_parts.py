@@ -70,6 +70,8 @@ def with_new_part(earlier: str, follow_up: str) -> str | None:
     if not (old := find_part(earlier)):
         return None
     if new := find_part(follow_up):
+        if re.search(r"\w", follow_up[new.end :]):  # it goes on to name its own document
+            return None
         text = new.text
     elif (step := _NEIGHBOUR.search(fold_in_place(follow_up))) and old.number[-1].isdigit():
         *outer, last = re.split(r"(?<=\.)", old.number)

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from ..core.periods import TODAY, find_periods
-from ..core.terms import question_words
+from ..core.terms import question_words, topic
 from ..core.text import fold_in_place
 from ..index.view import View
 from ..index.when import DAY, Mode, When
@@ -28,6 +28,7 @@ _CHANGES = re.compile(
     r"|^(?:how (?:did|has|have)|como)\b(?=.*\b(?:changed?|mudou|mudaram)\b)"
     r"|\b(?:qual (?:e )?a |what is the )?(?:diferenc|difference|compar)\w*(?=.*\bvers(?:ion|ao|oes))"
 )
+CHANGE_WORDS = topic("change changed amend amended amendment revised replaces altera alteracao mudanca muda aditivo revoga")
 _KIND = (
     r"(?:regra|politica|documento|vers[ao]|norma|contrato|procedimento"
     r"|rule|polic|document|version|contract)\w*"
@@ -42,6 +43,13 @@ _PREVIOUS = re.compile(
     r"|(?<=\w )(?:antig[oa]|anterior)\b(?! a)|\b(?:previous|old|former)\b"
 )
 _WAS = re.compile(r"\b(?:qual|quais|quant[oa]s?|como|what|how \w+) (?:eram?|valia|was|were)\b")
+# In "cars built in 2021" the date is the cars', and the rule asked for is today's.
+_OF_A_THING = re.compile(
+    r"\b(?!(?:is|are|be|been|was|were|esta|estao|era|eram|foi|foram|e|sao|ser) )\w+ "
+    r"(?:(?:who|that|which|que) (?:\w+ ){1,2}|(?!(?:valid|applied|appli|allow|permit|exigid|requir|estabelec|publi))"
+    r"(?:\w{3,}ed|built|made|born|sold|bought|\w{3,}[ai]d[oa]s?|feit[oa]s?) )$"
+)
+_PAST = re.compile(r"\b(?:was|were|did|had|eram?|foi|foram|valia|tinham?|podiam?|deviam?)\b")
 _LISTS = re.compile(r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b|.*\b(?:vigentes|vencid[oa]s)\b")
 _BE = r"(?:(?:ja|esta\w*|eram?|is|are|was|were|have|has) )*"
 _IN_FORCE = r"(?:vigentes?|em vigor|in force|in effect)\b"
@@ -99,6 +107,10 @@ def read_timing(question: str, view: View) -> Timing:
     return Timing(when, [])
 
 
+def asks_what_changed(question: str) -> bool:
+    return bool(_CHANGES.search(fold_in_place(question)))
+
+
 def without(question: str, said: list[str]) -> str:
     rest = question
     for words in said:
@@ -121,6 +133,8 @@ def _dates(folded: str, day_first: bool) -> Iterator[tuple[tuple[int, int], list
                 last = max(last, date.today())
         is_aside = today and re.search(r"[.,!?] ", folded[period.end : today.start()])
         span = (lead.start() if lead else period.start, period.end)
+        if _OF_A_THING.search(folded[: span[0]]) and not _PAST.search(folded[: span[0]]):
+            continue
         yield span, None if is_aside else [first.isoformat(), last.isoformat()]
     if today:
         yield today.span(), [date.today().isoformat()] * 2

@@ -39,10 +39,13 @@ class Verdict:
 class Checker:
     def __init__(self, question: str, language: str, sources: Sequence[Evidence]) -> None:
         self._question, self._language, self._sources = question, language, sources
+        self._passed: list[str] = []  # the answer so far, whose figures a later sum may build on
 
     def check(self, sentence: str) -> Verdict:
         """Rows are cited with the evidence that chose them: "the team's expenses" rests on the team."""
         verdict = self._judge(sentence)
+        if verdict.backing and not verdict.problem:
+            self._passed.append(MARKERS.sub("", sentence))
         inputs = {name for found, _ in verdict.backing for name in found.get("inputs", [])}
         inputs -= {found["id"] for found, _ in verdict.backing}
         verdict.backing += _quoted(sentence, [found for found in self._sources if found["id"] in inputs])
@@ -107,7 +110,8 @@ class Checker:
     def _problem(self, claim: str, cited: Sequence[Evidence]) -> str | None:
         source = _text(cited)
         has_rows, any_cut = any(found["source"] != "docs" for found in cited), any(map(is_cut, cited))
-        if figures := unbacked_figures(claim, source, self._question, is_computed=has_rows, is_cut=any_cut):
+        known = "\n".join([source, *(each for each in self._passed if "=" in each or "=" in claim)])
+        if figures := unbacked_figures(claim, known, self._question, is_computed=has_rows, is_cut=any_cut):
             return f"Its source does not give {', '.join(figures)}."
         if any(_counts_rows(claim, found) for found in cited if is_cut(found)):
             return "It counts rows that were cut."
@@ -116,7 +120,7 @@ class Checker:
         # Rows are told apart by names, which need no translation.
         is_translated = self._is_translated(claim, cited)
         comparable = [found["passage"] for found in cited if found["source"] != "docs" or not is_translated]
-        if figure := misplaced_figure(claim, comparable):
+        if "=" not in claim and (figure := misplaced_figure(claim, comparable)):
             return f"Its source gives {figure} for something else."
         if is_translated:
             return None

@@ -9,6 +9,7 @@ from itertools import combinations, permutations
 from ...core.numbers import MONTHS, Figure, find_figures
 from ...core.terms import topic
 from ...core.text import words
+from .arithmetic import worked_out
 from .excerpts import excerpts_of
 from .units import converted
 
@@ -36,6 +37,7 @@ def unbacked_figures(
     asked = _values(find_figures(question)) if backed else set()
     operands = [figure for figure in claimed if figure in backed or _among(figure, asked)]
     derived = set(_results(operands)) | converted(sentence, backed, claimed)
+    derived |= worked_out(sentence, operands) if backed else set()
     if not is_cut and _ADDING.search(" ".join(words(f"{sentence} {question}"))):
         derived |= set(_totals(source))
     return [

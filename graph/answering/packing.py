@@ -16,7 +16,7 @@ def pack(evidence: Sequence[Evidence], budget: int) -> list[Evidence]:
     for found in evidence:
         if not packed:
             packed.append(_shortened(found, budget))
-        elif _fits([*packed, found], budget):
+        elif fits([*packed, found], budget):
             packed.append(found)
     return packed
 
@@ -25,7 +25,7 @@ def batches(evidence: Sequence[Evidence], budget: int) -> list[list[Evidence]]:
     """All the evidence, in order, in groups that each fit."""
     groups: list[list[Evidence]] = []
     for found in evidence:
-        if groups and _fits([*groups[-1], found], budget):
+        if groups and fits([*groups[-1], found], budget):
             groups[-1].append(found)
         else:
             groups.append([_shortened(found, budget)])
@@ -52,7 +52,7 @@ def description(evidence: Evidence) -> str:
         return _query_description(evidence)
     shown = {name: value for name, value in evidence["metadata"].items() if name not in _PRIVATE_FIELDS}
     fields = [f"{name}: {value}"[:200] for name, value in shown.items() if value not in (None, "", [], {})]
-    return " ".join("; ".join([f"document: {evidence['doc_id']}", *fields]).split())[:800]
+    return " ".join("; ".join([f"document: {evidence.get('called', evidence['doc_id'])}", *fields]).split())[:800]
 
 
 def is_cut(evidence: Evidence) -> bool:
@@ -77,7 +77,7 @@ def _query_description(result: Evidence) -> str:
     return " ".join("; ".join(filter(None, parts)).split())
 
 
-def _fits(evidence: Sequence[Evidence], budget: int) -> bool:
+def fits(evidence: Sequence[Evidence], budget: int) -> bool:
     return estimate_tokens(as_sources(evidence)) <= budget
 
 

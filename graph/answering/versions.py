@@ -41,7 +41,7 @@ def quote_changes(draft: Draft, question: str, language: str, sections: Sequence
         for found, excerpt in (pair for pair in only if pair in nearest):
             draft.quote(found, excerpt, "\n\n" if excerpt.is_row else "\n")
         if len(nearest) < len(only):
-            draft.say(phrase("more_changes", language, count=len(only) - len(nearest)), "\n")
+            draft.say(phrase("and_more", language, count=len(only) - len(nearest)), "\n")
 
 
 def say_what_is_not_in_force(draft: Draft, language: str, asked: When | None) -> None:

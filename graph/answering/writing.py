@@ -32,7 +32,7 @@ def write_answer(
     evidence: Sequence[Evidence],
     assistant: Assistant,
 ) -> None:
-    budget = assistant.settings.evidence_tokens
+    budget = assistant.evidence_tokens
     while True:
         try:
             # Rows are facts, so they have their share before any passage.

@@ -33,7 +33,7 @@ from ..state import Analysis, Opening, Reading, Turn, Update
 from ..turn import read_turn
 
 _LIST = re.compile(
-    r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"
+    r"(?:list|liste|listar|which|what|que|quais|quant[oa]s|how many)\b(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"
 )
 
 

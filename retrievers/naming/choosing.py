@@ -30,6 +30,7 @@ Outcome = Literal[
     "unknown",  # no document that the caller may see bears the name
     "excluded",  # the caller's filters leave out those that do
     "mentioned",  # none bears it, but a passage that speaks of it may answer
+    "ambiguous",  # several fit, and what is asked needs one
     "unnamed",  # "the contract", and no more
 ]
 

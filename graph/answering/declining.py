@@ -1,0 +1,74 @@
+"""Say why a question gets no answer: no such document, several of them, no such part, one version."""
+
+from collections.abc import Sequence
+
+from ...core.terms import topic
+from ...core.trace import note
+from ...index.facets import describe
+from ...index.view import View
+from ...retrievers.naming import Naming
+from ...retrievers.numbered_parts import find_part
+from ...retrievers.time_words import CHANGE_WORDS, asks_what_changed
+from ..phrases import language_of, phrase
+from ..state import State, Update, filters_of, kept
+from .markers import disarmed
+
+MOST_LISTED = 8
+
+
+def obstacle(state: State, view: View) -> str | None:
+    """What no passage could make up for, so that neither a quote nor a chat model is tried."""
+    request, language, evidence = state["requests"][0], language_of(state), kept(state)
+    naming = request["naming"]
+    name = disarmed(naming["name"]) if naming else ""
+    match naming and naming["outcome"]:
+        case "unknown" if naming and not evidence:
+            nearest = f" {phrase('nearest', language)}{_listed(naming['documents'], view, language)}"
+            return phrase("no_such_document", language, name=name) + nearest * bool(naming["documents"])
+        case "excluded" if not evidence:
+            return phrase("not_among_filtered", language, name=name, filter=describe(filters_of(state)))
+        case "ambiguous" if naming:
+            return phrase("which_document", language) + _listed(naming["documents"], view, language)
+    if "read_part" in state["chosen"] and not evidence and (part := find_part(state["query"])):
+        documents = named(request["documents"] or (), view)
+        return phrase("no_such_part", language, part=disarmed(part.text), documents=documents)
+    if evidence and (request["documents"] or request["filter"]) and _has_no_changes(state):
+        return phrase("one_version", language, document=named([evidence[0]["document"]], view))
+    return None
+
+
+def which_of(documents: list[int], state: State) -> Update:
+    """The update that makes the turn ask which of these documents is meant."""
+    note(fitting=len(documents))
+    naming = Naming(outcome="ambiguous", name="", kind="", documents=documents, rest="", is_firm=True, is_guess=False)
+    return {"evidence": [], "requests": [{**state["requests"][0], "naming": naming}, *state["requests"][1:]]}
+
+
+def nothing_found(state: State, view: View | None) -> str:
+    """Where it was looked for in vain."""
+    request, language = state["requests"][0], language_of(state)
+    naming = request["naming"]
+    if view and request["documents"] and len(request["documents"]) <= MOST_LISTED:
+        return phrase("nothing_in", language, documents=named(request["documents"], view))
+    if view and (filters := filters_of(state)):
+        return phrase("nothing_under", language, filter=describe(filters))
+    if naming and naming["outcome"] == "mentioned":
+        return f"{phrase('no_evidence', language)} {phrase('no_such_document', language, name=disarmed(naming['name']))}"
+    return phrase("no_evidence", language)
+
+
+def named(documents: Sequence[int], view: View) -> str:
+    return "; ".join(dict.fromkeys(disarmed(each.label) for each in view.identities(documents).values()))
+
+
+def _listed(documents: Sequence[int], view: View, language: str) -> str:
+    lines = [f"\n- {named([each], view)}" for each in documents[:MOST_LISTED]]
+    more = len(documents) - MOST_LISTED
+    return "".join(lines) + (f"\n\n{phrase('and_more', language, count=more)}" if more > 0 else "")
+
+
+def _has_no_changes(state: State) -> bool:
+    """With no other version, only a text that tells of changes, as an amendment does, can say what they were."""
+    if "compare_versions" in state["chosen"] or not asks_what_changed(state["query"]):
+        return False
+    return not any(topic(found["passage"]) & CHANGE_WORDS for found in kept(state))

@@ -18,9 +18,12 @@ CURRENT = "current"  # the name of the configuration that the others are compare
 @click.option("--split", default="test", show_default=True, help="The judgements to use: qrels/SPLIT.tsv.")
 @click.option("--limit", type=click.IntRange(min=1), metavar="N", help="Run only the first N queries.")
 @click.option(
-    "--answers/--no-answers", default=None, help="Score answers too. [default: for a CSV or --off-topic]"
+    "--answers/--no-answers",
+    default=None,
+    help="Score answers too. [default: for a CSV, --misses or --off-topic]",
 )
 @click.option("--no-search", is_flag=True, help="Score only the answers.")
+@click.option("--misses", is_flag=True, help="List the questions answered wrongly or declined.")
 @click.option(
     "--off-topic",
     metavar="DIR",
@@ -49,6 +52,7 @@ def evaluate(
     limit: int | None,
     answers: bool | None,
     no_search: bool,
+    misses: bool,
     off_topic: Path | None,
     specs: Sequence[str],
     run_file: Path | None,
@@ -59,13 +63,15 @@ def evaluate(
     """Score searches and answers on a BEIR folder, or on a CSV.
 
     A folder's corpus is indexed once, under the home and apart from your documents.
-    A CSV has the columns question, document and answer, and scores your own index.
+    A CSV scores your own index. Its columns are question, and any of document, evidence
+    (a piece of the document's text that answers), page and answer.
     """
     from ...core import LastroError
     from .. import evaluation
     from ..evaluation.beir import with_off_topic
     from ..evaluation.configurations import configured
-    from .scores import show_problems, show_scores
+    from ..evaluation.corpus import Corpus
+    from .scores import show_misses, show_missing_evidence, show_problems, show_scores
 
     # What is wrong with the arguments is found now, and not after the first run.
     is_csv = not source.is_dir()
@@ -76,10 +82,12 @@ def evaluate(
     )
     if off_topic:
         collection = with_off_topic(collection, off_topic)
-    searches = not no_search and any(query.grades for query in collection.queries)
+    searches = not no_search and any(query.is_located for query in collection.queries)
     if answers is False and (off_topic or not searches):
         raise click.UsageError("With --no-answers, there is nothing to score these questions by.")
-    answers = (is_csv or no_search or bool(off_topic)) if answers is None else answers
+    if answers is False and misses:
+        raise click.UsageError("--misses lists answers. Leave out --no-answers.")
+    answers = (is_csv or no_search or misses or bool(off_topic)) if answers is None else answers
     if run_file and not (searches and run_file.parent.is_dir()):
         problem = f"There is no folder {run_file.parent}." if searches else "No search is scored."
         raise click.BadParameter(problem, param_hint="--run-file")
@@ -88,6 +96,8 @@ def evaluate(
         others = {spec: configured(spec, collection, settings, options) for spec in specs}
     except LastroError as error:
         raise click.BadParameter(str(error), param_hint="--compare") from None
+    if any(query.evidence for query in collection.queries):
+        show_missing_evidence(collection.name, Corpus(collection, settings).missing_evidence())
 
     reports, first_search, first_answers = [], None, None
     for name, configuration in ({CURRENT: (settings, options)} | others).items():
@@ -107,5 +117,6 @@ def evaluate(
         show_json(reports[0] | {"compared": reports[1:]})
     else:
         show_scores(reports)
+        show_misses(reports, in_full=misses)
     if show_problems(reports):
         raise click.exceptions.Exit(1)

@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..evaluation import Label, Query
 from ..evaluation.answers import UNITS
-from .terminal import counted, show, show_error, show_warning
+from ..evaluation.judging import HEADLINE
+from .terminal import counted, one_line, show, show_error, show_warning
 
 Report = dict[str, Any]  # one configuration's summary of its searches, with that of its answers inside
 
 HEADER = ("Measure", "Configuration", "Mean", "95% interval", "Questions", "Difference", "95% interval")
 NUMBERS = (2, 4, 5)  # the columns that align to the right
+NAMED = 10  # pieces of evidence that are warned of one by one
 
 
 def show_scores(reports: Sequence[Report]) -> None:
@@ -20,7 +23,7 @@ def show_scores(reports: Sequence[Report]) -> None:
 
     measures = dict.fromkeys(measure for *_, summary in summaries for measure in summary["metrics"])
     rows: list[Sequence[str]] = [HEADER]
-    for measure in measures:
+    for measure in sorted(measures, key=lambda measure: measure not in HEADLINE):
         having = [(name, summary) for name, _, summary in summaries if measure in summary["metrics"]]
         for place, (name, summary) in enumerate(having):
             rows.append(("" if place else measure, name, *_figures(measure, summary)))
@@ -38,6 +41,31 @@ def show_scores(reports: Sequence[Report]) -> None:
             show(f"Answers checked{whose}: {counts}")
     if any(summary["warnings"] for *_, summary in summaries):
         show("Caution: some runs failed or gave warnings, and are in these figures.")
+
+
+def show_misses(reports: Sequence[Report], *, in_full: bool) -> None:
+    misses = [(name, miss) for name, _, summary in _summaries(reports) for miss in summary.get("misses", ())]
+    if misses and not in_full:
+        show("To see which questions were wrong or declined, add --misses.")
+        return
+    for name, miss in misses:
+        whose = f" ({name})" if len(reports) > 1 else ""
+        verdict = miss["verdict"].capitalize() + ("" if miss["answerable"] else ", unanswerable")
+        show(f"\n{verdict}{whose}, query {miss['id']}: {miss['question']}", bold=True)
+        if miss["verdict"] != "declined":
+            show(f"  {one_line(miss['answer'])}")
+        if miss["documents"]:
+            show(f"  From {', '.join(miss['documents'])}")
+
+
+def show_missing_evidence(name: str, missing: Sequence[tuple[Query, Label]]) -> None:
+    for query, label in missing[:NAMED]:
+        text = repr(label.text[:60] + "..." * (len(label.text) > 60)) if label.text else ""
+        what = " on ".join(filter(None, (text, f"page {label.page}" if label.page else "")))
+        where = f"is not in {label.document}" if label.document else "is in no indexed document"
+        show_warning(f"{name}, query {query.id}: the evidence {what} {where}. Check it for a typo.")
+    if len(missing) > NAMED:
+        show_warning(f"{name}: {len(missing) - NAMED:,} more of its evidence rows were not found either.")
 
 
 def show_problems(reports: Sequence[Report]) -> bool:

@@ -2,7 +2,7 @@
 
 from .answers import AnswerEvaluation, evaluate_answers
 from .beir import read_collection
-from .collection import Collection, Query
+from .collection import Collection, Label, Query
 from .retrieval import Evaluation, evaluate
 from .sheet import read_questions
 
@@ -10,6 +10,7 @@ __all__ = [
     "AnswerEvaluation",
     "Collection",
     "Evaluation",
+    "Label",
     "Query",
     "evaluate",
     "evaluate_answers",

@@ -10,13 +10,15 @@ from ...core import InputError, Settings
 from ...core.decoding import clean
 from ...core.evidence import in_context
 from ...core.home import make_home
+from ...core.text import words
 from ...index import Index
 from ...index.layout import Recipe
 from ...index.readers import real_path
 from ...index.records import digest_of
 from ...index.splitting.places import split_places
 from ..apart import apart
-from .collection import Collection
+from .collection import Collection, Label, Query
+from .matching import phrases_of, stretches
 
 NAMED = 10  # missing documents
 
@@ -42,8 +44,27 @@ class Corpus:
             for _, record in self._catalog.records(ids)
         ]
 
+    def missing_evidence(self) -> list[tuple[Query, Label]]:
+        """The labels that no passage could match: their document lacks the words, or the page."""
+        labelled = [(query, label) for query in self.collection.queries for label in query.evidence]
+        wanted = {label: phrases_of(label.text) for _, label in labelled}
+        named = {label: self._ids[label.document] for label in wanted if label.document}
+        ids = sorted(set().union(*named.values())) if len(named) == len(wanted) else None
+        for number, record in self._catalog.records(ids):
+            if not wanted:
+                break
+            text, places = split_places(record.text)
+            pages = {None, record.metadata.get("page"), *(place.get("page") for place in places.values())}
+            here = [label for label in wanted if number in named.get(label, [number]) and label.page in pages]
+            said, sizes = words(text), {len(phrase) for label in here for phrase in wanted[label]}
+            held = {stretch for size in sizes for stretch in stretches(said, size)}
+            for label in here:
+                if wanted[label] & held or (label.page and not label.text):
+                    del wanted[label]
+        return [(query, label) for query, label in labelled if label in wanted]
+
     def _with_stored_names(self, collection: Collection) -> Collection:
-        given = dict.fromkeys(name for query in collection.queries for name in query.grades)
+        given = dict.fromkeys(name for query in collection.queries for name in _grades(query))
         stored = {name: self._stored_name(name) for name in given}
         if missing := [repr(name) for name in stored if not stored[name]]:
             names = ", ".join(missing[:NAMED]) + f" and {len(missing) - NAMED} more" * (len(missing) > NAMED)
@@ -52,7 +73,14 @@ class Corpus:
                 "Ingest them, or write each one's path or its doc_id, which `lastro search` shows."
             )
         queries = [
-            replace(query, grades={stored[name]: grade for name, grade in query.grades.items()})
+            replace(
+                query,
+                grades={stored[name]: grade for name, grade in _grades(query).items()},
+                evidence=tuple(
+                    replace(label, document=label.document and stored[label.document])
+                    for label in query.evidence
+                ),
+            )
             for query in collection.queries
         ]
         return replace(collection, queries=queries)
@@ -84,6 +112,11 @@ def _indexed(collection: Collection, settings: Settings) -> Settings:
     for path, reason in Index(settings).ingest(collection.corpus).skipped.items():
         raise InputError(f"Cannot index {path}. {reason}")
     return settings
+
+
+def _grades(query: Query) -> dict[str, int]:
+    """A document that holds evidence is relevant."""
+    return {label.document: 1 for label in query.evidence if label.document} | query.grades
 
 
 def _comparable(path: str) -> str:

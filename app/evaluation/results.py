@@ -11,9 +11,11 @@ import numpy as np
 from ...core import LastroError
 from ...core.progress import progress_bar
 from .collection import Collection, Query
-from .intervals import difference, estimate
+from .intervals import difference, difference_of_means, estimate
 
 Scores = dict[str, dict[str, float]]  # by measure, then by the id of each query that it applies to
+
+TRUST = "Trust"
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,13 @@ def run_each(label: str, queries: Sequence[Query], attempt: Callable[[Query], Ea
 
 
 def _differences(scores: Scores, baseline: Scores) -> dict[str, Any]:
-    paired = (name for name in scores if scores[name].keys() & baseline[name].keys())
-    gaps = {name: _rounded(difference(scores[name], baseline[name])) for name in paired}
+    gaps = {}
+    for name, each in scores.items():
+        # Trust rises by declining, which the questions that both answered cannot show.
+        if name == TRUST and baseline[name]:
+            gaps[name] = _rounded(difference_of_means(each, baseline[name]))
+        elif each.keys() & baseline[name].keys():
+            gaps[name] = _rounded(difference(each, baseline[name]))
     return {name: {"mean": mean, "interval": interval} for name, (mean, *interval) in gaps.items()}
 
 

@@ -1,4 +1,4 @@
-"""Read a CSV of question, document and answer, as people and spreadsheets save one."""
+"""Read a CSV of questions and what answers them, as people and spreadsheets save one."""
 
 import csv
 import io
@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ...core import InputError
-from ...core.text import words
-from .collection import Collection, Query
+from ...core.text import fold, words
+from .collection import Collection, Label, Query
 from .files import read_text
 
 Row = tuple[int, list[str]]  # the line that it starts on, and its cells
@@ -19,8 +19,13 @@ _HEADINGS = {
     "question": "question questions query pergunta perguntas questao consulta",
     "document": "document documents doc file path source documento documentos arquivo caminho fonte",
     "answer": "answer answers resposta respostas gabarito",
+    "evidence": "evidence excerpt quote evidencia evidencias trecho trechos citacao",
+    "page": "page pages pagina paginas",
 }
 _FILLERS = {"id", "expected", "gold", "esperada", "esperado", "correta"}  # doc_id, "resposta esperada"
+_PAGE = re.compile(
+    r"(?:p[a-z]*\.? ?)?0*([1-9]\d{0,5})(?:[.,]0{1,2})?"
+)  # 12, "pág. 12", or a spreadsheet's 12.0
 
 
 def read_questions(path: Path, limit: int | None = None) -> Collection:
@@ -29,7 +34,7 @@ def read_questions(path: Path, limit: int | None = None) -> Collection:
     delimiter, header_line, header = _find_header(text, path)
     columns = _columns(header)
     lines: dict[str, int] = {}
-    documents, answers = defaultdict(list), defaultdict(list)
+    documents, answers, evidence = defaultdict(list), defaultdict(list), defaultdict(list)
     for line, cells in _rows(text, delimiter, path, strict=True):
         if line <= header_line or not words(" ".join(cells)) or cells == header:
             continue
@@ -43,6 +48,7 @@ def read_questions(path: Path, limit: int | None = None) -> Collection:
         lines.setdefault(question, line)
         documents[question] += filter(None, [row.get("document")])
         answers[question] += filter(None, [row.get("answer")])
+        evidence[question] += filter(None, [_label(row, f"{path}, line {line}")])
     if not lines:
         raise InputError(f"{path} has no questions under its header.")
     queries = [
@@ -51,10 +57,26 @@ def read_questions(path: Path, limit: int | None = None) -> Collection:
             question,
             dict.fromkeys(documents[question], 1),
             tuple(dict.fromkeys(answers[question])),
+            tuple(dict.fromkeys(evidence[question])),
         )
         for question, line in lines.items()
     ]
     return Collection(path.name, None, None, queries[:limit])
+
+
+def _label(row: dict[str, str], place: str) -> Label | None:
+    text, document, page = row.get("evidence", ""), row.get("document") or None, row.get("page", "")
+    if not words(text):  # a dash, where there is none
+        text = ""
+    if not words(page):
+        return Label(text, document) if text else None
+    if not (number := _PAGE.fullmatch(fold(page))):
+        raise InputError(
+            f"{place}: {page!r} is not a page. Write its position in the file, from 1, one to a row."
+        )
+    if not document:
+        raise InputError(f"{place} has a page but no document. Name the document on the same row.")
+    return Label(text, document, int(number[1]))
 
 
 def _find_header(text: str, path: Path) -> tuple[str, int, list[str]]:
@@ -67,8 +89,8 @@ def _find_header(text: str, path: Path) -> tuple[str, int, list[str]]:
     ]
     if not headers:
         raise InputError(
-            f"{path} has no header. Name its columns question, document and answer, "
-            "or pergunta, documento and resposta. One of the last two may be left out."
+            f"{path} has no header. Name its columns question, document, evidence and answer, "
+            "or pergunta, documento, trecho and resposta. The question and one more are enough."
         )
     delimiter, line, cells = min(headers, key=lambda header: header[1])
     if twice := [name for name in _HEADINGS if list(map(_column_of, cells)).count(name) > 1]:

@@ -4,8 +4,10 @@ import json
 from pathlib import Path
 
 import pytest
+from reportlab.pdfgen.canvas import Canvas
 
-from lastro.app.evaluation import Query, read_questions
+from lastro.app.evaluation import Label, Query, read_questions
+from lastro.app.evaluation.judging import HEADLINE
 from lastro.core import InputError
 from support.roles import number_of
 
@@ -55,6 +57,9 @@ def test_a_sheet_as_people_save_it(text, encoding):
         ("question,answer\nWhen, then?,Now", "line 2 has more cells"),
         ('question,answer\nWhen?,"Now\nWhere?,Here', "line 2"),
         ("question,answer,resposta\nWhen?,Now,Já", "two answer columns"),
+        ("question,document,page\nWhen?,a.pdf,3-4", "line 2: '3-4' is not a page"),
+        ("question,document,page\nWhen?,a.pdf,0", "'0' is not a page"),
+        ("question,evidence,page\nWhen?,Now,3", "line 2 has a page but no document"),
     ],
 )
 def test_a_doubtful_sheet_is_refused(write, text, said):
@@ -68,7 +73,7 @@ def test_quoted_answers_are_scored_on_the_users_index(lastro, handbook, handbook
     assert (result.exit_code, report["queries"], report["metrics"]["Recall@100"]) == (0, 3, 1)
     metrics, counts = report["answers"]["metrics"], report["answers"]["counts"]
     # "I found nothing" earns nothing for the gold answer "nothing".
-    assert {name: (metrics[name], counts[name]) for name in metrics if name not in ("F1", "Characters")} == {
+    assert {name: (metrics[name], counts[name]) for name in metrics if name not in ("F1", *HEADLINE)} == {
         "EM": (0, 3),
         "Contains gold": (0.33333, 3),
         "Contains gold, quotable": (1, 1),
@@ -112,3 +117,100 @@ def test_a_path_picks_one_file_within_the_callers_groups_and_filters(lastro, wri
         ]
 
     assert (recall(), recall("--group=hr"), recall("--group=hr", "--filter=year!=2024")) == (0, 1, 0)
+
+
+LABELLED = f"""\
+question,document,evidence
+How long is the probation period?,onboarding.md,{PROBATION}
+How many days a week can I work remotely?,onboarding.md,{PROBATION}
+Does the company offer a dental plan?,,{PROBATION}
+Who won the 1998 chess cup?,,
+For how long does probation last?,,
+"""
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["question;document;evidence;page", "Pergunta;Arquivo;Evidência;Página", "pergunta;doc;trecho;page"],
+)
+def test_evidence_belongs_to_the_document_on_its_row(write, header):
+    rows = 'Férias?;a.pdf;"São 30\ndias.";pág. 3\nFérias?;;Em maio;\nFérias?;b.pdf;;12.0\nE aí?;;-;-'
+    first, second = read_questions(write("q.csv", f"{header}\n{rows}")).queries
+    assert first.evidence == (Label("São 30 dias.", "a.pdf", 3), Label("Em maio"), Label("", "b.pdf", 12))
+    assert not second.is_answerable
+
+
+def test_right_wrong_and_declined_are_counted_and_named(lastro, handbook, write):
+    result = lastro("eval", write("q.csv", LABELLED), "--json")
+    report = json.loads(result.stdout)
+    metrics, counts = (report[key] | report["answers"][key] for key in ("metrics", "counts"))
+    assert {name: (metrics[name], counts[name]) for name in HEADLINE[2:-1]} == {
+        "Right": (0.33333, 3),
+        "Wrong": (0.33333, 3),
+        "Declined": (0.33333, 3),
+        "Unanswerable declined": (0.5, 2),
+        "Trust": (0.33333, 3),
+    }
+    assert (metrics["Right document first"], result.stderr) == (0.5, "")
+    assert (counts["Right document first"], counts["Evidence in the top five"], counts["MRR"]) == (2, 3, 2)
+    assert [(miss["id"], miss["verdict"], miss["answerable"]) for miss in report["answers"]["misses"]] == [
+        ("3", "wrong", True),
+        ("4", "declined", True),
+        ("6", "wrong", False),
+    ]
+
+
+def test_the_table_begins_with_the_plain_measures(lastro, handbook, write):
+    sheet = write("q.csv", LABELLED)
+    brief, full = lastro("eval", sheet).stdout, lastro("eval", sheet, "--misses", "--compare=hop=off").stdout
+    assert tuple(line.split("  ")[0] for line in brief.splitlines()[3:11]) == HEADLINE
+    assert "add --misses" in brief and "dental" not in brief
+    assert "Declined (hop=off), query 4: Does the company offer a dental plan?" in full
+    assert "three days a week. [1]\n  From policies/remote-work.md" in full
+    assert lastro("eval", sheet, "--misses", "--no-answers").exit_code == 2
+
+
+def test_a_models_own_words_are_judged_by_what_they_cite(lastro, handbook, model, write):
+    model(answer=lambda prompt: f"Probation lasts 90 days [{number_of(PROBATION, prompt)}].")
+    rows = f"How long is the probation period?,{PROBATION},\nHow long is probation?,,1"
+    report = json.loads(lastro("eval", write("q.csv", f"question,evidence,answer\n{rows}"), "--json").stdout)
+    assert report["metrics"] == {"Evidence in the top five": 1}
+    # The marker [1] is not the answer "1".
+    assert [(miss["id"], miss["verdict"]) for miss in report["answers"]["misses"]] == [("3", "wrong")]
+
+
+def test_a_failed_run_is_not_a_declined_question(lastro, handbook, write):
+    sheet = write("q.csv", "question,answer\nProbation?,90 days\nWho won the 1998 chess cup?,")
+    answers = json.loads(lastro("eval", sheet, "--json", LASTRO_MAX_QUESTION_CHARACTERS=20).stdout)["answers"]
+    assert (answers["metrics"]["Unanswerable declined"], answers["misses"][-1]["verdict"]) == (0, "failed")
+
+
+def test_evidence_that_cannot_be_found_is_warned_of(lastro, handbook, write):
+    rows = [",The probaton period,", f"security.md,{PROBATION},", "security.md,,2", f",{PROBATION.upper()},"]
+    sheet = write(
+        "q.csv", "question,document,evidence,page\n" + "".join(f"How long?,{row}\n" for row in rows)
+    )
+    result = lastro("eval", sheet, "--no-answers")
+    assert result.exit_code == 0
+    assert [
+        line.split("query 2: the evidence ")[1].split(". ")[0] for line in result.stderr.splitlines()
+    ] == [
+        "'The probaton period' is in no indexed document",
+        f"'{PROBATION}' is not in policies/security.md",
+        "page 2 is not in policies/security.md",
+    ]
+
+
+def test_a_page_is_a_label(lastro, write):
+    pdf = Canvas("menu.pdf")
+    for line in ("The bus to the airport leaves at nine.", "Tea is served in the library at four."):
+        pdf.drawString(72, 500, line)
+        pdf.showPage()
+    pdf.save()
+    lastro("ingest", "menu.pdf")
+    sheet = write(
+        "q.csv", "question,document,page\nWhen is tea served?,menu.pdf,2\nWhere is tea served?,menu.pdf,1"
+    )
+    result = lastro("eval", sheet, "--json")
+    misses = json.loads(result.stdout)["answers"]["misses"]
+    assert ([(miss["id"], miss["verdict"]) for miss in misses], result.stderr) == ([("3", "wrong")], "")

@@ -1,7 +1,7 @@
-"""How compare.py talks to a system. Each is a script with two commands.
+"""How a benchmark talks to a system. Each is a script with two commands.
 
-SCRIPT ingest HOME CORPUS    stores a BEIR corpus
-SCRIPT ask HOME VARIANT      reads a JSON list of questions, and prints each one's time and ranking
+SCRIPT ingest HOME CORPUS    stores a BEIR corpus; a peer also takes a folder of documents
+SCRIPT ask HOME VARIANT      reads a JSON list of questions, and prints each one's time, ranking and hits
 """
 
 import gzip
@@ -10,13 +10,21 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 EMBEDDER, RERANKER = os.environ.get("EMBEDDER", ""), os.environ.get("RERANKER", "")
 DEPTH = 20  # chunks that each search returns, and that a peer's cross-encoder reads
 
 encoding: list[float] = []  # a system may add the seconds of each call to an encoder
 
-Search = Callable[[str], list[str]]  # from a question to the document of each chunk found
+
+class Hit(NamedTuple):
+    document: str
+    text: str
+    page: int | None = None  # from 1, in a PDF
+
+
+Search = Callable[[str], list[Hit]]
 
 
 def documents_in(corpus: str) -> Iterator[tuple[str, str, str]]:
@@ -38,5 +46,6 @@ def main(ingest: Callable[[str, str], None], open_search: Callable[[str, str], S
         started = time.perf_counter()
         found = search(question)
         ms = (time.perf_counter() - started) * 1000
-        runs.append({"ms": ms, "encoders_ms": sum(encoding) * 1000, "ranking": list(dict.fromkeys(found))})
+        ranking = list(dict.fromkeys(hit.document for hit in found))
+        runs.append({"ms": ms, "encoders_ms": sum(encoding) * 1000, "ranking": ranking, "hits": found})
     return print(json.dumps(runs))

@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
-from protocol import DEPTH, Search, encoding, main
+from protocol import DEPTH, Hit, Search, encoding, main
 
 from lastro.core import Settings
 from lastro.core.evidence import in_context
@@ -52,15 +52,17 @@ def open_search(home: str, variant: str) -> Search:
     settings = Settings(home=home, fallbacks=False)
     if variant == "retriever":
         retriever = HybridRetriever(index=Index(settings), k=DEPTH)
-        return lambda question: [found.metadata["doc_id"] for found in retriever.invoke(question)]
+        return lambda question: [
+            Hit(found.metadata["doc_id"], found.page_content) for found in retriever.invoke(question)
+        ]
     graph = build_graph(settings)
     time_the_encoders()
 
-    def search(question: str) -> list[str]:
+    def search(question: str) -> list[Hit]:
         output = graph.invoke({"question": question, **OPTIONS[variant]})
         if output["execution"]["status"] == "failed":
             raise SystemExit(output["answer"])
-        return [citation["doc_id"] for citation in output["citations"]]
+        return [Hit(citation["doc_id"], citation["passage"]) for citation in output["citations"]]
 
     return search
 

@@ -1,6 +1,10 @@
 """LlamaIndex, as its guides assemble it: vectors in Chroma and BM25, fused, then its reranker."""
 
+from collections.abc import Iterator
+from pathlib import Path
+
 import chromadb
+from files import HTML, encoding_of, files_in
 from llama_index.core import Document, Settings, StorageContext, VectorStoreIndex
 from llama_index.core.llms import MockLLM
 from llama_index.core.node_parser import SentenceSplitter
@@ -9,7 +13,7 @@ from llama_index.core.retrievers import QueryFusionRetriever
 from llama_index.embeddings.huggingface import HuggingFaceEmbedding
 from llama_index.retrievers.bm25 import BM25Retriever
 from llama_index.vector_stores.chroma import ChromaVectorStore
-from protocol import DEPTH, EMBEDDER, RERANKER, Search, documents_in, main
+from protocol import DEPTH, EMBEDDER, RERANKER, Hit, Search, documents_in, main
 
 
 def open_store(home: str) -> ChromaVectorStore:
@@ -18,11 +22,37 @@ def open_store(home: str) -> ChromaVectorStore:
     return ChromaVectorStore(chromadb.PersistentClient(f"{home}/chroma").get_or_create_collection("corpus"))
 
 
+def load(path: Path) -> list[tuple[str, int | None]]:
+    """Each text, with its page. The PDF reader's own `page_label` is the printed number."""
+    from html2text import HTML2Text
+    from llama_index.readers.file import PandasExcelReader, PDFReader
+
+    if path.suffix.lower() == ".pdf":
+        return [(page.text, number) for number, page in enumerate(PDFReader().load_data(path), 1)]
+    if path.suffix.lower() == ".xlsx":
+        return [(sheet.text, None) for sheet in PandasExcelReader().load_data(path)]
+    text = path.read_text(encoding_of(path))
+    if path.suffix.lower() in HTML:  # as its reader of web pages does; that of files knows only UTF-8
+        converter = HTML2Text(bodywidth=0)
+        converter.ignore_links = converter.ignore_images = True
+        text = converter.handle(text)
+    return [(text, None)]
+
+
+def read(corpus: str) -> Iterator[Document]:
+    if Path(corpus).is_dir():
+        for name, path in files_in(corpus):
+            for text, page in load(path):
+                metadata = {"title": path.stem} | ({"page": page} if page else {})
+                hidden = {"excluded_embed_metadata_keys": ["page"], "excluded_llm_metadata_keys": ["page"]}
+                yield Document(id_=name, text=text, metadata=metadata, **hidden)
+    else:
+        for name, title, text in documents_in(corpus):
+            yield Document(id_=name, text=text, metadata={"title": title[:300]} if title else {})
+
+
 def ingest(home: str, corpus: str) -> None:
-    documents = [
-        Document(id_=name, text=text, metadata={"title": title[:300]} if title else {})
-        for name, title, text in documents_in(corpus)
-    ]
+    documents = list(read(corpus))
     # Its default of 1,024 tokens is four times what the encoder reads.
     nodes = SentenceSplitter(chunk_size=256, chunk_overlap=25).get_nodes_from_documents(documents)
     VectorStoreIndex(nodes, storage_context=StorageContext.from_defaults(vector_store=open_store(home)))
@@ -37,7 +67,7 @@ def open_search(home: str, _variant: str) -> Search:
     )
     reranker = SentenceTransformerRerank(model=RERANKER, top_n=DEPTH)
     return lambda question: [
-        found.node.ref_doc_id
+        Hit(found.node.ref_doc_id, found.text, found.metadata.get("page"))
         for found in reranker.postprocess_nodes(both.retrieve(question), query_str=question)
     ]
 

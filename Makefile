@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TOO_OLD := Lastro needs Python 3.11 or later, and $(PYTHON) is not. Name one: make setup PYTHON=python3.12
 
-.PHONY: setup setup-studio demo test lint studio benchmark
+.PHONY: setup setup-studio demo test lint studio benchmark benchmark-documents
 .NOTPARALLEL:
 
 setup: .venv/.installed
@@ -32,6 +32,11 @@ benchmark:
 	@test -d "$(DATA)" || { echo 'Name a BEIR folder: make benchmark DATA=path/to/scifact' >&2; exit 2; }
 	@$(MAKE) --no-print-directory --silent setup .venv-peers/.installed
 	$(BIN)/python benchmarks/compare.py "$(DATA)" --peers .venv-peers/bin/python $(ARGS)
+
+benchmark-documents:
+	@test -d "$(DATA)" -a -n "$(WORK)" || { echo 'Name two folders: make benchmark-documents DATA=sets WORK=work' >&2; exit 2; }
+	@$(MAKE) --no-print-directory --silent setup .venv-peers/.installed
+	$(BIN)/python benchmarks/real_documents.py "$(DATA)" "$(WORK)" $(ARGS)
 
 # The peers get Lastro's own versions of what does the heavy work.
 .venv-peers/.installed: benchmarks/peers/requirements.txt constraints.txt

@@ -52,6 +52,10 @@ _PHRASES = {
         "en": "The closest passages do not give the figure or date asked for.",
         "pt": "Os trechos mais próximos não trazem o valor ou a data pedidos.",
     },
+    "needs_adding": {
+        "en": "It would take adding up or comparing a table's rows, which needs a chat model.",
+        "pt": "Seria preciso somar ou comparar as linhas de uma tabela, o que exige um modelo de chat.",
+    },
     "only_on_subject": {
         "en": "The closest passages are on the subject, but do not seem to answer.",
         "pt": "Os trechos mais próximos tratam do assunto, mas não parecem responder.",

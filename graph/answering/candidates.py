@@ -1,73 +1,127 @@
-"""The excerpts that could be quoted for a query, judged by the cross-encoder."""
+"""The excerpts that could be quoted for a query: many are read by the cross-encoder, and a few checked."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...core.evidence import HEADING_SEPARATOR, Evidence, as_parent, in_context
 from ...core.fallback import with_fallback
+from ...core.terms import topic
 from ...index.names import identifiers
 from ...index.view import View
-from ...retrievers.coverage import Coverage
-from ...retrievers.reranking import TOSS_UP, judge, may_stop_early
+from ...retrievers.coverage import WEIGHT, Coverage
+from ...retrievers.reranking import judge, may_stop_early
+from .answerability import Asking, Signs, odds
 from .excerpts import Excerpt, excerpts_of
+from .whole import Piece, whole_of
 
-KEPT, READ_FIRST = 12, 6  # excerpts; the cross-encoder may stop after the first, if one of them answers
+KEPT, READ_FIRST = 16, 6  # excerpts; the cross-encoder may stop after the first, if one of them answers
+PLAIN = 4.0  # a logit at which an excerpt that has all of the question's words needs no rival read
+CHECKED = 4  # the best of those, one of which is about to be shown
 PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate:
     evidence: Evidence
     excerpt: Excerpt
     position: tuple[int, int]  # its parent, and its place there
     words: set[str]  # those of the query that it holds
     promise: float  # a guess at its score, made before the cross-encoder reads it
-    score: float = -math.inf  # until it is read
-    relevance: float = -math.inf
+    logit: float = -math.inf  # until it is read
+    score: float = -math.inf
+    signs: Signs | None = None  # until it is checked
+    odds: float = -math.inf
+    cover: dict[str, float] = field(default_factory=dict)  # how far it has each of the query's words
+    pieces: list[Piece] = field(default_factory=list)  # what is quoted for it
+    has_figure: bool = True  # of the sort that is asked for, if one is
+
+    @property
+    def reading(self) -> str:
+        return in_context(self.excerpt.reading, self.evidence["metadata"])
+
+    @property
+    def text(self) -> str:
+        return "\n".join(piece.text for piece in self.pieces)
+
+    def widen(self, asking: Asking) -> None:
+        sections = asking.view.neighbours(self.evidence)
+        if any(section["parent"] == self.position[0] for section in sections):  # or it was just replaced
+            self.pieces = whole_of(self.excerpt, self.position[0], sections, asking.wanted)
 
 
 def judged_candidates(
-    query: str, evidence: Sequence[Evidence], view: View, focus: Sequence[str] = ()
+    asking: Asking, evidence: Sequence[Evidence], focus: Sequence[str] = (), *, for_each_document: bool = False
 ) -> list[Candidate]:
     """Best first. With a `focus`, only excerpts that hold one of its words."""
-    coverage = Coverage(view, query)
+    query, view, coverage = asking.question, asking.view, asking.coverage
     candidates = [
         item for item in _candidates(coverage, evidence, view) if not focus or item.words & set(focus)
     ]
     if asked := identifiers(query):
         candidates = [item for item in candidates if not _is_about_another(item, asked)]
     candidates = sorted(candidates, key=lambda item: -item.promise)[:KEPT]
-    first, rest = candidates[:READ_FIRST], candidates[READ_FIRST:]
-    enough = max(TOSS_UP, view.settings.evidence_threshold)
-    logits = _judge(first, query, coverage, view)
-    if may_stop_early(view) and any(logit >= enough for logit in logits):
-        parent, place = max(first, key=lambda item: item.score).position
-        rest = [item for item in rest if item.position == (parent, place + 1)]  # it may complete the best
-    _judge(rest, query, coverage, view)
-    return sorted(candidates, key=lambda item: -item.score)
+    _read(candidates[:READ_FIRST], query, coverage, view)
+    is_plain = any(item.logit >= PLAIN and coverage.share(item.words) > 0.8 for item in candidates)
+    if for_each_document or not (is_plain and may_stop_early(view)):
+        _read(candidates[READ_FIRST:], query, coverage, view)
+    candidates.sort(key=lambda item: -item.score)
+    read = [item for item in candidates if item.logit > -math.inf]
+    firsts = {item.evidence["document"]: item for item in reversed(read) if for_each_document}
+    _check(list(dict.fromkeys([*read[:CHECKED], *firsts.values()])), asking, evidence)
+    return sorted(candidates, key=lambda item: -item.odds)
 
 
 def _is_about_another(item: Candidate, asked: dict[str, set[str]]) -> bool:
     """To a cross-encoder, what is said of unit U241 answers a question about U243."""
-    said = identifiers(in_context(item.excerpt.reading, item.evidence["metadata"]))
+    said = identifiers(item.reading)
     shared = said.keys() & asked.keys()
     return bool(shared) and all(said[series].isdisjoint(asked[series]) for series in shared)
 
 
-def _judge(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> list[float]:
-    """Give each its score and relevance. Returns their logits."""
-    pairs = [(query, in_context(item.excerpt.reading, item.evidence["metadata"])) for item in candidates]
-    logits = with_fallback(
-        lambda: judge(view, pairs),
-        lambda: [6 * coverage.share(item.words) - 6 for item in candidates],
+def _logits(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> list[float]:
+    return with_fallback(
+        lambda: judge(view, [(query, item.reading) for item in candidates]),
+        lambda: [10 * coverage.share(item.words) - 6 for item in candidates],
         "The quotes were chosen by their words alone.",
         view.settings,
     )
-    for item, logit in zip(candidates, logits, strict=True):
-        item.score = logit + PASSAGE_WEIGHT * item.evidence["score"]
-        item.relevance = coverage.relevance(item.words, logit)
-    return logits
+
+
+def _read(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> None:
+    for item, logit in zip(candidates, _logits(candidates, query, coverage, view), strict=True):
+        item.logit = logit
+        item.score = logit + PASSAGE_WEIGHT * item.evidence["score"] + WEIGHT * coverage.share(item.words)
+
+
+def _check(candidates: Sequence[Candidate], asking: Asking, evidence: Sequence[Evidence]) -> None:
+    view, coverage, wanted = asking.view, asking.coverage, asking.wanted
+    logits = [item.logit for item in candidates]
+    keen = logits if asking.keen == asking.question else _logits(candidates, asking.keen, coverage, view)
+    texts = [f"{_heading(item)}\n{item.excerpt.reading}" for item in candidates]
+    cosines, covers = with_fallback(
+        lambda: (asking.cosines(texts), [asking.cover(text, item.words) for item, text in zip(candidates, texts, strict=True)]),
+        lambda: ([0.5] * len(texts), [dict.fromkeys(item.words, 1.0) for item in candidates]),
+        "The quotes were checked without it.",
+        view.settings,
+    )
+    best = max((found["score"] for found in evidence), default=0)
+    for item, keen_logit, cosine, cover in zip(candidates, keen, cosines, covers, strict=True):
+        item.widen(asking)
+        needs_adding = item.excerpt.is_row and not wanted.total <= topic(item.reading)
+        item.cover, item.has_figure = cover, wanted.is_given_by(item.text) and not needs_adding
+        item.signs = Signs(
+            logit=item.logit,
+            keen_logit=keen_logit,
+            behind=best - item.evidence["score"],
+            covered=asking.covered(cover),
+            cosine=cosine,
+        )
+        item.odds = odds(item.signs)
+
+
+def _heading(item: Candidate) -> str:
+    return str(item.evidence["metadata"].get("header_path", "")).split(HEADING_SEPARATOR)[-1]
 
 
 def excerpts_in(found: Evidence) -> list[Excerpt]:
@@ -84,12 +138,12 @@ def _candidates(coverage: Coverage, evidence: Sequence[Evidence], view: View) ->
         chunks = [found for found in evidence if found["parent"] == parent]
         whole = as_parent(chunks[0], texts.get(parent, chunks[0]["passage"]))
         for place, excerpt in enumerate(excerpts_in(whole)):
-            if excerpt.text in seen:
+            if (excerpt.text, whole["document"]) in seen:
                 continue
-            seen.add(excerpt.text)
-            holder = next(
-                (found for found in chunks if all(q in found["passage"] for q in excerpt.quotes)), whole
-            )
+            seen.add((excerpt.text, whole["document"]))
+            last = excerpt.quotes[-1]
+            middle = last[len(last) // 4 : -len(last) // 4 or None]
+            holder = next((found for found in chunks if middle in found["passage"]), whole)
             words = coverage.found_in(in_context(excerpt.reading, whole["metadata"]))
             promise = (
                 coverage.share(words)

@@ -1,40 +1,44 @@
-"""Pick the few excerpts to quote, out of those that were judged."""
+"""Pick the few excerpts to quote, out of those that were checked."""
 
 from collections.abc import Sequence
 
 from ...core.terms import topic
 from ...index.names import CODE, name_key, names_of
-from ...index.view import View
+from .answerability import Asking
 from .candidates import Candidate
 
 MOST = 3
-LONGEST = 750  # characters, past which no further excerpt is added
-# How far below the best an excerpt may score and still be quoted: in its own section, and in another.
-MARGIN, MARGIN_ELSEWHERE = 6.0, 3.0
-NEIGHBOUR_BONUS = 3.0  # the sentence after the best often completes it, in words that the question lacks
+LONGEST = 1400  # characters, past which no further excerpt is added
+MARGIN = 1.0  # how far a further excerpt's log-odds may fall below the best's
+LESS_COVERED = 0.15  # and how much less of the question it may cover, before it is about something else
 
 
-def choose(candidates: Sequence[Candidate], view: View, most: int = MOST) -> list[Candidate]:
-    threshold = view.settings.evidence_threshold
-    if not (best := next((item for item in candidates if item.relevance >= threshold), None)):
+def choose(
+    candidates: Sequence[Candidate], asking: Asking, most: int = MOST, *, for_each_document: bool = False
+) -> list[Candidate]:
+    able = [item for item in candidates if item.pieces and item.has_figure]
+    if not able or not asking.is_answered(able[0].odds):
         return []
-
-    def bonus(item: Candidate) -> float:
-        # A sub-query has room for just one more, which the runner-up deserves.
-        return NEIGHBOUR_BONUS * (most == MOST and item.position == (best.position[0], best.position[1] + 1))
-
+    best = able[0]
     chosen = [best, *filter(None, [_linked(best, candidates)])]
-    for item in sorted(candidates, key=lambda item: -item.score - bonus(item)):
-        margin = MARGIN if item.position[0] == best.position[0] else MARGIN_ELSEWHERE
-        is_close = (
-            item.relevance + bonus(item) >= threshold and item.score + bonus(item) >= best.score - margin
-        )
-        fits = len(chosen) < most and sum(len(each.excerpt.text) for each in [*chosen, item]) <= LONGEST
+    for item in chosen[1:]:
+        item.widen(asking)
+    for item in able if for_each_document else ():
+        is_first = all(item.evidence["document"] != each.evidence["document"] for each in chosen)
+        chosen += [item] * (is_first and asking.is_answered(item.odds) and _is_on_the_point(item, best))
+    for item in able:
+        fits = len(chosen) < most and sum(len(each.text) for each in [*chosen, item]) <= LONGEST
+        is_new = not any(item.excerpt.quotes[-1] in each.text for each in chosen)
         # A table's rows all look alike, so one that lacks the question's key is another row's answer.
         is_stray_row = item.excerpt.is_row and any(item.words < each.words for each in chosen)
-        if is_close and fits and not is_stray_row and item not in chosen:
+        if fits and is_new and not is_stray_row and item.odds >= best.odds - MARGIN and _is_on_the_point(item, best):
             chosen.append(item)
     return chosen
+
+
+def _is_on_the_point(item: Candidate, best: Candidate) -> bool:
+    assert item.signs and best.signs
+    return item.signs.covered >= best.signs.covered - LESS_COVERED
 
 
 def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | None:

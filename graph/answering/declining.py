@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from ...core.evidence import Evidence
 from ...core.terms import topic
 from ...core.trace import note
 from ...index.facets import describe
@@ -10,10 +11,14 @@ from ...retrievers.naming import Naming
 from ...retrievers.numbered_parts import find_part
 from ...retrievers.time_words import CHANGE_WORDS, asks_what_changed
 from ..phrases import language_of, phrase
-from ..state import State, Update, filters_of, kept
+from ..state import Citation, State, Update, filters_of, kept
+from .candidates import Candidate
+from .draft import citation_of
 from .markers import disarmed
+from .quoting import Attempt
 
 MOST_LISTED = 8
+CLOSEST = 3  # passages offered when there is no answer
 
 
 def obstacle(state: State, view: View) -> str | None:
@@ -55,6 +60,34 @@ def nothing_found(state: State, view: View | None) -> str:
     if naming and naming["outcome"] == "mentioned":
         return f"{phrase('no_evidence', language)} {phrase('no_such_document', language, name=disarmed(naming['name']))}"
     return phrase("no_evidence", language)
+
+
+def why_not(attempt: Attempt, language: str) -> str | None:
+    """What the nearest excerpt lacks."""
+    if not attempt.candidates:
+        return None
+    best, asking = attempt.candidates[0], attempt.asking
+    if asking.is_answered(best.odds) and not best.has_figure:
+        return phrase("needs_adding" if asking.wanted.is_given_by(best.text) else "lacks_figure", language)
+    checked = [item for item in attempt.candidates if item.signs]
+    missing = [written for word, written in asking.written.items() if all(item.cover.get(word, 0) < 0.5 for item in checked)]
+    if missing:
+        return phrase("lacks_words", language, words=disarmed(", ".join(missing[:MOST_LISTED])))
+    return phrase("only_on_subject", language)
+
+
+def closest_passages(candidates: Sequence[Candidate], evidence: Sequence[Evidence]) -> list[Citation]:
+    """One for each section, with its nearest excerpt if any was read."""
+    nearest: dict[int, tuple[Evidence, list[str]]] = {}
+    for item in candidates:
+        quotes = [quote for quote in item.excerpt.quotes if quote in item.evidence["passage"]]
+        nearest.setdefault(item.position[0], (item.evidence, quotes))
+    for found in evidence:
+        nearest.setdefault(found["parent"], (found, []))
+    return [
+        {**citation_of(found, number), "quotes": quotes}
+        for number, (found, quotes) in enumerate(list(nearest.values())[:CLOSEST], start=1)
+    ]
 
 
 def named(documents: Sequence[int], view: View) -> str:

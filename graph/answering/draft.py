@@ -1,7 +1,7 @@
 """An answer as it grows. What is said goes to the stream at once, and is never taken back."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from langchain_core.messages import AIMessageChunk
 from langgraph.graph.message import push_message
@@ -10,7 +10,6 @@ from ...core.evidence import Evidence
 from ...retrievers.fusion import unit_score
 from ..conversation import reply
 from ..state import Citation, Claim, Groundedness, State, Status, Update
-from .excerpts import Excerpt
 from .markers import disarmed
 
 LOCAL_CHECKS = ["markers", "figures", "names", "wording"]
@@ -32,6 +31,7 @@ class Draft:
     def __init__(self) -> None:
         self.text = ""
         self.citations: dict[str, Citation] = {}
+        self.closest: list[Citation] = []
         self.unbacked: list[str] = []
         self.claims: list[Claim] = []  # a model's sentences that passed
         self.quoted = 0
@@ -50,12 +50,12 @@ class Draft:
         citation["quotes"] = list(dict.fromkeys([*citation["quotes"], *quotes]))
         return f"[{citation['id']}]"
 
-    def quote(self, evidence: Evidence, excerpt: Excerpt, gap: str, shown: str | None = None) -> None:
-        """Add an exact excerpt, or only the part of it that is `shown`."""
-        text = shown or excerpt.text
+    def quote(self, evidence: Evidence, quotes: Sequence[str], gap: str, shown: str | None = None) -> None:
+        """Add exact parts of a passage: a line for each, unless they are `shown` in another way."""
+        text = shown or "\n".join(quotes)
         # A marker on the line of a closing fence would keep the block open.
         text = f"{text}\n" if text.endswith(("```", "~~~")) else f"{disarmed(text)} "
-        self.say(text + self.cite(evidence, excerpt.quotes), gap)
+        self.say(text + self.cite(evidence, quotes), gap)
         self.quoted += 1
 
     def finish(self, state: State, status: Status) -> Update:
@@ -69,6 +69,7 @@ class Draft:
             )
         return update | {
             "citations": list(self.citations.values()),
+            "closest": self.closest,
             "unbacked": self.unbacked,
             "claims": self.claims,
         }

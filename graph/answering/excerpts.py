@@ -1,25 +1,18 @@
-"""Cut a passage into the parts that can be quoted alone."""
+"""Cut a passage into the parts that can be judged alone."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ...core.sentences import sentence_spans
-
-Span = tuple[int, int]
+from .structure import Sentence, Span, sentences_of, size
 
 LONGEST = 600
-
-_HEADING = re.compile(r"#{1,6}\s")
-_ITEM = re.compile(r"(?:[-*+•–]|\d{1,3}[.)]|\(?(?:[a-z]|[ivx]+)\)|[IVXL]+ ?[-–])\s")
-_FENCE = re.compile("```|~~~")
-_BLOCK = re.compile(r"^(```|~~~).*?\n\1", re.MULTILINE | re.DOTALL)
-_RULE = re.compile(r"[\s|:=*_`~-]*")
+LEAD_IN = 200  # characters of its end, which an encoder reads before an item
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    quotes: tuple[str, ...]  # exact parts of the passage: a table's row comes after its header
+    quotes: tuple[str, ...]  # exact parts of the passage: a row comes after its header, an item after its lead-in
     reading: str  # the same, as an encoder understands it best
     span: Span  # of its last quote
     is_row: bool = False
@@ -30,97 +23,71 @@ class Excerpt:
 
 
 def excerpts_of(passage: str, headings: tuple[str, ...] = ()) -> list[Excerpt]:
-    """Sentences, rows with their header, and the units that `_joins` makes. Failing those, headings."""
+    """Sentences, short lists, the items of long ones, and rows. Failing those, headings."""
+    sentences = sentences_of(passage, headings)
     excerpts: list[Excerpt] = []
-    titles: list[Excerpt] = []
-    header = None
-    unit: list[Span] = []
-
-    def close_unit() -> None:
-        excerpts.extend(_pieces(passage, unit))
-        unit.clear()
-
-    spans = list(_spans(passage))
-    for (start, end), following in zip(spans, [*spans[1:], (0, 0)], strict=False):
-        text, next_text = passage[start:end], passage[slice(*following)]
-        header = header if text.startswith("|") else None
-        if _RULE.fullmatch(text):
-            continue
-        if text.startswith("|") and next_text.startswith("|") and _RULE.fullmatch(next_text):
-            close_unit()
-            header = (start, following[1])
-        elif header:
-            excerpts.append(_row(passage[slice(*header)], text, (start, end)))
-        elif _HEADING.match(text) or text in headings:
-            close_unit()
-            titles.append(Excerpt((text,), text, (start, end)))
-        else:
-            if unit and not _joins(passage, unit, start, end):
-                close_unit()
-            unit.append((start, end))
-    close_unit()
-    return excerpts or titles
+    header = ""
+    for sentence, following in zip(sentences, [*sentences[1:], None], strict=False):
+        if sentence.kind == "row" and following and following.kind == "rule" and following.text[0] == "|":
+            header = passage[sentence.start : following.end]
+        elif sentence.kind == "row" and header:
+            excerpts.append(_row(header, sentence))
+        elif sentence.kind != "rule":
+            header = ""
+            if not sentence.lead:
+                excerpts += _of_sentence(sentence, passage)
+    titles = (each for each in sentences if each.kind in ("heading", "title"))
+    return excerpts or [Excerpt((each.text,), each.text, (each.start, each.end)) for each in titles]
 
 
-def _joins(passage: str, unit: list[Span], start: int, end: int) -> bool:
-    """Whether a sentence belongs with those before it, which would mislead or say nothing alone."""
-    first, last, text = passage[slice(*unit[0])], passage[slice(*unit[-1])], passage[start:end]
-    gap, in_list = passage[unit[-1][1] : start], any(_ITEM.match(passage, span[0]) for span in unit)
-    if _FENCE.match(text):
-        return True
-    if _ITEM.match(text):  # the lead-in may hold the "not", and one step is no procedure
-        return first.rstrip("*_").endswith(":") or text[0].isdigit() or (in_list and not _ITEM.match(first))
-    if in_list:
-        return "\n" not in gap
-    if first.rstrip("*_").endswith("?"):  # a FAQ's question, and its answer
-        is_new_question = text.rstrip("*_").endswith("?")
-        return not is_new_question and (len(unit) == 1 or "\n\n" not in gap)
-    return last.rstrip("*_").endswith(":") and len(unit) == 1
+def _of_sentence(sentence: Sentence, passage: str) -> Iterator[Excerpt]:
+    if sentence.kind in ("heading", "title") or (sentence.asks and not sentence.items):
+        return
+    family = sentence.family()
+    if size(family) <= LONGEST or sentence.kind in ("code", "row"):
+        yield _excerpt(sentence, passage, (sentence.start, family[-1].end))
+        return
+    for span in _short_enough(passage, sentence.start, sentence.end):
+        # A lead-in says little without the start of its list.
+        yield _excerpt(sentence, passage, span, passage[sentence.end : min(family[-1].end, span[0] + LONGEST // 2)])
+    for item in sentence.items:
+        yield from _of_sentence(item, passage)
 
 
-def _pieces(passage: str, unit: list[Span]) -> Iterator[Excerpt]:
-    """A unit whole; or when it is long, in runs that each come after its first sentence."""
-    place = 0
-    while place < len(unit):
-        last = place + (place == 0 and len(unit) > 1)
-        while last + 1 < len(unit) and unit[last + 1][1] - unit[place][0] <= LONGEST:
-            last += 1
-        run = passage[unit[place][0] : unit[last][1]]
-        quotes = (passage[slice(*unit[0])], run) if place else (run,)
-        if len(unit) > 1 or not run.rstrip("*_").endswith("?"):
-            yield Excerpt(quotes, " ".join(quotes), (unit[place][0], unit[last][1]))
-        place = last + 1
+def _excerpt(sentence: Sentence, passage: str, span: Span, more: str = "") -> Excerpt:
+    text = passage[slice(*span)]
+    leads: Sequence[str] = [lead.text for lead in sentence.leads()[:1] if not is_a_clause(sentence)]
+    reading = [sentence.title, *(_end_of(lead) for lead in leads), text + more]
+    return Excerpt((*leads, text), " ".join(filter(None, reading)), span)
 
 
-def _spans(passage: str) -> Iterator[Span]:
-    """Sentences, with each block of code as one."""
-    position = 0
-    for block in [*_BLOCK.finditer(passage), None]:
-        end = block.start() if block else len(passage)
-        for first, last in sentence_spans(passage[position:end]):
-            yield from _short_enough(passage, position + first, position + last)
-        if block:
-            yield block.span()
-            position = block.end()
+def is_a_clause(item: Sentence) -> bool:
+    """ "The parties agree as follows:" leads into a whole contract, and adds nothing to its clauses."""
+    first = item.lead.items[0] if item.lead else item
+    return bool(item.lead and first.label and first.label.style == "number" and size(item.lead.family()) > 3 * LONGEST)
 
 
-def _row(header: str, row: str, span: Span) -> Excerpt:
+def _end_of(lead: str) -> str:
+    return lead if len(lead) <= LEAD_IN else lead[-LEAD_IN:].partition(" ")[2]
+
+
+def _row(header: str, row: Sentence) -> Excerpt:
     # Cross-encoders score a Markdown row as noise, and the same row as "Column: value" well.
     names, values = (
-        re.split(r"(?<!\\)\|", line.strip().strip("|")) for line in (header.splitlines()[0], row)
+        re.split(r"(?<!\\)\|", line.strip().strip("|")) for line in (header.splitlines()[0], row.text)
     )
     cells = [
         f"{name.strip()}: {value.strip()}"
         for name, value in zip(names, values, strict=False)
         if value.strip()
     ]
-    return Excerpt((header, row), "; ".join(cells), span, is_row=True)
+    return Excerpt((header, row.text), "; ".join(cells), (row.start, row.end), is_row=True)
 
 
 def _short_enough(passage: str, start: int, end: int) -> list[Span]:
     """Text with no full stops is cut at a semicolon, a line or a word."""
     spans = []
-    while end - start > LONGEST and passage[start] != "|":
+    while end - start > LONGEST:
         cuts = (
             passage.rfind(mark, start + LONGEST // 3, start + LONGEST) for mark in ("; ", "\n", ", ", " ")
         )

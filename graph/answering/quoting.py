@@ -1,7 +1,9 @@
-"""Answer with no chat model: the few sentences that best answer, quoted exactly."""
+"""Answer with no chat model: the few excerpts that best answer, quoted exactly and whole."""
 
+import re
 from collections.abc import Sequence
-from itertools import combinations
+from itertools import combinations, groupby
+from typing import NamedTuple
 
 from ...core.evidence import Evidence
 from ...core.terms import topic
@@ -12,13 +14,25 @@ from ...index.view import View
 from ...retrievers.requests import Request
 from ..phrases import phrase
 from ..state import Citation
+from .answerability import Asking
 from .candidates import Candidate, excerpts_in, judged_candidates
-from .choosing import choose
+from .choosing import MOST, choose
 from .draft import Draft
 from .markers import disarmed
 from .packing import description
+from .whole import Piece, joined
 
 OUTLINE = 10  # the most excerpts that stand for a summary
+CLOSE = 3.0  # to the best excerpt's score, for another party's to be about the same thing
+
+
+class Attempt(NamedTuple):
+    """To answer one search."""
+
+    request: Request
+    asking: Asking
+    candidates: list[Candidate]
+    chosen: list[Candidate]
 
 
 def quote_answer(
@@ -26,29 +40,40 @@ def quote_answer(
     requests: Sequence[Request],
     evidence: Sequence[Evidence],
     view: View,
+    language: str,
     focus: Sequence[str],
-) -> list[Request]:
+) -> list[Attempt]:
     """Each sub-query gets its own excerpt. With none, or none answered, the whole question picks them.
 
-    Returns the sub-queries that were left without one.
+    Returns the attempts that came to nothing: the sub-queries', or the whole question's.
     """
 
-    def judged(request: Request, focus: Sequence[str] = ()) -> list[Candidate]:
-        return judged_candidates(request["text"], _within(request, evidence), view, focus)
+    def attempt(request: Request, most: int = MOST, focus: Sequence[str] = ()) -> Attempt:
+        asking, several = Asking(request["text"], view.within(request["documents"])), _fits_several(request, view)
+        candidates = judged_candidates(asking, _within(request, evidence), focus, for_each_document=several)
+        return Attempt(request, asking, candidates, choose(candidates, asking, most, for_each_document=several))
 
-    parts = [request for request in requests if request["is_part"] and not request["after"]]
-    answers = [choose(judged(part), view, most=2) for part in parts]
-    chosen = [item for items in answers for item in items]
-    unanswered = [part for part, items in zip(parts, answers, strict=True) if not items]
-    # An escalation's wider request is quoted only when the question's own filter yields nothing.
-    wider = [each for each in requests if not each["is_part"] and each["filter"] != requests[0]["filter"]]
-    for request in [requests[0], *wider]:
-        if not chosen:
-            candidates = judged(request, focus)
-            note(relevance=round(max((item.relevance for item in candidates), default=0), 2))
-            chosen = choose(candidates, view)
-    _write(draft, chosen)
-    return unanswered if any(answers) or not chosen else []
+    parts = [attempt(request, most=2) for request in requests if request["is_part"] and not request["after"]]
+    if any(each.chosen for each in parts):
+        _write(draft, parts, view, language)
+        return [each for each in parts if not each.chosen]
+
+    whole = requests[0]
+    # An escalation's wider request is quoted only when the question's own documents yield nothing.
+    wider = [
+        each
+        for each in requests
+        if not each["is_part"] and (each["filter"], each["documents"]) != (whole["filter"], whole["documents"])
+    ]
+    failed = []
+    for request in [whole, *wider]:
+        tried = attempt(request, focus=focus)
+        note(odds=[round(item.odds, 2) for item in tried.candidates if item.signs])
+        if tried.chosen:
+            _write(draft, [tried], view, language)
+            return []
+        failed.append(tried)
+    return parts or failed[:1]
 
 
 def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = ()) -> str:
@@ -59,9 +84,43 @@ def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = 
     return disarmed(" ".join(str(title).split()))
 
 
+def quote_outline(draft: Draft, language: str, sections: Sequence[Evidence]) -> None:
+    """What stands for a summary: the opening of each section, or of some spread through a long document."""
+    spread = [sections[place * len(sections) // OUTLINE] for place in range(OUTLINE)]
+    shown = list({found["id"]: found for found in spread}.values())
+    for previous, found in zip([None, *shown], shown, strict=False):
+        if not previous or previous["document"] != found["document"]:
+            draft.say(f"{title_of(found, shown)}:", "\n\n")
+        for place, excerpt in enumerate(excerpts_in(found)[: max(1, 6 // len(shown))]):
+            draft.quote(found, excerpt.quotes, " " if place and "\n" not in excerpt.text else "\n\n")
+    draft.say(phrase("outline", language, read=len(shown), total=len(sections)), "\n\n")
+
+
+def quote_parts(draft: Draft, passages: Sequence[Evidence], view: View, *, is_named: bool) -> None:
+    """A numbered part whole, under its document's name unless the question named that very one."""
+    identities = view.identities({found["document"] for found in passages})
+    for document, own in groupby(passages, key=lambda found: found["document"]):
+        if document in identities and (len(identities) > 1 or not is_named):
+            draft.say(f"{disarmed(identities[document].label)}:", "\n\n")
+        for found in own:
+            draft.quote(found, [found["passage"]], "\n\n", re.sub(r"(?m)^#+ ", "", found["passage"]))
+
+
+def _fits_several(request: Request, view: View) -> bool:
+    """Whether the question's name, or its "the contract", fits several parties' documents."""
+    naming = request["naming"]
+    if not naming or (naming["outcome"] != "unnamed" and not request["documents"]):
+        return False
+    return sum(each.has_parties for each in view.identities(naming["documents"]).values()) > 1
+
+
 def _within(request: Request, evidence: Sequence[Evidence]) -> list[Evidence]:
-    """What passes the request's filter; and if it holds a code, what bears or cites that code."""
-    within = [found for found in evidence if passes(request["filter"], found)]
+    """What passes the request's limits; and if it holds a code, what bears or cites that code."""
+    within = [
+        found
+        for found in evidence
+        if passes(request["filter"], found) and (request["documents"] is None or found["document"] in request["documents"])
+    ]
     codes = CODE.findall(request["text"])
     citing = {
         found["document"]
@@ -71,36 +130,66 @@ def _within(request: Request, evidence: Sequence[Evidence]) -> list[Evidence]:
     return [found for found in within if found["document"] in citing or "via" in found or not citing]
 
 
-def quote_outline(draft: Draft, language: str, sections: Sequence[Evidence]) -> None:
-    """What stands for a summary: the opening of each section, or of some spread through a long document."""
-    spread = [sections[place * len(sections) // OUTLINE] for place in range(OUTLINE)]
-    shown = list({found["id"]: found for found in spread}.values())
-    for previous, found in zip([None, *shown], shown, strict=False):
-        if not previous or previous["document"] != found["document"]:
-            draft.say(f"{title_of(found, shown)}:", "\n\n")
-        for place, excerpt in enumerate(excerpts_in(found)[: max(1, 6 // len(shown))]):
-            draft.quote(found, excerpt, " " if place and "\n" not in excerpt.text else "\n\n")
-    draft.say(phrase("outline", language, read=len(shown), total=len(sections)), "\n\n")
-
-
-def _write(draft: Draft, chosen: Sequence[Candidate]) -> None:
-    """The best parent's excerpts come first, and each parent's in reading order."""
-    parents, previous = [item.position[0] for item in chosen], None
+def _write(draft: Draft, attempts: Sequence[Attempt], view: View, language: str) -> None:
+    """The best document's excerpts come first, and those of one section in reading order."""
+    chosen = [item for each in attempts for item in each.chosen]
+    rivals = {document for each in attempts for document in _rivals(each, view)}
+    needs_names = (
+        rivals
+        or any(_are_twins(*pair) for pair in combinations(chosen, 2))
+        or any(_fits_several(each.request, view) or _is_guess(each) for each in attempts if each.chosen)
+    )
     said = {quote for citation in draft.citations.values() for quote in citation["quotes"]}
-    distinct = {item.position: item for item in chosen if item.excerpt.quotes[-1] not in said}
-    needs_titles = any(_are_twins(*pair) for pair in combinations(chosen, 2))
-    for item in sorted(distinct.values(), key=lambda item: (parents.index(item.position[0]), item.position)):
-        excerpt, gap, shown = item.excerpt, "\n\n", None
-        if previous and previous.position[0] == item.position[0]:
-            if len(excerpt.quotes) > 1 and previous.excerpt.quotes[0] == excerpt.quotes[0]:
-                shown, gap = excerpt.quotes[1], "\n"  # under the header that is already there
-            elif "\n" not in previous.excerpt.text + excerpt.text:
-                gap = " "
-        if needs_titles and not (previous and previous.evidence["document"] == item.evidence["document"]):
-            draft.say(f"{title_of(item.evidence, [each.evidence for each in chosen])}:", gap)
-            gap = "\n"
-        draft.quote(item.evidence, excerpt, gap, shown)
-        previous = item
+    documents = list(dict.fromkeys(item.evidence["document"] for item in chosen))
+    for document, identity in sorted(view.identities(documents).items(), key=lambda pair: documents.index(pair[0])):
+        own = [item for item in chosen if item.evidence["document"] == document]
+        if not (sections := [pieces for pieces in _by_section(own) if pieces[-1].text not in said]):
+            continue
+        if needs_names:
+            title = title_of(own[0].evidence, [item.evidence for item in chosen])
+            draft.say(f"{disarmed(identity.label) if identity.party_keys else title}:", "\n\n")
+        for place, pieces in enumerate(sections):
+            quotes = [piece.text for piece in pieces]
+            holder = next((item.evidence for item in own if all(q in item.evidence["passage"] for q in quotes)), None)
+            draft.quote(holder or pieces[0].section, quotes, "\n" if needs_names and not place else "\n\n", _shown(pieces))
+    if rivals - set(documents):
+        draft.say(phrase("others_too", language), "\n\n")
+
+
+def _by_section(chosen: Sequence[Candidate]) -> list[list[Piece]]:
+    pieces = [piece for item in chosen for piece in item.pieces]
+    sections = {piece.section["parent"]: piece.section for piece in pieces}
+    return [
+        [
+            Piece(section, span)
+            for span in joined((each.span for each in pieces if each.section["parent"] == parent), section["passage"])
+        ]
+        for parent, section in sections.items()
+    ]
+
+
+def _shown(pieces: Sequence[Piece]) -> str:
+    """What is left out inside a paragraph is marked, since the rest must not read as one sentence."""
+    text, passage = pieces[0].text, pieces[0].section["passage"]
+    for before, piece in zip(pieces, pieces[1:], strict=False):  # noqa: RUF007
+        is_inline = not passage[: piece.span[0]].rstrip(" ").endswith("\n")
+        text += ("\n" if not is_inline else " " if before.text[-1] in ".!?" else " … ") + piece.text
+    return text
+
+
+def _is_guess(attempt: Attempt) -> bool:
+    naming = attempt.request["naming"]
+    return bool(naming and naming["is_guess"] and attempt.request["documents"])
+
+
+def _rivals(attempt: Attempt, view: View) -> set[int]:
+    """The other parties' documents that speak of the same thing, when the question named none."""
+    if not attempt.chosen or attempt.request["documents"] or attempt.request["filter"]:
+        return set()
+    best = attempt.chosen[0]
+    close = {item.evidence["document"] for item in attempt.candidates if item.score >= best.score - CLOSE}
+    deals = {document for document, each in view.identities(close).items() if each.has_parties}
+    return deals - {best.evidence["document"]} if best.evidence["document"] in deals else set()
 
 
 def _are_twins(first: Candidate, second: Candidate) -> bool:

@@ -39,7 +39,7 @@ def quote_changes(draft: Draft, question: str, language: str, sections: Sequence
             continue
         draft.say(phrase("only_in", language, name=name), "\n\n")
         for found, excerpt in (pair for pair in only if pair in nearest):
-            draft.quote(found, excerpt, "\n\n" if excerpt.is_row else "\n")
+            draft.quote(found, excerpt.quotes, "\n\n" if excerpt.is_row else "\n")
         if len(nearest) < len(only):
             draft.say(phrase("and_more", language, count=len(only) - len(nearest)), "\n")
 

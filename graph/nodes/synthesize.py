@@ -1,58 +1,68 @@
-"""Answer from the evidence: written by the chat model, or quoted."""
+"""Answer from the evidence: written by the chat model, or quoted. Or say why there is no answer."""
 
 import re
 from typing import Any
 
+from ...core.evidence import Evidence
 from ...core.terms import question_words
 from ...core.text import words
-from ...core.trace import note, warn
+from ...core.trace import calls_left, note, warn
 from ...index.facets import describe, doubts_about, passes
 from ...index.names import CODE
 from ...index.view import View
+from ...prompts.assistant import RESERVED_CALLS
 from ...retrievers.follow_ups import focus_of
+from ...retrievers.requests import Request
 from ..answering.closing import close, say_unanswered
+from ..answering.context import with_context
+from ..answering.declining import closest_passages, nothing_found, obstacle, why_not
 from ..answering.distortions import unknown_names
-from ..answering.draft import Draft, citation_of
-from ..answering.quoting import quote_answer, quote_outline
+from ..answering.draft import Draft
+from ..answering.markers import disarmed
+from ..answering.quoting import Attempt, quote_answer, quote_outline, quote_parts
+from ..answering.rereading import picked_sections
 from ..answering.results import is_empty, show_result
 from ..answering.versions import quote_changes, say_what_is_not_in_force
-from ..answering.writing import write_answer
+from ..answering.whole import with_its_list
+from ..answering.writing import RESULTS_SHARE, write_answer
 from ..parts import Parts
 from ..phrases import language_of, phrase
-from ..state import State, Status, Update, filters_of, kept, reads_documents, results_of
+from ..state import State, Status, Update, filters_of, kept, reads_documents, reads_whole, results_of
 
-CLOSEST = 3  # passages offered when there is no answer
+REREADINGS = 2  # the most times that a chat model picks more sections to read
 
 
 def synthesize(state: State, parts: Parts) -> Update:
     turn, results, draft = state["turn"], results_of(state), Draft()
-    filters = filters_of(state) if reads_documents(state) else {}
+    view = parts.documents(turn) if reads_documents(state) else None
     note(passages=len(kept(state)), **({"results": len(results)} if results else {}))
-    if filters:
-        _doubt_filters(draft, state, parts.view(turn), filters)
-    status = _list_hits(draft, state) if turn["search_only"] else _answer(draft, state, parts, filters)
-    closest = kept(state)[:CLOSEST] if status == "no_evidence" and not draft.citations else []
-    return draft.finish(state, status) | {
-        "closest": [citation_of(found, number) for number, found in enumerate(closest, start=1)],
-        # Candidates stay out of what a checkpointer keeps of the turn.
-        "rankings": [],
-        "evidence": [],
-    }
+    if view and not results and (reason := obstacle(state, view)):
+        draft.say(reason)
+        status: Status = "no_evidence"
+    else:
+        if view and (filters := filters_of(state)):
+            _doubt_filters(draft, state, view, filters)
+        status = _list_hits(draft, state, view) if turn["search_only"] else _answer(draft, state, parts, view)
+        if status == "no_evidence" and not (draft.citations or draft.closest):
+            draft.closest = closest_passages([], kept(state))
+    # Candidates stay out of what a checkpointer keeps of the turn.
+    return draft.finish(state, status) | {"rankings": [], "evidence": []}
 
 
-def _list_hits(draft: Draft, state: State) -> Status:
-    for found in [*results_of(state), *kept(state)]:
+def _list_hits(draft: Draft, state: State, view: View | None) -> Status:
+    for found in [*results_of(state), *(with_its_list(each, view) for each in kept(state) if view)]:
         draft.cite(found, [])
     _say_if_beyond_filter(draft, state)
     return "answered" if draft.citations else "no_evidence"
 
 
-def _answer(draft: Draft, state: State, parts: Parts, filters: dict[str, Any]) -> Status:
+def _answer(draft: Draft, state: State, parts: Parts, view: View | None) -> Status:
     turn, language, evidence, results = state["turn"], language_of(state), kept(state), results_of(state)
+    failed: list[Attempt] = []
     if evidence or not all(map(is_empty, results)):
-        parts.assistant.either(
-            lambda: write_answer(draft, _dated(state), language, results, evidence, parts.assistant),
-            lambda: _quote(draft, state, parts),
+        failed = parts.assistant.either(
+            lambda: _write(draft, state, parts, view) or [],
+            lambda: _quote(draft, state, view),
             "The answer is quoted from the sources instead.",
         )
         if state["reading"]["task"] == "list" and draft.citations and not results:
@@ -63,7 +73,11 @@ def _answer(draft: Draft, state: State, parts: Parts, filters: dict[str, Any]) -
         say_what_is_not_in_force(draft, language, turn["when"] if state["reading"]["time_words"] else None)
     status = close(draft, state, has_model=parts.assistant.chats is not None)
     if not draft.text:
-        draft.say(phrase("nothing_under" if filters else "no_evidence", language, filter=describe(filters)))
+        draft.say(nothing_found(state, view))
+        if len(failed) == 1 and not filters_of(state) and (reason := why_not(failed[0], language)):
+            draft.say(reason, " ")
+    if status == "no_evidence" and failed and not draft.citations:
+        draft.closest = closest_passages(failed[0].candidates, evidence)
     if turn["as_of"] and status == "no_evidence":
         draft.say(phrase("only_as_of", language, day=turn["as_of"]), " ")
     return status
@@ -71,6 +85,7 @@ def _answer(draft: Draft, state: State, parts: Parts, filters: dict[str, Any]) -
 
 def _doubt_filters(draft: Draft, state: State, view: View, filters: dict[str, Any]) -> None:
     found_nothing = not any(found[0]["source"] == "docs" for found in state["rankings"] if found)
+    found_nothing = found_nothing and not view.parents.matching(view.narrowed(filters).scope, 1)
     for doubt in doubts_about(view, filters, found_nothing):
         warn(doubt)
     if found_nothing:
@@ -83,45 +98,85 @@ def _say_if_beyond_filter(draft: Draft, state: State) -> None:
         draft.say(phrase("beyond_filter", language_of(state), filter=describe(own)), "\n\n")
 
 
-def _dated(state: State) -> str:
-    """The question, with the caller's date: a model would otherwise distrust a superseded version."""
-    day = state["turn"]["as_of"]
-    return f"{state['query']} (as of {day})" if day else state["query"]
+def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
+    assistant, results, evidence = parts.assistant, results_of(state), kept(state)
+    # With the caller's date: a model would otherwise distrust a superseded version.
+    day, named = state["turn"]["as_of"], state["requests"][0]["documents"]
+    question = f"{state['query']} (as of {day})" if day else state["query"]
+    if not (view and evidence) or reads_whole(state) or "compress" in state["chosen"]:
+        return write_answer(draft, question, language_of(state), results, evidence, assistant)
+
+    budget = int(assistant.evidence_tokens * (1 - RESULTS_SHARE * bool(results)))
+    read: list[Evidence] = with_context(evidence, named, view, budget)
+    write_answer(draft, question, language_of(state), results, read, assistant)
+    for _ in range(REREADINGS):
+        if draft.text or calls_left() <= RESERVED_CALLS:
+            break
+        picked = assistant.either(
+            lambda read=read: picked_sections(question, read, named, view.narrowed(state["requests"][0]["filter"]), assistant),
+            list,
+            "No other sections were read.",
+        )
+        if not picked:
+            break
+        read = [*read, *picked]
+        note(read_again=[found["metadata"].get("header_path", found["doc_id"]) for found in picked])
+        write_answer(draft, question, language_of(state), results, with_context(picked, named, view, budget), assistant)
+    return None
 
 
-def _quote(draft: Draft, state: State, parts: Parts) -> None:
+def _quote(draft: Draft, state: State, view: View | None) -> list[Attempt]:
+    language, request = language_of(state), state["requests"][0]
     for result in results_of(state):
         if not is_empty(result):
-            show_result(draft, result, language_of(state))
+            show_result(draft, result, language)
     if "read_document" in state["chosen"]:
-        quote_outline(draft, language_of(state), state["evidence"])
+        quote_outline(draft, language, state["evidence"])
     elif "compare_versions" in state["chosen"]:
-        quote_changes(draft, state["query"], language_of(state), state["evidence"])
-    elif reads_documents(state):
-        _quote_passages(draft, state, parts.view(state["turn"]))
+        quote_changes(draft, state["query"], language, state["evidence"])
+    elif view and "read_part" in state["chosen"]:
+        naming = request["naming"]
+        is_named = naming is not None and len(request["documents"] or ()) == 1 and not naming["is_guess"]
+        quote_parts(draft, state["evidence"], view, is_named=is_named)
+    elif view:
+        return _quote_passages(draft, state, view)
+    return []
 
 
-def _quote_passages(draft: Draft, state: State, view: View) -> None:
+def _quote_passages(draft: Draft, state: State, view: View) -> list[Attempt]:
     requests = [request for request in state["requests"] if request["source"] == "docs"]
     if "plan" in state["chosen"]:  # the whole question also asks for what the databases hold
         requests = requests[1:] or requests
+    unknown = _unknown_names(requests[0]["text"], view)
+    requests, places = _without_places(requests, unknown)
     is_follow_up = state["turn"]["history"] and "rewrite" in state["chosen"]
     focus = focus_of(state["turn"]["question"]) if is_follow_up else []
     # A word that became the filter is no longer in the search, and need not be in the quote.
     focus = [word for word in focus if word in words(requests[0]["text"])]
     before = draft.quoted
-    unanswered = quote_answer(draft, requests, kept(state), view, focus)
-    say_unanswered(draft, state, unanswered)
-    if draft.quoted > before:
-        _warn_of_unknown_names(requests[0]["text"], view)
+    failed = quote_answer(draft, requests, kept(state), view, language_of(state), focus)
+    say_unanswered(draft, state, [each.request for each in failed if each.request["is_part"]])
+    for name in unknown if draft.quoted > before else ():
+        # Quotes on the subject, but about someone else, look just like an answer.
+        warn(f"No document mentions {name}, so the quotes may be about something else.")
+        if name in places:
+            draft.say(phrase("general_rule", language_of(state), name=disarmed(name)), "\n\n")
+    return failed
 
 
-def _warn_of_unknown_names(question: str, view: View) -> None:
-    """Quotes on the subject, but about someone else, look just like an answer."""
+def _unknown_names(question: str, view: View) -> list[str]:
     unknown = "|".join(
         re.escape(name)
         for name in [*CODE.findall(question), *unknown_names(question, "")]
         if not all(view.parents.search({word: 1.0}, view.scope, 1) for word in question_words(name))
     )
-    for name in re.findall(rf"(?<!\w)(?:{unknown})(?: (?:{unknown}))*(?!\w)", question) if unknown else ():
-        warn(f"No document mentions {name}, so the quotes may be about something else.")
+    return re.findall(rf"(?<!\w)(?:{unknown})(?: (?:{unknown}))*(?!\w)", question) if unknown else []
+
+
+def _without_places(requests: list[Request], unknown: list[str]) -> tuple[list[Request], list[str]]:
+    """A rule seldom lists every city, so a place that no document has is answered by the general rule."""
+    text, places = requests[0]["text"], []
+    for name in unknown:
+        text, count = re.subn(rf" (?:in|em) {re.escape(name)}(?!\w)", "", text)
+        places += [name] * bool(count)
+    return [{**requests[0], "text": text}, *requests[1:]], places

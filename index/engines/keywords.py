@@ -62,6 +62,11 @@ class Keywords:
         result: Any = self.searcher.search(self._compile(where), 1, count=True)
         return result.count
 
+    def count_holding(self, word: str, where: Filter) -> int:
+        """How many of the entries that pass a filter hold a folded word."""
+        result: Any = self.searcher.search(self._word(word, 1).and_must_match(self._compile(where)), 1, count=True)
+        return result.count
+
     def passing(self, where: Filter, parents: Sequence[int]) -> set[int]:
         """Those of these parents that pass a filter."""
         query = Query.term_set_query(SCHEMA, "parent", parents).and_must_match(self._compile(where))

@@ -53,7 +53,14 @@ class _Reading:
     outcome: Outcome
     documents: set[int] = field(default_factory=set)
     used: Sequence[Unit] = ()  # the units that said it
-    is_firm: bool = False
+    is_firm: bool = False  # it speaks of a document, and not only of a name
+    is_closed: bool = False  # no other document speaks of the name
+    is_party: bool = False
+
+    @property
+    def weakness(self) -> int:
+        """Beside a mention of a document or a party, other names are only what is asked about."""
+        return 0 if self.is_firm else 1 if self.is_party else 2
 
 
 def read_naming(question: str, view: View) -> Naming | None:
@@ -67,9 +74,9 @@ def read_naming(question: str, view: View) -> Naming | None:
     if not readings:
         return None
     outcome = min((each.outcome for each in readings), key=order.index)
-    readings = sorted((each for each in readings if each.outcome == outcome), key=lambda each: not each.is_firm)
+    readings = sorted((each for each in readings if each.outcome == outcome), key=lambda each: each.weakness)
     first = readings[0]
-    readings = [each for each in readings if each.is_firm == first.is_firm]
+    readings = [each for each in readings if each.weakness == first.weakness]
     documents, rest = first.documents, question
     if outcome == "chosen":
         documents, rest = _together(readings, units, view), _rest(question, readings, view)
@@ -84,7 +91,7 @@ def read_naming(question: str, view: View) -> Naming | None:
         kind=kind.kind if kind else "",
         documents=_nearest(first, name, view) if outcome == "unknown" else sorted(documents),
         rest=rest if question_words(rest) else question,
-        is_firm=first.is_firm,
+        is_firm=first.is_firm or all(each.is_closed for each in readings),
         is_guess=any(unit.spelling for each in readings for unit in each.used),
     )
 
@@ -118,6 +125,8 @@ def is_anothers(found: Evidence, naming: Naming, view: View) -> bool:
 def _read(mention: Mention, question: str, view: View, has_part: bool) -> _Reading | None:
     if mention.kind:
         return _read_with_kind(mention, mention.kind, question, view, has_part)
+    if mention.before[0].role == "label":
+        return _read_place(mention, view)
     [unit] = mention.before
     is_document = has_part and any(each.folded in ("of", "da", "do") for each in mention.lead)
     if unit.role == "stranger":
@@ -129,13 +138,22 @@ def _read(mention: Mention, question: str, view: View, has_part: bool) -> _Readi
     if is_document:
         return _Reading(mention, "chosen", _surest(unit.bearers), [unit], is_firm=True)
     documents = set(unit.bearers)
-    if not (mention.is_a_heading(question) or is_a_party(unit, view) or unit.spelling):
+    is_party = is_a_party(unit, view) or bool(unit.spelling)
+    if not (mention.is_a_heading(question) or is_party):
         # It may be a subject, which other documents speak of too.
         others = view.parents.documents_holding("words", words(unit.folded), view.access, MOST_BEARERS)
         if len(others - documents) > MOST_OTHERS:
             return None
         documents |= others
-    return _Reading(mention, "chosen", documents, [unit])
+    # What may be done for a client can stand in a policy that never names it.
+    return _Reading(mention, "chosen", documents, [unit], is_closed=not is_party or mention.is_a_heading(question), is_party=is_party)
+
+
+def _read_place(mention: Mention, view: View) -> _Reading | None:
+    """Everyday words that open the question and are some document's title: "Na graduação, ..."."""
+    documents = set.intersection(*(set(unit.bearers) for unit in mention.before))
+    titled = {each for unit in mention.before for each in _surest(unit.bearers, Claim.GIVEN)}
+    return _Reading(mention, "chosen", documents & titled, mention.before) if documents & titled else None
 
 
 def _read_with_kind(mention: Mention, kind: Unit, question: str, view: View, has_part: bool) -> _Reading | None:
@@ -315,7 +333,7 @@ def _rest(question: str, readings: Sequence[_Reading], view: View) -> str:
         is_heading = mention.is_a_heading(question)
         if kind and not (mention.is_a_place or is_heading):  # "the value of the contract" needs its noun
             question = question[: mention.units[0].start] + kind.text + question[end:]
-        elif kind or is_heading or (mention.is_an_aside and not _is_a_subject(reading, view)):
+        elif kind or is_heading or mention.units[0].role == "label" or (mention.is_an_aside and not _is_a_subject(reading, view)):
             question = f"{question[:start]} {question[end:]}"
     question = re.sub(r" ?\( ?\)|,? (?=[?.,!])", "", " ".join(question.split())).strip(" ,:")
     return question[:1].upper() + question[1:]

@@ -76,6 +76,8 @@ def mentions_in(units: Sequence[Unit]) -> Iterator[Mention]:
             start, end = _start(units, place, taken), _end(units, place)
             spans.append((start, place, end))
             taken.update(range(start, end))
+    if opening := _opening_place(units, taken):
+        spans.append((opening.start, None, opening.stop))
     alone = (place for place, unit in enumerate(units) if unit.role in ("name", "stranger"))
     spans += [(place, None, place + 1) for place in alone if place not in taken]
 
@@ -90,6 +92,14 @@ def mentions_in(units: Sequence[Unit]) -> Iterator[Mention]:
             yield Mention(units[lead:start], units[start:end], None, [])
         elif previous not in _INDEFINITE or any(unit.role == "name" for unit in units[start:end]):
             yield Mention(units[lead:start], units[start:kind], units[kind], units[kind + 1 : end])
+
+
+def _opening_place(units: Sequence[Unit], taken: set[int]) -> range:
+    """The words of a title after an opening "in the"."""
+    start = next((place for place, unit in enumerate(units) if unit.folded not in _LEADING), 0)
+    end = next((place for place in range(start, len(units)) if units[place].role != "label" or place in taken), start)
+    is_set_off = end < len(units) and (units[end].text == "," or " " in units[end - 1].text)
+    return range(start, end) if start and units[0].folded in _PLACING and is_set_off else range(0)
 
 
 def _start(units: Sequence[Unit], kind: int, taken: set[int]) -> int:

@@ -5,12 +5,13 @@ from collections import Counter
 from dataclasses import replace
 from itertools import pairwise
 
+from ...core.language import EVERY_FUNCTION_WORD
 from ...core.terms import topic
 from ...core.text import fold_in_place, words
 from ...index.view import View
 from .conditions import Condition, Constraints
 from .ranges import Ranges
-from .schema import Field, Schema, schema_of
+from .schema import SAME_TYPE, Field, Schema, schema_of
 from .topics import is_topic
 from .values import named_section, named_types, named_values
 
@@ -19,6 +20,7 @@ _LISTING = topic(
     "list liste listar lista show mostre mostrar find encontre give all todos todas every there exist "
     "existem temos please favor only apenas somente indexed indexados stored armazenados available disponiveis"
 )
+_KINDS = topic(" ".join(SAME_TYPE))
 LONGEST = 600  # characters; a longer text is pasted material, whose names and figures constrain nothing
 
 
@@ -41,9 +43,18 @@ def read_constraints(question: str, view: View) -> Constraints:
 
     # Several names stay in the text, since they tell a comparison's sides apart.
     named = Counter(each.field for each in values if each.operator == "$eq")
-    text = _without(question, [each for each in conditions if named[each.field] < 2])
+    text = _without(question, [each for each in conditions if named[each.field] < 2 and not _is_subject(each, values, folded)])
     found = Constraints(everything, text if topic(text) else question)
     return Constraints([], question) if conditions and is_topic(question, found, conditions, view) else found
+
+
+def _is_subject(condition: Condition, values: list[Condition], folded: str) -> bool:
+    """ "How much does Acme pay?" is no question without its name."""
+    start, end = condition.span
+    said = [word for word in words(folded[start:end]) if word not in ("the", "o", "a", "os", "as")]
+    is_bare = bool(said) and said[0] not in EVERY_FUNCTION_WORD and condition.operator == "$eq"
+    is_value = any(each.span == condition.span for each in values) and condition.field != "header_path"
+    return is_value and is_bare and bool(re.match(r" \w", folded[end:])) and not topic(folded[end:].split()[0]) & _KINDS
 
 
 def _held(schema: Schema, conditions: list[Condition], view: View) -> Schema:

@@ -1,0 +1,94 @@
+"""Decide whether an excerpt answers a question, and is not just on its subject.
+
+No one sign tells. The weights are a logistic regression's, which `benchmarks/answerability.py` fits.
+"""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core import Settings
+from ...core.language import EVERY_FUNCTION_WORD
+from ...core.text import fold, words
+from ...index.view import View
+from ...models.encoders.likeness import likeness
+from ...retrievers.coverage import Coverage
+from .wanted import wanted_by
+
+COMMON = 0.2  # a word that this share of the passages hold tells none from another
+LEAST_PASSAGES = 8  # among fewer, no word is known to be common
+UNRELATED = 0.4  # the cosine of two words that have nothing in common
+
+
+class Signs(NamedTuple):
+    logit: float  # the cross-encoder's, for the question and the excerpt
+    keen_logit: float  # the same, for the question without the words that are all over the documents
+    behind: float  # how far its passage ranks behind the best
+    covered: float  # the share of the question's words that it holds; words of like meaning count in part
+    cosine: float  # between the question and the excerpt
+
+
+WEIGHTS = Signs(logit=0.12, keen_logit=0.07, behind=-0.16, covered=1.1, cosine=1.6)
+BIAS = -2.2
+CUT = -1.25  # the least log-odds that is shown, at the default `evidence_threshold`
+
+
+def odds(signs: Signs) -> float:
+    """The log-odds that an excerpt is the answer."""
+    return BIAS + float(np.dot(WEIGHTS, signs))
+
+
+class Asking:
+    """A question, as it stands among the documents that it is asked of."""
+
+    def __init__(self, question: str, view: View) -> None:
+        self.question, self.view, self.coverage = question, view, Coverage(view, question)
+        self.wanted = wanted_by(question)
+
+    def is_answered(self, log_odds: float) -> bool:
+        """The setting moves the cut, by as much as that many points of the cross-encoder would."""
+        moved = self.view.settings.evidence_threshold - Settings.model_fields["evidence_threshold"].default
+        return log_odds >= CUT + moved * (WEIGHTS.logit + WEIGHTS.keen_logit)
+
+    @cached_property
+    def shares(self) -> dict[str, float]:
+        """For each of its words, the share of these documents' passages that hold it."""
+        chunks, scope = self.view.chunks, self.view.scope
+        total = max(chunks.count_matching(scope), LEAST_PASSAGES)
+        return {word: chunks.count_holding(word, scope) / total for word in self.coverage.weights}
+
+    @cached_property
+    def keen(self) -> str:
+        """In a contract, "may the receiving party copy confidential information?" turns on "copy"."""
+        common = {word for word, share in self.shares.items() if share >= COMMON}
+        if len(common) == len(self.shares):
+            return self.question
+        own = ((token, set(words(token)) - EVERY_FUNCTION_WORD) for token in self.question.split())
+        return " ".join(token for token, content in own if not (content and content <= common))
+
+    @cached_property
+    def written(self) -> dict[str, str]:
+        """Its words as it spells them, by their folded form."""
+        spelt = {fold(word): word for word in re.findall(r"\w+", self.question)}
+        return {word: spelt.get(word, word) for word in self.shares}
+
+    def cover(self, text: str, found: set[str]) -> dict[str, float]:
+        """From 0 to 1 for each of its words: "orally" does much for "verbally"."""
+        missing = [word for word in self.shares if word not in found]
+        said = [word for word in set(re.findall(r"[^\W\d_]{3,}", text.lower())) if fold(word) not in EVERY_FUNCTION_WORD]
+        near = self._likeness([self.written[word].lower() for word in missing], said).max(axis=1, initial=0)
+        partly = np.maximum(0, (near - UNRELATED) / (1 - UNRELATED))
+        return dict.fromkeys(found, 1.0) | dict(zip(missing, partly.tolist(), strict=True))
+
+    def covered(self, cover: dict[str, float]) -> float:
+        rarity = {word: -np.log(min(share, 0.9) + 0.01) for word, share in self.shares.items()}
+        return float(sum(rarity[word] * part for word, part in cover.items()) / (sum(rarity.values()) or 1))
+
+    def cosines(self, texts: Sequence[str]) -> list[float]:
+        return self._likeness([self.question], texts)[0].tolist()
+
+    def _likeness(self, ours: Sequence[str], theirs: Sequence[str]) -> np.ndarray:
+        return likeness(ours, theirs, self.view.moment.multilingual, self.view.settings)

@@ -38,6 +38,10 @@ def heading_of(metadata: Mapping[str, Any]) -> str:
     return HEADING_SEPARATOR.join(filter(None, (title, path)))
 
 
+def headings_of(metadata: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(str(metadata.get("header_path", "")).split(HEADING_SEPARATOR))
+
+
 def in_context(text: str, metadata: Mapping[str, Any]) -> str:
     """A passage as the encoders read it: under its heading, which often names what it only implies."""
     heading = heading_of(metadata)[:300]

@@ -17,7 +17,9 @@ DIVISIONS = {
 }
 _UNITS = "primeir segund terceir quart quint sext setim oitav non".split()  # noqa: SIM905
 _TENS = "decim vigesim trigesim quadragesim".split()  # noqa: SIM905
-_ORDINAL = rf"(?:(?:{'|'.join(_TENS)})[oa](?:[ -](?:{'|'.join(_UNITS)})[oa])?|(?:{'|'.join(_UNITS)}|unic)[oa])"
+_ORDINAL = (
+    rf"(?:(?:{'|'.join(_TENS)})[oa](?:[ -](?:{'|'.join(_UNITS)})[oa])?|(?:{'|'.join(_UNITS)}|unic)[oa])"
+)
 NUMBER = rf"(?:\d+(?:\.\d+)*(?:\.?[°oa](?![a-z]))?(?:-[a-z](?![a-z]))?|{_ORDINAL}|[ivxlc]+|[a-z])(?![a-z\d])"
 DIVISION = "|".join(f"(?P<{style}>{names})" for style, names in DIVISIONS.items())
 
@@ -54,7 +56,9 @@ def figure(number: str) -> str:
     """One spelling for "5º", "V" and "quinta"."""
     if re.fullmatch(_ORDINAL, number):
         parts = [word[:-1] for word in re.split("[ -]", number)]
-        return str(sum(10 * (_TENS.index(p) + 1) if p in _TENS else [*_UNITS, p].index(p) % 9 + 1 for p in parts))
+        return str(
+            sum(10 * (_TENS.index(p) + 1) if p in _TENS else [*_UNITS, p].index(p) % 9 + 1 for p in parts)
+        )
     if re.fullmatch("[ivxlc]+", number):
         values = [_ROMAN[digit] for digit in number]
         return str(sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True)))

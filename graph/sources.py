@@ -18,6 +18,7 @@ from ..tools.linking.lexicon import Lexicon, lexicon_of
 from ..tools.linking.question import COUNTING, OPERATIONS
 from ..tools.linking.senses import Sense, senses_by_spelling, with_meanings
 from ..tools.lookups import statement_for
+from .answering.wanted import wanted_by
 
 # Rows hold what happened. What is allowed, and why, is written down.
 _OF_DOCUMENTS = re.compile(
@@ -84,6 +85,8 @@ def is_also_written(question: str, view: View) -> bool:
     """Whether a passage holds every word of a question that a look-up answers, and answers it too."""
     if _best_passage(question, view) < 0.99:
         return False
+    if wanted_by(question).is_about_a_name:
+        return True
     return any(logit >= view.settings.evidence_threshold for _, logit in _judged(question, view))
 
 

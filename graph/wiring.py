@@ -49,8 +49,15 @@ from .state import Input, Opening, Output, State
 from .steps import Node, has_ended, logged
 
 # In each of these lines, the last node always runs and the others run if they were chosen.
-PREPARING = (rewrite, self_query, *map(on_requests, (decompose, multi_query, hyde)), plan, find_document, retrieve)
-FINISHING = (read_document, read_part, compare_versions, parent, compress, synthesize)
+PREPARING = (
+    rewrite,
+    self_query,
+    *map(on_requests, (decompose, multi_query, hyde)),
+    plan,
+    find_document,
+    retrieve,
+)
+FINISHING = (read_document, compare_versions, read_part, parent, compress, synthesize)
 
 
 def build_graph(

@@ -41,7 +41,9 @@ COMPANY_FORMS = frozenset(
 
 _NOT_NAMES = frozenset(("path", "source", "access", "header_path", "language", "extracted", "doc_id"))
 _CAPITALISED = r"(?:[A-ZÀ-Ý]|\d+[A-Z])[\w&'’]*(?:[.-]\w+)*"
-_RUN = re.compile(rf"(?<!\w){_CAPITALISED}(?:(?:\.?,? | (?:of|d[eoa]s?|&) )(?<![a-z]{{4}}\. ){_CAPITALISED})*")
+_RUN = re.compile(
+    rf"(?<!\w){_CAPITALISED}(?:(?:\.?,? | (?:of|d[eoa]s?|&) )(?<![a-z]{{4}}\. ){_CAPITALISED})*"
+)
 _DEFINED = re.compile(r'["“][^"“”\n]{1,40}["”]')
 _BEFORE_A_PARTY = re.compile(
     r"(?:\b(?:between|among|entre|lado,?|outro,?)|\b(?:between|among|entre)\b.{0,500}\b(?:and|e))[\s:]*"
@@ -71,7 +73,6 @@ class Identity:
     @property
     def has_parties(self) -> bool:
         return bool(self.kinds & KINDS_WITH_PARTIES or (self.party_keys and not self.kinds))
-
 
 
 def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing: str = "") -> Identity:
@@ -104,7 +105,9 @@ def is_a_deal(doc_id: str, metadata: Mapping[str, Any], opening: str) -> bool:
 def name_parts(text: str) -> list[str]:
     """Folded, so that "Lei nº 14.133" meets L14133, and "Best Buy FY23" meets BESTBUY_2023."""
     text = re.sub(r"(?<=\d)\.(?=\d{3}\b)|['’]s\b", "", fold(text))
-    kept = (word for word in words(re.sub(r"\bfy ?(?=\d\d\b)", "20", text)) if word not in EVERY_FUNCTION_WORD)
+    kept = (
+        word for word in words(re.sub(r"\bfy ?(?=\d\d\b)", "20", text)) if word not in EVERY_FUNCTION_WORD
+    )
     return [part.lstrip("0") or "0" for word in kept for part in re.findall(r"\d+|\D+", word)]
 
 
@@ -160,7 +163,9 @@ def _parties(opening: str, is_contract: bool) -> Iterator[str]:
             continue
         is_company = own and last in COMPANY_FORMS
         is_side = is_contract and run.start() < LETTERHEAD and _BEFORE_A_PARTY.search(opening, 0, run.start())
-        is_role = opening[run.start() - 1 : run.start()] in ('"', "“") or any(map(key_of(name).startswith, roles))
+        is_role = opening[run.start() - 1 : run.start()] in ('"', "“") or any(
+            map(key_of(name).startswith, roles)
+        )
         if is_company or (is_side and last and last not in MONTHS and not is_role):
             yield name
             yield from (short[1] for short in [_SHORT_NAME.match(opening, run.end())] if short)
@@ -177,6 +182,8 @@ def _fields(metadata: Mapping[str, Any]) -> Iterator[str]:
 def _label(doc_id: str, heading: str, parties: list[str]) -> str:
     """The doc_id stands in it, since contracts made from one template share their title."""
     distinct = {name_parts(party)[0]: party for party in reversed(parties) if name_parts(party)}
-    unsaid = [party for first, party in reversed(distinct.items()) if first not in name_parts(heading)][:2]
-    said = ", ".join(filter(None, [heading[:100], *unsaid]))
+    unsaid = list(reversed(distinct.values()))[:2]
+    said = ", ".join(
+        filter(None, [heading[:100], *(unsaid if distinct.keys().isdisjoint(name_parts(heading)) else ())])
+    )
     return " ".join((f"{said} ({doc_id})" if said else doc_id).split())

@@ -14,7 +14,9 @@ CODE = re.compile(
     r"(?<![\w/.-])(?!\d\d?/\d\d?/|\d{4}-\d)(?=[\w./-]*\d\d)(?:[A-Z]+[\w.]*[-/]|\d[\d.]*/)[\w./-]*\w"
 )
 _IDENTIFIER = re.compile(r"[a-z]+\d\d+[a-z]?")
-_PADDING = re.compile(r"(?:(?<=^[fc]y)(?:19|20)(?=\d\d$)|(?<=[a-z]))0*(?=\d)")  # a year's century; leading zeros
+_PADDING = re.compile(
+    r"(?:(?<=^[fc]y)(?:19|20)(?=\d\d$)|(?<=[a-z]))0*(?=\d)"
+)  # a year's century; leading zeros
 
 
 def identifiers(text: str) -> dict[str, set[str]]:

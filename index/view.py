@@ -176,7 +176,9 @@ class View:
 
     def neighbours(self, found: Evidence) -> list[Evidence]:
         """A passage's parent, between those before and after it if its section runs on into them."""
-        near = self.parents.of_document(found["document"], self.scope, range(found["parent"] - 1, found["parent"] + 2))
+        near = self.parents.of_document(
+            found["document"], self.scope, range(found["parent"] - 1, found["parent"] + 2)
+        )
         path = found["metadata"].get("header_path")
         return [each for each in self._whole(near) if each["metadata"].get("header_path") == path]
 

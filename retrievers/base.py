@@ -11,10 +11,14 @@ from langchain_core.runnables.config import run_in_executor
 from pydantic import ConfigDict, Field
 
 from ..core.decoding import clean
-from ..core.evidence import Evidence
+from ..core.evidence import Evidence, scored
+from ..core.trace import warn
 from ..index import Index
 from ..index.view import View
 from ..index.when import as_of
+from .naming import is_anothers, read_naming
+from .numbered_parts import find_part, part_passages
+from .requests import new_request, with_naming
 
 
 class IndexRetriever(BaseRetriever):
@@ -46,8 +50,22 @@ class IndexRetriever(BaseRetriever):
                 id=found["id"],
                 metadata=found["metadata"] | {"doc_id": found["doc_id"], "score": found["score"]},
             )
-            for found in (self._search(view, question) if question else [])[: self.k]
+            for found in (self._in_named_documents(view, question) if question else [])[: self.k]
         ]
+
+    def _in_named_documents(self, view: View, question: str) -> list[Evidence]:
+        """As the graph does: inside the documents that the question names, its numbered part first."""
+        naming = read_naming(question, view)
+        [request] = with_naming([new_request(question)], naming, view)
+        if naming and request["documents"] == []:
+            warn(f'No document that may be searched goes by the name "{naming["name"]}".')
+            return []
+        found = self._search(view.within(request["documents"]), request["text"])
+        found = [each for each in found if not (naming and is_anothers(each, naming, view))]
+        if not (part := find_part(question)):
+            return found
+        best = max((each["score"] for each in found), default=1.0)
+        return [scored(each, best) for each in part_passages(part, view, request["documents"], found)] + found
 
     async def _aget_relevant_documents(
         self, query: str, *, run_manager: AsyncCallbackManagerForRetrieverRun, **options: Any

@@ -118,7 +118,10 @@ def _lines(sections: Sequence[Evidence]) -> list[_Line]:
         for match in re.finditer(r"\S[^\n]*", section["passage"])
     ]
     labels = labels_of(match[0] for _, match in matches)
-    return [_Line(place, *match.span(), match[0], label) for (place, match), label in zip(matches, labels, strict=True)]
+    return [
+        _Line(place, *match.span(), match[0], label)
+        for (place, match), label in zip(matches, labels, strict=True)
+    ]
 
 
 def _places(lines: Sequence[_Line], style: str, number: str) -> list[int]:
@@ -134,7 +137,11 @@ def _extent(lines: Sequence[_Line], place: int) -> Sequence[_Line]:
     """A labelled line, and all up to the next that is as wide."""
     own, depth = lines[place].label, _heading_depth(lines[place].text)
     assert own
-    outer = {line.label.style for line in lines[:place] if line.label} if own.style in ("letter", "small roman") else set()
+    outer = (
+        {line.label.style for line in lines[:place] if line.label}
+        if own.style in ("letter", "small roman")
+        else set()
+    )
     for end, line in enumerate(lines[place + 1 :], start=place + 1):
         label, other_depth = line.label, _heading_depth(line.text)
         is_inner = label and label.number.startswith(f"{own.number}.")
@@ -145,12 +152,18 @@ def _extent(lines: Sequence[_Line], place: int) -> Sequence[_Line]:
         if not label:
             continue
         if own.rank is None:
-            is_sibling = label.style == own.style and (own.style != "number" or int(label.number) > int(own.number))
+            is_sibling = label.style == own.style and (
+                own.style != "number" or int(label.number) > int(own.number)
+            )
             ends = is_sibling or (label.style in outer - {own.style} and label.style in ("roman", "letter"))
             ends = ends or (label.rank is not None and (own.style, label.style) != ("number", "paragraph"))
         else:
-            is_next_number = label.style == "number" and own.number.partition(".")[0] == str(int(label.number) - 1)
-            ends = (label.rank is not None and label.rank <= own.rank) or (is_next_number and "." in own.number)
+            is_next_number = label.style == "number" and own.number.partition(".")[0] == str(
+                int(label.number) - 1
+            )
+            ends = (label.rank is not None and label.rank <= own.rank) or (
+                is_next_number and "." in own.number
+            )
         if ends:
             return lines[place:end]
     return lines[place:]
@@ -160,7 +173,10 @@ def _inside(lines: Sequence[_Line], inner: Sequence[tuple[str, str]]) -> list[_L
     """A subpart, after the lines that lead into it."""
     if not inner:
         return list(lines)
-    (style, number), paragraphs = inner[0], [p for p, line in enumerate(lines) if p and line.label and line.label.style == "paragraph"]
+    (style, number), paragraphs = (
+        inner[0],
+        [p for p, line in enumerate(lines) if p and line.label and line.label.style == "paragraph"],
+    )
     # "Art. 5, II" is under the article's own opening, and not under one of its paragraphs.
     own = lines[: paragraphs[0]] if paragraphs and style != "paragraph" else lines
     if style == "caput":

@@ -6,6 +6,7 @@ from ..core.accents import with_accents
 from ..core.evidence import Evidence, in_context
 from ..core.fallback import with_fallback
 from ..core.trace import ran
+from ..index.filters import Within
 from ..index.view import View
 from .fusion import with_opinions
 
@@ -13,6 +14,7 @@ LOGIT_WEIGHT = 1.25
 # Reading further behind a leader that seems to answer changes few rankings.
 REACH = 3.0
 LEAST = 4  # passages read: a question of two steps needs more than its best one
+LONG_DOCUMENT = 40  # chunks
 TOSS_UP = 0.0  # a logit; under it, a text more likely does not answer
 LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the model reads
 
@@ -21,6 +23,8 @@ def reranked(
     view: View, evidence: Sequence[Evidence], depth: int, *, thorough: bool = False
 ) -> list[Evidence]:
     """Refine the top. Unless `thorough`, it is read only as far as is likely to change the order."""
+    if evidence and _is_long(evidence[0]["document"], view):
+        depth, thorough = max(depth, view.settings.candidates), True
     judged = _contenders if may_stop_early(view) and not thorough else _with_logits
     read = with_fallback(
         lambda: judged(view, evidence[:depth]), list, "The results were not reranked.", view.settings
@@ -35,6 +39,11 @@ def reranked(
 def may_stop_early(view: View) -> bool:
     """Outside English the first ranking is weaker, and the cross-encoder corrects it twice as much."""
     return not view.moment.multilingual
+
+
+def _is_long(document: int, view: View) -> bool:
+    """In a long document many passages are on the subject, and the first ranking tells them apart badly."""
+    return view.chunks.count_matching(Within((document,))) > LONG_DOCUMENT
 
 
 def _contenders(view: View, top: Sequence[Evidence]) -> list[Evidence]:

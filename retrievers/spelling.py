@@ -39,9 +39,7 @@ def _nearest(view: View, word: str) -> str | None:
             # A small corpus lacks most real words. The encoder's tokenizer knows them, and shatters a typo.
             # Most short words are one slip from another, so those must shatter more.
             count = pieces(view, word)
-            if count > max(pieces(view, written), 2 if len(word) < 7 else 1) or (
-                count > 2 and len(word) > 7
-            ):
+            if count > max(pieces(view, written), 2 if len(word) < 7 else 1) or (count > 2 and len(word) > 7):
                 return written
     return None
 

@@ -28,7 +28,9 @@ _CHANGES = re.compile(
     r"|^(?:how (?:did|has|have)|como)\b(?=.*\b(?:changed?|mudou|mudaram)\b)"
     r"|\b(?:qual (?:e )?a |what is the )?(?:diferenc|difference|compar)\w*(?=.*\bvers(?:ion|ao|oes))"
 )
-CHANGE_WORDS = topic("change changed amend amended amendment revised replaces altera alteracao mudanca muda aditivo revoga")
+CHANGE_WORDS = topic(
+    "change changed amend amended amendment revised replaces altera alteracao mudanca muda aditivo revoga"
+)
 _KIND = (
     r"(?:regra|politica|documento|vers[ao]|norma|contrato|procedimento"
     r"|rule|polic|document|version|contract)\w*"

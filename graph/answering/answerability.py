@@ -13,9 +13,11 @@ import numpy as np
 from ...core import Settings
 from ...core.language import EVERY_FUNCTION_WORD
 from ...core.text import fold, words
+from ...index.names import CODE
 from ...index.view import View
 from ...models.encoders.likeness import likeness
 from ...retrievers.coverage import Coverage
+from .distortions import unknown_names
 from .wanted import wanted_by
 
 COMMON = 0.2  # a word that this share of the passages hold tells none from another
@@ -29,9 +31,11 @@ class Signs(NamedTuple):
     behind: float  # how far its passage ranks behind the best
     covered: float  # the share of the question's words that it holds; words of like meaning count in part
     cosine: float  # between the question and the excerpt
+    lead: float  # over the best excerpt of any other section
+    stranger: float  # 1 if the question has a name that none of the documents has
 
 
-WEIGHTS = Signs(logit=0.12, keen_logit=0.07, behind=-0.16, covered=1.1, cosine=1.6)
+WEIGHTS = Signs(logit=0.12, keen_logit=0.07, behind=-0.16, covered=1.1, cosine=1.6, lead=0, stranger=0)
 BIAS = -2.2
 CUT = -1.25  # the least log-odds that is shown, at the default `evidence_threshold`
 
@@ -75,10 +79,19 @@ class Asking:
         spelt = {fold(word): word for word in re.findall(r"\w+", self.question)}
         return {word: spelt.get(word, word) for word in self.shares}
 
+    @cached_property
+    def has_stranger(self) -> bool:
+        names = [*CODE.findall(self.question), *unknown_names(self.question, "")]
+        return any(self.shares.get(word) == 0 for name in names for word in words(name))
+
     def cover(self, text: str, found: set[str]) -> dict[str, float]:
         """From 0 to 1 for each of its words: "orally" does much for "verbally"."""
         missing = [word for word in self.shares if word not in found]
-        said = [word for word in set(re.findall(r"[^\W\d_]{3,}", text.lower())) if fold(word) not in EVERY_FUNCTION_WORD]
+        said = [
+            word
+            for word in set(re.findall(r"[^\W\d_]{3,}", text.lower()))
+            if fold(word) not in EVERY_FUNCTION_WORD
+        ]
         near = self._likeness([self.written[word].lower() for word in missing], said).max(axis=1, initial=0)
         partly = np.maximum(0, (near - UNRELATED) / (1 - UNRELATED))
         return dict.fromkeys(found, 1.0) | dict(zip(missing, partly.tolist(), strict=True))

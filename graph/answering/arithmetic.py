@@ -29,7 +29,9 @@ def worked_out(sentence: str, known: Sequence[Figure]) -> set[Decimal]:
     accounted: set[Decimal] = set()
     position = 0
     while working := _WORKING.search(text, position):
-        *operands, result = (figure for start, figure in figures.items() if working.start() <= start < working.end())
+        *operands, result = (
+            figure for start, figure in figures.items() if working.start() <= start < working.end()
+        )
         position = result.start  # a result may open the next step
         if all(not (values | _CONSTANTS).isdisjoint(figure.values) for figure in operands):
             formula = text[working.start() : text.index("=", working.start())]
@@ -42,13 +44,24 @@ def worked_out(sentence: str, known: Sequence[Figure]) -> set[Decimal]:
 def _gives(formula: str, operands: Sequence[Figure], result: Figure, reading: int) -> bool:
     """`reading` picks between the two that "1.500" has."""
     numbers = iter(operands)
-    written = re.sub("#+", lambda _: f"{next(numbers).values[reading]:f}", formula).replace("%", "/100").strip()
+    written = (
+        re.sub("#+", lambda _: f"{next(numbers).values[reading]:f}", formula).replace("%", "/100").strip()
+    )
     try:
-        value = abs(_value(ast.parse(written.removeprefix("(") if written.count("(") > written.count(")") else written, mode="eval").body))
+        value = abs(
+            _value(
+                ast.parse(
+                    written.removeprefix("(") if written.count("(") > written.count(")") else written,
+                    mode="eval",
+                ).body
+            )
+        )
     except (SyntaxError, ArithmeticError, StopIteration):
         return False
     # A ratio may be given as a percentage.
-    return any(abs(each - claim) <= result.precision for each in (value, 100 * value) for claim in result.values)
+    return any(
+        abs(each - claim) <= result.precision for each in (value, 100 * value) for claim in result.values
+    )
 
 
 def _value(node: ast.expr) -> Decimal:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ...core.evidence import HEADING_SEPARATOR, Evidence, as_parent, in_context
+from ...core.evidence import Evidence, as_parent, headings_of, in_context
 from ...core.fallback import with_fallback
 from ...core.terms import topic
 from ...index.names import identifiers
@@ -13,11 +13,13 @@ from ...retrievers.coverage import WEIGHT, Coverage
 from ...retrievers.reranking import judge, may_stop_early
 from .answerability import Asking, Signs, odds
 from .excerpts import Excerpt, excerpts_of
+from .wanted import Wanted
 from .whole import Piece, whole_of
 
 KEPT, READ_FIRST = 16, 6  # excerpts; the cross-encoder may stop after the first, if one of them answers
 PLAIN = 4.0  # a logit at which an excerpt that has all of the question's words needs no rival read
 CHECKED = 4  # the best of those, one of which is about to be shown
+MOST_LEAD = 6.0
 PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
 
 
@@ -45,13 +47,15 @@ class Candidate:
         return "\n".join(piece.text for piece in self.pieces)
 
     def widen(self, asking: Asking) -> None:
-        sections = asking.view.neighbours(self.evidence)
-        if any(section["parent"] == self.position[0] for section in sections):  # or it was just replaced
-            self.pieces = whole_of(self.excerpt, self.position[0], sections, asking.wanted)
+        self.pieces = whole_of(self.excerpt, self.evidence, asking.view, asking.wanted)
 
 
 def judged_candidates(
-    asking: Asking, evidence: Sequence[Evidence], focus: Sequence[str] = (), *, for_each_document: bool = False
+    asking: Asking,
+    evidence: Sequence[Evidence],
+    focus: Sequence[str] = (),
+    *,
+    for_each_document: bool = False,
 ) -> list[Candidate]:
     """Best first. With a `focus`, only excerpts that hold one of its words."""
     query, view, coverage = asking.question, asking.view, asking.coverage
@@ -68,7 +72,10 @@ def judged_candidates(
     candidates.sort(key=lambda item: -item.score)
     read = [item for item in candidates if item.logit > -math.inf]
     firsts = {item.evidence["document"]: item for item in reversed(read) if for_each_document}
-    _check(list(dict.fromkeys([*read[:CHECKED], *firsts.values()])), asking, evidence)
+    checked = list(dict.fromkeys([*read[:CHECKED], *firsts.values()]))
+    _check(checked, read, asking, evidence)
+    for item in checked:
+        item.has_figure &= not _needs_adding(item, candidates, asking.wanted)
     return sorted(candidates, key=lambda item: -item.odds)
 
 
@@ -94,13 +101,18 @@ def _read(candidates: Sequence[Candidate], query: str, coverage: Coverage, view:
         item.score = logit + PASSAGE_WEIGHT * item.evidence["score"] + WEIGHT * coverage.share(item.words)
 
 
-def _check(candidates: Sequence[Candidate], asking: Asking, evidence: Sequence[Evidence]) -> None:
+def _check(
+    candidates: Sequence[Candidate], read: Sequence[Candidate], asking: Asking, evidence: Sequence[Evidence]
+) -> None:
     view, coverage, wanted = asking.view, asking.coverage, asking.wanted
     logits = [item.logit for item in candidates]
     keen = logits if asking.keen == asking.question else _logits(candidates, asking.keen, coverage, view)
-    texts = [f"{_heading(item)}\n{item.excerpt.reading}" for item in candidates]
+    texts = [f"{headings_of(item.evidence['metadata'])[-1]}\n{item.excerpt.reading}" for item in candidates]
     cosines, covers = with_fallback(
-        lambda: (asking.cosines(texts), [asking.cover(text, item.words) for item, text in zip(candidates, texts, strict=True)]),
+        lambda: (
+            asking.cosines(texts),
+            [asking.cover(text, item.words) for item, text in zip(candidates, texts, strict=True)],
+        ),
         lambda: ([0.5] * len(texts), [dict.fromkeys(item.words, 1.0) for item in candidates]),
         "The quotes were checked without it.",
         view.settings,
@@ -108,26 +120,36 @@ def _check(candidates: Sequence[Candidate], asking: Asking, evidence: Sequence[E
     best = max((found["score"] for found in evidence), default=0)
     for item, keen_logit, cosine, cover in zip(candidates, keen, cosines, covers, strict=True):
         item.widen(asking)
-        needs_adding = item.excerpt.is_row and not wanted.total <= topic(item.reading)
-        item.cover, item.has_figure = cover, wanted.is_given_by(item.text) and not needs_adding
+        item.cover, item.has_figure = cover, wanted.is_given_by(item.text)
         item.signs = Signs(
             logit=item.logit,
             keen_logit=keen_logit,
             behind=best - item.evidence["score"],
             covered=asking.covered(cover),
             cosine=cosine,
+            lead=min(
+                MOST_LEAD,
+                item.score
+                - max(
+                    (each.score for each in read if each.position[0] != item.position[0]), default=-math.inf
+                ),
+            ),
+            stranger=asking.has_stranger,
         )
         item.odds = odds(item.signs)
 
 
-def _heading(item: Candidate) -> str:
-    return str(item.evidence["metadata"].get("header_path", "")).split(HEADING_SEPARATOR)[-1]
+def _needs_adding(item: Candidate, candidates: Sequence[Candidate], wanted: Wanted) -> bool:
+    """One row is no total, and no count of the rows that fit the question as well as it does."""
+    if not item.excerpt.is_row:
+        return False
+    alike = [each for each in candidates if each.excerpt.is_row and each.words == item.words]
+    unquoted = sum(each.excerpt.quotes[-1] not in item.text for each in alike)
+    return not wanted.total <= topic(item.reading) or (wanted.figure is not None and unquoted > 1)
 
 
 def excerpts_in(found: Evidence) -> list[Excerpt]:
-    return excerpts_of(
-        found["passage"], tuple(str(found["metadata"].get("header_path", "")).split(HEADING_SEPARATOR))
-    )
+    return excerpts_of(found["passage"], headings_of(found["metadata"]))
 
 
 def _candidates(coverage: Coverage, evidence: Sequence[Evidence], view: View) -> list[Candidate]:

@@ -17,7 +17,9 @@ def choose(
     candidates: Sequence[Candidate], asking: Asking, most: int = MOST, *, for_each_document: bool = False
 ) -> list[Candidate]:
     able = [item for item in candidates if item.pieces and item.has_figure]
-    if not able or not asking.is_answered(able[0].odds):
+    if asking.wanted.is_about_a_name:
+        able = [item for item in able if len(item.words) == len(asking.shares)]
+    if not able or not (asking.is_answered(able[0].odds) or asking.wanted.is_about_a_name):
         return []
     best = able[0]
     chosen = [best, *filter(None, [_linked(best, candidates)])]
@@ -31,7 +33,13 @@ def choose(
         is_new = not any(item.excerpt.quotes[-1] in each.text for each in chosen)
         # A table's rows all look alike, so one that lacks the question's key is another row's answer.
         is_stray_row = item.excerpt.is_row and any(item.words < each.words for each in chosen)
-        if fits and is_new and not is_stray_row and item.odds >= best.odds - MARGIN and _is_on_the_point(item, best):
+        if (
+            fits
+            and is_new
+            and not is_stray_row
+            and item.odds >= best.odds - MARGIN
+            and _is_on_the_point(item, best)
+        ):
             chosen.append(item)
     return chosen
 

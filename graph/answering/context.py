@@ -56,17 +56,28 @@ def _whole_documents(evidence: Sequence[Evidence], named: Sequence[int], view: V
 
 def _labelled(evidence: Sequence[Evidence], labels: dict[int, str]) -> list[Evidence]:
     """A clause does not say whose contract it is in, and the question does."""
-    return [{**each, "called": labels[each["document"]]} if each["document"] in labels else each for each in evidence]
+    return [
+        {**each, "called": labels[each["document"]]} if each["document"] in labels else each
+        for each in evidence
+    ]
 
 
-def _with_sections(evidence: Sequence[Evidence], place: Evidence, sections: Sequence[Evidence]) -> list[Evidence]:
+def _with_sections(
+    evidence: Sequence[Evidence], place: Evidence, sections: Sequence[Evidence]
+) -> list[Evidence]:
     """The sections in the place of one passage, and of any others that they hold."""
     parents = {each["parent"] for each in sections}
-    return [
-        item
-        for each in evidence
-        for item in (sections if each["id"] == place["id"] else [] if each["parent"] in parents else [each])
-    ] if any(each["id"] == place["id"] for each in evidence) else list(evidence)
+    return (
+        [
+            item
+            for each in evidence
+            for item in (
+                sections if each["id"] == place["id"] else [] if each["parent"] in parents else [each]
+            )
+        ]
+        if any(each["id"] == place["id"] for each in evidence)
+        else list(evidence)
+    )
 
 
 def _definitions(evidence: Sequence[Evidence], view: View) -> Iterator[Evidence]:

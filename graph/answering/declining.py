@@ -28,8 +28,7 @@ def obstacle(state: State, view: View) -> str | None:
     name = disarmed(naming["name"]) if naming else ""
     match naming and naming["outcome"]:
         case "unknown" if naming and not evidence:
-            nearest = f" {phrase('nearest', language)}{_listed(naming['documents'], view, language)}"
-            return phrase("no_such_document", language, name=name) + nearest * bool(naming["documents"])
+            return _no_such_document(naming, view, language)
         case "excluded" if not evidence:
             return phrase("not_among_filtered", language, name=name, filter=describe(filters_of(state)))
         case "ambiguous" if naming:
@@ -45,32 +44,38 @@ def obstacle(state: State, view: View) -> str | None:
 def which_of(documents: list[int], state: State) -> Update:
     """The update that makes the turn ask which of these documents is meant."""
     note(fitting=len(documents))
-    naming = Naming(outcome="ambiguous", name="", kind="", documents=documents, rest="", is_firm=True, is_guess=False)
+    naming = Naming(
+        outcome="ambiguous", name="", kind="", documents=documents, rest="", is_firm=True, is_guess=False
+    )
     return {"evidence": [], "requests": [{**state["requests"][0], "naming": naming}, *state["requests"][1:]]}
 
 
 def nothing_found(state: State, view: View | None) -> str:
     """Where it was looked for in vain."""
     request, language = state["requests"][0], language_of(state)
-    naming = request["naming"]
     if view and request["documents"] and len(request["documents"]) <= MOST_LISTED:
         return phrase("nothing_in", language, documents=named(request["documents"], view))
     if view and (filters := filters_of(state)):
         return phrase("nothing_under", language, filter=describe(filters))
-    if naming and naming["outcome"] == "mentioned":
-        return f"{phrase('no_evidence', language)} {phrase('no_such_document', language, name=disarmed(naming['name']))}"
     return phrase("no_evidence", language)
 
 
-def why_not(attempt: Attempt, language: str) -> str | None:
-    """What the nearest excerpt lacks."""
-    if not attempt.candidates:
+def why_not(state: State, view: View, failed: Sequence[Attempt]) -> str | None:
+    """The document that is missing, or else what the nearest excerpt lacks."""
+    naming, language = state["requests"][0]["naming"], language_of(state)
+    if naming and naming["outcome"] == "mentioned" and (naming["kind"] or naming["documents"]):
+        return _no_such_document(naming, view, language)
+    if len(failed) != 1 or not (attempt := failed[0]).candidates or filters_of(state):
         return None
     best, asking = attempt.candidates[0], attempt.asking
     if asking.is_answered(best.odds) and not best.has_figure:
         return phrase("needs_adding" if asking.wanted.is_given_by(best.text) else "lacks_figure", language)
     checked = [item for item in attempt.candidates if item.signs]
-    missing = [written for word, written in asking.written.items() if all(item.cover.get(word, 0) < 0.5 for item in checked)]
+    missing = [
+        written
+        for word, written in asking.written.items()
+        if all(item.cover.get(word, 0) < 0.5 for item in checked)
+    ]
     if missing:
         return phrase("lacks_words", language, words=disarmed(", ".join(missing[:MOST_LISTED])))
     return phrase("only_on_subject", language)
@@ -92,6 +97,13 @@ def closest_passages(candidates: Sequence[Candidate], evidence: Sequence[Evidenc
 
 def named(documents: Sequence[int], view: View) -> str:
     return "; ".join(dict.fromkeys(disarmed(each.label) for each in view.identities(documents).values()))
+
+
+def _no_such_document(naming: Naming, view: View, language: str) -> str:
+    nearest = f" {phrase('nearest', language)}{_listed(naming['documents'], view, language)}"
+    return phrase("no_such_document", language, name=disarmed(naming["name"])) + nearest * bool(
+        naming["documents"]
+    )
 
 
 def _listed(documents: Sequence[int], view: View, language: str) -> str:

@@ -12,7 +12,9 @@ LEAD_IN = 200  # characters of its end, which an encoder reads before an item
 
 @dataclass(frozen=True)
 class Excerpt:
-    quotes: tuple[str, ...]  # exact parts of the passage: a row comes after its header, an item after its lead-in
+    quotes: tuple[
+        str, ...
+    ]  # exact parts of the passage: a row comes after its header, an item after its lead-in
     reading: str  # the same, as an encoder understands it best
     span: Span  # of its last quote
     is_row: bool = False
@@ -49,7 +51,9 @@ def _of_sentence(sentence: Sentence, passage: str) -> Iterator[Excerpt]:
         return
     for span in _short_enough(passage, sentence.start, sentence.end):
         # A lead-in says little without the start of its list.
-        yield _excerpt(sentence, passage, span, passage[sentence.end : min(family[-1].end, span[0] + LONGEST // 2)])
+        yield _excerpt(
+            sentence, passage, span, passage[sentence.end : min(family[-1].end, span[0] + LONGEST // 2)]
+        )
     for item in sentence.items:
         yield from _of_sentence(item, passage)
 
@@ -64,7 +68,9 @@ def _excerpt(sentence: Sentence, passage: str, span: Span, more: str = "") -> Ex
 def is_a_clause(item: Sentence) -> bool:
     """ "The parties agree as follows:" leads into a whole contract, and adds nothing to its clauses."""
     first = item.lead.items[0] if item.lead else item
-    return bool(item.lead and first.label and first.label.style == "number" and size(item.lead.family()) > 3 * LONGEST)
+    return bool(
+        item.lead and first.label and first.label.style == "number" and size(item.lead.family()) > 3 * LONGEST
+    )
 
 
 def _end_of(lead: str) -> str:

@@ -52,7 +52,9 @@ def description(evidence: Evidence) -> str:
         return _query_description(evidence)
     shown = {name: value for name, value in evidence["metadata"].items() if name not in _PRIVATE_FIELDS}
     fields = [f"{name}: {value}"[:200] for name, value in shown.items() if value not in (None, "", [], {})]
-    return " ".join("; ".join([f"document: {evidence.get('called', evidence['doc_id'])}", *fields]).split())[:800]
+    return " ".join("; ".join([f"document: {evidence.get('called', evidence['doc_id'])}", *fields]).split())[
+        :800
+    ]
 
 
 def is_cut(evidence: Evidence) -> bool:

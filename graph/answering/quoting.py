@@ -49,9 +49,14 @@ def quote_answer(
     """
 
     def attempt(request: Request, most: int = MOST, focus: Sequence[str] = ()) -> Attempt:
-        asking, several = Asking(request["text"], view.within(request["documents"])), _fits_several(request, view)
+        asking, several = (
+            Asking(request["text"], view.within(request["documents"])),
+            _fits_several(request, view),
+        )
         candidates = judged_candidates(asking, _within(request, evidence), focus, for_each_document=several)
-        return Attempt(request, asking, candidates, choose(candidates, asking, most, for_each_document=several))
+        return Attempt(
+            request, asking, candidates, choose(candidates, asking, most, for_each_document=several)
+        )
 
     parts = [attempt(request, most=2) for request in requests if request["is_part"] and not request["after"]]
     if any(each.chosen for each in parts):
@@ -63,7 +68,8 @@ def quote_answer(
     wider = [
         each
         for each in requests
-        if not each["is_part"] and (each["filter"], each["documents"]) != (whole["filter"], whole["documents"])
+        if not each["is_part"]
+        and (each["filter"], each["documents"]) != (whole["filter"], whole["documents"])
     ]
     failed = []
     for request in [whole, *wider]:
@@ -119,7 +125,8 @@ def _within(request: Request, evidence: Sequence[Evidence]) -> list[Evidence]:
     within = [
         found
         for found in evidence
-        if passes(request["filter"], found) and (request["documents"] is None or found["document"] in request["documents"])
+        if passes(request["filter"], found)
+        and (request["documents"] is None or found["document"] in request["documents"])
     ]
     codes = CODE.findall(request["text"])
     citing = {
@@ -141,7 +148,9 @@ def _write(draft: Draft, attempts: Sequence[Attempt], view: View, language: str)
     )
     said = {quote for citation in draft.citations.values() for quote in citation["quotes"]}
     documents = list(dict.fromkeys(item.evidence["document"] for item in chosen))
-    for document, identity in sorted(view.identities(documents).items(), key=lambda pair: documents.index(pair[0])):
+    for document, identity in sorted(
+        view.identities(documents).items(), key=lambda pair: documents.index(pair[0])
+    ):
         own = [item for item in chosen if item.evidence["document"] == document]
         if not (sections := [pieces for pieces in _by_section(own) if pieces[-1].text not in said]):
             continue
@@ -150,8 +159,15 @@ def _write(draft: Draft, attempts: Sequence[Attempt], view: View, language: str)
             draft.say(f"{disarmed(identity.label) if identity.party_keys else title}:", "\n\n")
         for place, pieces in enumerate(sections):
             quotes = [piece.text for piece in pieces]
-            holder = next((item.evidence for item in own if all(q in item.evidence["passage"] for q in quotes)), None)
-            draft.quote(holder or pieces[0].section, quotes, "\n" if needs_names and not place else "\n\n", _shown(pieces))
+            holder = next(
+                (item.evidence for item in own if all(q in item.evidence["passage"] for q in quotes)), None
+            )
+            draft.quote(
+                holder or pieces[0].section,
+                quotes,
+                "\n" if needs_names and not place else "\n\n",
+                _shown(pieces),
+            )
     if rivals - set(documents):
         draft.say(phrase("others_too", language), "\n\n")
 
@@ -162,7 +178,9 @@ def _by_section(chosen: Sequence[Candidate]) -> list[list[Piece]]:
     return [
         [
             Piece(section, span)
-            for span in joined((each.span for each in pieces if each.section["parent"] == parent), section["passage"])
+            for span in joined(
+                (each.span for each in pieces if each.section["parent"] == parent), section["passage"]
+            )
         ]
         for parent, section in sections.items()
     ]

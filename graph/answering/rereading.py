@@ -24,7 +24,10 @@ def picked_sections(
     question: str, read: Sequence[Evidence], named: Sequence[int] | None, view: View, assistant: Assistant
 ) -> list[Evidence]:
     """Of the named documents, or else of those that the search found."""
-    documents = [*(found["document"] for found in read if not named or found["document"] in named), *(named or ())]
+    documents = [
+        *(found["document"] for found in read if not named or found["document"] in named),
+        *(named or ()),
+    ]
     seen = {found["passage"] for found in read}
     unread = [
         scored(section, read[-1]["score"])

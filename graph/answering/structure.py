@@ -18,7 +18,9 @@ RUN_ON = 450  # characters; a longer sentence is read as a list if it numbers it
 _BLOCK = re.compile(r"^(```|~~~).*?\n\1", re.MULTILINE | re.DOTALL)
 _RULE = re.compile(r"[\s|:=*_`~-]*")
 # Not the "(30)" of "thirty (30) days", nor the "(b)" of "under clause (b)".
-_INLINE_ITEM = re.compile(r"(?<!clause)(?<!ection)(?<!agraph)(?<!\)) +(?=\((?:[a-h]|[ivx]{1,4})\) )|(?<=[:;,]) +(?=\(\d\) )")
+_INLINE_ITEM = re.compile(
+    r"(?<!clause)(?<!ection)(?<!agraph)(?<!\)) +(?=\((?:[a-h]|[ivx]{1,4})\) )|(?<=[:;,]) +(?=\(\d\) )"
+)
 _ASIDES = re.compile(r"(?: \([^()]*\))+$")  # a statute notes its amendments after the colon
 _OPEN_ENDED = (":", "-", "–", "—")
 
@@ -101,9 +103,15 @@ def _kind(sentence: Sentence, following: Sentence | None, headings: Sequence[str
         return "heading"
     named = re.findall(r"[^\W\d_]{3,}", text)
     is_titled = all(word[0].isupper() or word in EVERY_FUNCTION_WORD or word == "único" for word in named)
-    is_bare = len(text) <= 70 and not re.search(r"[a-zA-Z].*[:\d].|[;,?]$", text[12:] if sentence.label else text)
+    is_bare = len(text) <= 70 and not re.search(
+        r"[a-zA-Z].*[:\d].|[;,?]$", text[12:] if sentence.label else text
+    )
     is_listed = sentence.label and sentence.label.rank is None and sentence.label.style != "number"
-    has_body = following and len(following.text) > 70 and not (following.label and following.label[0] == (sentence.label or " ")[0])
+    has_body = (
+        following
+        and len(following.text) > 70
+        and not (following.label and following.label[0] == (sentence.label or " ")[0])
+    )
     return "title" if sentence.opens_line and is_titled and is_bare and has_body and not is_listed else "text"
 
 
@@ -112,7 +120,9 @@ def _give_titles(sentences: Sequence[Sentence]) -> None:
     for previous, sentence in pairwise(sentences):
         if previous.kind == "title":
             title = previous.text
-        elif sentence.opens_line and not (sentence.label and sentence.label.rank is None and sentence.label.style != "number"):
+        elif sentence.opens_line and not (
+            sentence.label and sentence.label.rank is None and sentence.label.style != "number"
+        ):
             title = ""
         sentence.title = title
 
@@ -150,7 +160,7 @@ def _introduces(lead: Sentence, first: Sentence) -> bool:
 
 def _goes_on(previous: Sentence, sentence: Sentence, lead: Sentence | None) -> bool:
     """Whether a sentence with no label is still in the list that is open."""
-    if not lead or (lead.asks and sentence.asks):
+    if not lead or (lead.asks and sentence.asks) or (sentence.label and sentence.label.rank is not None):
         return False
     if lead.asks:
         return "\n\n" not in sentence.gap

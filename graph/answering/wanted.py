@@ -38,10 +38,14 @@ _EXPLANATION = re.compile(
     r"\b(?:how(?! (?:much|many|long|often|soon))|why|explain|steps|procedure|what (?:should|can|do) (?:i|we) do|what (?:is|does) (?!the )"
     r"|where (?:do|can)|como|por que|explique|passos|procedimento|o que (?:e|faco|fazer|preciso|devo|significa))\b"
 )
-_YES_OR_NO = re.compile(r"(?:is|are|was|were|do|does|did|may|must|can|could|shall|should|will|has|have|posso|pode|podem|devo|deve)\b")
+_YES_OR_NO = re.compile(
+    r"(?:is|are|was|were|do|does|did|may|must|can|could|shall|should|will|has|have|posso|pode|podem|devo|deve)\b"
+)
+_ABOUT_A_NAME = re.compile(
+    r"(?i:who (?:is|was)|quem (?:[eé]|era|foi)|tell me about|fale sobre)(?: [oa])?(?: (?:d[eoa]s? )?[A-ZÀ-Ý][\w.'-]*)+"
+)
 _TOTAL = re.compile(
-    r"\b(?:soma|sum|total|average|media|mais (?:car|barat|alt|baix)[oa]|maior|menor|most|least|highest|lowest|largest|cheapest"
-    r"|how many \w+ are there|quant[oa]s \w+ (?:tem|ha|existem))\b"
+    r"\b(?:soma|sum|total|average|media|mais (?:car|barat|alt|baix)[oa]|maior|menor|most|least|highest|lowest|largest|cheapest)\b"
 )
 
 
@@ -52,6 +56,7 @@ class Wanted:
     is_list: bool
     is_explanation: bool
     is_yes_or_no: bool
+    is_about_a_name: bool  # "Who is Ana Lima?", which whatever is said of her helps to answer
     total: set[str]  # the stems of "total" or "highest", which no single row answers unless it says so
 
     def is_given_by(self, text: str) -> bool:
@@ -73,5 +78,6 @@ def wanted_by(question: str) -> Wanted:
         is_list=not figure and bool(_LIST.search(folded)),
         is_explanation=not figure and bool(_EXPLANATION.search(folded)),
         is_yes_or_no=bool(_YES_OR_NO.match(folded)),
+        is_about_a_name=bool(_ABOUT_A_NAME.fullmatch(question.strip(" ?."))),
         total=topic(" ".join(_TOTAL.findall(folded))),
     )

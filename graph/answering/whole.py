@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
-from ...core.evidence import HEADING_SEPARATOR, Evidence
+from ...core.evidence import Evidence, headings_of
 from ...core.numbers import find_figures
 from ...core.terms import topic
 from ...core.text import fold
@@ -42,41 +43,62 @@ class Piece(NamedTuple):
         return self.section["passage"][slice(*self.span)]
 
 
-def whole_of(excerpt: Excerpt, parent: int, sections: Sequence[Evidence], wanted: Wanted) -> list[Piece]:
-    """`sections` is the excerpt's parent, among those that the same section runs through."""
-    text = "\n".join(section["passage"] for section in sections)
-    starts = [sum(len(each["passage"]) + 1 for each in sections[:place]) for place in range(len(sections))]
-    own = next(place for place, section in enumerate(sections) if section["parent"] == parent)
-    start, end = (starts[own] + offset for offset in excerpt.span)
+class _Stretch:
+    """A passage's parent, joined with those that the same section runs through."""
 
-    sentences = sentences_of(text, str(sections[own]["metadata"].get("header_path", "")).split(HEADING_SEPARATOR))
+    def __init__(self, found: Evidence, view: View) -> None:
+        sections = view.neighbours(found)
+        self.text = "\n".join(section["passage"] for section in sections)
+        starts = accumulate((len(section["passage"]) + 1 for section in sections), initial=0)
+        self._sections = list(zip(sections, starts, strict=False))
+        # None if its document was replaced a moment ago.
+        self.offset = next(
+            (start for each, start in self._sections if each["parent"] == found["parent"]), None
+        )
+        self.sentences = sentences_of(self.text, headings_of(found["metadata"]))
+
+    def pieces(self, spans: Iterable[Span]) -> list[Piece]:
+        return [
+            Piece(section, (max(first - start, 0), min(last - start, len(section["passage"]))))
+            for first, last in joined(spans, self.text)
+            for section, start in self._sections
+            if first < start + len(section["passage"]) and start < last
+        ]
+
+
+def whole_of(excerpt: Excerpt, holder: Evidence, view: View, wanted: Wanted) -> list[Piece]:
+    stretch = _Stretch(holder, view)
+    if stretch.offset is None:
+        return []
+    sentences, (start, end) = stretch.sentences, (stretch.offset + place for place in excerpt.span)
     found = [each for each in sentences if each.start < end and start < each.end]
     if excerpt.is_row:
         kept = _with_table(found[0], sentences, wanted)
     else:
         kept = _with_asides(_with_lists(_with_sequel(found, sentences, wanted), sentences, wanted), sentences)
-    spans = [
+    return stretch.pieces(
         (max(each.start, start), min(each.end, end))
         if each in found and each.kind == "text" and len(each.text) > LONGEST_SENTENCE
         else (each.start, each.end)
         for each in kept
+    )
+
+
+def with_its_list(hit: Evidence, view: View) -> list[Evidence]:
+    """A search's hit that ends on a lead-in goes on through its list, on the next page too."""
+    if not hit["passage"].endswith(":") or (stretch := _Stretch(hit, view)).offset is None:
+        return [hit]
+    start = stretch.text.find(hit["passage"], stretch.offset)
+    ends = [
+        each.family()[-1].end
+        for each in stretch.sentences
+        if start >= 0 and each.end == start + len(hit["passage"])
     ]
+    own, *later = stretch.pieces((start, end) for end in ends) or [Piece(hit, (0, len(hit["passage"])))]
     return [
-        Piece(section, (max(first, offset) - offset, min(last, offset + len(section["passage"])) - offset))
-        for first, last in joined(spans, text)
-        for section, offset in zip(sections, starts, strict=True)
-        if first < offset + len(section["passage"]) and offset < last
+        {**hit, "passage": own.text},
+        *({**each.section, "passage": each.text, "score": hit["score"]} for each in later),
     ]
-
-
-def with_its_list(found: Evidence, view: View) -> Evidence:
-    """A search's hit that ends on a lead-in, with the list that the next chunk holds."""
-    parent = view.parent_texts([found["parent"]]).get(found["parent"], "") if found["passage"].endswith(":") else ""
-    if (start := parent.find(found["passage"])) < 0:
-        return found
-    end = start + len(found["passage"])
-    last = max((each.family()[-1].end for each in sentences_of(parent) if each.end == end), default=end)
-    return {**found, "passage": parent[start:last]}
 
 
 def joined(spans: Iterable[Span], text: str) -> list[Span]:
@@ -94,34 +116,55 @@ def _with_table(row: Sentence, sentences: list[Sentence], wanted: Wanted) -> lis
     first = last = sentences.index(row)
     while first and sentences[first - 1].kind in ("row", "rule") and not _is_header(sentences, first):
         first -= 1
-    while last + 1 < len(sentences) and sentences[last + 1].kind == "row" and not _is_header(sentences, last + 1):
+    while (
+        last + 1 < len(sentences)
+        and sentences[last + 1].kind == "row"
+        and not _is_header(sentences, last + 1)
+    ):
         last += 1
     header, rows = sentences[first : first + 2], sentences[first + 2 : last + 1]
-    caption = [each for each in sentences[:first][-1:] if len(each.text) < 200 and _UNIT.search(fold(each.text))]
+    caption = [
+        each for each in sentences[:first][-1:] if len(each.text) < 200 and _UNIT.search(fold(each.text))
+    ]
     picks_a_row = any(topic(each.text) & wanted.words - topic(header[0].text) for each in rows)
     return [*caption, *header, *(rows if not picks_a_row and size(rows) <= SHORT else [row])]
 
 
-_UNIT = re.compile(r"\b(?:in|em) (?:\S+ )?(?:thousands|millions|billions|mil|milhares|milhoes|reais|dollars|euros|%)")
+_UNIT = re.compile(
+    r"\b(?:in|em) (?:\S+ )?(?:thousands|millions|billions|mil|milhares|milhoes|reais|dollars|euros|%)"
+)
 
 
 def _is_header(sentences: list[Sentence], place: int) -> bool:
-    return sentences[place].kind == "row" and [each.kind for each in sentences[place + 1 : place + 2]] == ["rule"]
+    return sentences[place].kind == "row" and [each.kind for each in sentences[place + 1 : place + 2]] == [
+        "rule"
+    ]
 
 
 def _with_sequel(found: list[Sentence], sentences: list[Sentence], wanted: Wanted) -> list[Sentence]:
     """A sentence that only repeats the question is answered by the next. A "how" takes its paragraph."""
     body = [each for each in sentences if each.kind != "heading"]
-    if sentences[0].kind == "heading" and sentences[0].asks and size(body) <= SHORT:
-        return body or found  # under a heading that asks, all that follows is the answer
+    heading = sentences[0]
+    is_its_subject = heading.asks or (wanted.is_explanation and topic(heading.text) & wanted.words)
+    if heading.kind == "heading" and is_its_subject and size(body) <= SHORT:
+        return body or found  # a short section is one explanation
     first, last = sentences.index(found[0]), sentences.index(found[-1])
-    is_echo = not wanted.is_yes_or_no and len(topic(" ".join(each.text for each in found)) - wanted.words) <= 1
+    is_echo = (
+        not wanted.is_yes_or_no and len(topic(" ".join(each.text for each in found)) - wanted.words) <= 1
+    )
     for sequel in sentences[last + 1 : last + 2] if not find_figures(found[-1].text) else ():
-        completes = not sequel.opens_line and _POINTS_BACK.match(fold(sequel.text)) and find_figures(sequel.text)
+        completes = (
+            not sequel.opens_line and _POINTS_BACK.match(fold(sequel.text)) and find_figures(sequel.text)
+        )
         last += sequel.kind == "text" and bool(is_echo or completes)
-    while wanted.is_explanation:
+    while wanted.is_explanation and not found[0].items:
         after, before = sentences[last + 1 : last + 2], sentences[:first][-1:]
-        if after and not after[0].opens_line and size(sentences[first : last + 2]) <= SHORT:
+        goes_on = (
+            after
+            and after[0].kind == "text"
+            and (not after[0].opens_line or size(sentences[first : last + 1]) < SHORT / 3)
+        )
+        if goes_on and size(sentences[first : last + 2]) <= SHORT:
             last += 1
         elif before and not sentences[first].opens_line and size(sentences[first - 1 : last + 1]) <= SHORT:
             first -= 1

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from ...core.evidence import Source
 from ...core.language import detect_language, language_name
 from ...core.terms import topic
-from ...core.text import fold
+from ...core.text import fold, words
 from ...core.trace import note
 from ...index.view import View
 from ...retrievers.coverage import Coverage
@@ -18,11 +18,12 @@ from ...retrievers.follow_ups import completed
 from ...retrievers.naming import naming_in_thread
 from ...retrievers.rewriting import reworded
 from ...retrievers.self_query import read_constraints
-from ...retrievers.self_query.schema import schema_of
+from ...retrievers.self_query.schema import SAME_TYPE, schema_of
 from ...retrievers.splitting import split_question
 from ...retrievers.summary_requests import without_summary_request
 from ...retrievers.time_words import read_timing
 from ...tools.database import Database
+from ...tools.linking.lexicon import lexicon_of
 from ...tools.lookups import loses_scope
 from ..conversation import asked, transcript, withheld
 from ..parts import Parts
@@ -79,6 +80,8 @@ def analyze(state: Opening, parts: Parts) -> Update:
     if found.needs_grounding:
         named = found.sources if isinstance(found, RoutedAnalysis) else []
         sources = [source for source in dict.fromkeys(named) if source in attached(view, databases)]
+        if not sources and view and found.task == "list" and _says_documents(standalone, databases):
+            sources = ["docs"]
         if not sources:
             steps, sources = plan_by_rule(standalone, view, databases)
     task, time_words = found.task, []
@@ -120,6 +123,12 @@ def analyze(state: Opening, parts: Parts) -> Update:
         # As a dict, because LangGraph would echo a message object into the stream of the answer's tokens.
         update["messages"] += [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]
     return update
+
+
+def _says_documents(question: str, databases: Sequence[Database]) -> bool:
+    """Whether it lists a kind of document that no database has a table of."""
+    kinds = [word for word in words(question) if topic(word) & topic(" ".join(SAME_TYPE))]
+    return any(not any(lexicon_of(each).spelled_like(word) for each in databases) for word in kinds)
 
 
 def _is_in_documents(question: str, view: View) -> bool:

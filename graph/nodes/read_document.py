@@ -48,4 +48,6 @@ def _all(view: View) -> list[int]:
 
 def _without_amendments(documents: list[int], view: View) -> list[int]:
     identities = view.identities(documents[:20])
-    return [each for each in documents if each not in identities or "amendment" not in identities[each].kinds] or documents
+    return [
+        each for each in documents if each not in identities or "amendment" not in identities[each].kinds
+    ] or documents

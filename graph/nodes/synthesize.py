@@ -50,7 +50,8 @@ def synthesize(state: State, parts: Parts) -> Update:
 
 
 def _list_hits(draft: Draft, state: State, view: View | None) -> Status:
-    for found in [*results_of(state), *(with_its_list(each, view) for each in kept(state) if view)]:
+    hits = [hit for found in kept(state) if view for hit in with_its_list(found, view)]
+    for found in [*results_of(state), *hits[: state["turn"]["top_k"]]]:
         draft.cite(found, [])
     _say_if_beyond_filter(draft, state)
     return "answered" if draft.citations else "no_evidence"
@@ -74,7 +75,7 @@ def _answer(draft: Draft, state: State, parts: Parts, view: View | None) -> Stat
     status = close(draft, state, has_model=parts.assistant.chats is not None)
     if not draft.text:
         draft.say(nothing_found(state, view))
-        if len(failed) == 1 and not filters_of(state) and (reason := why_not(failed[0], language)):
+        if view and (reason := why_not(state, view, failed)):
             draft.say(reason, " ")
     if status == "no_evidence" and failed and not draft.citations:
         draft.closest = closest_passages(failed[0].candidates, evidence)
@@ -113,7 +114,9 @@ def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
         if draft.text or calls_left() <= RESERVED_CALLS:
             break
         picked = assistant.either(
-            lambda read=read: picked_sections(question, read, named, view.narrowed(state["requests"][0]["filter"]), assistant),
+            lambda read=read: picked_sections(
+                question, read, named, view.narrowed(state["requests"][0]["filter"]), assistant
+            ),
             list,
             "No other sections were read.",
         )
@@ -121,7 +124,9 @@ def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
             break
         read = [*read, *picked]
         note(read_again=[found["metadata"].get("header_path", found["doc_id"]) for found in picked])
-        write_answer(draft, question, language_of(state), results, with_context(picked, named, view, budget), assistant)
+        write_answer(
+            draft, question, language_of(state), results, with_context(picked, named, view, budget), assistant
+        )
     return None
 
 

@@ -52,7 +52,9 @@ class Chat:
     def __init__(self, model: BaseChatModel, settings: Settings, name: str, *, tune: bool = False) -> None:
         """With `tune`, each call sets the model's temperature and output limit over its own."""
         self.name = name
-        self.window: int | None = (model.profile or {}).get("max_input_tokens")  # if LangChain knows the model
+        self.window: int | None = (model.profile or {}).get(
+            "max_input_tokens"
+        )  # if LangChain knows the model
         self._settings = settings
         self._local = model if isinstance(model, LocalChatModel) else None
         reasoning_tokens = 0 if self._local else settings.reasoning_tokens

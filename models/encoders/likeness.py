@@ -15,7 +15,9 @@ LONGEST_WORD = 30
 _words: dict[tuple[str, str], np.ndarray] = {}
 
 
-def likeness(ours: Sequence[str], theirs: Sequence[str], multilingual: bool, settings: Settings) -> np.ndarray:
+def likeness(
+    ours: Sequence[str], theirs: Sequence[str], multilingual: bool, settings: Settings
+) -> np.ndarray:
     """The cosines, with a row for each of `ours`."""
     if not (ours and theirs):
         return np.zeros((len(ours), len(theirs)))

@@ -89,7 +89,7 @@ def read_naming(question: str, view: View) -> Naming | None:
         outcome=outcome,
         name=re.sub(r"['’]s$", "", name),
         kind=kind.kind if kind else "",
-        documents=_nearest(first, name, view) if outcome == "unknown" else sorted(documents),
+        documents=_nearest(first, name, view) if outcome in ("unknown", "mentioned") else sorted(documents),
         rest=rest if question_words(rest) else question,
         is_firm=first.is_firm or all(each.is_closed for each in readings),
         is_guess=any(unit.spelling for each in readings for unit in each.used),
@@ -146,7 +146,14 @@ def _read(mention: Mention, question: str, view: View, has_part: bool) -> _Readi
             return None
         documents |= others
     # What may be done for a client can stand in a policy that never names it.
-    return _Reading(mention, "chosen", documents, [unit], is_closed=not is_party or mention.is_a_heading(question), is_party=is_party)
+    return _Reading(
+        mention,
+        "chosen",
+        documents,
+        [unit],
+        is_closed=not is_party or mention.is_a_heading(question),
+        is_party=is_party,
+    )
 
 
 def _read_place(mention: Mention, view: View) -> _Reading | None:
@@ -156,14 +163,18 @@ def _read_place(mention: Mention, view: View) -> _Reading | None:
     return _Reading(mention, "chosen", documents & titled, mention.before) if documents & titled else None
 
 
-def _read_with_kind(mention: Mention, kind: Unit, question: str, view: View, has_part: bool) -> _Reading | None:
+def _read_with_kind(
+    mention: Mention, kind: Unit, question: str, view: View, has_part: bool
+) -> _Reading | None:
     names = [unit for unit in mention.units if unit.role == "name" or _is_party_label(unit, mention, view)]
     # Beside its parties, what a contract is called only describes it: an NDA may have another title.
     names = [unit for unit in names if unit in mention.after or is_a_party(unit, view)] or names
     numbers = [unit for unit in mention.after if unit.role == "number" and kind.kind in _NUMBERED_KINDS]
     strangers = [unit for unit in mention.units if _is_stranger(unit, mention, bool(names), view)]
     if strangers and (short := initials(question[kind.start : strangers[-1].end])):
-        if bearers := _surest(bearers_of(short, view), Claim.GIVEN):  # "Código de Defesa do Consumidor" is CDC
+        if bearers := _surest(
+            bearers_of(short, view), Claim.GIVEN
+        ):  # "Código de Defesa do Consumidor" is CDC
             return _Reading(mention, "chosen", bearers, strangers, is_firm=True)
 
     required = [*names, *numbers, *strangers]
@@ -187,7 +198,11 @@ def _read_with_kind(mention: Mention, kind: Unit, question: str, view: View, has
 
     documents, used = _narrowed(documents, mention, view)
     years = [unit for unit in mention.before if unit.role == "period" and unit not in used]
-    if years and kind.kind == "report" and not any(_bears(documents, unit, Claim.MENTIONED, view) for unit in years):
+    if (
+        years
+        and kind.kind == "report"
+        and not any(_bears(documents, unit, Claim.MENTIONED, view) for unit in years)
+    ):
         return _Reading(mention, "unknown", documents, [*required, *years])
     is_own = all(max(claim.values()) > Claim.MENTIONED for claim in claims) or kind.kind in KINDS_WITH_PARTIES
     if not is_own and not (kind.kind in _NUMBERED_KINDS and _of_kind(documents, kind.kind, view)):
@@ -231,7 +246,12 @@ def _is_stranger(unit: Unit, mention: Mention, has_names: bool, view: View) -> b
     is_translated = view.languages != [detect_language(" ".join(each.text for each in mention.lead))]
     if is_translated and len(view.languages) > 1 and mention.kind.kind not in KINDS_WITH_PARTIES:
         return False
-    return not has_names and not all(usage(word, view)[0] for word in question_words(unit.text))
+    is_a_title = (
+        mention.kind.is_capital and mention.kind.kind in ("law", "regulation") and unit in mention.after
+    )
+    return not has_names and (
+        is_a_title or not all(usage(word, view)[0] for word in question_words(unit.text))
+    )
 
 
 def _is_everyday(unit: Unit, view: View) -> bool:
@@ -246,7 +266,9 @@ def _claims(unit: Unit, kind: Unit, view: View) -> dict[int, Claim]:
     for keys in ([kind.key + unit.key], [unit.key], name_parts(unit.text)):
         claims = [bearers_of(key, view) for key in keys]
         least = Claim.MENTIONED if kind.kind in KINDS_WITH_PARTIES and len(unit.key) > 3 else Claim.LETTERHEAD
-        if found := {each: claims[0][each] for each in claims[0] if all(c.get(each, 0) >= least for c in claims)}:
+        if found := {
+            each: claims[0][each] for each in claims[0] if all(c.get(each, 0) >= least for c in claims)
+        }:
             return found
     return {}
 
@@ -286,7 +308,9 @@ def _together(readings: Sequence[_Reading], units: Sequence[Unit], view: View) -
     if not all("report" in identity.kinds for identity in identities.values()):
         return documents
     for least in (Claim.GIVEN, Claim.LETTERHEAD):
-        met = {each: sum(found.claims.get(key, 0) >= least for key in keys) for each, found in identities.items()}
+        met = {
+            each: sum(found.claims.get(key, 0) >= least for key in keys) for each, found in identities.items()
+        }
         if dated := _surest(met):
             return dated
     return documents
@@ -303,7 +327,12 @@ def _of_kind(documents: Collection[int], kind: str, view: View) -> set[int]:
 
 def _in_scope(documents: Collection[int], view: View) -> set[int]:
     """With their other versions, so that the date picks among them as in any search."""
-    family = (row.id for each in documents for version in view.timeline.versions_of(each) for row in version.documents)
+    family = (
+        row.id
+        for each in documents
+        for version in view.timeline.versions_of(each)
+        for row in version.documents
+    )
     inside = view.within(sorted({*documents, *family})).with_history()
     return {found["document"] for found in inside.evidence(inside.documents())} if documents else set()
 
@@ -312,16 +341,27 @@ def _nearest(reading: _Reading, name: str, view: View) -> list[int]:
     """Those that bear part of the name, and then those of its kind that are spelt most like it."""
     kind = reading.mention.kind
     parts = {each for part in name_parts(name) for each in _surest(bearers_of(part, view), Claim.LETTERHEAD)}
-    alike = view.parents.documents_holding("called", [f"kind:{kind.kind if kind else 'law'}"], view.access, MOST_BEARERS)
+    alike = view.parents.documents_holding(
+        "called",
+        [f"kind:{kind.kind if kind else 'law' if reading.outcome == 'unknown' else 'contract'}"],
+        view.access,
+        MOST_BEARERS,
+    )
     identities = view.identities(_in_scope(reading.documents | parts | alike, view))
     wanted = key_of(" ".join(unit.text for unit in reading.used))
 
     def likeness(document: int) -> tuple[bool, float]:
         own = (key for key, claim in identities[document].claims.items() if claim > Claim.MENTIONED)
         close = difflib.get_close_matches(wanted, list(own), n=1, cutoff=0.5)
-        return document in reading.documents, max((difflib.SequenceMatcher(None, wanted, key).ratio() for key in close), default=0)
+        return document in reading.documents, max(
+            (difflib.SequenceMatcher(None, wanted, key).ratio() for key in close), default=0
+        )
 
-    return sorted(identities, key=likeness, reverse=True)[:NEAREST]
+    # A name that stands alone may be no document's at all, so only a likeness is worth offering.
+    offered = [
+        each for each in identities if kind or reading.outcome == "unknown" or likeness(each)[1] >= 0.7
+    ]
+    return sorted(offered, key=likeness, reverse=True)[:NEAREST]
 
 
 def _rest(question: str, readings: Sequence[_Reading], view: View) -> str:
@@ -333,7 +373,12 @@ def _rest(question: str, readings: Sequence[_Reading], view: View) -> str:
         is_heading = mention.is_a_heading(question)
         if kind and not (mention.is_a_place or is_heading):  # "the value of the contract" needs its noun
             question = question[: mention.units[0].start] + kind.text + question[end:]
-        elif kind or is_heading or mention.units[0].role == "label" or (mention.is_an_aside and not _is_a_subject(reading, view)):
+        elif (
+            kind
+            or is_heading
+            or mention.units[0].role == "label"
+            or (mention.is_an_aside and not _is_a_subject(reading, view))
+        ):
             question = f"{question[:start]} {question[end:]}"
     question = re.sub(r" ?\( ?\)|,? (?=[?.,!])", "", " ".join(question.split())).strip(" ,:")
     return question[:1].upper() + question[1:]
@@ -341,7 +386,10 @@ def _rest(question: str, readings: Sequence[_Reading], view: View) -> str:
 
 def _is_a_subject(reading: _Reading, view: View) -> bool:
     inside = view.within(sorted(reading.documents))
-    return len(view.parents.holding("words", words(reading.used[0].folded), inside.scope, PREAMBLE + 1)) > PREAMBLE
+    return (
+        len(view.parents.holding("words", words(reading.used[0].folded), inside.scope, PREAMBLE + 1))
+        > PREAMBLE
+    )
 
 
 def _text(question: str, units: Sequence[Unit]) -> str:

@@ -22,7 +22,9 @@ _CONNECTING = (
     | _words("of for on from the de da do das dos sobre o a os as n. n° n no. no number numero")
     | _words("signed made we have assinado firmado celebrado")
 )
-_PLACING = _words("in under per within according to pursuant from segundo conforme em no na nos nas pelo pela")
+_PLACING = _words(
+    "in under per within according to pursuant from segundo conforme em no na nos nas pelo pela"
+)
 _LEADING = DEFINITE | _PLACING | _words("of with for at by de dos das com acordo para")
 _NEGATING = _words("except excluding not than besides exceto excluindo menos fora sem nao nem nor")
 _NAMING = ("name", "label", "stranger", "number", "period")
@@ -53,7 +55,9 @@ class Mention:
 
     def is_a_heading(self, question: str) -> bool:
         """As in "Acme: what is the fee?"."""
-        return (self.lead or self.units)[0].start == 0 and question[self.units[-1].end :].startswith((":", ","))
+        return (self.lead or self.units)[0].start == 0 and question[self.units[-1].end :].startswith(
+            (":", ",")
+        )
 
     @property
     def needs_all(self) -> bool:
@@ -97,7 +101,9 @@ def mentions_in(units: Sequence[Unit]) -> Iterator[Mention]:
 def _opening_place(units: Sequence[Unit], taken: set[int]) -> range:
     """The words of a title after an opening "in the"."""
     start = next((place for place, unit in enumerate(units) if unit.folded not in _LEADING), 0)
-    end = next((place for place in range(start, len(units)) if units[place].role != "label" or place in taken), start)
+    end = next(
+        (place for place in range(start, len(units)) if units[place].role != "label" or place in taken), start
+    )
     is_set_off = end < len(units) and (units[end].text == "," or " " in units[end - 1].text)
     return range(start, end) if start and units[0].folded in _PLACING and is_set_off else range(0)
 
@@ -120,7 +126,10 @@ def _start(units: Sequence[Unit], kind: int, taken: set[int]) -> int:
 def _end(units: Sequence[Unit], kind: int) -> int:
     end, links = kind + 1, []
     for place in range(kind + 1, len(units)):
-        unit, has_party = units[place], not _WITH_A_PARTY.isdisjoint(each.folded for each in units[kind:place])
+        unit, has_party = (
+            units[place],
+            not _WITH_A_PARTY.isdisjoint(each.folded for each in units[kind:place]),
+        )
         if unit.folded in _CONNECTING and len(links) < 4:
             links.append(unit.folded)
             continue

@@ -28,7 +28,9 @@ Role = Literal[
 MOST_BEARERS = 200  # a name that more documents bear, such as the organisation's own, chooses nothing
 SAMPLED = 16  # sections that are read to see how the documents write some words
 
-_TOKEN = re.compile(r"(?i:n[.º°]{1,2}|no\.)(?= ?\d)|\w+(?:[./&-]\w+)*(?:['’]s\b)?|[,;:?!()]|\.(?= [A-ZÀ-Ý]|$)")
+_TOKEN = re.compile(
+    r"(?i:n[.º°]{1,2}|no\.)(?= ?\d)|\w+(?:[./&-]\w+)*(?:['’]s\b)?|[,;:?!()]|\.(?= [A-ZÀ-Ý]|$)"
+)
 _PERIOD = re.compile(r"(?:fy|[qh][1-4])?(?:19|20)\d\d(?:[qh][1-4])?|fy\d\d(?:q[1-4])?|fy|[qh][1-4]")
 _LINKS = EVERY_FUNCTION_WORD | {"between", "among", "under", "n.", "n°", "n", "no.", "number", "numero"}
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -108,7 +110,9 @@ def _tokens(question: str) -> Iterator[Unit]:
     opens = True
     for match in found:
         text = match[0]
-        is_capital = is_cased and not question.isupper() and not (text[opens:].islower() or text[opens:] == "")
+        is_capital = (
+            is_cased and not question.isupper() and not (text[opens:].islower() or text[opens:] == "")
+        )
         unit = Unit("word", text, *match.span(), is_capital and any(map(str.isalpha, text)))
         yield replace(unit, role=_plain_role(unit, question))
         opens = text in ".:?!"
@@ -121,7 +125,9 @@ def _plain_role(unit: Unit, question: str) -> Role:
     if folded in _LINKS and not (len(unit.text) > 1 and unit.text.isupper() and unit.is_capital):
         return "link"
     if unit.kind:
-        is_idiom = re.match(r"(?:de acordo com|in agreement with)\b", fold(question[max(0, unit.start - 3) :]))
+        is_idiom = re.match(
+            r"(?:de acordo com|in agreement with)\b", fold(question[max(0, unit.start - 3) :])
+        )
         return "link" if is_idiom else "kind"
     if _PERIOD.fullmatch(folded) or folded in MONTHS:
         return "period"
@@ -171,7 +177,9 @@ def _unborne(token: Unit, view: View) -> Unit:
         return token
     if len(token.key) >= 5 and token.key.isalpha() and is_unknown(token.folded, view):
         for spelling in dict.fromkeys(edits(token.key)):
-            bearers = {each: claim for each, claim in bearers_of(spelling, view).items() if claim >= Claim.PARTY}
+            bearers = {
+                each: claim for each, claim in bearers_of(spelling, view).items() if claim >= Claim.PARTY
+            }
             # A word of the language is no slip, though a name in capitals may be one.
             if bearers and (token.is_capital or pieces(view, token.folded) > 1):
                 lower, capital = usage(spelling, view)

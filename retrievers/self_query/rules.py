@@ -43,7 +43,10 @@ def read_constraints(question: str, view: View) -> Constraints:
 
     # Several names stay in the text, since they tell a comparison's sides apart.
     named = Counter(each.field for each in values if each.operator == "$eq")
-    text = _without(question, [each for each in conditions if named[each.field] < 2 and not _is_subject(each, values, folded)])
+    text = _without(
+        question,
+        [each for each in conditions if named[each.field] < 2 and not _is_subject(each, values, folded)],
+    )
     found = Constraints(everything, text if topic(text) else question)
     return Constraints([], question) if conditions and is_topic(question, found, conditions, view) else found
 
@@ -54,7 +57,12 @@ def _is_subject(condition: Condition, values: list[Condition], folded: str) -> b
     said = [word for word in words(folded[start:end]) if word not in ("the", "o", "a", "os", "as")]
     is_bare = bool(said) and said[0] not in EVERY_FUNCTION_WORD and condition.operator == "$eq"
     is_value = any(each.span == condition.span for each in values) and condition.field != "header_path"
-    return is_value and is_bare and bool(re.match(r" \w", folded[end:])) and not topic(folded[end:].split()[0]) & _KINDS
+    return (
+        is_value
+        and is_bare
+        and bool(re.match(r" \w", folded[end:]))
+        and not topic(folded[end:].split()[0]) & _KINDS
+    )
 
 
 def _held(schema: Schema, conditions: list[Condition], view: View) -> Schema:

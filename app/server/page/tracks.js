@@ -2,8 +2,8 @@
 
 const LINES = [
   "analyze route direct_answer",
-  "route find_document rewrite self_query list_documents",
-  "self_query decompose multi_query hyde plan retrieve merge rerank follow_up retrieve",
+  "route rewrite self_query list_documents",
+  "self_query decompose multi_query hyde plan find_document retrieve merge rerank follow_up retrieve",
   "rerank read_document compare_versions read_part parent compress synthesize verify",
   "follow_up read_document",
 ];
@@ -17,26 +17,26 @@ export const TRACKS = LINES.map((line) => line.split(" ")).flatMap((names) =>
 // A row gives each of its stations' x. A track to another row changes rows at the x in `turns`.
 export const WIDE = layout(680, [
   { analyze: 66, route: 170, direct_answer: 300 },
-  { find_document: 300, rewrite: 398, self_query: 496, list_documents: 618 },
-  { plan: 66, hyde: 209, multi_query: 353, decompose: 496 },
+  { rewrite: 300, self_query: 496, list_documents: 618 },
+  { find_document: 66, plan: 173, hyde: 281, multi_query: 388, decompose: 496 },
   { retrieve: 66, merge: 170, rerank: 274, read_document: 404, compare_versions: 508, read_part: 612 },
   { follow_up: 170, compress: 508, parent: 612 },
   { synthesize: 508, verify: 612 },
-], { route: 232, self_query: 557, plan: 4, rerank: 336, follow_up: 336, "follow_up retrieve": 4, read_part: 676, compress: 444 });
+], { route: 232, self_query: 557, find_document: 4, rerank: 336, follow_up: 336, "follow_up retrieve": 4, read_part: 676, compress: 444 });
 
 export const NARROW = layout(330, [
   { analyze: 45, route: 147, direct_answer: 284 },
-  { rewrite: 64, find_document: 165 },
+  { rewrite: 165 },
   { self_query: 165, list_documents: 284 },
   { multi_query: 64, decompose: 165 },
-  { hyde: 64, plan: 165 },
+  { hyde: 64, plan: 165, find_document: 266 },
   { rerank: 64, merge: 165, retrieve: 266 },
   { follow_up: 165 },
   { read_document: 64, compare_versions: 165, read_part: 266 },
   { synthesize: 64, compress: 165, parent: 266 },
   { verify: 64 },
 ], {
-  route: 226, rewrite: 3, self_query: 226, multi_query: 3, plan: 327,
+  route: 226, rewrite: 3, self_query: 226, multi_query: 3, find_document: 327,
   rerank: 3, follow_up: 3, "follow_up retrieve": 327, read_part: 327, synthesize: 3,
 });
 

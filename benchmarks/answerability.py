@@ -1,0 +1,127 @@
+"""Fit the weights that decide whether an excerpt answers, and score each set by weights fitted without it.
+
+python benchmarks/answerability.py WORK SET...    # sets and WORK as for real_documents.py
+
+Copy the weights, the bias and the cut that it prints into graph/answering/answerability.py.
+"""
+
+import argparse
+from pathlib import Path
+from statistics import mean
+from typing import Any, NamedTuple
+from unittest.mock import patch
+
+import numpy as np
+from real_documents import SPLIT, read_set, table
+from sklearn.linear_model import LogisticRegression
+
+from lastro.app.evaluation import Query
+from lastro.app.evaluation.judging import Passage, is_right, passage_of
+from lastro.core import Settings
+from lastro.graph import build_graph
+from lastro.graph.answering import answerability, quoting
+from lastro.graph.answering.answerability import Signs
+from lastro.graph.answering.candidates import Candidate
+from lastro.graph.answering.choosing import choose
+from lastro.index import Index
+
+CUTS = np.arange(-2.0, 0.0, 0.05)
+WRONG_COST = 0.6  # of a wrong answer, against 1 for a right one: labels call some fair answers wrong
+
+
+class Run(NamedTuple):
+    query: Query
+    choice: Any  # what the graph called `choose` with; None if it never had to weigh excerpts
+    is_shown: bool
+    is_right: bool
+
+
+class Fit(NamedTuple):
+    weights: Signs
+    bias: float
+    cut: float = 0
+
+
+def runs_of(folder: Path, work: Path) -> list[Run]:
+    settings = Settings(home=work / folder.name, fallbacks=False)
+    Index(settings).ingest(folder / "docs" / SPLIT)
+    graph, runs = build_graph(settings), []
+    for query in read_set(folder, None).queries:
+        with patch.object(quoting, "choose", wraps=choose) as spy:
+            output = graph.invoke({"question": query.text})
+        quoted = [passage_of(each, " ".join(each["quotes"]), query) for each in output["citations"]]
+        is_shown = output["execution"]["status"] == "answered"
+        choice = spy.call_args_list[0] if spy.called else None
+        runs.append(Run(query, choice, is_shown, is_shown and is_right(output["answer"], quoted, query)))
+    return runs
+
+
+def answers(chosen: list[Candidate], query: Query) -> bool:
+    pieces = [piece for item in chosen for piece in item.pieces]
+    quoted = [
+        Passage(each.section["doc_id"], each.text, each.section["metadata"].get("page")) for each in pieces
+    ]
+    return query.is_answerable and is_right("\n".join(each.text for each in pieces), quoted, query)
+
+
+def replayed(run: Run, fit: Fit) -> tuple[bool, bool]:
+    """Whether an answer would be shown, and whether it would be right."""
+    if not run.choice:
+        return run.is_shown, run.is_right
+    candidates, *rest = run.choice.args
+    with patch.multiple(answerability, WEIGHTS=fit.weights, BIAS=fit.bias, CUT=fit.cut):
+        for item in candidates:
+            item.odds = answerability.odds(item.signs) if item.signs else item.odds
+        chosen = choose(sorted(candidates, key=lambda item: -item.odds), *rest, **run.choice.kwargs)
+    return bool(chosen), answers(chosen, run.query)
+
+
+def fitted(sets: list[list[Run]]) -> Fit:
+    """Each set counts the same, whatever its size."""
+    signs, labels, weights = [], [], []
+    for runs in sets:
+        checked = [(run, item) for run in runs if run.choice for item in run.choice.args[0] if item.signs]
+        signs += [item.signs for _, item in checked]
+        labels += [answers([item], run.query) for run, item in checked]
+        weights += [500 / len(checked)] * len(checked)
+    spread = np.std(signs, axis=0) + 1e-9
+    model = LogisticRegression().fit(signs / spread, labels, sample_weight=weights)
+    fit = Fit(Signs(*np.round(model.coef_[0] / spread, 3).tolist()), round(model.intercept_[0], 2))
+
+    def worth(cut: float) -> float:
+        outcomes = ([replayed(run, fit._replace(cut=cut)) for run in runs] for runs in sets)
+        return mean(
+            mean(right - WRONG_COST * (shown and not right) for shown, right in each) for each in outcomes
+        )
+
+    # Smoothed, so that no one question places the cut.
+    worths = np.convolve([worth(cut) for cut in CUTS], np.ones(5), "valid")
+    return fit._replace(cut=round(float(CUTS[2 + worths.argmax()]), 2))
+
+
+def row(name: str, runs: list[Run], fit: Fit) -> dict[str, str]:
+    outcomes = [(run.query.is_answerable, *replayed(run, fit)) for run in runs]
+    shares = {
+        "Right": [right for can, _, right in outcomes if can],
+        "Unanswerable declined": [not shown for can, shown, _ in outcomes if not can],
+        "Trust": [right for _, shown, right in outcomes if shown],
+    }
+    return {"Left out": name} | {
+        key: f"{100 * mean(each):.1f}" if each else "" for key, each in shares.items()
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("work", type=Path)
+    parser.add_argument("sets", type=Path, nargs="+")
+    arguments = parser.parse_args()
+    sets = {folder.name: runs_of(folder, arguments.work) for folder in arguments.sets}
+    others = {name: [runs for other, runs in sets.items() if other != name] for name in sets}
+    if len(sets) > 1:
+        print(table([row(name, runs, fitted(others[name])) for name, runs in sets.items()]))
+    print(fitted(list(sets.values())))
+
+
+if __name__ == "__main__":
+    main()

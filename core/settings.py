@@ -169,6 +169,11 @@ class Settings(BaseSettings):
         """How many passages of a search can reach the reranker: an escalation reads twice its usual depth."""
         return 2 * self.rerank_depth
 
+    @property
+    def deepest(self) -> int:
+        """How many are read when the best is from a long document."""
+        return 3 * self.rerank_depth
+
     def __init__(self, **values: Any) -> None:
         try:
             super().__init__(**values)

@@ -16,7 +16,7 @@ from ..core.trace import warn
 from ..index import Index
 from ..index.view import View
 from ..index.when import as_of
-from .naming import is_anothers, read_naming
+from .naming import for_a_search, is_anothers, read_naming
 from .numbered_parts import find_part, part_passages
 from .requests import new_request, with_naming
 
@@ -55,7 +55,7 @@ class IndexRetriever(BaseRetriever):
 
     def _in_named_documents(self, view: View, question: str) -> list[Evidence]:
         """As the graph does: inside the documents that the question names, its numbered part first."""
-        naming = read_naming(question, view)
+        naming = for_a_search(read_naming(question, view))
         [request] = with_naming([new_request(question)], naming, view)
         if naming and request["documents"] == []:
             warn(f'No document that may be searched goes by the name "{naming["name"]}".')

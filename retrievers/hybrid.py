@@ -28,7 +28,7 @@ class HybridRetriever(IndexRetriever):
 
     def _search(self, view: View, question: str) -> list[Evidence]:
         requests = self._requests([new_request(question)], view)
-        rankings = search_all(view, requests, max(self.k, view.settings.candidates))
+        rankings = search_all(view, requests, max(self.k, view.settings.deepest))
         evidence = fuse_evidence(rankings, view.settings)
         return on_unit_scale(self._refine(evidence, question, view))
 

@@ -24,7 +24,7 @@ def reranked(
 ) -> list[Evidence]:
     """Refine the top. Unless `thorough`, it is read only as far as is likely to change the order."""
     if evidence and _is_long(evidence[0]["document"], view):
-        depth, thorough = max(depth, view.settings.candidates), True
+        depth, thorough = view.settings.deepest, True
     judged = _contenders if may_stop_early(view) and not thorough else _with_logits
     read = with_fallback(
         lambda: judged(view, evidence[:depth]), list, "The results were not reranked.", view.settings

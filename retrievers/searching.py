@@ -36,5 +36,8 @@ def search(view: View, request: Request, depth: int, distinct_parents: bool = Fa
         hits = hybrid_hits(view, with_feedback(view, query, hits), depth)
     if distinct_parents:
         hits = best_of_each_parent(hits)
-    top = (found for found in view.top(hits, depth) if not (naming and is_anothers(found, naming, view)))
+    if naming and request["documents"] is None:
+        top = [found for found in view.top(hits, 3 * depth) if not is_anothers(found, naming, view)][:depth]
+    else:
+        top = view.top(hits, depth)
     return [{**found, "query": request["text"]} for found in top]

@@ -29,7 +29,7 @@ def obstacle(state: State, view: View) -> str | None:
     match naming and naming["outcome"]:
         case "unknown" if naming and not evidence:
             return _no_such_document(naming, view, language)
-        case "excluded" if not evidence:
+        case "excluded" if not evidence and filters_of(state):
             return phrase("not_among_filtered", language, name=name, filter=describe(filters_of(state)))
         case "ambiguous" if naming:
             return phrase("which_document", language) + _listed(naming["documents"], view, language)

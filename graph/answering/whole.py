@@ -1,4 +1,4 @@
-"""Widen an excerpt to all that it needs: its lead-in, its items, its exception, and the rest of its page break."""
+"""Widen an excerpt to all that it needs: its lead-in, items and exception, across page breaks too."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -145,7 +145,9 @@ def _with_sequel(found: list[Sentence], sentences: list[Sentence], wanted: Wante
     """A sentence that only repeats the question is answered by the next. A "how" takes its paragraph."""
     body = [each for each in sentences if each.kind != "heading"]
     heading = sentences[0]
-    is_its_subject = heading.asks or (wanted.is_explanation and topic(heading.text) & wanted.words)
+    is_its_subject = heading.asks or (
+        wanted.is_explanation and not found[0].items and topic(heading.text) & wanted.words
+    )
     if heading.kind == "heading" and is_its_subject and size(body) <= SHORT:
         return body or found  # a short section is one explanation
     first, last = sentences.index(found[0]), sentences.index(found[-1])

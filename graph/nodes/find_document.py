@@ -1,7 +1,7 @@
 """Send each search into the documents that the question names, or that the conversation is about."""
 
 from ...core.trace import note
-from ...retrievers.naming import naming_in_thread
+from ...retrievers.naming import for_a_search, naming_in_thread
 from ...retrievers.requests import with_naming
 from ..conversation import asked
 from ..parts import Parts
@@ -13,6 +13,7 @@ def find_document(state: State, parts: Parts) -> Update:
     view = parts.view(turn).narrowed(requests[0]["filter"])
     # A filter that the question states has chosen its documents anew.
     naming = naming_in_thread(requests[0]["text"], [] if requests[0]["filter"] else asked(turn), view)
+    naming = for_a_search(naming) if turn["search_only"] else naming
     requests = with_naming(requests, naming, view)
     chosen = view.within(sorted({each for request in requests for each in request["documents"] or ()}))
     note(

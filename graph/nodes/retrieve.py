@@ -52,7 +52,7 @@ def _search(state: State, rankings: Rankings, parts: Parts) -> Rankings:
         warn(ignored)
     # An enriched answer keeps twice top_k.
     top_k = state["turn"]["top_k"] * (1 if state["turn"]["search_only"] else 2)
-    depth = max(top_k, parts.settings.candidates)
+    depth = max(top_k, parts.settings.deepest)
     rankings = run_ready(view, requests, rankings, depth, distinct_parents="parent" in chosen)
     note(
         requests=[

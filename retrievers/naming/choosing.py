@@ -15,9 +15,8 @@ from ...core.text import words
 from ...index.identity import KINDS_WITH_PARTIES, Claim, initials, key_of, name_parts
 from ...index.view import View
 from ..numbered_parts import without_part
-from ..spelling import pieces
 from .mentions import DEFINITE, Mention, mentions_in
-from .units import MOST_BEARERS, Unit, bearers_of, is_a_party, is_unknown, units_of, usage
+from .units import MOST_BEARERS, Unit, bearers_of, is_a_party, is_everyday, is_unknown, units_of, usage
 
 LONGEST = 600  # characters; a longer text is pasted material, whose names choose nothing
 NEAREST = 3
@@ -108,6 +107,11 @@ def naming_in_thread(question: str, earlier: Sequence[str], view: View) -> Namin
                 return {**found, "rest": question, "is_firm": own is not None, "is_guess": True}
             break
     return own
+
+
+def for_a_search(naming: Naming | None) -> Naming | None:
+    """A search shows its hits however weak, so a mere unknown word in capitals holds none back."""
+    return None if naming and naming["outcome"] == "mentioned" and not naming["kind"] else naming
 
 
 def is_anothers(found: Evidence, naming: Naming, view: View) -> bool:
@@ -237,7 +241,7 @@ def _is_stranger(unit: Unit, mention: Mention, has_names: bool, view: View) -> b
     assert mention.kind
     is_party = mention.is_party(unit) and mention.kind.kind in KINDS_WITH_PARTIES
     if unit.role == "word":
-        return is_party and is_unknown(unit.folded, view) and not _is_everyday(unit, view)
+        return is_party and is_unknown(unit.folded, view) and not is_everyday(unit.folded, view)
     if unit.role != "stranger":
         return False
     if is_party:
@@ -252,11 +256,6 @@ def _is_stranger(unit: Unit, mention: Mention, has_names: bool, view: View) -> b
     return not has_names and (
         is_a_title or not all(usage(word, view)[0] for word in question_words(unit.text))
     )
-
-
-def _is_everyday(unit: Unit, view: View) -> bool:
-    """A vocabulary that heeds case knows a name better with its capital, and a common word without."""
-    return pieces(view, unit.folded) < pieces(view, unit.folded.capitalize())
 
 
 def _claims(unit: Unit, kind: Unit, view: View) -> dict[int, Claim]:
@@ -380,6 +379,9 @@ def _rest(question: str, readings: Sequence[_Reading], view: View) -> str:
             or (mention.is_an_aside and not _is_a_subject(reading, view))
         ):
             question = f"{question[:start]} {question[end:]}"
+        elif reading.is_party and _of_kind(reading.documents, "report", view) == reading.documents:
+            # A report is all about its issuer, whom it calls "we".
+            question = question[: mention.units[0].start] + question[end:]
     question = re.sub(r" ?\( ?\)|,? (?=[?.,!])", "", " ".join(question.split())).strip(" ,:")
     return question[:1].upper() + question[1:]
 

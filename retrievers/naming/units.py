@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from ...core.fallback import with_fallback
 from ...core.language import EVERY_FUNCTION_WORD
 from ...core.numbers import MONTHS
 from ...core.text import fold, words
@@ -99,6 +100,20 @@ def is_unknown(text: str, view: View) -> bool:
     return not all(view.parents.search({word: 1.0}, view.access, 1) for word in _content(text))
 
 
+def is_rare(word: str, view: View) -> bool:
+    """Whether the cross-encoder's vocabulary lacks a word."""
+    return _in_pieces(word, view) > 1
+
+
+def is_everyday(word: str, view: View) -> bool:
+    """A vocabulary that heeds case knows a name better with its capital, and a common word without."""
+    return _in_pieces(word, view) < _in_pieces(word.capitalize(), view)
+
+
+def _in_pieces(word: str, view: View) -> int:
+    return with_fallback(lambda: pieces(view, word), lambda: 1, "Names were read without it.", view.settings)
+
+
 def _content(text: str) -> list[str]:
     return [word for word in words(text) if word not in _LINKS and word not in COMPANY_FORMS]
 
@@ -160,7 +175,7 @@ def _is_proper(unit: Unit, view: View) -> bool:
         lower, capital = usage(unit.text, view)
         return capital >= lower or (is_a_party(unit, view) and capital > 0)
     # A title puts capitals on any word, so only a party's name may be made of everyday ones.
-    if not (is_a_party(unit, view) or (unit.folded.isalpha() and pieces(view, unit.text.lower()) > 1)):
+    if not (is_a_party(unit, view) or (unit.folded.isalpha() and is_rare(unit.text.lower(), view))):
         return False
     # Contracts put capitals on their defined terms too, but those are all over them.
     surest = sum(claim > Claim.MENTIONED for claim in unit.bearers.values())
@@ -181,7 +196,7 @@ def _unborne(token: Unit, view: View) -> Unit:
                 each: claim for each, claim in bearers_of(spelling, view).items() if claim >= Claim.PARTY
             }
             # A word of the language is no slip, though a name in capitals may be one.
-            if bearers and (token.is_capital or pieces(view, token.folded) > 1):
+            if bearers and (token.is_capital or is_rare(token.folded, view)):
                 lower, capital = usage(spelling, view)
                 if capital >= 4 * lower:
                     return replace(token, role="name", bearers=bearers, spelling=spelling)

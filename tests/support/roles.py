@@ -17,6 +17,7 @@ OPENINGS = {
     "You turn a question's": "self_query",
     "You shorten passages": "compress",
     "You choose passages": "select",
+    "You look through an outline": "outline",
     "You keep running notes": "refine",
     "You plan how": "plan",
     "You write one read-only": "query",
@@ -47,7 +48,7 @@ def step_of(prompt):
 
 def by_step(**replies):
     """A function from a prompt's text to the reply for its step. A reply may be a function of that text."""
-    replies = {"analyze": analysis(), "verify": all_supported} | replies
+    replies = {"analyze": analysis(), "verify": all_supported, "outline": {"sections": []}} | replies
 
     def reply_to(prompt):
         reply = replies.get(step_of(prompt))

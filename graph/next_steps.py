@@ -8,6 +8,8 @@ from ..retrievers.hop import leads_on
 from .parts import Parts
 from .state import NextStep, State, reads_documents, reads_whole, results_of
 
+DOUBT = 2.0  # points of relevance
+
 
 def next_step(state: State, parts: Parts) -> NextStep | None:
     evidence, turn, is_planned = state["evidence"], state["turn"], "plan" in state["chosen"]
@@ -21,7 +23,10 @@ def next_step(state: State, parts: Parts) -> NextStep | None:
     view, whole = parts.view(turn), state["requests"][0]
     may_escalate = not (state["escalated"] or is_planned or reads_whole(state) or turn["strategy"])
     judged = [found for found in evidence[:3] if "logit" in found]  # with no reranker there is no measure
-    if may_escalate and judged and all(_is_weak(found, view) for found in judged):
+    # Where the documents were only guessed at, it takes more to rule out the others.
+    doubt = DOUBT * bool(whole["naming"] and whole["documents"] and not whole["naming"]["is_firm"])
+    needed = view.settings.evidence_threshold + doubt
+    if may_escalate and judged and all(_relevance(found, view) < needed for found in judged):
         return "escalation"
     # A reference out of a named document would lead to another party's.
     may_hop = "hop" in state["chosen"] and not (whole["naming"] and whole["naming"]["outcome"] != "unnamed")
@@ -39,7 +44,7 @@ def _may_turn_to_documents(state: State, parts: Parts) -> bool:
     return parts.assistant.chats is not None or any(gap["status"] == "failed" for gap in state["gaps"])
 
 
-def _is_weak(found: Evidence, view: View) -> bool:
+def _relevance(found: Evidence, view: View) -> float:
     coverage = Coverage(view, found.get("query", ""))
     words = coverage.found_in(in_context(found["passage"], found["metadata"]))
-    return coverage.relevance(words, found.get("logit", 0)) < view.settings.evidence_threshold
+    return coverage.relevance(words, found.get("logit", 0))

@@ -4,12 +4,12 @@ analyze -> route -+-> direct_answer
                   |
                   +-> [rewrite] -> [self_query] -+-> [list_documents]
                                                  v
-     +- [plan] <- [hyde] <- [multi_query] <- [decompose]
+     +- [find_document] <- [plan] <- [hyde] <- [multi_query] <- [decompose]
      v
-  retrieve -> merge -> rerank -> [read_document | compare_versions] -> [parent] -> [compress]
+  retrieve -> merge -> rerank -> [read_document | compare_versions | read_part] -> [parent]
      ^                   |              ^                                             |
      +--- [follow_up] <--+              |                                             v
-               +------------------------+                               [verify] <- synthesize
+               +------------------------+                 [verify] <- synthesize <- [compress]
 """
 
 from collections.abc import Callable

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -94,7 +95,9 @@ def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing:
     claims = {key: claim for claim, named in names.items() for key in _keys(named)}
     claims = dict.fromkeys(filter(None, map(initials, [title, *parties])), Claim.LETTERHEAD) | claims
     heading = title or next((line for line in heads if _kinds([line])), "")
-    return Identity(_label(doc_id, heading, parties), frozenset(kinds), frozenset(_keys(parties)), claims)
+    return Identity(
+        _label(doc_id, heading, parties), frozenset(kinds), frozenset(_party_keys(parties)), claims
+    )
 
 
 def is_a_deal(doc_id: str, metadata: Mapping[str, Any], opening: str) -> bool:
@@ -128,6 +131,14 @@ def _keys(names: Iterable[str]) -> set[str]:
         for start in range(len(parts))
         for end in range(start + 1, min(len(parts), start + LONGEST_NAME) + 1)
     }
+
+
+def _party_keys(parties: Iterable[str]) -> Iterator[str]:
+    """A person may go by a surname, but a company only by its start: "Market" is no Stock Market LLC."""
+    for party in parties:
+        parts = name_parts(party.replace(".", ""))
+        is_company = parts and parts[-1] in COMPANY_FORMS
+        yield from accumulate(parts) if is_company else _keys([party])
 
 
 def _declared_kinds(doc_id: str, metadata: Mapping[str, Any], opening: str) -> set[str]:

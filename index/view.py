@@ -164,6 +164,9 @@ class View:
         """The first chunk of each document within the scope, in the order they were stored."""
         return self.parents.first_of_each_document(self.scope)
 
+    def document_ids(self) -> list[int]:
+        return [found["document"] for found in self.evidence(self.documents())]
+
     def identities(self, documents: Collection[int]) -> dict[int, Identity]:
         """What these documents are called. They must be ones that this view's own searches named."""
         known: dict[int, Identity] = self.remembered("identities", dict)

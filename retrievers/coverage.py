@@ -20,7 +20,7 @@ class Coverage:
         return sum(self.weights[word] for word in found) / (sum(self.weights.values()) or 1)
 
     def relevance(self, found: set[str], logit: float) -> float:
-        """What the `evidence_threshold` setting is compared with."""
+        """Under the `evidence_threshold` setting, a passage is weak."""
         # A text with every word of the question is on its subject, whatever the cross-encoder makes of it.
         return max(
             logit + WEIGHT * self.share(found), 0 if found and len(found) == len(self.weights) else -math.inf

@@ -28,6 +28,7 @@ class Part(NamedTuple):
     text: str  # as the question writes it
     start: int
     end: int
+    word: str  # "art.", "cláusula"
     style: str
     number: str
     inner: list[tuple[str, str]]  # each subpart's style, where the question gives it, and its number
@@ -55,7 +56,8 @@ def find_part(question: str) -> Part | None:
         while after := _AFTER.match(folded, end):
             end, inner = after.end(), [*inner, _subpart(after)]
         style = next(style for style in DIVISIONS if main[style])
-        return Part(question[start:end], start, end, style, figure(number), inner)
+        word = question[main.start() : main.start("number")].strip()
+        return Part(question[start:end], start, end, word, style, figure(number), inner)
     return None
 
 
@@ -73,11 +75,9 @@ def with_new_part(earlier: str, follow_up: str) -> str | None:
         if re.search(r"\w", follow_up[new.end :]):  # it goes on to name its own document
             return None
         text = new.text
-    elif (step := _NEIGHBOUR.search(fold_in_place(follow_up))) and old.number[-1].isdigit():
-        *outer, last = re.split(r"(?<=\.)", old.number)
-        word = _MAIN.search(fold_in_place(old.text))
-        assert word
-        text = f"{old.text[word.start() : word.start('number')]}{''.join(outer)}{int(last) + (1 if step['next'] else -1)}"
+    elif (step := _NEIGHBOUR.search(fold_in_place(follow_up))) and old.number.replace(".", "").isdigit():
+        outer, dot, last = old.number.rpartition(".")
+        text = f"{old.word} {outer}{dot}{int(last) + (1 if step['next'] else -1)}"
     else:
         return None
     return earlier[: old.start] + text + earlier[old.end :]

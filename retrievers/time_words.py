@@ -48,7 +48,7 @@ _WAS = re.compile(r"\b(?:qual|quais|quant[oa]s?|como|what|how \w+) (?:eram?|vali
 # In "cars built in 2021" the date is the cars', and the rule asked for is today's.
 _OF_A_THING = re.compile(
     r"\b(?!(?:is|are|be|been|was|were|esta|estao|era|eram|foi|foram|e|sao|ser) )\w+ "
-    r"(?:(?:who|that|which|que) (?:\w+ ){1,2}|(?!(?:valid|applied|appli|allow|permit|exigid|requir|estabelec|publi))"
+    r"(?:(?:who|that|which|que) (?:\w+ ){1,2}|(?!valid|appli|allow|permit|exigid|requir|estabelec|publi)"
     r"(?:\w{3,}ed|built|made|born|sold|bought|\w{3,}[ai]d[oa]s?|feit[oa]s?) )$"
 )
 _PAST = re.compile(r"\b(?:was|were|did|had|eram?|foi|foram|valia|tinham?|podiam?|deviam?)\b")

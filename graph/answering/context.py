@@ -16,7 +16,8 @@ LONGEST_DEFINITION = 1200  # characters
 SECTIONS_SHARE = 0.85  # of the budget; the rest is kept for definitions
 
 _DEFINES = re.compile(
-    r"[\"“](?P<quoted>[^\"“”\n]{3,40})[\"”]\W{0,3}(?:shall |will )?(?:means?|includes?|refers?|significa|designa)"
+    r"[\"“](?P<quoted>[^\"“”\n]{3,40})[\"”]\W{0,3}(?:shall |will )?"
+    r"(?:means?|includes?|refers?|significa|designa)"
     r"|\((?:\w+,? ){0,4}[\"“](?P<bracketed>[^\"“”\n]{3,40})[\"”]\)"
     r"|^(?:[IVXL]+ ?[-–]|\(?[a-z]\)|[-*•]) [*_]*(?P<listed>[^\W\d][^:;,.\n*_]{2,40})[*_]*: \w"
 )
@@ -37,7 +38,7 @@ def with_context(
         # A list may run on into the next page, which is another section.
         near = _labelled([scored(each, found["score"]) for each in view.neighbours(found)], labels)
         for sections in (near, [each for each in near if each["parent"] == found["parent"]]):
-            if fits(larger := _with_sections(grown, found, sections), int(budget * SECTIONS_SHARE)):
+            if sections and fits(larger := _with_sections(grown, sections), int(budget * SECTIONS_SHARE)):
                 grown = larger
                 break
     definitions = 0
@@ -62,22 +63,12 @@ def _labelled(evidence: Sequence[Evidence], labels: dict[int, str]) -> list[Evid
     ]
 
 
-def _with_sections(
-    evidence: Sequence[Evidence], place: Evidence, sections: Sequence[Evidence]
-) -> list[Evidence]:
-    """The sections in the place of one passage, and of any others that they hold."""
+def _with_sections(evidence: Sequence[Evidence], sections: Sequence[Evidence]) -> list[Evidence]:
+    """The sections in the place of the passages that they hold."""
     parents = {each["parent"] for each in sections}
-    return (
-        [
-            item
-            for each in evidence
-            for item in (
-                sections if each["id"] == place["id"] else [] if each["parent"] in parents else [each]
-            )
-        ]
-        if any(each["id"] == place["id"] for each in evidence)
-        else list(evidence)
-    )
+    others = [each for each in evidence if each["parent"] not in parents]
+    place = next(place for place, each in enumerate(evidence) if each["parent"] in parents)
+    return [*others[:place], *sections, *others[place:]]
 
 
 def _definitions(evidence: Sequence[Evidence], view: View) -> Iterator[Evidence]:

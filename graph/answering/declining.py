@@ -113,7 +113,7 @@ def _listed(documents: Sequence[int], view: View, language: str) -> str:
 
 
 def _has_no_changes(state: State) -> bool:
-    """With no other version, only a text that tells of changes, as an amendment does, can say what they were."""
+    """With no other version, only a text that tells of changes can answer, as an amendment does."""
     if "compare_versions" in state["chosen"] or not asks_what_changed(state["query"]):
         return False
     return not any(topic(found["passage"]) & CHANGE_WORDS for found in kept(state))

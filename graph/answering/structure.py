@@ -13,6 +13,7 @@ from ...core.sentences import sentence_spans
 Span = tuple[int, int]
 Kind = Literal["text", "heading", "title", "row", "rule", "code"]
 
+TITLE = 70  # the most characters
 RUN_ON = 450  # characters; a longer sentence is read as a list if it numbers its parts
 
 _BLOCK = re.compile(r"^(```|~~~).*?\n\1", re.MULTILINE | re.DOTALL)
@@ -40,6 +41,11 @@ class Sentence:
     @property
     def opens_line(self) -> bool:
         return "\n" in self.gap
+
+    @property
+    def is_item(self) -> bool:
+        """Whether it has a letter or a bullet. A number may be a clause's."""
+        return self.label is not None and self.label.rank is None and self.label.style != "number"
 
     @property
     def asks(self) -> bool:
@@ -101,30 +107,28 @@ def _kind(sentence: Sentence, following: Sentence | None, headings: Sequence[str
         return "row"
     if re.match(r"#{1,6}\s", text) or text.rstrip(".:") in headings:
         return "heading"
-    named = re.findall(r"[^\W\d_]{3,}", text)
-    is_titled = all(word[0].isupper() or word in EVERY_FUNCTION_WORD or word == "único" for word in named)
-    is_bare = len(text) <= 70 and not re.search(
-        r"[a-zA-Z].*[:\d].|[;,?]$", text[12:] if sentence.label else text
+    return "title" if following and _is_title(sentence, following) else "text"
+
+
+def _is_title(sentence: Sentence, following: Sentence) -> bool:
+    """A few capitalised words, or a label alone, that open a longer text."""
+    if not sentence.opens_line or sentence.is_item or not len(sentence.text) <= TITLE < len(following.text):
+        return False
+    if sentence.label and following.label and sentence.label.style == following.label.style:
+        return False
+    named = re.findall(r"[^\W\d_]{3,}", sentence.text.replace("único", ""))
+    gives_a_value = re.search(
+        r"[a-zA-Z].*[:\d].|[;,?]$", sentence.text[12:] if sentence.label else sentence.text
     )
-    is_listed = sentence.label and sentence.label.rank is None and sentence.label.style != "number"
-    has_body = (
-        following
-        and len(following.text) > 70
-        and not (following.label and following.label[0] == (sentence.label or " ")[0])
-    )
-    return "title" if sentence.opens_line and is_titled and is_bare and has_body and not is_listed else "text"
+    return not gives_a_value and all(word[0].isupper() or word in EVERY_FUNCTION_WORD for word in named)
 
 
 def _give_titles(sentences: Sequence[Sentence]) -> None:
-    title = ""
     for previous, sentence in pairwise(sentences):
         if previous.kind == "title":
-            title = previous.text
-        elif sentence.opens_line and not (
-            sentence.label and sentence.label.rank is None and sentence.label.style != "number"
-        ):
-            title = ""
-        sentence.title = title
+            sentence.title = previous.text
+        elif sentence.is_item or not sentence.opens_line:
+            sentence.title = previous.title
 
 
 def _nest(sentences: Sequence[Sentence]) -> None:

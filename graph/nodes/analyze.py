@@ -34,7 +34,8 @@ from ..state import Analysis, Opening, Reading, Turn, Update
 from ..turn import read_turn
 
 _LIST = re.compile(
-    r"(?:list|liste|listar|which|what|que|quais|quant[oa]s|how many)\b(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"
+    r"(?:list|liste|listar|which|what|que|quais|quant[oa]s|how many)\b"
+    r"(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"
 )
 
 

@@ -17,7 +17,7 @@ def read_document(state: State, parts: Parts) -> Update:
     request, most = state["requests"][0], parts.settings.max_listed_documents
     view = parts.view(state["turn"]).narrowed(request["filter"])
     if set(fields_in(request["filter"] or {})) & set(TYPE_FIELDS):  # "Vale's contracts" are all of them
-        documents = _all(view.within(request["documents"]))
+        documents = view.within(request["documents"]).document_ids()
         if len(documents) > most:
             warn(f"Only the first {most} of {len(documents)} were read. Raise LASTRO_MAX_LISTED_DOCUMENTS.")
     elif len(documents := _without_amendments(_fitting(state, view, parts), view)) > 1:
@@ -32,18 +32,18 @@ def _fitting(state: State, view: View, parts: Parts) -> list[int]:
     request, evidence = state["requests"][0], state["evidence"][: parts.settings.rerank_depth]
     naming, subject = request["naming"], without_summary_request(request["text"])
     if naming and naming["outcome"] != "mentioned":
-        return _all(view.within(naming["documents"])) if naming["outcome"] in ("chosen", "unnamed") else []
+        return (
+            view.within(naming["documents"]).document_ids()
+            if naming["outcome"] in ("chosen", "unnamed")
+            else []
+        )
     if all(word in KIND_OF for word in question_words(subject)):  # it says no more than "the document"
-        return _all(view)
+        return view.document_ids()
     if named := named_document(subject, evidence, view):
         return [named["document"]]
     # A chat model can tell if the best one found is the wrong one, unless a filter hides the right one.
     may_guess = parts.assistant.chats and not (naming or filters_of(state))
     return [found["document"] for found in evidence[:1] if may_guess]
-
-
-def _all(view: View) -> list[int]:
-    return [found["document"] for found in view.evidence(view.documents())]
 
 
 def _without_amendments(documents: list[int], view: View) -> list[int]:

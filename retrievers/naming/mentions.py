@@ -33,6 +33,7 @@ _MOST_MODIFIERS = 3
 
 @dataclass(frozen=True)
 class Mention:
+    question: str
     lead: Sequence[Unit]  # the prepositions and articles before it
     before: Sequence[Unit]
     kind: Unit | None
@@ -53,11 +54,12 @@ class Mention:
         has_preposition = any(unit.folded not in ("the", "o", "a", "os", "as") for unit in self.lead)
         return has_preposition and not self.units[-1].text.endswith(("'s", "’s"))
 
-    def is_a_heading(self, question: str) -> bool:
-        """As in "Acme: what is the fee?"."""
-        return (self.lead or self.units)[0].start == 0 and question[self.units[-1].end :].startswith(
-            (":", ",")
-        )
+    @property
+    def is_a_heading(self) -> bool:
+        """As in "Acme: what is the fee?". A comma may only part a list of names."""
+        following = self.question[self.units[-1].end :][:1]
+        is_set_off = following == ":" or (following == "," and bool(self.lead or self.kind))
+        return is_set_off and (self.lead or self.units)[0].start == 0
 
     @property
     def needs_all(self) -> bool:
@@ -65,13 +67,17 @@ class Mention:
         links = {unit.folded for unit in self.after}
         return links.isdisjoint(_JOINING) or not links.isdisjoint({"between", "among", "entre"})
 
+    def spelling(self, units: Sequence[Unit]) -> str:
+        """The stretch of the question that holds these units."""
+        return self.question[min(unit.start for unit in units) : max(unit.end for unit in units)]
+
     def is_party(self, unit: Unit) -> bool:
         """Whether a unit stands where a party's name does."""
         links = {each.folded for each in self.after if each.start < unit.start}
         return bool(links & _WITH_A_PARTY or (links and links <= _OWNING)) or unit.text[-2:] in ("'s", "’s")
 
 
-def mentions_in(units: Sequence[Unit]) -> Iterator[Mention]:
+def mentions_in(question: str, units: Sequence[Unit]) -> Iterator[Mention]:
     """Those around a kind of document, then the names that stand alone. What is negated names nothing."""
     taken: set[int] = set()
     spans: list[tuple[int, int | None, int]] = []
@@ -93,9 +99,9 @@ def mentions_in(units: Sequence[Unit]) -> Iterator[Mention]:
         if previous in _NEGATING:
             continue
         if kind is None:
-            yield Mention(units[lead:start], units[start:end], None, [])
+            yield Mention(question, units[lead:start], units[start:end], None, [])
         elif previous not in _INDEFINITE or any(unit.role == "name" for unit in units[start:end]):
-            yield Mention(units[lead:start], units[start:kind], units[kind], units[kind + 1 : end])
+            yield Mention(question, units[lead:start], units[start:kind], units[kind], units[kind + 1 : end])
 
 
 def _opening_place(units: Sequence[Unit], taken: set[int]) -> range:

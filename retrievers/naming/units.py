@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from ...core.fallback import with_fallback
 from ...core.language import EVERY_FUNCTION_WORD
@@ -34,6 +34,7 @@ _TOKEN = re.compile(
 )
 _PERIOD = re.compile(r"(?:fy|[qh][1-4])?(?:19|20)\d\d(?:[qh][1-4])?|fy\d\d(?:q[1-4])?|fy|[qh][1-4]")
 _LINKS = EVERY_FUNCTION_WORD | {"between", "among", "under", "n.", "n°", "n", "no.", "number", "numero"}
+_GOES_ON = re.compile(r" (?!(?i:" + "|".join(sorted(COMPANY_FORMS)) + r")\b)[A-Z]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -60,6 +61,11 @@ class Unit:
         return KIND_OF.get(self.key) or KIND_OF.get(_singular(self.key), "")
 
     @property
+    def periods(self) -> list[str]:
+        """The keys of the year and the quarter that it says."""
+        return re.findall(r"(?:19|20)\d\d|q[1-4]", self.key) if self.role == "period" else []
+
+    @property
     def is_plural(self) -> bool:
         return self.key not in KIND_OF
 
@@ -83,16 +89,25 @@ def bearers_of(key: str, view: View) -> dict[int, Claim]:
     return {document: each.claims.get(key, Claim.GIVEN) for document, each in identities.items()}
 
 
-def usage(text: str, view: View) -> tuple[int, int]:
-    """How often the documents write these words in lower case, and how often with a capital."""
+class Usage(NamedTuple):
+    """How often the documents write some words in each way."""
+
+    lower: int
+    capital: int
+    in_a_longer_name: int  # as "Best" is in "Best Buy", which says nothing of "best"
+
+
+def usage(text: str, view: View) -> Usage:
     wanted = words(re.sub(r"['’]s\b", "", text))
     hits = view.parents.holding("words", wanted, view.access, SAMPLED) if wanted else []
+    texts = "\n".join(view.parent_texts([hit.parent for hit in hits]).values())
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", texts))
     # An address such as www.acme.com says nothing of how a word is written.
-    pattern = re.compile(r"(?<![\w./@-])" + r"\W{1,3}".join(map(re.escape, wanted)) + r"(?!\w|\.\w)", re.I)
-    texts = view.parent_texts([hit.parent for hit in hits]).values()
-    written = pattern.findall(_ACCENTS.sub("", unicodedata.normalize("NFD", "\n".join(texts))))
-    lower = sum(each.islower() for each in written)
-    return lower, len(written) - lower
+    pattern = r"(?<![\w./@-])" + r"\W{1,3}".join(map(re.escape, wanted)) + r"(?!\w|\.\w)"
+    found = list(re.finditer(pattern, plain, re.IGNORECASE))
+    lower = sum(match[0].islower() for match in found)
+    longer = sum(not match[0].islower() and bool(_GOES_ON.match(plain, match.end())) for match in found)
+    return Usage(lower, len(found) - lower - longer, longer)
 
 
 def is_unknown(text: str, view: View) -> bool:
@@ -172,14 +187,14 @@ def _is_proper(unit: Unit, view: View) -> bool:
     if re.search(r"\d", unit.key):
         return True
     if unit.is_capital:
-        lower, capital = usage(unit.text, view)
+        lower, capital, _ = usage(unit.text, view)
         return capital >= lower or (is_a_party(unit, view) and capital > 0)
     # A title puts capitals on any word, so only a party's name may be made of everyday ones.
     if not (is_a_party(unit, view) or (unit.folded.isalpha() and is_rare(unit.text.lower(), view))):
         return False
     # Contracts put capitals on their defined terms too, but those are all over them.
     surest = sum(claim > Claim.MENTIONED for claim in unit.bearers.values())
-    lower, capital = usage(unit.text, view)
+    lower, capital, _ = usage(unit.text, view)
     return capital >= 4 * lower and 2 * surest >= len(unit.bearers)
 
 
@@ -197,7 +212,7 @@ def _unborne(token: Unit, view: View) -> Unit:
             }
             # A word of the language is no slip, though a name in capitals may be one.
             if bearers and (token.is_capital or is_rare(token.folded, view)):
-                lower, capital = usage(spelling, view)
+                lower, capital, _ = usage(spelling, view)
                 if capital >= 4 * lower:
                     return replace(token, role="name", bearers=bearers, spelling=spelling)
     return replace(token, role="stranger") if token.is_capital else token
@@ -208,7 +223,9 @@ def _with_whole_names(question: str, units: list[Unit], view: View) -> list[Unit
     whole: list[Unit] = []
     for unit in units:
         last = whole[-1] if whole else None
-        if not last or last.role not in ("name", "label", "stranger") or last.text.endswith(("'s", "’s")):
+        if len(whole) > 1 and _continues_a_stranger(whole[-2], whole[-1], unit):
+            whole[-2:] = [replace(_joined(question, whole[-2], unit), role="stranger")]
+        elif not last or last.role not in ("name", "label", "stranger") or last.text.endswith(("'s", "’s")):
             whole.append(unit)
         elif unit.key in COMPANY_FORMS and unit.role == "word" and last.role != "label":
             whole[-1] = replace(_joined(question, last, unit), role=last.role, bearers=last.bearers)
@@ -218,6 +235,12 @@ def _with_whole_names(question: str, units: list[Unit], view: View) -> list[Unit
         else:
             whole.append(unit)
     return [_by_initials(unit, view) if unit.role == "stranger" else unit for unit in whole]
+
+
+def _continues_a_stranger(first: Unit, link: Unit, unit: Unit) -> bool:
+    """As in "Acesso à Informação" and "Bank of Ruritania"."""
+    is_inside = link.folded in ("de", "a", "ao", "of") and unit.is_capital
+    return first.role == "stranger" and is_inside and unit.role in ("stranger", "label")
 
 
 def _is_one_stranger(first: Unit, second: Unit, view: View) -> bool:

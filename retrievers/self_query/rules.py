@@ -18,7 +18,8 @@ from .values import named_section, named_types, named_values
 # What a question may say, besides its constraints, and still only ask which documents match.
 _LISTING = topic(
     "list liste listar lista show mostre mostrar find encontre give all todos todas every there exist "
-    "existem temos please favor only apenas somente indexed indexados stored armazenados available disponiveis"
+    "existem temos please favor only apenas somente "
+    "indexed indexados stored armazenados available disponiveis"
 )
 _KINDS = topic(" ".join(SAME_TYPE))
 LONGEST = 600  # characters; a longer text is pasted material, whose names and figures constrain nothing

@@ -76,7 +76,9 @@ def test_only_the_rows_asked_about_are_quoted_under_one_header(handbook):
         return handbook().invoke({"question": question})["answer"]
 
     assert "R$ 420,00" not in answer("Qual a diária de hotel em São Paulo?")
-    assert re.search(r"R\$ 300,00 \| \[\d\]\n\| Exterior", answer("Qual a diária no interior e no exterior?"))
+    assert answer("Qual a diária no interior e no exterior?").endswith(
+        "| --- | --- |\n| Interior | R$ 300,00 |\n| Exterior | US$ 190,00 | [1]"
+    )
 
 
 def test_a_row_far_down_a_long_table_is_quoted_with_its_header(over):

@@ -19,7 +19,7 @@ def nodes(out):
 def test_output_has_the_documented_shape_in_plain_json(handbook):
     out = handbook().invoke({"question": MEALS})
 
-    assert set(out) == {"answer", "citations", "unbacked", "execution", "messages"}
+    assert set(out) == {"answer", "citations", "closest", "unbacked", "execution", "messages"}
     assert [(message.type, message.text) for message in out.pop("messages")] == [
         ("human", MEALS),
         ("ai", out["answer"]),

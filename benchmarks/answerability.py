@@ -2,10 +2,11 @@
 
 python benchmarks/answerability.py WORK SET...    # sets and WORK as for real_documents.py
 
-Copy the weights, the bias and the cut that it prints into graph/answering/answerability.py.
+Copy the weights and the bias that it prints into graph/answering/answerability.py.
 """
 
 import argparse
+import math
 from pathlib import Path
 from statistics import mean
 from typing import Any, NamedTuple
@@ -25,8 +26,7 @@ from lastro.graph.answering.candidates import Candidate
 from lastro.graph.answering.choosing import choose
 from lastro.index import Index
 
-CUTS = np.arange(-2.0, 0.0, 0.05)
-WRONG_COST = 0.6  # of a wrong answer, against 1 for a right one: labels call some fair answers wrong
+ROUNDS = 2
 
 
 class Run(NamedTuple):
@@ -39,7 +39,7 @@ class Run(NamedTuple):
 class Fit(NamedTuple):
     weights: Signs
     bias: float
-    cut: float = 0
+    cut: float
 
 
 def runs_of(folder: Path, work: Path) -> list[Run]:
@@ -68,35 +68,31 @@ def replayed(run: Run, fit: Fit) -> tuple[bool, bool]:
     """Whether an answer would be shown, and whether it would be right."""
     if not run.choice:
         return run.is_shown, run.is_right
-    candidates, *rest = run.choice.args
-    with patch.multiple(answerability, WEIGHTS=fit.weights, BIAS=fit.bias, CUT=fit.cut):
-        for item in candidates:
-            item.odds = answerability.odds(item.signs) if item.signs else item.odds
-        chosen = choose(sorted(candidates, key=lambda item: -item.odds), *rest, **run.choice.kwargs)
+    chosen = chosen_by(run, fit)
     return bool(chosen), answers(chosen, run.query)
 
 
+def chosen_by(run: Run, fit: Fit) -> list[Candidate]:
+    candidates, *rest = run.choice.args
+    with patch.multiple(answerability, WEIGHTS=fit.weights, BIAS=fit.bias, CUT=fit.cut):
+        return choose(sorted(candidates, key=lambda item: -item.standing), *rest, **run.choice.kwargs)
+
+
 def fitted(sets: list[list[Run]]) -> Fit:
-    """Each set counts the same, whatever its size."""
-    signs, labels, weights = [], [], []
-    for runs in sets:
-        checked = [(run, item) for run in runs if run.choice for item in run.choice.args[0] if item.signs]
-        signs += [item.signs for _, item in checked]
-        labels += [answers([item], run.query) for run, item in checked]
-        weights += [500 / len(checked)] * len(checked)
-    spread = np.std(signs, axis=0) + 1e-9
-    model = LogisticRegression().fit(signs / spread, labels, sample_weight=weights)
-    fit = Fit(Signs(*np.round(model.coef_[0] / spread, 3).tolist()), round(model.intercept_[0], 2))
-
-    def worth(cut: float) -> float:
-        outcomes = ([replayed(run, fit._replace(cut=cut)) for run in runs] for runs in sets)
-        return mean(
-            mean(right - WRONG_COST * (shown and not right) for shown, right in each) for each in outcomes
-        )
-
-    # Smoothed, so that no one question places the cut.
-    worths = np.convolve([worth(cut) for cut in CUTS], np.ones(5), "valid")
-    return fit._replace(cut=round(float(CUTS[2 + worths.argmax()]), 2))
+    """On what each question would get if none were declined. Each set counts the same, whatever its size."""
+    fit = Fit(Signs(0.1, 0.1, 1, 1, 0, 0), 0, -math.inf)  # a plain guess, so that no set leaks into another's
+    for _ in range(ROUNDS):  # the weights also pick the excerpt that they are fitted on
+        signs, labels, weights = [], [], []
+        for runs in sets:
+            tried = [(run, chosen) for run in runs if run.choice and (chosen := chosen_by(run, fit))]
+            signs += [chosen[0].signs for _, chosen in tried]
+            labels += [answers(chosen, run.query) for run, chosen in tried]
+            weights += [200 / len(tried)] * len(tried)
+        spread = np.std(signs, axis=0) + 1e-9
+        model = LogisticRegression().fit(signs / spread, labels, sample_weight=weights)
+        rounded = np.round(model.coef_[0] / spread, 2).tolist()
+        fit = Fit(Signs(*rounded), round(model.intercept_.item(), 2), -math.inf)
+    return fit._replace(cut=answerability.CUT)
 
 
 def row(name: str, runs: list[Run], fit: Fit) -> dict[str, str]:

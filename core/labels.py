@@ -26,7 +26,7 @@ DIVISION = "|".join(f"(?P<{style}>{names})" for style, names in DIVISIONS.items(
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _LABEL = re.compile(
     rf"""[\s#*_>“"]*(?:
-        (?:{DIVISION})(?:\.\s*|\s+)(?:n\.?\s)?(?P<division>{NUMBER})(?!,|\ (?:d[oae]s?|of|e|and)\ [a-z])
+        (?:{DIVISION})(?:\.\s*|\s+)(?:n\.?\s)?(?P<division>{NUMBER})
       | (?:§\s*|paragrafo\s+)(?P<paragraph>{NUMBER})
       | (?P<dotted>\d\d?(?:\.\d\d?)+)\.?(?=[*_]*\s+[^\s\d%])
       | (?P<number>\d\d?\d?)(?:\\?\.(?=[*_]*\s)|(?=\s+[-–—]\s|\s+[a-z]{{3}}))
@@ -35,6 +35,8 @@ _LABEL = re.compile(
     )|\s*(?P<bullet>[-*+•–●▪◦])\s""",
     re.VERBOSE,
 )
+# A wrapped sentence may start a line with "art. 5 da Lei".
+_CITES = re.compile(r"\W*\w+\.? ?\S+?(?:,| (?:d[oae]s?|of|e|and)) ")
 
 
 class Label(NamedTuple):
@@ -69,6 +71,8 @@ def _label(line: str, last_letter: str) -> Label | None:
     if not (match := _LABEL.match(fold(line[:60]))):
         return None
     if number := match["division"]:
+        if _CITES.match(line):
+            return None
         rank, style = next((rank, style) for rank, style in enumerate(DIVISIONS) if match[style])
         # "Section 2.1" stands under "Section 2".
         return Label(style, figure(number), rank + figure(number).count("."))

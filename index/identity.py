@@ -19,7 +19,7 @@ LETTERHEAD = 1200  # characters of the opening in which a short line names the d
 LONGEST_NAME = 8  # words
 
 _KINDS = {
-    "contract": "contract agreement nda lease contrato acordo convenio",
+    "contract": "contract agreement deal nda lease contrato acordo convenio",
     "amendment": "amendment addendum aditivo aditamento",
     "law": "law act statute decree lei decreto decretolei codigo estatuto",
     "regulation": "regulation resolution bylaws ordinance regulamento resolucao regimento portaria norma",
@@ -43,7 +43,8 @@ COMPANY_FORMS = frozenset(
 _NOT_NAMES = frozenset(("path", "source", "access", "header_path", "language", "extracted", "doc_id"))
 _CAPITALISED = r"(?:[A-ZÀ-Ý]|\d+[A-Z])[\w&'’]*(?:[.-]\w+)*"
 _RUN = re.compile(
-    rf"(?<!\w){_CAPITALISED}(?:(?:\.?,? | (?:of|d[eoa]s?|&) )(?<![a-z]{{4}}\. ){_CAPITALISED})*"
+    rf"(?<!\w)(?!(?i:between|among|entre|and|whereas)\b){_CAPITALISED}"
+    rf"(?:(?:\.?,? | (?:of|d[eoa]s?|&) )(?<![a-z]{{4}}\. ){_CAPITALISED})*"
 )
 _DEFINED = re.compile(r'["“][^"“”\n]{1,40}["”]')
 _BEFORE_A_PARTY = re.compile(
@@ -52,6 +53,11 @@ _BEFORE_A_PARTY = re.compile(
     re.IGNORECASE | re.DOTALL | re.MULTILINE,
 )
 _SHORT_NAME = re.compile(r' ?\((?:the )?["“]?([A-Z]{2,8})["”]?\)')
+_ROLE_BEFORE = re.compile(r"\b([A-ZÀ-Ý]{5,15}): *\Z")
+_ROLE_AFTER = re.compile(
+    r'(?:(?! and | e (?:a|o|de) )[^()"“\n]){0,250}?'
+    r'(?:\([^()"“]{0,40}["“]([^"”]{2,30})["”]|denominad[oa]s?(?: \w+mente)? ["“]?(\w+))'
+)
 _MARKUP = re.compile(r"\]\([^)]*\)|[*_#\[\\]+")
 
 
@@ -68,12 +74,14 @@ class Claim(IntEnum):
 class Identity:
     label: str  # for a person, who must tell it from its like
     kinds: frozenset[str]
-    party_keys: frozenset[str]
+    roles: Mapping[
+        str, str
+    ]  # by each key of a party: what the text calls it, such as "Supplier", if anything
     claims: Mapping[str, Claim]  # by the key of each stretch of each of its names
 
     @property
     def has_parties(self) -> bool:
-        return bool(self.kinds & KINDS_WITH_PARTIES or (self.party_keys and not self.kinds))
+        return bool(self.kinds & KINDS_WITH_PARTIES or (self.roles and not self.kinds))
 
 
 def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing: str = "") -> Identity:
@@ -83,21 +91,20 @@ def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing:
     # Under a title, the first smaller heading opens the body.
     heads = list(_letterhead(_MARKUP.sub("", marked.partition("\n##")[0]) if marked[:2] == "# " else opening))
     kinds = _declared_kinds(doc_id, metadata, opening) | _kinds(_RUN.findall("\n".join(heads[:12])))
-    parties = list(_parties(opening, is_contract="contract" in kinds))
+    parties = dict(_parties(opening, is_contract="contract" in kinds))
     path = PurePosixPath(str(metadata.get("path", "")).replace("\\", "/"))
     folders = [*file.parent.parts, *([path.parent.name] if path.name == file.name else [])]
     names = {
         Claim.MENTIONED: [*_RUN.findall(f"{opening}\n{closing}"), *re.findall(r"\d[\d./-]{2,}\d", opening)],
         Claim.LETTERHEAD: [*heads, *_SHORT_NAME.findall(opening[:LETTERHEAD])],
-        Claim.PARTY: parties,
+        Claim.PARTY: list(parties),
         Claim.GIVEN: [title, file.stem, *folders, *_fields(metadata)],
     }
     claims = {key: claim for claim, named in names.items() for key in _keys(named)}
     claims = dict.fromkeys(filter(None, map(initials, [title, *parties])), Claim.LETTERHEAD) | claims
+    roles = {key: role for party, role in reversed(parties.items()) for key in _party_keys(party)}
     heading = title or next((line for line in heads if _kinds([line])), "")
-    return Identity(
-        _label(doc_id, heading, parties), frozenset(kinds), frozenset(_party_keys(parties)), claims
-    )
+    return Identity(_label(doc_id, heading, list(parties)), frozenset(kinds), roles, claims)
 
 
 def is_a_deal(doc_id: str, metadata: Mapping[str, Any], opening: str) -> bool:
@@ -133,12 +140,10 @@ def _keys(names: Iterable[str]) -> set[str]:
     }
 
 
-def _party_keys(parties: Iterable[str]) -> Iterator[str]:
+def _party_keys(party: str) -> Iterable[str]:
     """A person may go by a surname, but a company only by its start: "Market" is no Stock Market LLC."""
-    for party in parties:
-        parts = name_parts(party.replace(".", ""))
-        is_company = parts and parts[-1] in COMPANY_FORMS
-        yield from accumulate(parts) if is_company else _keys([party])
+    parts = name_parts(party.replace(".", ""))
+    return accumulate(parts) if parts and parts[-1] in COMPANY_FORMS else _keys([party])
 
 
 def _declared_kinds(doc_id: str, metadata: Mapping[str, Any], opening: str) -> set[str]:
@@ -163,10 +168,10 @@ def _letterhead(opening: str) -> Iterator[str]:
                 yield cell
 
 
-def _parties(opening: str, is_contract: bool) -> Iterator[str]:
-    """Companies, known by their legal form; and in a contract, whoever is brought in as a side."""
-    # A term such as the "Receiving Party" is a role, which any contract has.
-    roles = {key_of(term) for term in _DEFINED.findall(opening) if " " in term}
+def _parties(opening: str, is_contract: bool) -> Iterator[tuple[str, str]]:
+    """Companies, known by their legal form, and a contract's sides. Each with its role."""
+    # A term such as the "Receiving Party" names nobody, since any contract has it.
+    terms = {key_of(term) for term in _DEFINED.findall(opening) if " " in term}
     for run in _RUN.finditer(opening):
         name = run[0].rstrip(".")
         *own, last = name_parts(name.replace(".", "")) or [""]
@@ -175,11 +180,13 @@ def _parties(opening: str, is_contract: bool) -> Iterator[str]:
         is_company = own and last in COMPANY_FORMS
         is_side = is_contract and run.start() < LETTERHEAD and _BEFORE_A_PARTY.search(opening, 0, run.start())
         is_role = opening[run.start() - 1 : run.start()] in ('"', "“") or any(
-            map(key_of(name).startswith, roles)
+            map(key_of(name).startswith, terms)
         )
         if is_company or (is_side and last and last not in MONTHS and not is_role):
-            yield name
-            yield from (short[1] for short in [_SHORT_NAME.match(opening, run.end())] if short)
+            said = _ROLE_BEFORE.search(opening, 0, run.start()) or _ROLE_AFTER.match(opening, run.end())
+            role = said[said.lastindex or 0] if said else ""
+            yield name, role
+            yield from ((short[1], role) for short in [_SHORT_NAME.match(opening, run.end())] if short)
 
 
 def _fields(metadata: Mapping[str, Any]) -> Iterator[str]:

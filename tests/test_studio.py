@@ -57,7 +57,7 @@ def is_listening(port):
 def test_the_schemas_show_the_public_surface(client):
     schemas = client.assistants.get_schemas(client.assistants.search()[0]["assistant_id"])
     assert schemas["input_schema"]["properties"].keys() >= {"question", "messages", "filters", "techniques"}
-    public = {"answer", "citations", "unbacked", "execution", "messages"}
+    public = {"answer", "citations", "closest", "unbacked", "execution", "messages"}
     assert schemas["output_schema"]["properties"].keys() == public
 
 

@@ -3,6 +3,7 @@
 No one sign tells. The weights are a logistic regression's, which `benchmarks/answerability.py` fits.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cached_property
@@ -21,23 +22,23 @@ from .distortions import unknown_names
 from .wanted import wanted_by
 
 COMMON = 0.2  # a word that this share of the passages hold tells none from another
-LEAST_PASSAGES = 8  # among fewer, no word is known to be common
-UNRELATED = 0.4  # the cosine of two words that have nothing in common
+FEWEST_PASSAGES, MOST_PASSAGES = 8, 4000  # the sizes that the weights were fitted on
+# The cosine of two words that have nothing in common, to the English embedder and to the multilingual one.
+UNRELATED, UNRELATED_ELSEWHERE = 0.35, 0.6
 
 
 class Signs(NamedTuple):
     logit: float  # the cross-encoder's, for the question and the excerpt
     keen_logit: float  # the same, for the question without the words that are all over the documents
-    behind: float  # how far its passage ranks behind the best
     covered: float  # the share of the question's words that it holds; words of like meaning count in part
     cosine: float  # between the question and the excerpt
-    lead: float  # over the best excerpt of any other section
     stranger: float  # 1 if the question has a name that none of the documents has
+    crowd: float  # the logarithm of the passages searched: the more there are, the more seem to fit by chance
 
 
-WEIGHTS = Signs(logit=0.12, keen_logit=0.07, behind=-0.16, covered=1.1, cosine=1.6, lead=0, stranger=0)
-BIAS = -2.2
-CUT = -1.25  # the least log-odds that is shown, at the default `evidence_threshold`
+WEIGHTS = Signs(logit=0.05, keen_logit=0.2, covered=1.46, cosine=2.71, stranger=-1.63, crowd=-0.28)
+BIAS = 0.16
+CUT = 0.0  # an excerpt is shown if it is more likely right than wrong
 
 
 def odds(signs: Signs) -> float:
@@ -58,11 +59,14 @@ class Asking:
         return log_odds >= CUT + moved * (WEIGHTS.logit + WEIGHTS.keen_logit)
 
     @cached_property
+    def passages(self) -> int:
+        return max(self.view.chunks.count_matching(self.view.scope), FEWEST_PASSAGES)
+
+    @cached_property
     def shares(self) -> dict[str, float]:
         """For each of its words, the share of these documents' passages that hold it."""
         chunks, scope = self.view.chunks, self.view.scope
-        total = max(chunks.count_matching(scope), LEAST_PASSAGES)
-        return {word: chunks.count_holding(word, scope) / total for word in self.coverage.weights}
+        return {word: chunks.count_holding(word, scope) / self.passages for word in self.coverage.weights}
 
     @cached_property
     def keen(self) -> str:
@@ -80,7 +84,7 @@ class Asking:
         return {word: spelt.get(word, word) for word in self.shares}
 
     @cached_property
-    def has_stranger(self) -> bool:
+    def _has_stranger(self) -> bool:
         names = [*CODE.findall(self.question), *unknown_names(self.question, "")]
         return any(self.shares.get(word) == 0 for name in names for word in words(name))
 
@@ -93,12 +97,17 @@ class Asking:
             if fold(word) not in EVERY_FUNCTION_WORD
         ]
         near = self._likeness([self.written[word].lower() for word in missing], said).max(axis=1, initial=0)
-        partly = np.maximum(0, (near - UNRELATED) / (1 - UNRELATED))
+        floor = UNRELATED_ELSEWHERE if self.view.moment.multilingual else UNRELATED
+        partly = np.maximum(0, (near - floor) / (1 - floor))
         return dict.fromkeys(found, 1.0) | dict(zip(missing, partly.tolist(), strict=True))
 
-    def covered(self, cover: dict[str, float]) -> float:
-        rarity = {word: -np.log(min(share, 0.9) + 0.01) for word, share in self.shares.items()}
-        return float(sum(rarity[word] * part for word, part in cover.items()) / (sum(rarity.values()) or 1))
+    def signs(self, logit: float, keen_logit: float, cover: dict[str, float], cosine: float) -> Signs:
+        crowd = math.log(min(self.passages, MOST_PASSAGES))
+        return Signs(logit, keen_logit, self._covered(cover), cosine, self._has_stranger, crowd)
+
+    def _covered(self, cover: dict[str, float]) -> float:
+        rarity = {word: -math.log(min(share, 0.9) + 0.01) for word, share in self.shares.items()}
+        return sum(rarity[word] * part for word, part in cover.items()) / (sum(rarity.values()) or 1)
 
     def cosines(self, texts: Sequence[str]) -> list[float]:
         return self._likeness([self.question], texts)[0].tolist()

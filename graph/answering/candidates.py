@@ -19,8 +19,8 @@ from .whole import Piece, whole_of
 KEPT, READ_FIRST = 16, 6  # excerpts; the cross-encoder may stop after the first, if one of them answers
 PLAIN = 4.0  # a logit at which an excerpt that has all of the question's words needs no rival read
 CHECKED = 4  # the best of those, one of which is about to be shown
-MOST_LEAD = 6.0
 PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
+RANKING_WEIGHT = 0.05  # likewise, beside its log-odds
 
 
 @dataclass(eq=False)
@@ -33,10 +33,18 @@ class Candidate:
     logit: float = -math.inf  # until it is read
     score: float = -math.inf
     signs: Signs | None = None  # until it is checked
-    odds: float = -math.inf
     cover: dict[str, float] = field(default_factory=dict)  # how far it has each of the query's words
     pieces: list[Piece] = field(default_factory=list)  # what is quoted for it
     has_figure: bool = True  # of the sort that is asked for, if one is
+
+    @property
+    def odds(self) -> float:
+        return odds(self.signs) if self.signs else -math.inf
+
+    @property
+    def standing(self) -> float:
+        """Between two that both seem to answer, the search's own ranking has a say."""
+        return self.odds + RANKING_WEIGHT * self.evidence["score"]
 
     @property
     def reading(self) -> str:
@@ -72,11 +80,8 @@ def judged_candidates(
     candidates.sort(key=lambda item: -item.score)
     read = [item for item in candidates if item.logit > -math.inf]
     firsts = {item.evidence["document"]: item for item in reversed(read) if for_each_document}
-    checked = list(dict.fromkeys([*read[:CHECKED], *firsts.values()]))
-    _check(checked, read, asking, evidence)
-    for item in checked:
-        item.has_figure &= not _needs_adding(item, candidates, asking.wanted)
-    return sorted(candidates, key=lambda item: -item.odds)
+    _check(list(dict.fromkeys([*read[:CHECKED], *firsts.values()])), candidates, asking)
+    return sorted(candidates, key=lambda item: -item.standing)
 
 
 def _is_about_another(item: Candidate, asked: dict[str, set[str]]) -> bool:
@@ -101,42 +106,30 @@ def _read(candidates: Sequence[Candidate], query: str, coverage: Coverage, view:
         item.score = logit + PASSAGE_WEIGHT * item.evidence["score"] + WEIGHT * coverage.share(item.words)
 
 
-def _check(
-    candidates: Sequence[Candidate], read: Sequence[Candidate], asking: Asking, evidence: Sequence[Evidence]
-) -> None:
+def _check(candidates: Sequence[Candidate], every: Sequence[Candidate], asking: Asking) -> None:
     view, coverage, wanted = asking.view, asking.coverage, asking.wanted
     logits = [item.logit for item in candidates]
     keen = logits if asking.keen == asking.question else _logits(candidates, asking.keen, coverage, view)
     texts = [f"{headings_of(item.evidence['metadata'])[-1]}\n{item.excerpt.reading}" for item in candidates]
     cosines, covers = with_fallback(
         lambda: (
-            asking.cosines(texts),
+            asking.cosines([_faq_question(text) or text for text in texts]),
             [asking.cover(text, item.words) for item, text in zip(candidates, texts, strict=True)],
         ),
         lambda: ([0.5] * len(texts), [dict.fromkeys(item.words, 1.0) for item in candidates]),
         "The quotes were checked without it.",
         view.settings,
     )
-    best = max((found["score"] for found in evidence), default=0)
     for item, keen_logit, cosine, cover in zip(candidates, keen, cosines, covers, strict=True):
         item.widen(asking)
-        item.cover, item.has_figure = cover, wanted.is_given_by(item.text)
-        item.signs = Signs(
-            logit=item.logit,
-            keen_logit=keen_logit,
-            behind=best - item.evidence["score"],
-            covered=asking.covered(cover),
-            cosine=cosine,
-            lead=min(
-                MOST_LEAD,
-                item.score
-                - max(
-                    (each.score for each in read if each.position[0] != item.position[0]), default=-math.inf
-                ),
-            ),
-            stranger=asking.has_stranger,
-        )
-        item.odds = odds(item.signs)
+        item.cover, item.signs = cover, asking.signs(item.logit, keen_logit, cover, cosine)
+        item.has_figure = wanted.is_given_by(item.text) and not _needs_adding(item, every, wanted)
+
+
+def _faq_question(text: str) -> str:
+    """An entry of a FAQ answers its own question, and may only touch on others."""
+    heading = text.partition("\n")[0]
+    return heading if heading.endswith("?") else ""
 
 
 def _needs_adding(item: Candidate, candidates: Sequence[Candidate], wanted: Wanted) -> bool:

@@ -9,8 +9,8 @@ from .candidates import Candidate
 
 MOST = 3
 LONGEST = 1400  # characters, past which no further excerpt is added
-MARGIN = 1.0  # how far a further excerpt's log-odds may fall below the best's
-LESS_COVERED = 0.15  # and how much less of the question it may cover, before it is about something else
+MARGIN = 1.8  # how far a further excerpt's log-odds may fall below the best's
+LESS_COVERED = 0.25  # and how much less of the question it may cover, before it is about something else
 
 
 def choose(
@@ -19,15 +19,16 @@ def choose(
     able = [item for item in candidates if item.pieces and item.has_figure]
     if asking.wanted.is_about_a_name:
         able = [item for item in able if len(item.words) == len(asking.shares)]
-    if not able or not (asking.is_answered(able[0].odds) or asking.wanted.is_about_a_name):
+    answering = (item for item in able if asking.is_answered(item.odds) or asking.wanted.is_about_a_name)
+    if not (best := next(answering, None)):
         return []
-    best = able[0]
     chosen = [best, *filter(None, [_linked(best, candidates)])]
     for item in chosen[1:]:
         item.widen(asking)
     for item in able if for_each_document else ():
         is_first = all(item.evidence["document"] != each.evidence["document"] for each in chosen)
-        chosen += [item] * (is_first and asking.is_answered(item.odds) and _is_on_the_point(item, best))
+        if is_first and asking.is_answered(item.odds) and _is_on_the_point(item, best):
+            chosen.append(item)
     for item in able:
         fits = len(chosen) < most and sum(len(each.text) for each in [*chosen, item]) <= LONGEST
         is_new = not any(item.excerpt.quotes[-1] in each.text for each in chosen)
@@ -37,7 +38,7 @@ def choose(
             fits
             and is_new
             and not is_stray_row
-            and item.odds >= best.odds - MARGIN
+            and item.standing >= best.standing - MARGIN
             and _is_on_the_point(item, best)
         ):
             chosen.append(item)

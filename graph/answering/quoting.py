@@ -156,7 +156,7 @@ def _write(draft: Draft, attempts: Sequence[Attempt], view: View, language: str)
             continue
         if needs_names:
             title = title_of(own[0].evidence, [item.evidence for item in chosen])
-            draft.say(f"{disarmed(identity.label) if identity.party_keys else title}:", "\n\n")
+            draft.say(f"{disarmed(identity.label) if identity.roles else title}:", "\n\n")
         for place, pieces in enumerate(sections):
             quotes = [piece.text for piece in pieces]
             holder = next(

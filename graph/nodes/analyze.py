@@ -14,7 +14,7 @@ from ...core.text import fold, words
 from ...core.trace import note
 from ...index.view import View
 from ...retrievers.coverage import Coverage
-from ...retrievers.follow_ups import completed
+from ...retrievers.follow_ups import completed, focus_of
 from ...retrievers.naming import naming_in_thread
 from ...retrievers.rewriting import reworded
 from ...retrievers.self_query import read_constraints
@@ -84,7 +84,7 @@ def analyze(state: Opening, parts: Parts) -> Update:
         if not sources and view and found.task == "list" and _says_documents(standalone, databases):
             sources = ["docs"]
         if not sources:
-            steps, sources = plan_by_rule(standalone, view, databases)
+            steps, sources = plan_by_rule(standalone, view, databases, _followed(question, standalone, turn))
     task, time_words = found.task, []
     if view and "docs" in sources:
         turn["when"], time_words = read_timing(standalone, view)
@@ -124,6 +124,12 @@ def analyze(state: Opening, parts: Parts) -> Update:
         # As a dict, because LangGraph would echo a message object into the stream of the answer's tokens.
         update["messages"] += [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]
     return update
+
+
+def _followed(question: str, standalone: str, turn: Turn) -> str | None:
+    """The question that a bare follow-up varies."""
+    *before, last = asked(turn) or [""]
+    return completed(last, before) if standalone != question and focus_of(question) else None
 
 
 def _says_documents(question: str, databases: Sequence[Database]) -> bool:

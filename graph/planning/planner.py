@@ -48,9 +48,12 @@ def plan_by_model(
 
 
 def plan_by_rule(
-    question: str, view: View | None, databases: Sequence[Database]
+    question: str, view: View | None, databases: Sequence[Database], follows: str | None = None
 ) -> tuple[list[PlanStep], list[Source]]:
-    """An independent step for each part of the question, and all plausible sources, the steps' own first."""
+    """An independent step for each part of the question, and all plausible sources, the steps' own first.
+
+    `follows` is the question that it was completed from, if any.
+    """
     if not databases:
         return [PlanStep(source="docs", question=question)], ["docs"]
 
@@ -71,6 +74,10 @@ def plan_by_rule(
     def scoped(part: str) -> str:
         beside = [other for other in parts if other != part and loses_scope(part, other, databases)]
         return about(part, " ".join(other.strip("?") for other in beside)) if beside else part
+
+    # "And in Recife?" is still about the policy, though some table has the city.
+    if follows and not statements(question) and rank_sources(follows, view, databases)[0] == "docs":
+        return [PlanStep(source="docs", question=question)], ["docs"]
 
     parts = [] if statements(question) else split_question(question, lambda part: bool(statements(part)))
     rankings = {part: rank_sources(part, view, databases) for part in map(scoped, parts or [question])}

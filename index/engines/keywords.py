@@ -64,9 +64,8 @@ class Keywords:
 
     def count_holding(self, word: str, where: Filter) -> int:
         """How many of the entries that pass a filter hold a folded word."""
-        result: Any = self.searcher.search(
-            self._word(word, 1).and_must_match(self._compile(where)), 1, count=True
-        )
+        both = Query.boolean_query([(Occur.Must, self._word(word, 1)), (Occur.Must, self._compile(where))])
+        result: Any = self.searcher.search(both, 1, count=True)
         return result.count
 
     def passing(self, where: Filter, parents: Sequence[int]) -> set[int]:

@@ -8,6 +8,7 @@ from typing import get_args
 from typing_extensions import TypedDict
 
 from ...core.evidence import Evidence, in_context
+from ...core.language import detect_language
 from ...core.terms import question_words
 from ...core.text import words
 from ...index.identity import Claim, key_of, name_parts
@@ -159,10 +160,23 @@ def _rest(question: str, matches: Sequence[Match], view: View) -> str:
             question = f"{question[:start]} {question[end:]}"
         elif kind:  # "the value of the contract" needs its noun
             question = question[:own] + kind.text + question[end:]
-        elif match.sort == "party" and of_kind(match.documents, "report", view) == match.documents:
-            question = question[:own] + question[end:]  # a report calls its issuer "we"
+        elif match.sort == "party" and (role := _role(match, view)) is not None:
+            article = "the " if role and not mention.lead and detect_language(question) == "en" else ""
+            owning = "'s" if role and question[:end].endswith(("'s", "’s")) else ""
+            question = question[:own] + article + role + owning + question[end:]
     question = re.sub(r" ?\( ?\)|,? (?=[?.,!])", "", " ".join(question.split())).strip(" ,:")
     return question[:1].upper() + question[1:]
+
+
+def _role(match: Match, view: View) -> str | None:
+    """What a party's documents call it past their opening: "the Supplier", or nothing. None if by name."""
+    identities = view.identities(match.documents).values()
+    key = match.used[0].key
+    roles = {each.roles[key].lower() for each in identities if each.roles.get(key)}
+    if len(roles) == 1 and not key_of(role := roles.pop()).startswith(key[:3]):
+        return role
+    is_issuer = all("report" in each.kinds for each in identities)  # a report calls it "we"
+    return "" if is_issuer or not _is_spoken_of(match, view) else None
 
 
 def _is_spoken_of(match: Match, view: View) -> bool:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ...core.language import detect_language
 from .units import Unit
 
 
@@ -52,7 +53,9 @@ class Mention:
     def is_an_aside(self) -> bool:
         """Whether it follows a preposition, so that the question stands without it."""
         has_preposition = any(unit.folded not in ("the", "o", "a", "os", "as") for unit in self.lead)
-        return has_preposition and not self.units[-1].text.endswith(("'s", "’s"))
+        following = self.question[self.units[-1].end :]
+        is_a_modifier = self.lead and self.lead[-1].folded == "the" and re.match(r" \w", following)
+        return has_preposition and not (is_a_modifier or self.units[-1].text.endswith(("'s", "’s")))
 
     @property
     def is_a_heading(self) -> bool:
@@ -91,9 +94,10 @@ def mentions_in(question: str, units: Sequence[Unit]) -> Iterator[Mention]:
     alone = (place for place, unit in enumerate(units) if unit.role in ("name", "stranger"))
     spans += [(place, None, place + 1) for place in alone if place not in taken]
 
+    leading = _LEADING - ({"do", "as", "no"} if detect_language(question) == "en" else set())
     for start, kind, end in spans:
         lead = start
-        while lead and units[lead - 1].folded in _LEADING and lead - 1 not in taken:
+        while lead and units[lead - 1].folded in leading and lead - 1 not in taken:
             lead -= 1
         previous = units[lead - 1].folded if lead else ""
         if previous in _NEGATING:

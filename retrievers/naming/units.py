@@ -199,7 +199,7 @@ def _is_proper(unit: Unit, view: View) -> bool:
 
 
 def is_a_party(unit: Unit, view: View) -> bool:
-    return any(unit.key in each.party_keys for each in view.identities(unit.bearers).values())
+    return any(unit.key in each.roles for each in view.identities(unit.bearers).values())
 
 
 def _unborne(token: Unit, view: View) -> Unit:

@@ -132,7 +132,7 @@ def test_a_search_and_a_models_evidence_keep_to_it(ask):
     assert cited(ask(question, search_only=True)) == ["scan-002.txt"]
     ask(question, llm=model)
     [prompt] = prompts_for(model, "answer")
-    assert all(line in prompt for line in FILES["scan-002.txt"].splitlines())
+    assert [line for line in FILES["scan-002.txt"].splitlines() if line.strip() not in prompt] == []
     assert "4%" not in prompt and "Green Orchard Foods LLC (scan-002.txt)" in prompt
 
 

@@ -1,5 +1,6 @@
 """Quote the whole answer and nothing else, or say why there is none."""
 
+import shutil
 from datetime import date
 
 import pytest
@@ -16,9 +17,7 @@ RIGHTS = [
     f"{number} - {right}, sempre que o pedido for feito por escrito, assinado e entregue na portaria do prédio;"
     for number, right in zip(
         ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"],
-        "votar|ser votado|ver as contas|usar a piscina|reservar o salão|convocar reunião|ter um cão|alugar a vaga|receber visitas".split(
-            "|"
-        ),
+        ["votar", "ser votado", "ver as contas", "usar a piscina", "reservar o salão", "convocar reunião", "ter um cão", "alugar a vaga", "receber visitas"],
         strict=True,
     )
 ]
@@ -93,7 +92,7 @@ def test_an_answer_runs_on_across_a_page_break(monkeypatch, question, pages):
 FLEET = "# Fleet\n\n(in thousands of dollars)\n\n| Vehicle | Cost |\n| --- | --- |\n" + "".join(
     f"| {name} with the long wheelbase and the reinforced frame | {cost} |\n"
     for cost, name in enumerate(
-        "Van Truck Bus Crane Tractor Forklift Trailer Tanker Digger Roller Grader Loader".split(), 11
+        ["Van", "Truck", "Bus", "Crane", "Tractor", "Forklift", "Trailer", "Tanker", "Digger", "Roller", "Grader", "Loader"], 11
     )
 )
 
@@ -141,8 +140,6 @@ def test_the_threshold_moves_the_decision_both_ways(handbook):
 
 @pytest.fixture(scope="module")
 def company(tmp_path_factory, handbook_home):
-    import shutil
-
     home = tmp_path_factory.mktemp("company") / "home"
     shutil.copytree(handbook_home, home)
     return build_graph(with_databases(Settings(home=home), date.today()))
@@ -223,6 +220,7 @@ def test_a_model_that_finds_no_answer_picks_from_the_outline_and_reads_again(ove
         answer=lambda prompt: (
             f"Ring 5150 [{number_of('5150', prompt)}]." if "5150" in prompt else "NO_EVIDENCE"
         ),
+        multi_query="",
         outline=lambda prompt: {"sections": [int(prompt.split(": Annex")[0].split()[-1]), 999]},
     )
 

@@ -36,9 +36,9 @@ class Signs(NamedTuple):
     crowd: float  # the logarithm of the passages searched: the more there are, the more seem to fit by chance
 
 
-WEIGHTS = Signs(logit=0.05, keen_logit=0.2, covered=1.46, cosine=2.71, stranger=-1.63, crowd=-0.28)
-BIAS = 0.16
-CUT = 0.0  # an excerpt is shown if it is more likely right than wrong
+WEIGHTS = Signs(logit=0.05, keen_logit=0.19, covered=1.63, cosine=3.08, stranger=-1.57, crowd=-0.3)
+BIAS = -0.08
+CUT = 0.1  # an excerpt is shown if it is a little more likely right than wrong
 
 
 def odds(signs: Signs) -> float:

@@ -57,7 +57,8 @@ FILES = {
         [
             "Art. 1º As feiras funcionam aos sábados.",
             "Art. 2º O feirante deve:\nI - usar crachá;\nII - recolher o lixo:\na) orgânico;\nb) reciclável;"
-            "\nIII - pesar à vista do cliente.\n§ 1º O crachá é pessoal.\n§ 2º A balança será aferida todo ano.",
+            "\nIII - pesar à vista do cliente."
+            "\n§ 1º O crachá é pessoal.\n§ 2º A balança será aferida todo ano.",
             "Art. 3º A licença vale por dois anos, na forma da Lei nº 9.999.",
         ],
     ),

@@ -13,12 +13,19 @@ from lastro.index import Index
 from lastro.index.splitting.places import place_mark
 from support.roles import number_of, playing, prompts_for
 
+CONDITION = "sempre que o pedido for feito por escrito, assinado e entregue na portaria do prédio"
 RIGHTS = [
-    f"{number} - {right}, sempre que o pedido for feito por escrito, assinado e entregue na portaria do prédio;"
-    for number, right in zip(
-        ["I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"],
-        ["votar", "ser votado", "ver as contas", "usar a piscina", "reservar o salão", "convocar reunião", "ter um cão", "alugar a vaga", "receber visitas"],
-        strict=True,
+    f"{right}, {CONDITION};"
+    for right in (
+        "I - votar",
+        "II - ser votado",
+        "III - ver as contas",
+        "IV - usar a piscina",
+        "V - reservar o salão",
+        "VI - convocar reunião",
+        "VII - ter um cão",
+        "VIII - alugar a vaga",
+        "IX - receber visitas",
     )
 ]
 RULES = "Art. 1º O prédio fecha à meia-noite.\n\nArt. 2º São direitos do morador:\n" + "\n".join(RIGHTS)
@@ -26,10 +33,10 @@ EXCLUSIONS = (
     "The warranty does not cover a fault that (a) comes from dropping, crushing or otherwise mishandling the "
     "device in a way that a careful owner would have avoided, (b) follows a repair made by anyone other than "
     "a workshop that the maker has approved in writing beforehand, (c) is caused by salt water, or (d) is "
-    "merely cosmetic, such as a scratch, a dent or a fading of the colour that does not affect how the device "
-    "works in ordinary use, whether indoors or outdoors and whatever the age of the device may be at the time "
-    "at which the owner first notices it and reports it to the seller or to the maker by letter or by email, "
-    "and whoever may have had the device in their keeping between its sale and the day of that report."
+    "merely cosmetic, such as a scratch, a dent or a fading of the colour that does not affect how the "
+    "device works in ordinary use, whether indoors or outdoors and whatever the age of the device may be at "
+    "the time at which the owner first notices it and reports it to the seller or to the maker by letter or "
+    "by email, and whoever may have had the device in their keeping between its sale and that report."
 )
 
 
@@ -89,11 +96,10 @@ def test_an_answer_runs_on_across_a_page_break(monkeypatch, question, pages):
     ]
 
 
+VEHICLES = "Van Truck Bus Crane Tractor Forklift Trailer Tanker Digger Roller Grader Loader"
 FLEET = "# Fleet\n\n(in thousands of dollars)\n\n| Vehicle | Cost |\n| --- | --- |\n" + "".join(
     f"| {name} with the long wheelbase and the reinforced frame | {cost} |\n"
-    for cost, name in enumerate(
-        ["Van", "Truck", "Bus", "Crane", "Tractor", "Forklift", "Trailer", "Tanker", "Digger", "Roller", "Grader", "Loader"], 11
-    )
+    for cost, name in enumerate(VEHICLES.split(), 11)
 )
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from lastro.graph.answering.backing import Checker
 
-TEXT = "Payables were $25,309 in 2016 and $34,616 in 2017. Cost of sales was $111,934. A night costs R$ 1.200,50."
+TEXT = "Payables were $25,309 in 2016 and $34,616 in 2017. Sales cost $111,934. A night is R$ 1.200,50."
 SOURCE = {"id": "1", "source": "docs", "doc_id": "report", "passage": TEXT, "metadata": {}, "document": 1}
 
 

@@ -86,7 +86,8 @@ class Asking:
     @cached_property
     def _has_stranger(self) -> bool:
         names = [*CODE.findall(self.question), *unknown_names(self.question, "")]
-        return any(self.shares.get(word) == 0 for name in names for word in words(name))
+        explained = set(words(" ".join(self.view.settings.glossary)))
+        return any(self.shares.get(word) == 0 for name in names for word in set(words(name)) - explained)
 
     def cover(self, text: str, found: set[str]) -> dict[str, float]:
         """From 0 to 1 for each of its words: "orally" does much for "verbally"."""
@@ -102,7 +103,7 @@ class Asking:
         return dict.fromkeys(found, 1.0) | dict(zip(missing, partly.tolist(), strict=True))
 
     def signs(self, logit: float, keen_logit: float, cover: dict[str, float], cosine: float) -> Signs:
-        crowd = math.log(min(self.passages, MOST_PASSAGES))
+        crowd = math.log(min(self.passages + FEWEST_PASSAGES, MOST_PASSAGES))
         return Signs(logit, keen_logit, self._covered(cover), cosine, self._has_stranger, crowd)
 
     def _covered(self, cover: dict[str, float]) -> float:

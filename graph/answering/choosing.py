@@ -9,8 +9,9 @@ from .candidates import Candidate
 
 MOST = 3
 LONGEST = 1400  # characters, past which no further excerpt is added
-MARGIN = 1.8  # how far a further excerpt's log-odds may fall below the best's
-LESS_COVERED = 0.25  # and how much less of the question it may cover, before it is about something else
+# How far a further excerpt may fall below the best, in log-odds and in the share of the question that it
+# covers, before it is about something else. One figure, or another document, leaves less room for doubt.
+MARGINS, NARROW_MARGINS = (1.8, 0.25), (0.8, 0.1)
 
 
 def choose(
@@ -27,27 +28,34 @@ def choose(
         item.widen(asking)
     for item in able if for_each_document else ():
         is_first = all(item.evidence["document"] != each.evidence["document"] for each in chosen)
-        if is_first and asking.is_answered(item.odds) and _is_on_the_point(item, best):
+        if is_first and asking.is_answered(item.odds) and _covers(item, best, MARGINS[1]):
             chosen.append(item)
     for item in able:
         fits = len(chosen) < most and sum(len(each.text) for each in [*chosen, item]) <= LONGEST
         is_new = not any(item.excerpt.quotes[-1] in each.text for each in chosen)
         # A table's rows all look alike, so one that lacks the question's key is another row's answer.
         is_stray_row = item.excerpt.is_row and any(item.words < each.words for each in chosen)
-        if (
-            fits
-            and is_new
-            and not is_stray_row
-            and item.standing >= best.standing - MARGIN
-            and _is_on_the_point(item, best)
-        ):
+        if fits and is_new and not is_stray_row and _is_on_the_point(item, best, asking):
             chosen.append(item)
-    return chosen
+    # Rows that each answer half of a question may stand behind another document's near miss.
+    fullest = max(chosen, key=lambda item: item.signs.covered if item.signs else 0)
+    is_near_miss = best.evidence["document"] != fullest.evidence["document"] and not _covers(
+        best, fullest, MARGINS[1]
+    )
+    return chosen[1:] if is_near_miss and not for_each_document else chosen
 
 
-def _is_on_the_point(item: Candidate, best: Candidate) -> bool:
-    assert item.signs and best.signs
-    return item.signs.covered >= best.signs.covered - LESS_COVERED
+def _is_on_the_point(item: Candidate, best: Candidate, asking: Asking) -> bool:
+    is_elsewhere = item.position[0] != best.position[0]
+    is_doubtful = item.evidence["document"] != best.evidence["document"] or (
+        asking.wanted.figure and is_elsewhere
+    )
+    in_odds, in_cover = NARROW_MARGINS if is_doubtful else MARGINS
+    return item.standing >= best.standing - in_odds and _covers(item, best, in_cover)
+
+
+def _covers(item: Candidate, best: Candidate, margin: float) -> bool:
+    return bool(item.signs and best.signs and item.signs.covered >= best.signs.covered - margin)
 
 
 def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | None:

@@ -1,5 +1,6 @@
 """Answer with no chat model: the few excerpts that best answer, quoted exactly and whole."""
 
+import math
 import re
 from collections.abc import Sequence
 from itertools import combinations, groupby
@@ -23,6 +24,7 @@ from .packing import description
 from .whole import Piece, joined
 
 OUTLINE = 10  # the most excerpts that stand for a summary
+OWN = 1.0  # log-odds
 CLOSE = 3.0  # to the best excerpt's score, for another party's to be about the same thing
 
 
@@ -33,6 +35,10 @@ class Attempt(NamedTuple):
     asking: Asking
     candidates: list[Candidate]
     chosen: list[Candidate]
+
+    @property
+    def odds(self) -> float:
+        return self.chosen[0].odds if self.chosen else -math.inf
 
 
 def quote_answer(
@@ -49,10 +55,8 @@ def quote_answer(
     """
 
     def attempt(request: Request, most: int = MOST, focus: Sequence[str] = ()) -> Attempt:
-        asking, several = (
-            Asking(request["text"], view.within(request["documents"])),
-            _fits_several(request, view),
-        )
+        inside = view.narrowed(request["filter"]).within(request["documents"])
+        asking, several = Asking(request["text"], inside), _fits_several(request, view)
         candidates = judged_candidates(asking, _within(request, evidence), focus, for_each_document=several)
         return Attempt(
             request, asking, candidates, choose(candidates, asking, most, for_each_document=several)
@@ -64,22 +68,18 @@ def quote_answer(
         return [each for each in parts if not each.chosen]
 
     whole = requests[0]
-    # An escalation's wider request is quoted only when the question's own documents yield nothing.
     wider = [
         each
         for each in requests
         if not each["is_part"]
         and (each["filter"], each["documents"]) != (whole["filter"], whole["documents"])
     ]
-    failed = []
-    for request in [whole, *wider]:
-        tried = attempt(request, focus=focus)
-        note(odds=[round(item.odds, 2) for item in tried.candidates if item.signs])
-        if tried.chosen:
-            _write(draft, [tried], view, language)
-            return []
-        failed.append(tried)
-    return parts or failed[:1]
+    own, *others = (attempt(request, focus=focus) for request in [whole, *wider])
+    note(odds=[round(item.odds, 2) for item in own.candidates if item.signs])
+    # An escalation's wider search is quoted only if it answers much better than the question's own documents.
+    best = max([own, *others], key=lambda each: each.odds + OWN * (each is own))
+    _write(draft, [best], view, language)
+    return [] if best.chosen else parts or [own]
 
 
 def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = ()) -> str:

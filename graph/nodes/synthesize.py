@@ -107,6 +107,7 @@ def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
     if not (view and evidence) or reads_whole(state) or "compress" in state["chosen"]:
         return write_answer(draft, question, language_of(state), results, evidence, assistant)
 
+    view = view.narrowed(state["requests"][0]["filter"])
     budget = int(assistant.evidence_tokens * (1 - RESULTS_SHARE * bool(results)))
     read: list[Evidence] = with_context(evidence, named, view, budget)
     write_answer(draft, question, language_of(state), results, read, assistant)
@@ -114,9 +115,7 @@ def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
         if draft.text or calls_left() <= RESERVED_CALLS:
             break
         picked = assistant.either(
-            lambda read=read: picked_sections(
-                question, read, named, view.narrowed(state["requests"][0]["filter"]), assistant
-            ),
+            lambda read=read: picked_sections(question, read, named, view, assistant),
             list,
             "No other sections were read.",
         )

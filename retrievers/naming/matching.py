@@ -104,7 +104,7 @@ def _by_kind(mention: Mention, kind: Unit, view: View, has_part: bool) -> Match 
     if not (is_their_own or (kind.kind in _LAWS and of_kind(documents, kind.kind, view))):
         return Match(mention, "mentioned", "subject", required)
 
-    documents, used = _narrowed(documents, mention, view)
+    documents, used = _narrowed(documents, mention, view, required)
     years = [unit for unit in mention.before if unit.periods and kind.kind == "report"]
     if not all(_bearing(documents, unit, Claim.LETTERHEAD, view) for unit in years):
         return Match(mention, "unknown", "document", [*required, *years], documents)
@@ -178,17 +178,15 @@ def _bearing_all(claims: Sequence[dict[int, Claim]], mention: Mention, kind: Uni
     return amendments | surest({each: sum(claim[each] for claim in claims) for each in documents}, within=1)
 
 
-def _narrowed(documents: set[int], mention: Mention, view: View) -> tuple[set[int], list[Unit]]:
+def _narrowed(
+    documents: set[int], mention: Mention, view: View, besides: Sequence[Unit] = ()
+) -> tuple[set[int], list[Unit]]:
     """By each word that describes some of them, and which words did."""
     used = []
     for unit in mention.units:
         # "10-K" and "lease" say which sort, where "report" and "contract" do not.
         is_a_sort = unit.role == "kind" and re.search(r"\d|lease", unit.key)
-        if (
-            unit.role in ("label", "period")
-            or is_a_sort
-            or (unit.role == "name" and not is_a_party(unit, view))
-        ):
+        if (unit.role in ("name", "label", "period") or is_a_sort) and unit not in besides:
             least = Claim.MENTIONED if unit.role == "label" and unit in mention.after else Claim.LETTERHEAD
             if fitting := _bearing(documents, unit, least, view):
                 documents = fitting

@@ -203,7 +203,11 @@ def is_a_party(unit: Unit, view: View) -> bool:
 
 
 def _unborne(token: Unit, view: View) -> Unit:
-    if token.role != "word" or token.key in COMPANY_FORMS:
+    if (
+        token.role != "word"
+        or token.key in COMPANY_FORMS
+        or token.folded in map(fold, view.settings.glossary)
+    ):
         return token
     if len(token.key) >= 5 and token.key.isalpha() and is_unknown(token.folded, view):
         for spelling in dict.fromkeys(edits(token.key)):

@@ -73,13 +73,13 @@ def test_more_excerpts_are_read_only_when_the_first_do_not_answer(over, read):
         out = graph.invoke({"question": question, "techniques": {"rerank": False}})
         counts.append((out["execution"]["status"], len(pairs(read))))
 
-    assert counts == [("answered", 6), ("no_evidence", 12)]
+    assert counts == [("answered", 6), ("no_evidence", 16)]
 
 
 def test_a_question_that_is_encoded_ahead_is_encoded_once(over, read):
     graph = over(HARBOUR)
     graph.invoke({"question": "Is the hall open?"})
-    out = graph.invoke({"question": "At what hour does the harbour office open?"})
+    out = graph.invoke({"question": "At what hour does the harbour office open?", "search_only": True})
 
     assert (out["citations"][0]["doc_id"], read.count("At what hour does the harbour office open?")) == (
         "harbour",
@@ -87,17 +87,15 @@ def test_a_question_that_is_encoded_ahead_is_encoded_once(over, read):
     )
 
 
-def test_the_sentence_after_the_best_is_read_however_little_it_promises(over, read):
+def test_the_sentence_after_the_best_completes_it_however_little_it_promises(over):
     others = " ".join(
         f"Meals in the {place} are served cold." for place in ("hall", "yard", "lobby", "shed", "bar", "lift")
     )
     text = f"{others}\n\nTravel meals are reimbursed up to a cap. It is 120 dollars a day."
 
-    over({"rules": text}).invoke(
-        {"question": "What is the cap for travel meals?", "techniques": {"rerank": False}}
-    )
+    out = over({"rules": text}).invoke({"question": "What is the cap for travel meals?"})
 
-    assert (len(pairs(read)), pairs(read)[-1][1]) == (7, "It is 120 dollars a day.")
+    assert out["answer"] == "Travel meals are reimbursed up to a cap. It is 120 dollars a day. [1]"
 
 
 FORKING = """

@@ -13,9 +13,9 @@ from ..graph.parts import Parts
 from ..graph.state import Ending, Output, Step, blank_state
 from ..graph.steps import STOP, TELL
 from ..graph.wiring import wired
+from ..index.storage.history import HistoryStore
 from .history.caller import Caller
 from .history.runs import Runs
-from .history.store import HistoryStore
 from .history.threads import Thread
 
 _NOT_OPTIONS = ("question", "messages", "groups")
@@ -60,7 +60,9 @@ class Turns:
                 given["messages"] = thread.messages()
             except StoreError as error:
                 problems.append(f"{listener.tell(error)} The question was answered without its conversation.")
-        output, ending = self._stream(given, listener)
+        state = self._stream(given, listener)
+        output, ending = _public(state), state["ending"]
+        stored = {**output, "basis": state["basis"], "read": state["read"]}
 
         question = clean(str(request.get("question") or ""))[: self.settings.max_question_characters]
         options = {name: value for name, value in request.items() if value and name not in _NOT_OPTIONS}
@@ -68,15 +70,15 @@ class Turns:
         status = ending or str(output["execution"]["status"])
         try:
             if thread and not request.get("search_only") and ending != "refused":
-                thread.add(question, options, output)
+                thread.add(question, options, stored)
             if self.is_logged:
-                Runs(self.history).add(caller, question, options, output, status)
+                Runs(self.history).add(caller, question, options, stored, status)
         except StoreError as error:
             problems.append(f"{listener.tell(error)} This run was not recorded.")
         output["execution"]["warnings"] += problems
         return Outcome(output, ending)
 
-    def _stream(self, given: dict[str, Any], listener: Listener) -> Outcome:
+    def _stream(self, given: dict[str, Any], listener: Listener) -> dict[str, Any]:
         config: RunnableConfig = {"configurable": {STOP: listener.stop, TELL: listener.tell}}
         events: Iterator[Any] = self.graph.stream(given, config, stream_mode=["messages", "values"])
         state, told = {}, 0
@@ -88,7 +90,7 @@ class Turns:
                 told = len(steps)
             elif isinstance(event[0], AIMessageChunk):  # an error comes as a whole message
                 listener.on_piece(event[0].text)
-        return Outcome(_public(state), state["ending"])
+        return state
 
 
 def failed_turn(message: str) -> Outcome:

@@ -3,7 +3,7 @@
 import logging
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
@@ -18,6 +18,7 @@ class Trace:
     stop: threading.Event | None = None
     tell: Callable[[Exception], str] = str  # how a failure is put to this caller
     unavailable: list[str] = field(default_factory=list)
+    read: set[str] = field(default_factory=set)  # the keys of the sources that the run has come across
     llm_calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
@@ -50,6 +51,14 @@ def ran(technique: str) -> None:
     """Record that a technique really ran."""
     if trace := _current.get():
         trace.techniques.append(technique)
+
+
+def reading(sources: Iterable[str] = ()) -> list[str]:
+    """Record that the run came across these sources, and give all that it has so far."""
+    trace = _current.get() or Trace()
+    with _counting:
+        trace.read.update(sources)
+        return sorted(trace.read)
 
 
 def warn(message: str) -> None:

@@ -1,5 +1,6 @@
 """What the nodes work with, opened at first use."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from langchain_core.embeddings import Embeddings
@@ -8,10 +9,11 @@ from langchain_core.language_models import BaseChatModel
 from ..core import Settings, SettingsError
 from ..index import Index
 from ..index.index import EmptyIndexError
+from ..index.provenance import Reach
 from ..index.view import View
 from ..models.chat import open_chats
 from ..prompts.assistant import Assistant
-from ..tools.opening import Databases
+from ..tools.opening import SOURCES, Databases
 from .state import Turn
 
 
@@ -53,3 +55,6 @@ class Parts:
     def view(self, turn: Turn) -> View:
         """The index, within this caller's filters, groups and date."""
         return self.index.view(turn["filters"], turn["groups"], turn["when"])
+
+    def reach(self, groups: Sequence[str]) -> Reach:
+        return self.index.reach(groups, [name for name in SOURCES if self.databases.may_read(name, groups)])

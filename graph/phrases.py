@@ -126,6 +126,10 @@ _PHRASES = {
     "superseded": {"en": "superseded", "pt": "versão substituída"},
     "not_yet_valid": {"en": "not yet valid", "pt": "ainda sem vigência"},
     "inactive": {"en": "inactive", "pt": "documento inativo"},
+    "withheld": {
+        "en": "This answer drew on a source that has since changed, or that you may not see. Ask again.",
+        "pt": "Esta resposta usou uma fonte que mudou ou que você não pode ver. Pergunte de novo.",
+    },
     "sources": {"en": "Sources:", "pt": "Fontes:"},
     "closest": {
         "en": "Closest passages (not an answer):",

@@ -1,13 +1,16 @@
 """What goes into the graph, what comes out, and what its nodes pass on. All plain JSON, `messages` aside."""
 
+from collections.abc import Sequence
+from functools import reduce
 from typing import Annotated, Any, Literal
 
 from langchain_core.messages import AnyMessage
-from langgraph.channels import EphemeralValue
+from langgraph.channels import DeltaChannel, EphemeralValue
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from ..core.evidence import DatabaseSource, Evidence, Source
+from ..index.provenance import Basis
 from ..index.when import When
 from ..retrievers.requests import Rankings, Request
 
@@ -18,11 +21,19 @@ NextStep = Literal["dependent_query", "escalation", "documents", "hop"]
 Update = dict[str, Any]
 
 
+def _with_updates(messages: Any, updates: Sequence[Any]) -> Any:
+    return reduce(add_messages, updates, messages)
+
+
+# A checkpoint holds only the new messages. With all of them, a thread would grow with its length squared.
+Messages = Annotated[list[AnyMessage], DeltaChannel(_with_updates, snapshot_frequency=500)]
+
+
 class Input(TypedDict, total=False):
     """Only the first node sees the ephemeral keys, so a thread's next turn cannot inherit them."""
 
     question: Annotated[str | None, EphemeralValue]
-    messages: Annotated[list[AnyMessage], add_messages]
+    messages: Messages
     strategy: Annotated[Strategy | None, EphemeralValue]
     top_k: Annotated[int | None, EphemeralValue]
     techniques: Annotated[dict[str, bool] | None, EphemeralValue]
@@ -80,7 +91,7 @@ class Output(TypedDict):
     closest: list[Citation]  # when there is no answer: the nearest passages, which are not one
     unbacked: list[str]
     execution: Execution
-    messages: Annotated[list[AnyMessage], add_messages]
+    messages: Messages
 
 
 class Said(TypedDict):
@@ -93,6 +104,7 @@ class Turn(TypedDict):
 
     question: str
     history: list[Said]
+    recalled: Basis  # what the answers in `history` rest on
     strategy: Strategy | None
     top_k: int
     techniques: dict[str, bool]
@@ -145,10 +157,14 @@ class State(Output):
     ending: Ending | None  # set by an error, which ends the run
     claims: list[Claim]
     unavailable: list[str]  # chat models that this run has given up on
+    read: list[str]  # the sources that it came across, which its steps may name
+    basis: Basis  # what its answer rests on
 
 
 class Opening(Input, State):  # pyright: ignore[reportIncompatibleVariableOverride, reportGeneralTypeIssues]
     """The state as the first node sees it."""
+
+    unknown_keys: Annotated[list[str], EphemeralValue]
 
 
 def blank_state() -> Update:
@@ -157,11 +173,11 @@ def blank_state() -> Update:
         status=None, strategy=None, techniques=[], analysis=None, groundedness=None, steps=[], warnings=[]
     )
     lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence", "claims", "unavailable")
-    lists += ("closest", "databases", "gaps")
+    lists += ("closest", "databases", "gaps", "read")
     blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
     return (
         blank
-        | {"next_step": None, "ending": None, "escalated": False, "is_database_down": False}
+        | {"next_step": None, "ending": None, "escalated": False, "is_database_down": False, "basis": {}}
         | {key: [] for key in lists}
     )
 

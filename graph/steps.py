@@ -36,6 +36,7 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
         started = time.perf_counter()
         given = config.get("configurable", {})
         trace = Trace(stop=given.get(STOP), tell=given.get(TELL, str), unavailable=list(state["unavailable"]))
+        trace.read.update(state["read"])
         with tracing(trace):
             try:
                 raise_if_stopped()
@@ -61,7 +62,7 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
         execution["steps"] = [*before["steps"], plain(step)]
         execution["techniques"] = list(dict.fromkeys(before["techniques"] + trace.techniques))
         execution["warnings"] = list(dict.fromkeys(before["warnings"] + trace.warnings))
-        return update | {"execution": execution, "unavailable": trace.unavailable}
+        return update | {"execution": execution, "unavailable": trace.unavailable, "read": sorted(trace.read)}
 
     return run
 

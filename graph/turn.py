@@ -1,5 +1,6 @@
 """Check a turn's input."""
 
+import difflib
 from collections.abc import Mapping
 from typing import Any, get_args
 
@@ -9,7 +10,8 @@ from ..core.plain import plain
 from ..index.filters import parse_filters
 from ..index.when import as_of
 from .conversation import recent
-from .state import Strategy, Turn
+from .parts import Parts
+from .state import Input, Strategy, Turn
 
 STRATEGIES: tuple[str, ...] = get_args(Strategy)
 TECHNIQUES = (
@@ -28,18 +30,25 @@ TECHNIQUES = (
 )
 
 
-def read_turn(given: Mapping[str, Any], settings: Settings) -> Turn:
+def read_turn(given: Mapping[str, Any], parts: Parts) -> Turn:
+    settings = parts.settings
+    for key in given.get("unknown_keys", ()):
+        close = difflib.get_close_matches(key.lower(), Input.__annotations__, n=1)
+        fix = f"Did you mean `{close[0]}`?" if close else f"The keys are {', '.join(Input.__annotations__)}."
+        raise InputError(f"The input has no key named {key!r:.80}. {fix}")
     parse_filters(given.get("filters"))
     if not isinstance(given.get("search_only"), bool | None):
         raise InputError("`search_only` must be true or false.")
     question, messages = given.get("question"), given.get("messages") or []
     if not question and messages and messages[-1].type == "human":
         question, messages = str(messages[-1].text), messages[:-1]
-    groups = _groups(given.get("groups") or [])
+    groups = read_groups(given.get("groups"))
+    history, recalled = recent(messages, groups, parts)
     when = as_of(given.get("as_of"))
     return Turn(
         question=_question(question, settings),
-        history=recent(messages, groups),
+        history=history,
+        recalled=recalled,
         strategy=_strategy(given.get("strategy")),
         top_k=_top_k(given.get("top_k"), settings),
         techniques=_techniques(settings.techniques) | _techniques(given.get("techniques") or {}),
@@ -87,8 +96,8 @@ def _techniques(techniques: Any) -> dict[str, bool]:
     return dict(techniques)
 
 
-def _groups(groups: Any) -> list[str]:
-    groups = [groups] if isinstance(groups, str) else plain(groups)
+def read_groups(groups: Any) -> list[str]:
+    groups = [groups] if isinstance(groups, str) else plain(groups or [])
     if not isinstance(groups, list) or not all(isinstance(group, str) for group in groups):
         raise InputError('`groups` must be a list of names, such as ["finance"].')
     return [clean(group).strip() for group in groups]

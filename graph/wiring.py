@@ -44,6 +44,7 @@ from .nodes.route import route
 from .nodes.self_query import self_query
 from .nodes.synthesize import synthesize
 from .nodes.verify import verify
+from .opening import with_opening
 from .parts import Parts
 from .state import Input, Opening, Output, State
 from .steps import Node, has_ended, logged
@@ -115,7 +116,7 @@ def wired(parts: Parts, checkpointer: Checkpointer = None) -> CompiledStateGraph
     builder.add_conditional_edges("synthesize", _verify_or_end, ["verify", END])
     for node in (direct_answer, list_documents, verify):
         builder.add_edge(node.__name__, END)
-    return builder.compile(checkpointer=checkpointer, name="lastro")
+    return with_opening(builder.compile(checkpointer=checkpointer, name="lastro"), parts)
 
 
 def _goes_on(state: State) -> bool:

@@ -72,6 +72,7 @@ class Claim(IntEnum):
 
 @dataclass(frozen=True)
 class Identity:
+    doc_id: str
     label: str  # for a person, who must tell it from its like
     kinds: frozenset[str]
     roles: Mapping[
@@ -104,7 +105,7 @@ def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing:
     claims = dict.fromkeys(filter(None, map(initials, [title, *parties])), Claim.LETTERHEAD) | claims
     roles = {key: role for party, role in reversed(parties.items()) for key in _party_keys(party)}
     heading = title or next((line for line in heads if _kinds([line])), "")
-    return Identity(_label(doc_id, heading, list(parties)), frozenset(kinds), roles, claims)
+    return Identity(doc_id, _label(doc_id, heading, list(parties)), frozenset(kinds), roles, claims)
 
 
 def is_a_deal(doc_id: str, metadata: Mapping[str, Any], opening: str) -> bool:

@@ -14,8 +14,10 @@ from ..core.decoding import clean
 from ..core.trace import Trace, tracing, warn
 from .filters import parse_filters
 from .layout import CHUNKING
+from .provenance import Reach, erase_removed
 from .report import Report
 from .storage.catalog import Moment
+from .storage.history import HistoryStore
 from .storage.tables import FORMAT_VERSION, GONE
 from .store import Store
 from .syncing.extracted import AnswerStore
@@ -91,6 +93,7 @@ class Index:
             plan_removal(plan, known, [str(name) for name in names])
             _resume(plan, known)
             complete_report(plan, known)
+        erase_removed(HistoryStore(self.settings), self._store.catalog)
         return plan.report
 
     def reindex(self) -> Report:
@@ -133,6 +136,10 @@ class Index:
         """For Lastro's retrievers, which are the public way to search."""
         where = parse_filters(filters)
         return View(self._store, self._moment(), where, [clean(group).strip() for group in groups], when)
+
+    def reach(self, groups: Sequence[str], databases: Sequence[str]) -> Reach:
+        """For Lastro's threads, whose answers last only while their sources may be seen."""
+        return Reach(self._store.catalog, [clean(group).strip() for group in groups], databases)
 
     def _moment(self) -> Moment:
         """Raises on an empty index, and so keeps a write that needs documents from making a home."""

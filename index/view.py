@@ -11,7 +11,7 @@ import numpy as np
 
 from ..core.evidence import Evidence, as_parent
 from ..core.language import FUNCTION_WORDS, Language
-from ..core.trace import told, warn
+from ..core.trace import reading, told, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .engines.chroma_server import ChromaServerError
@@ -20,6 +20,7 @@ from .engines.keywords import Keywords
 from .fields import fields_of, seconds_of
 from .filters import EVERYTHING, NOTHING, Filter, Within, Without, all_of, matches, parse_filters, visible_to
 from .identity import Identity
+from .provenance import key_of
 from .records import Embedder, Hit
 from .storage.catalog import Moment
 from .store import Store
@@ -142,7 +143,8 @@ class View:
                 if matches(self._where, fields_of(found["doc_id"], found["metadata"]))
             ]
         # Checked again here, since a restricted document may have arrived after this moment.
-        seen = (found for found in resolved if self.may_see(found["metadata"]))
+        seen = [found for found in resolved if self.may_see(found["metadata"])]
+        reading(key_of("docs", found["doc_id"]) for found in seen)
         return [
             {**found, "metadata": found["metadata"] | self.timeline.marks(found["document"])}
             for found in seen
@@ -171,6 +173,7 @@ class View:
         """What these documents are called. They must be ones that this view's own searches named."""
         known: dict[int, Identity] = self.remembered("identities", dict)
         known.update(self.store.catalog.identities([each for each in documents if each not in known]))
+        reading(key_of("docs", known[each].doc_id) for each in documents if each in known)
         return {each: known[each] for each in sorted(documents) if each in known}
 
     def sections(self, document: int) -> list[Evidence]:

@@ -49,7 +49,7 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
         return PassingThread()
 
     thread, citations, failed = open_thread(name), [], False
-    for turn in thread.turns(1) if name else ():
+    for turn in thread.turns(1, turns.parts.reach(caller.groups)) if name else ():
         show(f"Resuming {name}, after: {one_line(turn['question'])}", err=True, dim=True)
         citations = turn["citations"]
     interactive = sys.stdin.isatty()
@@ -82,7 +82,7 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
                         raise
                     show(STOPPED, err=True)
         show()
-    if interactive and isinstance(thread, StoredThread) and thread.turns(1):
+    if interactive and isinstance(thread, StoredThread) and thread.messages():
         show(f"To go on later: lastro chat --thread {shlex.quote(thread.name)}", err=True, dim=True)
     if failed and not interactive:  # a person has seen the error, and a script has not
         raise click.exceptions.Exit(1)

@@ -39,15 +39,15 @@ def runs(
 ) -> None:
     """List the latest runs, show one, or sum them up."""
     from ...core import InputError
+    from ...index.storage.history import HistoryStore
     from ..history.runs import Runs
-    from ..history.store import HistoryStore
     from ..history.summary import summarise
 
     if summary and number is not None:
         raise click.UsageError("Give either an ID or --summary.")
     log = Runs(HistoryStore(read_settings(home=home)))
     if number is not None:
-        if (run := log.get(number)) is None:
+        if (run := log.get(number, None)) is None:
             raise InputError(f"There is no run {number}. It may have expired; `lastro runs` lists them.")
         (show_json if as_json else _show_run)(run)
     elif summary:

@@ -7,9 +7,10 @@ from typing import Any
 
 from sqlalchemy import select
 
-from ...graph.state import Output
+from ...index.provenance import Reach
+from ...index.storage.history import HistoryStore, runs
 from .caller import Caller
-from .store import HistoryStore, read_output, runs
+from .outputs import shown
 
 COUNTS = ("llm_calls", "tokens_in", "tokens_out")
 _BRIEF = [column for column in runs.c if column.name != "output"]
@@ -22,7 +23,7 @@ class Runs:
         self._store, self._caller = store, caller
 
     def add(
-        self, caller: Caller, question: str, options: Mapping[str, Any], output: Output, status: str
+        self, caller: Caller, question: str, options: Mapping[str, Any], output: dict[str, Any], status: str
     ) -> None:
         execution = output["execution"]
         row = {
@@ -47,9 +48,9 @@ class Runs:
         query = query.where(runs.c.at >= time.time() - days * 86_400) if days else query
         return self._read(query.where(runs.c.status == status) if status else query)
 
-    def get(self, number: int) -> dict[str, Any] | None:
+    def get(self, number: int, reach: Reach | None) -> dict[str, Any] | None:
         found = self._read(select(runs).where(runs.c.id == number)) if 0 < number < 2**63 else []
-        return found[0] | {"output": read_output(found[0]["output"])} if found else None
+        return found[0] | {"output": shown(found[0]["output"], reach)} if found else None
 
     def _read(self, query: Any) -> list[dict[str, Any]]:
         if not self._store.exists():

@@ -9,28 +9,34 @@ from langchain_core.messages import AIMessage, AnyMessage, HumanMessage
 from sqlalchemy import func, select
 
 from ...graph.conversation import RECENT
-from ...graph.state import Output
+from ...index.provenance import Reach, read_output
+from ...index.storage.history import HistoryStore, turns
 from .caller import Caller
+from .outputs import shown
 from .runs import timestamp
-from .store import HistoryStore, read_output, turns
 
 LISTED = 50
 
 
 class Thread(ABC):
     @abstractmethod
-    def turns(self, limit: int) -> list[dict[str, Any]]:
-        """The latest ones, oldest first: each one's question and options, with its output."""
+    def add(self, question: str, options: dict[str, Any], output: dict[str, Any]) -> None: ...
 
     @abstractmethod
-    def add(self, question: str, options: dict[str, Any], output: Output) -> None: ...
+    def _latest(self, limit: int) -> list[dict[str, Any]]: ...
+
+    def turns(self, limit: int, reach: Reach) -> list[dict[str, Any]]:
+        """The latest ones, oldest first: each one's question and options, with its output."""
+        return [shown(turn, reach) for turn in self._latest(limit)]
 
     def messages(self) -> list[AnyMessage]:
-        """What the graph reads of it."""
-        answered = (turn for turn in self.turns(RECENT) if turn["execution"]["status"] != "failed")
-        return [
-            said for turn in answered for said in (HumanMessage(turn["question"]), AIMessage(turn["answer"]))
-        ]
+        """What the graph reads of it. The graph leaves out an answer whose basis is gone."""
+        messages: list[AnyMessage] = []
+        for turn in map(read_output, self._latest(RECENT)):
+            if turn["execution"]["status"] != "failed":
+                answer = AIMessage(turn["answer"], response_metadata={"basis": turn["basis"]})
+                messages += [HumanMessage(turn["question"]), answer]
+        return messages
 
 
 class PassingThread(Thread):
@@ -39,10 +45,10 @@ class PassingThread(Thread):
     def __init__(self) -> None:
         self._turns: deque[dict[str, Any]] = deque(maxlen=RECENT)
 
-    def turns(self, limit: int) -> list[dict[str, Any]]:
+    def _latest(self, limit: int) -> list[dict[str, Any]]:
         return list(self._turns)[-limit:]
 
-    def add(self, question: str, options: dict[str, Any], output: Output) -> None:
+    def add(self, question: str, options: dict[str, Any], output: dict[str, Any]) -> None:
         self._turns.append({"question": question, **output, "options": options})
 
 
@@ -51,7 +57,7 @@ class StoredThread(Thread):
         self._store, self._caller, self.name = store, caller, name
         self._own = (turns.c.owner == caller.name) & (turns.c.thread == name)
 
-    def turns(self, limit: int) -> list[dict[str, Any]]:
+    def _latest(self, limit: int) -> list[dict[str, Any]]:
         if not self._store.exists():
             return []
         with self._store.transaction() as connection:
@@ -59,12 +65,10 @@ class StoredThread(Thread):
                 select(turns).where(self._own).order_by(turns.c.id.desc()).limit(limit)
             ).all()
         return [
-            {"question": row.question, **read_output(row.output)}
-            for row in reversed(rows)
-            if self._caller.may_read(row)
+            {"question": row.question, **row.output} for row in reversed(rows) if self._caller.may_read(row)
         ]
 
-    def add(self, question: str, options: dict[str, Any], output: Output) -> None:
+    def add(self, question: str, options: dict[str, Any], output: dict[str, Any]) -> None:
         owner = {"owner": self._caller.name, "groups": list(self._caller.groups), "thread": self.name}
         with self._store.transaction() as connection:
             connection.execute(

@@ -1,7 +1,7 @@
 """What a caller may look up: what it can ask with, and its own threads and runs."""
 
 from contextlib import suppress
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
@@ -55,7 +55,8 @@ def threads(caller: TheCaller, runner: TheRunner) -> Response:
 @router.get("/threads/{thread_id}")
 def thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> Response:
     """Its latest turns, oldest first: each is `question`, `options` and what /ask returned."""
-    if not (turns := StoredThread(runner.turns.history, caller, thread_id).turns(MOST_TURNS)):
+    reach = runner.turns.parts.reach(caller.groups)
+    if not (turns := StoredThread(runner.turns.history, caller, thread_id).turns(MOST_TURNS, reach)):
         raise HTTPException(404, "You have no such thread. It may have expired.")
     return json_response([for_remote(turn) for turn in turns])
 
@@ -74,7 +75,7 @@ def runs(caller: TheCaller, runner: TheRunner, limit: Annotated[int, Query(ge=1,
 
 @router.get("/runs/{run_id}")
 def run(run_id: int, caller: TheCaller, runner: TheRunner) -> Response:
-    found: dict[str, Any] | None = Runs(runner.turns.history, caller).get(run_id)
+    found = Runs(runner.turns.history, caller).get(run_id, runner.turns.parts.reach(caller.groups))
     if found is None:
         raise HTTPException(404, "You have no such run. It may have expired.")
     return json_response(found | {"output": for_remote(found["output"])})

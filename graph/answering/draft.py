@@ -7,9 +7,11 @@ from langchain_core.messages import AIMessageChunk
 from langgraph.graph.message import push_message
 
 from ...core.evidence import Evidence
+from ...core.trace import reading
+from ...index.provenance import Basis, basis_of, joined
 from ...retrievers.fusion import unit_score
 from ..conversation import reply
-from ..state import Citation, Claim, Groundedness, State, Status, Update
+from ..state import Citation, Claim, Groundedness, State, Status, Update, results_of
 from .markers import disarmed
 
 LOCAL_CHECKS = ["markers", "figures", "names", "wording"]
@@ -35,6 +37,7 @@ class Draft:
         self.unbacked: list[str] = []
         self.claims: list[Claim] = []  # a model's sentences that passed
         self.quoted = 0
+        self.is_uncited = False  # a model wrote it from the conversation
         # The whole message shares its chunks' id, so LangGraph does not stream it a second time.
         self._id = str(uuid.uuid4())
 
@@ -59,7 +62,8 @@ class Draft:
         self.quoted += 1
 
     def finish(self, state: State, status: Status) -> Update:
-        update = reply(state, self.text, status, self._id)
+        basis = self._basis(state, status)
+        update = reply(state, self.text, status, self._id, basis)
         if not self.text:  # a search says nothing
             del update["messages"]
         if total := self.quoted + len(self.claims) + len(self.unbacked):
@@ -72,4 +76,15 @@ class Draft:
             "closest": self.closest,
             "unbacked": self.unbacked,
             "claims": self.claims,
+            "basis": basis,
         }
+
+    def _basis(self, state: State, status: Status) -> Basis:
+        """Its citations. What is said with none may tell of anything that the run had before it."""
+        bases = [basis_of(self.citations.values())]
+        if self.unbacked or self.is_uncited or status != "answered":
+            rows = [result["source"] for result in results_of(state)]
+            bases.append({key: [] for key in reading(rows)})
+        if self.unbacked or self.is_uncited:
+            bases.append(state["turn"]["recalled"])
+        return joined(bases)

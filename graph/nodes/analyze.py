@@ -54,7 +54,7 @@ class RoutedAnalysis(QuestionAnalysis):
 
 
 def analyze(state: Opening, parts: Parts) -> Update:
-    turn = read_turn(state, parts.settings)
+    turn = read_turn(state, parts)
     question, courtesy = without_courtesies(turn["question"]), small_talk(turn["question"])
     view = None if courtesy else parts.documents(turn)
     if view:  # most questions are searched as they were asked
@@ -119,7 +119,7 @@ def analyze(state: Opening, parts: Parts) -> Update:
         "is_database_down": is_down,
         "execution": {"analysis": analysis},
     }
-    update["messages"] = withheld(state.get("messages") or [], turn["groups"])
+    update["messages"] = withheld(state.get("messages") or [], turn["groups"], parts)
     if state.get("question"):
         # As a dict, because LangGraph would echo a message object into the stream of the answer's tokens.
         update["messages"] += [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]

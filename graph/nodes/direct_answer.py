@@ -17,6 +17,7 @@ def direct_answer(state: State, parts: Parts) -> Update:
 
     def by_model() -> Status:
         values = {"question": turn["question"], "history": transcript(turn["history"])}
+        draft.is_uncited = True
         pieces = parts.assistant.answer("direct_answer", language=language_name(language), **values)
         for gap, sentence in whole_sentences(pieces):
             draft.say(

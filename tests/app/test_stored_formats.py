@@ -5,45 +5,45 @@ import shutil
 from pathlib import Path
 
 import pytest
+from langchain_core.documents import Document
 
 from lastro.app.history.caller import Caller
 from lastro.app.history.runs import Runs
-from lastro.app.history.store import FORMAT_VERSION, HistoryStore
 from lastro.app.history.threads import StoredThread
 from lastro.app.server.replies import for_remote
 from lastro.core import Settings
+from lastro.index import Index
+from lastro.index.storage.history import FORMAT_VERSION, HistoryStore
 from lastro.tools import CypherTool, load_graph
+from support.embeddings import WordEmbeddings
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_a_stored_history_is_read_and_takes_more(version):
-    Path(".lastro").mkdir()
+def test_a_stored_history_is_read_takes_more_and_follows_its_documents(version, lastro):
+    index = Index(Settings(keep_days=36_500), embeddings=WordEmbeddings())
+    index.ingest([Document("The harbour office opens at seven.", id="harbour"), Document("Tides.", id="sea")])
     shutil.copy(FIXTURES / f"history-{version}.sqlite", ".lastro/history.sqlite")
-    store, caller = HistoryStore(Settings(keep_days=36_500)), Caller("cli", ["hr"])
-    run, thread = Runs(store, caller).get(1), StoredThread(store, caller, "first")
+    store, caller, reach = HistoryStore(index.settings), Caller("cli", ["hr"]), index.reach(["hr"], [])
+    run, thread = Runs(store, caller).get(1, reach), StoredThread(store, caller, "first")
+    [turn] = map(for_remote, thread.turns(10, reach))
 
-    assert (run["status"], run["options"]) == ("answered", {"top_k": 3})
-    assert [said.text for said in thread.messages()] == [
-        run["question"],
-        "The harbour office opens at seven. [1]",
-    ]
-    assert Runs(store, Caller("cli")).get(1) is None
+    assert (run["status"], run["options"], run["output"]["closest"]) == ("answered", {"top_k": 3}, [])
+    assert [said.text for said in thread.messages()] == [run["question"], turn["answer"]]
+    assert (
+        turn["answer"] == f"{turn['citations'][0]['passage']} [1]" == "The harbour office opens at seven. [1]"
+    )
+    assert all(step["detail"] for step in turn["execution"]["steps"])
+    assert "opens at seven" in lastro("runs", 1, LASTRO_KEEP_DAYS=36_500).stdout
+    assert Runs(store, Caller("cli")).get(1, reach) is None
 
     Runs(store).add(caller, "And on Sundays?", {}, run["output"], "answered")
     thread.add("And on Sundays?", {}, run["output"])
-    assert (len(Runs(store).latest(None)), len(thread.turns(10))) == (2, 2)
+    assert (len(Runs(store).latest(None)), len(thread.turns(10, reach))) == (2, 2)
 
-
-def test_what_was_stored_with_no_closest_passages_is_still_shown(lastro):
-    Path(".lastro").mkdir()
-    shutil.copy(FIXTURES / "history-1.sqlite", ".lastro/history.sqlite")
-    store = HistoryStore(Settings(keep_days=36_500))
-    [turn] = StoredThread(store, Caller("cli", ["hr"]), "first").turns(10)
-
-    assert for_remote(turn)["closest"] == for_remote(Runs(store).get(1)["output"])["closest"] == []
-    assert "opens at seven" in lastro("runs", 1, LASTRO_KEEP_DAYS=36_500).stdout
+    index.remove("harbour")
+    assert not any(b"at seven" in path.read_bytes() for path in Path(".lastro").glob("history.*"))
 
 
 @pytest.mark.parametrize("stored", sorted(FIXTURES.glob("graph-*.gz")), ids=lambda path: path.name)

@@ -1,9 +1,11 @@
 import asyncio
 import json
+from typing import TypedDict
 
 import pytest
 from langchain_core.messages import HumanMessage
 from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
 
 from lastro.core import Settings
 from lastro.graph import build_graph
@@ -102,8 +104,8 @@ def test_turn_two_inherits_nothing_but_the_messages(over):
     assert nodes(second).count("analyze") == 1
     assert "rerank" in second["execution"]["techniques"]
     assert (third["execution"]["status"], third["citations"]) == ("no_evidence", [])
-    # The answer that was written for `hr` has left the thread.
-    assert len(third["messages"]) == 5 and "900" not in str(second["messages"] + third["messages"])
+    assert "Ask again" in third["messages"][1].text  # in place of the answer that was written for `hr`
+    assert len(third["messages"]) == 6 and "900" not in str(second["messages"] + third["messages"])
 
 
 def test_a_failed_turn_leaves_no_options_and_shows_no_old_answer(handbook):
@@ -133,6 +135,9 @@ def test_a_failed_turn_leaves_no_options_and_shows_no_old_answer(handbook):
         ({"question": MEALS, "filters": {"year": {"$near": 1}}}, "$gte"),
         ({"question": MEALS, "filters": "year=1"}, "A filter is a map"),
         ({"question": MEALS, "groups": [1]}, "groups"),
+        ({"question": MEALS, "filter": {"year": 2023}}, "Did you mean `filters`?"),
+        ({"question": MEALS, "AsOf": "2023-01-01"}, "Did you mean `as_of`?"),
+        ({"question": MEALS, "where": {"year": 2023}}, "no key named 'where'"),
     ],
 )
 def test_bad_input_is_a_failed_run_that_names_the_fix(handbook, given, named):
@@ -140,6 +145,19 @@ def test_bad_input_is_a_failed_run_that_names_the_fix(handbook, given, named):
 
     assert out["execution"]["status"] == "failed"
     assert named in out["answer"]
+
+
+def test_as_a_node_of_another_graph_it_refuses_only_a_near_miss(handbook):
+    class Ticket(TypedDict, total=False):
+        question: str
+        answer: str
+        customer: str
+        filter: dict
+
+    outer = StateGraph(Ticket).add_node("lastro", handbook()).add_edge(START, "lastro").compile()
+
+    assert "three days" in outer.invoke({"question": REMOTE, "customer": "Ana"})["answer"]
+    assert "`filters`" in outer.invoke({"question": REMOTE, "filter": {"year": 1}})["answer"]
 
 
 def test_an_empty_index_says_what_to_do_and_creates_nothing():

@@ -14,11 +14,11 @@ from langchain_core.documents import Document
 
 from lastro.app.history.caller import Caller
 from lastro.app.history.runs import Runs
-from lastro.app.history.store import HistoryStore
 from lastro.app.history.threads import StoredThread
 from lastro.app.turns import failed_turn
 from lastro.core import Settings
 from lastro.index import Index
+from lastro.index.storage.history import HistoryStore
 from support.chroma import Chroma, stopped
 from support.postgres import Postgres
 from support.serving import serving
@@ -95,7 +95,7 @@ def test_history_keeps_awkward_text_alike(shared, is_shared):
     store = HistoryStore(Settings(catalog_url=shared.postgres.create_database() if is_shared else None))
     caller, text = Caller("ana", ()), "é \0 \ud800 \\u0000 😀"
     (thread := StoredThread(store, caller, text)).add(text, {}, failed_turn(text).output)
-    [turn] = thread.turns(5)
+    [turn] = thread.turns(5, None)
     assert (turn["question"], turn["answer"]) == ("é \ufffd \ufffd \\u0000 😀", text)
     options = {"z": float("inf"), "a": 2**70}
     Runs(store).add(caller, text, options, failed_turn(text).output, "failed")

@@ -24,8 +24,8 @@ from sqlalchemy.exc import DBAPIError
 
 from ...core import Settings, StoreError
 from ...core.home import make_home
-from ...index.storage.columns import Json, Number, Text, required
-from ...index.storage.postgres import Postgres
+from .columns import Json, Number, Text, required
+from .postgres import Postgres
 
 FORMAT_VERSION = 1
 SWEEP_SECONDS = 3600
@@ -62,11 +62,6 @@ runs = _owned(
 turns = _owned("history_turns", required("thread", Text), Index("history_thread", "owner", "thread"))
 
 
-def read_output(stored: dict[str, Any]) -> dict[str, Any]:
-    """A row's `output`, with every key of the graph's. A row from an earlier release has no `closest`."""
-    return stored | {"closest": stored.get("closest", [])}
-
-
 class HistoryStore:
     """Beside a shared catalog, or else in a file of the home."""
 
@@ -80,6 +75,13 @@ class HistoryStore:
 
     def transaction(self) -> AbstractContextManager[Connection]:
         return self._shared(self._postgres) if self._postgres else self._embedded()
+
+    def compact(self) -> None:
+        """SQLite keeps what was overwritten, in its free pages and its log, until it is told to."""
+        if not self._postgres:
+            with self.transaction() as connection:
+                connection.exec_driver_sql("VACUUM")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
 
     @contextmanager
     def _shared(self, postgres: Postgres) -> Iterator[Connection]:

@@ -1,0 +1,136 @@
+"""What an earlier answer rests on, and how much of that may still be shown.
+
+An answer outlives its sources' access. So it is kept with them, and they are looked up again whenever it
+is read.
+"""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any, get_args
+
+from sqlalchemy import select
+
+from ..core.evidence import DatabaseSource
+from .fields import fields_of
+from .filters import EVERYTHING, matches, visible_to
+from .storage.catalog import Catalog
+from .storage.history import HistoryStore, runs, turns
+from .storage.tables import documents
+
+Basis = dict[str, list[str]]  # by a source's key: the words of it that the answer gives
+
+
+def key_of(source: str, doc_id: str = "") -> str:
+    return f"docs:{doc_id}" if source == "docs" else source
+
+
+def basis_of(citations: Iterable[Mapping[str, Any]]) -> Basis:
+    return joined({key_of(each["source"], each["doc_id"]): each["quotes"]} for each in citations)
+
+
+def joined(bases: Iterable[Basis]) -> Basis:
+    whole: Basis = {}
+    for basis in bases:
+        whole |= {key: list(dict.fromkeys([*whole.get(key, []), *basis[key]])) for key in basis}
+    return whole
+
+
+class Reach:
+    """What one caller may see now. With no `groups`, it is all that is stored."""
+
+    def __init__(
+        self,
+        catalog: Catalog,
+        groups: Sequence[str] | None = None,
+        databases: Collection[str] = get_args(DatabaseSource),
+    ) -> None:
+        self._catalog, self._databases = catalog, databases
+        self._access = EVERYTHING if groups is None else visible_to(groups)
+        self._documents: dict[str, list[int]] = {}
+        self._texts: dict[str, str] = {}
+
+    def holds(self, basis: Basis) -> bool:
+        return all(self.has(key, quotes) for key, quotes in basis.items())
+
+    def has(self, key: str, quotes: Sequence[str] = ()) -> bool:
+        """By its words too, since a paragraph may have been cut from a document in order to restrict it."""
+        source, _, doc_id = key.partition(":")
+        if source != "docs":
+            return source in self._databases
+        # By line, because a piece of a table repeats its header.
+        lines = (_squeezed(line) for quote in quotes for line in quote.splitlines())
+        return bool(self._visible(doc_id)) and all(line in self._text(doc_id) for line in lines)
+
+    def _visible(self, doc_id: str) -> list[int]:
+        if doc_id not in self._documents:
+            database = self._catalog.database
+            query = select(documents.c.id, documents.c.metadata).where(documents.c.doc_id == doc_id)
+            rows = database.rows(query) if database.exists() else []
+            self._documents[doc_id] = [
+                row.id for row in rows if matches(self._access, fields_of(doc_id, row.metadata))
+            ]
+        return self._documents[doc_id]
+
+    def _text(self, doc_id: str) -> str:
+        if doc_id not in self._texts:
+            self._texts[doc_id] = "\n".join(
+                _squeezed(f"{record.metadata.get('title', '')} {record.text}")
+                for _, record in self._catalog.records(self._visible(doc_id))
+            )
+        return self._texts[doc_id]
+
+
+def _squeezed(text: str) -> str:
+    return "".join(text.split())
+
+
+def within(reach: Reach, stored: dict[str, Any]) -> dict[str, Any]:
+    """A stored output without what is out of reach. If that is the answer itself, its `basis` is None."""
+    execution, cited = stored["execution"], [*stored["citations"], *stored["closest"]]
+    is_withheld = stored["basis"] is None or not reach.holds(stored["basis"])
+    kept = stored | {key: _passages_within(reach, stored[key]) for key in ("citations", "closest")}
+    if is_withheld or not all(map(reach.has, [*stored["read"], *basis_of(cited)])):
+        steps = [step | {"detail": {}} for step in execution["steps"]]  # they name what the run came across
+        kept |= {"read": [], "execution": execution | {"steps": steps, "warnings": []}}
+    if is_withheld:
+        kept |= {"answer": "", "basis": None, "citations": [], "closest": [], "unbacked": []}
+        kept["execution"] |= {"status": "no_evidence", "groundedness": None}
+    return kept
+
+
+def _passages_within(reach: Reach, citations: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Of a passage that has been edited, only the quotes that still stand."""
+    kept = []
+    for each in citations:
+        key = key_of(each["source"], each["doc_id"])
+        if reach.has(key, [each["passage"], *each["quotes"]]):
+            kept.append(each)
+        elif each["quotes"] and reach.has(key, each["quotes"]):
+            kept.append(each | {"passage": "\n".join(each["quotes"])})
+    return kept
+
+
+def read_output(stored: dict[str, Any]) -> dict[str, Any]:
+    """A row's `output`, with the keys that the first release did not write."""
+    return {"closest": [], "basis": basis_of(stored["citations"]), "read": []} | stored
+
+
+def erase_removed(history: HistoryStore, catalog: Catalog) -> None:
+    """Take out of the runs and threads, for good, whatever the documents no longer hold."""
+    if not history.exists():
+        return
+    reach = Reach(catalog)
+    for table in (runs, turns):
+        last = 0
+        while True:  # a batch at a time, so that a server's own writes never wait for long
+            batch = select(table.c.id, table.c.output).where(table.c.id > last).order_by(table.c.id)
+            with history.transaction() as connection:
+                rows = connection.execute(batch.limit(500)).all()
+            if not rows:
+                break
+            outputs = {row.id: read_output(row.output) for row in rows}
+            kept = {number: within(reach, output) for number, output in outputs.items()}
+            with history.transaction() as connection:
+                for number in (number for number in kept if kept[number] != outputs[number]):
+                    connection.execute(table.update().where(table.c.id == number).values(output=kept[number]))
+            last = rows[-1].id
+    history.compact()

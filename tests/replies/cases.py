@@ -46,7 +46,7 @@ CASES = [
         ["four hours|4 hours"],
     ),
     Case("How much does Moon Cheese Dairy pay a year in total, with the amendment?", ["576"]),
-    Case("Qual é a bolsa de estágio, e qual é o salário do presidente?", ["2.200", "Os documentos não"]),
+    Case("Qual é a bolsa de estágio, e qual é o salário do presidente?", ["2.200", "As fontes não"]),
     Case("Vou viajar, o que preciso saber?", ["14 dias"], ["hyde"]),
     Case("Anything I should worry about with my computer?", ["(?i)laptop|lock"], ["hyde"]),
     Case("Qual é a multa nos contratos acima de 1 milhão assinados em 2023?", ["2%"], ["self_query"]),

@@ -65,6 +65,13 @@ def answer(output: Output) -> str:
     return "The answer carried a valid citation."
 
 
+def refusal(output: Output) -> str:
+    if output["execution"]["status"] != "no_evidence":
+        warn(f"It answered what the sample does not say: {output['answer'][:200]!r}. {STRONGER_MAIN}")
+        return "It was not tried."
+    return "It found no answer where there is none, and looked through the outline."
+
+
 def verdicts(output: Output) -> str:
     detail = _detail(output, "verify")
     if len(detail["unsupported"]) == detail["sentences"]:

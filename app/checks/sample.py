@@ -7,6 +7,7 @@ from ...core.settings import FieldNote
 QUESTION = "How many keys does the Tern Island lighthouse keep in its safe?"
 ANSWER = "The Tern Island lighthouse keeps 37 keys in its safe."
 ASIDE = "The ferry to the mainland does not sail when there is fog."
+UNANSWERED = "What is the fare of the ferry to the mainland?"
 FACT = "37"
 FIELDS = {"keys": FieldNote(description="How many keys the safe holds", type="number")}
 YEAR = 2021
@@ -23,7 +24,7 @@ INSERT INTO passages VALUES
 
 DOCUMENTS = (
     Document(ANSWER, metadata={"year": YEAR}),
-    Document(ASIDE, metadata={"year": 2019}),
+    Document(f"# Ferry\n\n{ASIDE}\n\n# Mail\n\nThe mail boat comes on Fridays.", metadata={"year": 2019}),
     Document(f"The keeper of the Tern Island lighthouse is Ines {KEEPER}.", metadata={"year": 2019}),
     Document(f"Ines {KEEPER} was born in Port Sorrel.", metadata={"year": 2019}),
 )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 from ...graph.state import Output
 from ...graph.turn import TECHNIQUES
 from . import judges
-from .sample import FILTERED, QUESTION, SHIPS, TWO_STEPS
+from .sample import FILTERED, QUESTION, SHIPS, TWO_STEPS, UNANSWERED
 
 
 class Trial(NamedTuple):
@@ -14,7 +14,7 @@ class Trial(NamedTuple):
 
     question: str
     technique: str | None = None
-    setting: tuple[str, str] | None = None
+    setting: tuple[str, object] | None = None
     search_only: bool = True
     strategy: str = "simple_rag"
 
@@ -42,6 +42,7 @@ _SPLIT = Trial(TWO_STEPS, "decompose")
 _ABSTRACTED = Trial(QUESTION, "compress", ("compression", "abstractive"))
 _SELECTED = Trial(QUESTION, "compress", ("compression", "selective"))
 _REFINED = Trial(QUESTION, setting=("synthesis", "refine"), search_only=False)
+_DECLINED = Trial(UNANSWERED, setting=("top_k", 1), search_only=False)
 _GREETED = Trial("Hello!", search_only=False, strategy="direct_answer")
 _PLANNED = Trial(SHIPS, strategy="multi_backend_agent")
 _INDEPENDENT = "no sub-query waited for another's result"
@@ -58,6 +59,7 @@ STEPS = (
     ModelStep("select", "compress", _SELECTED, judges.search),
     ModelStep("cited answer", "synthesize", _ANSWERED, judges.answer),
     ModelStep("verify", "verify", _ANSWERED, judges.verdicts, "no sentence passed the local checks"),
+    ModelStep("outline", "synthesize", _DECLINED, judges.refusal),
     ModelStep("refine", "synthesize", _REFINED, judges.answer),
     ModelStep("plan", "plan", _PLANNED, judges.plan, "the analysis named only one source"),
     ModelStep("query", "retrieve", _PLANNED, judges.rows),

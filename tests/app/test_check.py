@@ -14,7 +14,7 @@ WHO = "Who is the keeper of the Tern Island lighthouse?"
 
 
 def cited(prompt):
-    return f"{ANSWER} [{number_of(ANSWER, prompt)}]"
+    return f"{ANSWER} [{number_of(ANSWER, prompt)}]" if ANSWER in prompt else "NO_EVIDENCE"
 
 
 GOOD = {
@@ -71,7 +71,7 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
     models = {step_of(request.prompt) + ".txt": request.body["model"] for request in server.requests}
     assert sorted(models) == prompt_names()
     on_main = {name.removesuffix(".txt") for name in models if models[name] == "main"}
-    assert on_main == {"answer", "direct_answer", "plan", "query"}
+    assert on_main == {"answer", "direct_answer", "outline", "plan", "query"}
     formats = [request.body["response_format"] for request in server.requests if request.schema_name]
     assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 12
 
@@ -80,7 +80,10 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
     ("replies", "failures"),
     [
         ({"analyze": "Not JSON."}, {"analysis": "no usable JSON", "other steps": "not tried"}),
-        ({"answer": Fault(401)}, {"cited answer": "401", "verify": "not reached", "refine": "401"}),
+        (
+            {"answer": Fault(401)},
+            {"cited answer": "401", "verify": "not reached", "outline": "401", "refine": "401"},
+        ),
         (
             {
                 "analyze": analysis(needs_grounding=False),

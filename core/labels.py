@@ -20,7 +20,9 @@ _TENS = "decim vigesim trigesim quadragesim".split()  # noqa: SIM905
 _ORDINAL = (
     rf"(?:(?:{'|'.join(_TENS)})[oa](?:[ -](?:{'|'.join(_UNITS)})[oa])?|(?:{'|'.join(_UNITS)}|unic)[oa])"
 )
-NUMBER = rf"(?:\d+(?:\.\d+)*(?:\.?[°oa](?![a-z]))?(?:-[a-z](?![a-z]))?|{_ORDINAL}|[ivxlc]+|[a-z])(?![a-z\d])"
+NUMBER = (
+    rf"(?:\d+(?:\.\d+)*(?:\.?[°ºªoa](?![a-z]))?(?:-[a-z](?![a-z]))?|{_ORDINAL}|[ivxlc]+|[a-z])(?![a-z\d])"
+)
 DIVISION = "|".join(f"(?P<{style}>{names})" for style, names in DIVISIONS.items())
 
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
@@ -64,7 +66,7 @@ def figure(number: str) -> str:
     if re.fullmatch("[ivxlc]+", number):
         values = [_ROMAN[digit] for digit in number]
         return str(sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True)))
-    return re.sub(r"(?<=\d)\.?[°oa](?=-|$)|^0+(?=\d)|\.(?=\d{3}\b)", "", number)
+    return re.sub(r"(?<=\d)\.?[°ºªoa](?=-|$)|^0+(?=\d)|\.(?=\d{3}\b)", "", number)
 
 
 def _label(line: str, last_letter: str) -> Label | None:

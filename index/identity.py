@@ -92,6 +92,7 @@ def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing:
     # Under a title, the first smaller heading opens the body.
     heads = list(_letterhead(_MARKUP.sub("", marked.partition("\n##")[0]) if marked[:2] == "# " else opening))
     kinds = _declared_kinds(doc_id, metadata, opening) | _kinds(_RUN.findall("\n".join(heads[:12])))
+    kinds -= KINDS_WITH_PARTIES if _is_a_rule_book(title) else set()
     parties = dict(_parties(opening, is_contract="contract" in kinds))
     path = PurePosixPath(str(metadata.get("path", "")).replace("\\", "/"))
     folders = [*file.parent.parts, *([path.parent.name] if path.name == file.name else [])]
@@ -150,6 +151,14 @@ def _party_keys(party: str) -> Iterable[str]:
 def _declared_kinds(doc_id: str, metadata: Mapping[str, Any], opening: str) -> set[str]:
     given = [str(metadata.get(name, "")) for name in ("title", "document_type")]
     return _kinds([*given, PurePosixPath(doc_id).stem, *_RUN.findall(opening[:150])])
+
+
+def _is_a_rule_book(title: str) -> bool:
+    """A "Contract Approval Policy", or a "Manual de Contratos", is no contract."""
+    first, last = (
+        KIND_OF.get(part, "") for part in (name_parts(title)[:1] + name_parts(title)[-1:] or ["", ""])
+    )
+    return not {first, last}.isdisjoint(("policy", "manual")) and last not in KINDS_WITH_PARTIES
 
 
 def _kinds(names: Iterable[str]) -> set[str]:

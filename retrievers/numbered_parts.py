@@ -11,15 +11,21 @@ from ..core.text import fold_in_place, words
 from ..index.view import View
 
 MOST_DOCUMENTS, MOST_SECTIONS = 20, 200  # that are looked through
+MOST_PARTS = 20
 
 _SUBPART = (
     rf"(?:(?:§|paragrafo|par\.) ?(?P<paragraph>{NUMBER})|(?:inciso|inc\.) (?P<roman>{NUMBER})"
     rf"|(?:alinea|letra|letter|subsection|paragraph) [\"“(]?(?P<item>{NUMBER})[\"”)]?|(?P<caput>caput))"
 )
-_BARE_SUBPART = r"(?:\((?P<bracketed>\w{1,4})\)|(?P<numeral>[ivxl]+)\b|[\"“](?P<quoted>[a-z])[\"”])"
-_MAIN = re.compile(rf"\b(?:{DIVISION})(?:\. ?| )(?:n[.oº°]{{1,2}} ?)?(?P<number>{NUMBER})[ºª]?")
-_AFTER = re.compile(rf"[ºª]?,? ?(?:{_SUBPART}|{_BARE_SUBPART})[ºª]?")
-_BEFORE = re.compile(rf"{_SUBPART}[ºª]?,? (?:d[oa] |of |in )?(?:the )?$")
+_BARE_SUBPART = (
+    r"(?:\((?P<bracketed>[a-z]{1,2}|[ivxl]+|\d+)\)|[\"“](?P<quoted>[a-z])[\"”]"
+    r"|(?!i (?!d[oa] |of |e |and |ou |a [ivxl]+\b|alinea))(?P<numeral>[ivxl]+)\b)"  # not "in section 5 I can"
+)
+_MAIN = re.compile(rf"\b(?:{DIVISION})(?P<plural>s)?(?:\. ?| )(?:n[.oº°]{{1,2}} ?)?(?P<number>{NUMBER})")
+_AFTER = re.compile(rf",? ?(?:{_SUBPART}|{_BARE_SUBPART})")
+_ANOTHER = re.compile(rf"(?:,|,? e|,? and|(?P<through> a| ao| to| through)) (?=\d)(?P<number>{NUMBER})")
+_ANOTHER_SUBPART = re.compile(rf",? (?:e|and|ou|or) (?:{_SUBPART}|{_BARE_SUBPART})")
+_BEFORE = re.compile(rf"{_SUBPART},? (?:d[oa] |of |in )?(?:the )?$")
 _NEIGHBOUR = re.compile(r"\b(?:(?P<next>seguinte|proxim[oa]|next|following)|anterior|previous|preceding)\b")
 _NUMBERED = ("article", "clause", "section", "number")  # what "section 4" may mean, the likeliest first
 
@@ -30,7 +36,7 @@ class Part(NamedTuple):
     end: int
     word: str  # "art.", "cláusula"
     style: str
-    number: str
+    numbers: list[str]  # several for "arts. 4 e 5"
     inner: list[tuple[str, str]]  # each subpart's style, where the question gives it, and its number
 
 
@@ -55,9 +61,20 @@ def find_part(question: str) -> Part | None:
             start, inner = before.start(), [*inner, _subpart(before)]
         while after := _AFTER.match(folded, end):
             end, inner = after.end(), [*inner, _subpart(after)]
+        if inner and (another := _ANOTHER_SUBPART.match(folded, end)):
+            end, inner = another.end(), inner[:-1]  # for "I e II", all that holds them
+        numbers = [figure(number)]
+        while main["plural"] and (another := _ANOTHER.match(folded, end)):
+            end, last = another.end(), figure(another["number"])
+            is_a_range = another["through"] and f"{numbers[-1]}{last}".isdigit()
+            numbers += (
+                map(str, range(int(numbers[-1]) + 1, int(last) + 1)[:MOST_PARTS]) if is_a_range else [last]
+            )
+        if main["plural"] and len(numbers) == 1:  # "items 3 times a week"
+            continue
         style = next(style for style in DIVISIONS if main[style])
         word = question[main.start() : main.start("number")].strip()
-        return Part(question[start:end], start, end, word, style, figure(number), inner)
+        return Part(question[start:end], start, end, word, style, numbers, inner)
     return None
 
 
@@ -75,9 +92,9 @@ def with_new_part(earlier: str, follow_up: str) -> str | None:
         if re.search(r"\w", follow_up[new.end :]):  # it goes on to name its own document
             return None
         text = new.text
-    elif (step := _NEIGHBOUR.search(fold_in_place(follow_up))) and old.number.replace(".", "").isdigit():
-        outer, dot, last = old.number.rpartition(".")
-        text = f"{old.word} {outer}{dot}{int(last) + (1 if step['next'] else -1)}"
+    elif (step := _NEIGHBOUR.search(fold_in_place(follow_up))) and old.numbers[-1].replace(".", "").isdigit():
+        outer, dot, last = old.numbers[-1].rpartition(".")
+        text = f"{re.sub(r's(?=[.]?$)', '', old.word)} {outer}{dot}{int(last) + (1 if step['next'] else -1)}"
     else:
         return None
     return earlier[: old.start] + text + earlier[old.end :]
@@ -88,22 +105,35 @@ def part_passages(
 ) -> list[Evidence]:
     """From each of the chosen documents that has it. With none chosen, from those that a search found."""
     if documents is None:
-        holding = view.parents.documents_holding("words", words(part.number), view.scope, MOST_SECTIONS)
+        holding = view.parents.documents_holding("words", words(part.numbers[0]), view.scope, MOST_SECTIONS)
         documents = list(dict.fromkeys([*(each["document"] for each in found), *sorted(holding)]))
-    return [passage for each in documents[:MOST_DOCUMENTS] for passage in _passages_of(part, each, view)]
+    passages = []
+    for document, identity in view.identities(documents[:MOST_DOCUMENTS]).items():
+        lines = _lines(sections := view.sections(document))
+        runs = [run for number in part.numbers for run in _runs_of(part, number, lines)]
+        if "amendment" in identity.kinds:  # it may replace the part, which must then not stand alone
+            runs += [[line] for line in lines if _cites(line, part) and not any(line in run for run in runs)]
+        passages += [passage for run in runs for passage in _passages(run, sections)]
+    return sorted(passages, key=lambda passage: documents.index(passage["document"]))
 
 
-def _passages_of(part: Part, document: int, view: View) -> list[Evidence]:
-    """The part whole, as exact pieces of the sections that it runs through. Nothing, if there is none."""
-    sections = view.sections(document)
-    lines = _lines(sections)
+def _cites(line: _Line, part: Part) -> bool:
+    """Whether it speaks of the part, of one that holds it, or of one inside it."""
+    cited = find_part(line.text)
+    if not cited or (line.label and line.label.number in cited.numbers and line.label.rank is not None):
+        return False
+    pairs = ((f"{ours}.", f"{theirs}.") for ours in part.numbers for theirs in cited.numbers)
+    return any(ours.startswith(theirs) or theirs.startswith(ours) for ours, theirs in pairs)
+
+
+def _runs_of(part: Part, number: str, lines: Sequence[_Line]) -> list[list[_Line]]:
+    """The part whole, wherever it stands."""
     styles = [part.style, *(_NUMBERED if part.style in _NUMBERED else ())]
-    places = next(filter(None, (_places(lines, style, part.number) for style in styles)), [])
+    places = next(filter(None, (_places(lines, style, number) for style in styles)), [])
     found = [kept for place in places if (kept := _inside(_extent(lines, place), part.inner))]
     # A table of contents has the label with no text, and an annex may number its articles from 1 again.
     longest = max((len(_extent(lines, place)) for place in places), default=0)
-    found = [kept for kept in found if longest == 1 or part.inner or not _is_heading_alone(kept)]
-    return [passage for kept in found for passage in _passages(kept, sections)]
+    return [kept for kept in found if longest == 1 or part.inner or not _is_heading_alone(kept)]
 
 
 def _subpart(match: re.Match[str]) -> tuple[str, str]:

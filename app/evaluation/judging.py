@@ -85,4 +85,8 @@ def _holds(passage: Passage, label: Label) -> bool:
     """A page is the surer label, since each reader gives a table's text in its own order."""
     if label.document not in (None, passage.document):
         return False
+    # Contracts from one template differ only in their figures, and no document is named to tell them apart.
+    figures = {word for word in words(label.text) if word.isdigit()} if label.document is None else set()
+    if not figures <= set(words(passage.text)):
+        return False
     return passage.page == label.page if label.page else shares_phrase(passage.text, label.text)

@@ -167,7 +167,7 @@ def _quotes(claim: str, passage: str) -> list[str]:
     chosen: list[Excerpt] = []
     while excerpts:
         best = max(excerpts, key=lambda excerpt: len(excerpts[excerpt] & wanted))
-        if len(excerpts[best] & wanted) < (2 if chosen else 1):
+        if not excerpts[best] & wanted or (chosen and len(excerpts[best] & signs(claim)) < 2):
             break
         chosen.append(best)
         wanted -= excerpts.pop(best)

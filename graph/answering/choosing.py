@@ -18,6 +18,8 @@ def choose(
     candidates: Sequence[Candidate], asking: Asking, most: int = MOST, *, for_each_document: bool = False
 ) -> list[Candidate]:
     able = [item for item in candidates if item.pieces and item.has_figure]
+    # A table has no general rule: its rows are of other rooms, or other parts, than an unknown one.
+    able = [item for item in able if not (item.excerpt.is_row and item.signs and item.signs.stranger)]
     if asking.wanted.is_about_a_name:
         able = [item for item in able if len(item.words) == len(asking.shares)]
     answering = (item for item in able if asking.is_answered(item.odds) or asking.wanted.is_about_a_name)

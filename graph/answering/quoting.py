@@ -10,6 +10,7 @@ from ...core.evidence import Evidence
 from ...core.terms import topic
 from ...core.trace import note
 from ...index.facets import passes
+from ...index.identity import KINDS_WITH_PARTIES
 from ...index.names import CODE
 from ...index.view import View
 from ...retrievers.requests import Request
@@ -57,7 +58,11 @@ def quote_answer(
     def attempt(request: Request, most: int = MOST, focus: Sequence[str] = ()) -> Attempt:
         inside = view.narrowed(request["filter"]).within(request["documents"])
         asking, several = Asking(request["text"], inside), _fits_several(request, view)
-        candidates = judged_candidates(asking, _within(request, evidence), focus, for_each_document=several)
+        found = _within(request, evidence)
+        if request is not requests[0] and not request["is_part"] and request["documents"] is None:
+            # The named documents had their turn. With the name back in, their preamble would win.
+            found = [each for each in found if each["document"] not in (requests[0]["documents"] or ())]
+        candidates = judged_candidates(asking, found, focus, for_each_document=several)
         return Attempt(
             request, asking, candidates, choose(candidates, asking, most, for_each_document=several)
         )
@@ -144,7 +149,9 @@ def _write(draft: Draft, attempts: Sequence[Attempt], view: View, language: str)
     needs_names = (
         rivals
         or any(_are_twins(*pair) for pair in combinations(chosen, 2))
-        or any(_fits_several(each.request, view) or _is_guess(each) for each in attempts if each.chosen)
+        or any(
+            _fits_several(each.request, view) or _could_be_anothers(each) for each in attempts if each.chosen
+        )
     )
     said = {quote for citation in draft.citations.values() for quote in citation["quotes"]}
     documents = list(dict.fromkeys(item.evidence["document"] for item in chosen))
@@ -195,9 +202,15 @@ def _shown(pieces: Sequence[Piece]) -> str:
     return text
 
 
-def _is_guess(attempt: Attempt) -> bool:
-    naming = attempt.request["naming"]
-    return bool(naming and naming["is_guess"] and attempt.request["documents"])
+def _could_be_anothers(attempt: Attempt) -> bool:
+    """Whether its document was a guess, or is one of several parties' and was not named."""
+    naming, view, own = attempt.request["naming"], attempt.asking.view, attempt.chosen[0].evidence["document"]
+    if attempt.request["documents"]:
+        return bool(naming and naming["is_guess"])
+    kinds = [kind for each in view.identities([own]).values() for kind in each.kinds & KINDS_WITH_PARTIES]
+    return any(
+        view.parents.documents_holding("called", [f"kind:{kind}"], view.scope, 2) - {own} for kind in kinds
+    )
 
 
 def _rivals(attempt: Attempt, view: View) -> set[int]:

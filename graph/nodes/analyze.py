@@ -15,7 +15,7 @@ from ...core.trace import note
 from ...index.view import View
 from ...retrievers.coverage import Coverage
 from ...retrievers.follow_ups import completed, focus_of
-from ...retrievers.naming import naming_in_thread
+from ...retrievers.naming import naming_in_thread, with_capitals
 from ...retrievers.rewriting import reworded
 from ...retrievers.self_query import read_constraints
 from ...retrievers.self_query.schema import SAME_TYPE, schema_of
@@ -165,6 +165,8 @@ def _by_model(
 
 def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[Database]) -> QuestionAnalysis:
     earlier = [without_courtesies(text) for text in asked(turn) if not small_talk(text)]
+    if view and earlier and focus_of(question):  # "what about acme?" swaps one name for another
+        question, *earlier = (with_capitals(text, view) for text in (question, *earlier))
     standalone = completed(question, earlier, lambda text, subject: loses_scope(text, subject, databases))
     constraints = read_constraints(standalone, view) if view else None
     kind = _LIST.match(fold(standalone))

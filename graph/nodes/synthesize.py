@@ -102,7 +102,8 @@ def _say_if_beyond_filter(draft: Draft, state: State) -> None:
 def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
     assistant, results, evidence = parts.assistant, results_of(state), kept(state)
     # With the caller's date: a model would otherwise distrust a superseded version.
-    day, named = state["turn"]["as_of"], state["requests"][0]["documents"]
+    day = state["turn"]["as_of"]
+    named = list(dict.fromkeys(each for request in state["requests"] for each in request["documents"] or ()))
     question = f"{state['query']} (as of {day})" if day else state["query"]
     if not (view and evidence) or reads_whole(state) or "compress" in state["chosen"]:
         return write_answer(draft, question, language_of(state), results, evidence, assistant)

@@ -12,6 +12,7 @@ from tantivy import Query
 
 from ...core import StoreError
 from ...core.evidence import heading_of
+from ...core.labels import labels_of
 from ...core.language import Language
 from ...core.terms import terms
 from ...core.text import words
@@ -129,7 +130,8 @@ class KeywordIndex(Derived):
     def _called(self, first: Section, following: Section | None) -> list[str]:
         """The keys that lead to a document: of its names, and of its kinds."""
         is_alone = following is None or following.document != first.document
-        if is_alone and not is_a_deal(first.doc_id, first.metadata, first.text):
+        has_parts = any(label and label.number for label in labels_of(first.text.splitlines()[1:]))
+        if is_alone and not (has_parts or is_a_deal(first.doc_id, first.metadata, first.text)):
             return []  # a lone passage has no inside to ask in, and any search finds it by its names
         identities = self.catalog.identities([first.document]).values()
         return [key for each in identities for key in (*each.claims, *map("kind:{}".format, each.kinds))]

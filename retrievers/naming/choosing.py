@@ -11,14 +11,13 @@ from ...core.evidence import Evidence, in_context
 from ...core.language import detect_language
 from ...core.terms import question_words
 from ...core.text import words
-from ...index.identity import Claim, key_of, name_parts
+from ...index.identity import KINDS_WITH_PARTIES, Claim, key_of, name_parts
 from ...index.view import View
 from ..numbered_parts import without_part
-from .matching import Match, Outcome, Sort, match_of, of_kind, surest
+from .matching import LAWS, Match, Outcome, Sort, match_of, of_kind, surest
 from .mentions import mentions_in
-from .units import MOST_BEARERS, Unit, bearers_of, units_of
+from .units import LONGEST_QUESTION, MOST_BEARERS, Unit, bearers_of, units_of
 
-LONGEST = 600  # characters; a longer text is pasted material, whose names choose nothing
 NEAREST = 3  # documents offered for an unknown name
 ALIKE = 0.7  # how like a document's name an unknown word must be, for that document to be offered
 PREAMBLE = 2  # sections; a name that more of its document's hold is a subject there
@@ -31,11 +30,11 @@ class Naming(TypedDict):
     documents: list[int]  # those chosen; or the nearest, or those of its kind
     rest: str  # what is asked of them
     is_firm: bool  # no other document may answer
-    is_guess: bool  # it was misspelt, or taken from an earlier turn, so the answer must say whose it is
+    is_guess: bool  # the name fits loosely, or is from an earlier turn, so the answer must say whose it is
 
 
 def read_naming(question: str, view: View) -> Naming | None:
-    if len(question) > LONGEST:
+    if len(question) > LONGEST_QUESTION:
         return None
     asked = without_part(question)
     units = units_of(asked, view)
@@ -44,8 +43,13 @@ def read_naming(question: str, view: View) -> Naming | None:
     ]
     if not found:
         return None
+    if any(each.outcome == "chosen" and each.kind in KINDS_WITH_PARTIES for each in found):
+        # A law that a contract's question speaks of need not be among the documents.
+        found = [each for each in found if each.outcome != "unknown" or each.kind not in LAWS]
     first = min(found, key=_precedence)
-    matches = [each for each in found if _precedence(each) == _precedence(first)]
+    matches = [
+        each for each in found if _precedence(each) == _precedence(first) or _shares_its_kind(each, first)
+    ]
     outcome, mention = first.outcome, first.mention
     name = mention.spelling(
         [*first.used, *([mention.kind] if mention.kind and outcome != "mentioned" else [])]
@@ -60,12 +64,12 @@ def read_naming(question: str, view: View) -> Naming | None:
     return Naming(
         outcome=outcome,
         name=re.sub(r"['’]s$", "", name),
-        kind=mention.kind.kind if mention.kind else "",
+        kind=first.kind,
         documents=documents,
         rest=rest if question_words(rest) else question,
         # What may be done for a party can stand in a policy that never names it.
         is_firm=first.sort in ("document", "subject") or mention.is_a_heading,
-        is_guess=any(unit.spelling for each in matches for unit in each.used),
+        is_guess=any(_is_loose(each, view) for each in matches),
     )
 
 
@@ -106,10 +110,32 @@ def _precedence(match: Match) -> tuple[int, int]:
     return get_args(Outcome).index(match.outcome), get_args(Sort).index(match.sort)
 
 
+def _shares_its_kind(match: Match, first: Match) -> bool:
+    """In "the Acme and Globex contracts", Acme names a contract too."""
+    kind, mention = first.mention.kind, first.mention
+    between = mention.question[match.mention.units[-1].end : mention.units[0].start]
+    is_joined = re.fullmatch(r",? (?:and|or|&|vs\.?) (?:the )?", between)
+    return bool(kind and is_joined and match.outcome == first.outcome == "chosen")
+
+
+def _is_loose(match: Match, view: View) -> bool:
+    """Whether the documents are not called quite as the question says."""
+    mention, identities = match.mention, view.identities(match.documents).values()
+    if any(unit.spelling or (match.sort == "party" and unit.text.islower()) for unit in match.used):
+        return True
+    if mention.kind and any(
+        each.kinds and match.kind not in {"document", *each.kinds} for each in identities
+    ):
+        return True
+    said = [unit for unit in mention.units if unit.role in ("word", "label", "stranger")]
+    said += [mention.kind] if mention.kind and match.kind in LAWS else []  # a decree is not a statute
+    return any(unit.key not in each.claims for unit in said for each in identities)
+
+
 def _together(matches: Sequence[Match], units: Sequence[Unit], view: View) -> set[int]:
     """Names that one document bears are all its own. Otherwise each has its documents, as in a comparison."""
     documents = set.intersection(*(each.documents for each in matches))
-    if matches[0].mention.kind or not documents:
+    if any(each.kind for each in matches) or not documents:
         return set().union(*(each.documents for each in matches))
     if of_kind(documents, "report", view) != documents:
         return documents
@@ -132,7 +158,7 @@ def _in_scope(documents: Collection[int], view: View) -> list[int]:
 def _nearest(match: Match, view: View) -> list[int]:
     """Those that bear part of the name, and then those of its kind that are spelt most like it."""
     name, is_document = match.mention.spelling(match.used), match.sort == "document"
-    kind = match.mention.kind.kind if match.mention.kind else "law" if is_document else "contract"
+    kind = match.kind or ("law" if is_document else "contract")
     alike = view.parents.documents_holding("called", [f"kind:{kind}"], view.access, MOST_BEARERS)
     alike |= {each for part in name_parts(name) for each in surest(bearers_of(part, view), Claim.LETTERHEAD)}
     likeness = {}

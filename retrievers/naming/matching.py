@@ -13,9 +13,15 @@ from .mentions import DEFINITE, Mention
 from .units import MOST_BEARERS, Unit, bearers_of, is_a_party, is_everyday, is_unknown, usage
 
 MOST_OTHERS = 5  # documents that speak of a name without bearing it; of more, it is a common subject
-_LAWS = ("law", "regulation", "call")
-_NUMBERED_KINDS = (*_LAWS, "contract", "amendment", "invoice", "proposal")
+LAWS = ("law", "regulation", "call")
+_NUMBERED_KINDS = (*LAWS, "contract", "amendment", "invoice", "proposal")
+# "The current contract" has no name in it, though no document says "current".
+_DESCRIBING = frozenset(
+    "current latest last new old original signed main existing present first second same whole entire "  # noqa: SIM905
+    "previous final written actual atual novo antigo ultimo primeiro mesmo presente referido".split()
+)
 
+# Of several mentions, the one whose outcome stands first here decides.
 Outcome = Literal[
     "unknown",  # no document that the caller may see bears the name
     "excluded",  # the caller's filters leave out those that do
@@ -35,6 +41,10 @@ class Match:
     sort: Sort
     used: Sequence[Unit]  # the units that said it
     documents: set[int] = field(default_factory=set)  # of an unknown name, those that bear part of it
+
+    @property
+    def kind(self) -> str:
+        return self.mention.kind.kind if self.mention.kind else ""
 
 
 def match_of(mention: Mention, view: View, has_part: bool) -> Match | None:
@@ -99,9 +109,11 @@ def _by_kind(mention: Mention, kind: Unit, view: View, has_part: bool) -> Match 
         return Match(
             mention, "mentioned" if is_spoken_of else "unknown", "document", required, set().union(*claims)
         )
+    if kind.kind == "amendment" and not of_kind(documents, kind.kind, view):
+        return Match(mention, "unknown", "document", required, documents)
     # A statute's opening says what it is about. A manual's may speak of anything.
     is_their_own = kind.kind in KINDS_WITH_PARTIES or all(surest(each, Claim.LETTERHEAD) for each in claims)
-    if not (is_their_own or (kind.kind in _LAWS and of_kind(documents, kind.kind, view))):
+    if not (is_their_own or (kind.kind in LAWS and of_kind(documents, kind.kind, view))):
         return Match(mention, "mentioned", "subject", required)
 
     documents, used = _narrowed(documents, mention, view, required)
@@ -140,7 +152,9 @@ def _is_stranger(unit: Unit, mention: Mention, kind: Unit, has_names: bool, view
     """Whether it is a name that no document bears, and not a word that describes the document."""
     is_party = mention.is_party(unit) and kind.kind in KINDS_WITH_PARTIES
     if unit.role == "word":
-        return is_party and is_unknown(unit.folded, view) and not is_everyday(unit.folded, view)
+        is_a_modifier = unit in mention.before and not has_names and unit.folded not in _DESCRIBING
+        is_placed = is_party or (is_a_modifier and kind.kind in KINDS_WITH_PARTIES)
+        return is_placed and is_unknown(unit.folded, view) and not is_everyday(unit.folded, view)
     if unit.role != "stranger":
         return False
     if is_party:
@@ -148,7 +162,7 @@ def _is_stranger(unit: Unit, mention: Mention, kind: Unit, has_names: bool, view
     # Among documents in two languages, an unknown "Travel Policy" may only be a translation.
     if has_names or (len(view.languages) > 1 and kind.kind not in KINDS_WITH_PARTIES):
         return False
-    is_a_title = kind.is_capital and kind.kind in _LAWS and unit in mention.after
+    is_a_title = kind.is_capital and kind.kind in LAWS and unit in mention.after
     return is_a_title or not all(usage(word, view).lower for word in question_words(unit.text))
 
 

@@ -17,10 +17,12 @@ _INDEFINITE = _words("an any each every um uma num numa qualquer cada")
 _WITH_A_PARTY = _words("with between among com entre")
 _OWNING = _words("da do")  # "contrato da Vale" has a party, where "contrato de aluguel" has a subject
 _JOINING = _words("and e or ou")
+_NUMBERING = _words("n. n° n no. no number numero")
 _CONNECTING = (
     _WITH_A_PARTY
+    | _NUMBERING
     | _JOINING
-    | _words("of for on from the de da do das dos sobre o a os as n. n° n no. no number numero")
+    | _words("of for on from the de da do das dos sobre o a os as")
     | _words("signed made we have assinado firmado celebrado")
 )
 _PLACING = _words(
@@ -150,7 +152,9 @@ def _end(units: Sequence[Unit], kind: int) -> int:
             case "stranger":
                 belongs = not is_joined or has_party
             case "number":
-                belongs = not is_joined and (end == kind + 1 or bool(re.search(r"\d{3}|/", unit.text)))
+                is_its_own = not links or links[-1] in _NUMBERING or "/" in unit.text  # not "for 3 years"
+                belongs = is_its_own and not is_joined
+                belongs = belongs and (end == kind + 1 or bool(re.search(r"\d{3}|/", unit.text)))
             case "label":
                 belongs = bool(links) or end == kind + 1 or is_last
             case "word":  # a name in lower case, perhaps

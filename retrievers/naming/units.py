@@ -1,13 +1,14 @@
 """Tell which words of a question could name a document, by what the caller's documents are called."""
 
 import re
+import string
 import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ...core.fallback import with_fallback
-from ...core.language import EVERY_FUNCTION_WORD
+from ...core.language import EVERY_FUNCTION_WORD, detect_language
 from ...core.numbers import MONTHS
 from ...core.text import fold, words
 from ...index.identity import COMPANY_FORMS, KIND_OF, LONGEST_NAME, Claim, initials, key_of, name_parts
@@ -26,6 +27,7 @@ Role = Literal[
     "stop",  # punctuation
 ]
 
+LONGEST_QUESTION = 600  # characters; a longer text is pasted material, whose names choose nothing
 MOST_BEARERS = 200  # a name that more documents bear, such as the organisation's own, chooses nothing
 SAMPLED = 16  # sections that are read to see how the documents write some words
 
@@ -35,6 +37,10 @@ _TOKEN = re.compile(
 _PERIOD = re.compile(r"(?:fy|[qh][1-4])?(?:19|20)\d\d(?:[qh][1-4])?|fy\d\d(?:q[1-4])?|fy|[qh][1-4]")
 _LINKS = EVERY_FUNCTION_WORD | {"between", "among", "under", "n.", "n°", "n", "no.", "number", "numero"}
 _GOES_ON = re.compile(r" (?!(?i:" + "|".join(sorted(COMPANY_FORMS)) + r")\b)[A-Z]")
+_REQUESTS = frozenset(
+    "please explain describe list show tell give find quote compare summarise summarize define outline".split()  # noqa: SIM905
+)
+_INFLECTED = re.compile(r"(?:s|ed|ing|ly|ion)$")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
@@ -75,9 +81,19 @@ def units_of(question: str, view: View) -> list[Unit]:
     tokens, units, place = list(_tokens(question)), [], 0
     while place < len(tokens):
         unit, length = _longest_borne(question, tokens[place : place + LONGEST_NAME], view)
-        units.append(unit or _unborne(tokens[place], view))
+        unit = unit or _unborne(tokens[place], view)
+        is_stranger = unit.role == "word" and _is_unmarked_name(question, tokens, place, view)
+        units.append(replace(unit, role="stranger") if is_stranger else unit)
         place += length
     return _with_whole_names(question, units, view)
+
+
+def with_capitals(question: str, view: View) -> str:
+    """With the names that documents bear written as names."""
+    for unit in reversed(units_of(question, view) if len(question) <= LONGEST_QUESTION else []):
+        if unit.role == "name" and unit.text.islower():
+            question = question[: unit.start] + string.capwords(unit.text, " ") + question[unit.end :]
+    return question
 
 
 def bearers_of(key: str, view: View) -> dict[int, Claim]:
@@ -209,7 +225,11 @@ def _unborne(token: Unit, view: View) -> Unit:
         or token.folded in map(fold, view.settings.glossary)
     ):
         return token
-    if len(token.key) >= 5 and token.key.isalpha() and is_unknown(token.folded, view):
+    if (
+        len(token.key) >= 5
+        and token.key.isalpha()
+        and not view.parents.holding("words", [token.key], view.access, 1)
+    ):
         for spelling in dict.fromkeys(edits(token.key)):
             bearers = {
                 each: claim for each, claim in bearers_of(spelling, view).items() if claim >= Claim.PARTY
@@ -220,6 +240,28 @@ def _unborne(token: Unit, view: View) -> Unit:
                 if capital >= 4 * lower:
                     return replace(token, role="name", bearers=bearers, spelling=spelling)
     return replace(token, role="stranger") if token.is_capital else token
+
+
+def _is_unmarked_name(question: str, tokens: Sequence[Unit], place: int, view: View) -> bool:
+    """Whether a word that no document has is a name, though no capital tells so."""
+    token, word = tokens[place], tokens[place].folded
+    if len(word) < 4 or not word.isalpha() or not is_unknown(word, view):
+        return False
+    if word in map(fold, view.settings.glossary):
+        return False
+    written, before = token.text.lower(), " ".join(each.folded for each in tokens[max(0, place - 2) : place])
+    if written.endswith(("'s", "’s")):
+        return True
+    if detect_language(question) == "pt":  # that vocabulary knows a name better with its capital
+        is_placed = re.search(r"\b(?:d[ao]|com [ao])$", before)
+        return bool(is_placed) and _in_pieces(written.capitalize(), view) < _in_pieces(written, view)
+    # The English one has no capitals, so the word's place must tell: "Acme late fee?", "for acme".
+    if _INFLECTED.search(word):
+        return False
+    if place == 0:
+        is_a_modifier = len(tokens) > 1 and tokens[1].role == "word"
+        return token.text.istitle() and is_a_modifier and word not in _REQUESTS
+    return tokens[place - 1].folded in ("does", "did", "for", "with") and is_rare(word, view)
 
 
 def _with_whole_names(question: str, units: list[Unit], view: View) -> list[Unit]:

@@ -19,7 +19,7 @@ from .outside import Given, Outside, OutsideMetadata, shared_groups
 from .plan import Plan
 from .withdrawal import WITHDRAWN, in_doubt
 
-READER_VERSION = 2  # raise it when a reader gives other text or fields, so that files are read again
+READER_VERSION = 3  # raise it when a reader gives other text or fields, so that files are read again
 ORPHAN = "It is named as a sidecar, and its file is not beside it. Rename it or delete it."
 
 

@@ -13,6 +13,7 @@ from ....core import Settings
 from ....core.decoding import decode, wide_encoding
 from ..deadline import advancing
 from .markdown import Converted, heading, one_line, paragraph, titled
+from .style_sheets import struck_elements
 from .tables import table
 
 _CHARSET = re.compile(rb"""<(?:meta[^>]*?charset|\?xml[^>]*?encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
@@ -23,7 +24,6 @@ _NOT_CONTENT = (
     "|//*[self::footer or self::aside or self::header[not(.//h1)]]"
     "[not(ancestor::main or ancestor::article or ancestor::section)]"
 )
-_STRUCK = re.compile(r"text-decoration[\w-]*\s*:[^;}]*line-through", re.IGNORECASE)
 _FURNITURE = re.compile(
     r"(?<![a-z])(?:nav|navbar|menu|sidebar|breadcrumbs?|footer|rodape|share|toc)(?![a-z])"
 )
@@ -47,7 +47,7 @@ def convert(path: Path, settings: Settings) -> Converted:
     if any("depth" in error.message for error in parser.error_log):
         raise RecursionError
     title = page.findtext(".//title")
-    struck = dict.fromkeys(_struck(page))
+    struck = dict.fromkeys(struck_elements(page, path.parent))
     furniture = filter(_is_furniture, advancing(page.iter("div", "ul", "td", "header")))
     for element in advancing(dict.fromkeys([*page.xpath(_NOT_CONTENT), *furniture, *struck])):
         if element.tag in ("td", "th") and element in struck:
@@ -72,19 +72,6 @@ def _decoded(data: bytes) -> str:
             if not codec.startswith("utf"):
                 return data.decode("cp1252" if codec == "iso8859-1" else codec)
     return decode(data)
-
-
-def _struck(page: HtmlElement) -> Iterator[HtmlElement]:
-    """What is struck out, as statutes mark revoked text: by a tag, a style, or a class of the page's own."""
-    classes = set()
-    for rule in "".join(page.xpath("//style/text()")).split("}"):
-        selectors, _, style = rule.partition("{")
-        if _STRUCK.search(style):
-            classes.update(re.findall(r"(?:^|,)\s*+\w*+\.([\w-]++)\s*+(?=,|$)", selectors))
-    for element in advancing(page.xpath("//s|//del|//strike|//*[@style or @class]")):
-        is_styled = _STRUCK.search(element.get("style", "")) or classes & {*element.get("class", "").split()}
-        if is_styled or element.tag in ("s", "del", "strike"):
-            yield element
 
 
 def _is_furniture(element: HtmlElement) -> bool:

@@ -1,5 +1,7 @@
 import io
+import re
 import zipfile
+from copy import deepcopy
 from datetime import datetime, timedelta
 
 import docx
@@ -9,8 +11,11 @@ import pytest
 from docx.opc.packuri import PackURI
 from docx.opc.part import Part
 from docx.oxml import parse_xml
+from openpyxl.cell.rich_text import CellRichText, TextBlock
+from openpyxl.cell.text import InlineFont
 from openpyxl.worksheet.filters import AutoFilter
 from openpyxl.worksheet.table import Table
+from openpyxl.xml.constants import SHARED_STRINGS, SHEET_MAIN_NS
 from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
@@ -260,3 +265,91 @@ def test_hidden_rows_and_columns_are_left_out_unless_a_filter_hides_them(read, c
     ]
     assert rows[-len(expected) :] == expected
     assert "Hidden rows or columns in the sheet 'Limites'" in caplog.text
+
+
+def field(instruction, result):
+    marks = [f'<w:r><w:fldChar w:fldCharType="{kind}"/></w:r>' for kind in ("begin", "separate", "end")]
+    return f"{marks[0]}<w:r><w:instrText>{instruction}</w:instrText></w:r>{marks[1]}{run(result)}{marks[2]}"
+
+
+def test_word_s_headers_and_footers_are_said_once_with_no_page_numbers(read):
+    document = docx.Document()
+    document.add_paragraph().add_run("LEASE OF THE MILL").bold = True
+    second = document.add_section()
+    first = document.sections[0]
+    document.add_paragraph("The rent is fixed.")
+    first.different_first_page_header_footer = document.settings.odd_and_even_pages_header_footer = True
+    first.first_page_header.add_paragraph("Mill & Sons", "Title")
+    first.header.add_paragraph("Lease LX-7", "Heading 1")
+    first.even_page_header.add_paragraph("Lease LX-7")
+    first.even_page_header.add_paragraph("LEASE OF THE MILL")
+    for cell, text in zip(first.even_page_footer.add_table(1, 2, 99)._cells, ["Revision", "4"], strict=True):
+        cell.text = text
+    case = field("DOCPROPERTY Case", "Case 88")
+    for xml in (
+        run("Not signed - Página ") + field(" PAGE ", "1") + run(" de ") + field("NUMPAGES \\* Arabic", "9"),
+        f'{run("- ")}<w:fldSimple w:instr="PAGE">{run("1")}</w:fldSimple>{run(" -")}',
+        f"<w:r><w:pict><w:txbxContent><w:p>{case}</w:p></w:txbxContent></w:pict></w:r>",
+        '<w:r><w:pict><textpath xmlns="urn:schemas-microsoft-com:vml" string="SPECIMEN"/></w:pict></w:r>',
+    ):
+        first.footer._element.append(parse_xml(f"<w:p {W}>{xml}</w:p>"))
+    second.header.is_linked_to_previous = second.first_page_footer.is_linked_to_previous = False
+    second.header.add_paragraph("ANNEX B")
+    second.first_page_footer.add_paragraph("Switched off")
+    [found] = read(saved(document), "a.docx")
+    assert found.metadata == {"title": "LEASE OF THE MILL"}
+    assert found.page_content.split("\n\n") == [
+        *("Mill & Sons", "Lease LX-7", "Not signed", "Case 88", "SPECIMEN", "Revision | 4", "(ANNEX B)"),
+        *("###### LEASE OF THE MILL", "The rent is fixed."),
+    ]
+
+
+def test_word_gives_a_chart_s_data(read):
+    data = CategoryChartData()
+    data.categories = ["North", "South"]
+    data.add_series("Mills", [3, 8])
+    document, xml = docx.Document(), data.xml_bytes(XL_CHART_TYPE.PIE)
+    part = Part(
+        PackURI("/word/chart.xml"), docx.opc.constants.CONTENT_TYPE.DML_CHART, xml, document.part.package
+    )
+    link = document.part.relate_to(part, docx.opc.constants.RELATIONSHIP_TYPE.CHART)
+    add(
+        document,
+        f'<w:r><w:drawing><c:chart {docx.oxml.ns.nsdecls("c", "r")} r:id="{link}"/></w:drawing></w:r>',
+    )
+    assert read(saved(document), "a.docx")[0].page_content.endswith("| North | 3 |\n| South | 8 |")
+
+
+def test_a_slide_s_footer_is_said_once(read):
+    deck = pptx.Presentation()
+    for title in ("One", "Two"):
+        slide = deck.slides.add_slide(layout := deck.slide_layouts[5])
+        slide.shapes.title.text = title
+        for shape in list(layout.placeholders)[1:]:  # the date, the footer and the number
+            slide.shapes._spTree.append(deepcopy(shape.element))
+        slide.placeholders[11].text = "Not approved"
+    blocks = read(saved(deck), "a.pptx")[0].page_content.split("\n\n")
+    assert [block for block in blocks if "slide" not in block] == ["# One", "Not approved", "# Two"]
+
+
+@pytest.mark.parametrize("is_shared", [False, True])
+def test_a_cell_loses_the_part_that_is_struck_out(read, is_shared):
+    price = CellRichText("R$ ", TextBlock(InlineFont(strike=True), "90"), TextBlock(InlineFont(b=True), "75"))
+    content = saved(workbook([["Item", "Price"], ["Lamp", price]]))
+    if is_shared:  # as Excel stores it
+        with (
+            zipfile.ZipFile(io.BytesIO(content)) as source,
+            zipfile.ZipFile(stream := io.BytesIO(), "w") as copy,
+        ):
+            files = {name: source.read(name).decode() for name in source.namelist()}
+            cell = re.search(r'<c r="B2".*?<is>(.*?)</is>', files["xl/worksheets/sheet1.xml"])
+            files["xl/worksheets/sheet1.xml"] = cell.string.replace(cell[0], '<c r="B2" t="s"><v>0</v>')
+            files["xl/sharedStrings.xml"] = (
+                f'<sst xmlns="{SHEET_MAIN_NS}"><si>{cell[1]}<r><t/></r></si></sst>'
+            )
+            listed = f'<Override PartName="/xl/sharedStrings.xml" ContentType="{SHARED_STRINGS}"/></Types>'
+            files["[Content_Types].xml"] = files["[Content_Types].xml"].replace("</Types>", listed)
+            for name, text in files.items():
+                copy.writestr(name, text)
+        content = stream.getvalue()
+    assert read(content, "a.xlsx")[0].page_content.endswith("| Lamp | R$ 75 |")

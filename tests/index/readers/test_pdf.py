@@ -64,7 +64,7 @@ def test_columns_are_read_in_order_though_drawn_row_by_row(sections, count, widt
     }
 
 
-def test_pages_keep_their_heading_and_whole_sentences_and_lose_their_margins(sections):
+def test_pages_keep_their_heading_and_whole_sentences_and_their_margins_are_said_once(sections):
     bodies = [
         [(60, 110, "Travel", 16), *lines("The company pays for every trip that a manager approved in")],
         lines(
@@ -76,6 +76,7 @@ def test_pages_keep_their_heading_and_whole_sentences_and_lose_their_margins(sec
         [(60, 40, "Acme handbook"), *body, (280, 810, f"Acme, page {n}")] for n, body in enumerate(bodies, 1)
     ]
     assert [(s.place, s.headings, s.text) for s in sections(pdf(*pages), "a.pdf")] == [
+        ({"page": 1}, (), "Acme handbook\n\nAcme"),
         (
             {"page": 1},
             ("Travel",),
@@ -102,9 +103,27 @@ def test_a_contract_s_plain_lines_form_the_header_path(sections):
     ]
 
 
-def test_a_large_running_header_that_skips_the_cover_is_dropped(read):
+def test_a_large_running_header_that_skips_the_cover_is_said_once_and_is_no_title(sections):
     pages = [[(60, 40, "Acme Gazette", 14), *lines(sentence)] for sentence in SENTENCES[:2]]
-    assert "Gazette" not in read(pdf(lines("The cover."), *pages), "a.pdf")[0].page_content
+    found = sections(pdf(lines("The cover."), *pages), "a.pdf")
+    assert [(s.text, s.metadata) for s in found if "Gazette" in s.text] == [("Acme Gazette", {"page": 2})]
+
+
+@pytest.mark.parametrize(
+    ("header", "kept"),
+    [
+        ("MINUTA do contrato 45/2031 - Página {} de 3", ["MINUTA do contrato 45/2031"]),
+        ("{}/3 | Lease LX-7", ["Lease LX-7"]),
+        ("Page {} of 3", []),
+        ("ANEXO II", ["(ANEXO II)"]),
+        ("Invoice 700{}", ["Invoice 7001", "Invoice 7002", "Invoice 7003"]),
+    ],
+)
+def test_a_running_header_loses_only_its_page_number(sections, header, kept):
+    found = sections(pdf(*([(60, 40, header.format(n)), *lines(SENTENCES[n])] for n in (1, 2, 3))), "a.pdf")
+    blocks = [block for section in found for block in section.text.split("\n\n")]
+    assert [block for block in blocks if block not in SENTENCES] == kept
+    assert not any(section.headings for section in found)
 
 
 def test_a_masthead_above_a_rule_stays_out_of_the_columns(read):

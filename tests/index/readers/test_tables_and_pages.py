@@ -144,3 +144,16 @@ def test_a_page_loses_what_is_struck_out_and_keeps_notes_apart(read):
     assert (
         read(page, "a.html")[0].page_content == "É R$ 35^1.\n\n| A | B |\n| --- | --- |\n|  | 6 |\n| x | 7 |"
     )
+
+
+def test_a_page_loses_what_its_style_sheets_strike_out(read, tmp_path):
+    (tmp_path / "page files").mkdir()
+    (tmp_path / "page files/site.css").write_text("""@import url("law.css");
+        /* p {text-decoration: line-through} */ p:hover, p::after {text-decoration: line-through}
+        #law .kept {text-decoration: none} p:unknown(1) {text-decoration: line-through}""")
+    (tmp_path / "page files/law.css").write_text("""@import "site.css";
+        @media screen { #law > p + p, [data-state=revoked] {text-decoration-line: line-through} }""")
+    page = """<link rel=stylesheet href="page%20files/site.css?v=2"><link rel=stylesheet href=missing.css>
+    <div id=law><p>First.<p>Second.<p class=kept>Third.<p style="text-decoration: none">Fourth.</div>
+    <p data-state=revoked>Fifth."""
+    assert read(page, "a.html")[0].page_content.split() == ["First.", "Third.", "Fourth."]

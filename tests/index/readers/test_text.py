@@ -188,3 +188,10 @@ def test_dates_and_amounts_are_understood_where_they_read_one_way(read, line, ex
 def test_validity_that_is_no_date_is_refused(read, line):
     with pytest.raises(InputError, match="is not a date"):
         read(fenced(line))
+
+
+def test_markdown_loses_what_is_struck_out_but_not_its_code(read):
+    kept = "About ~5 or ~~ 6.\n\nUse `~~a~~`.\n\n~~~\n~~b~~\n~~~\n\n~~Open\n\nended~~"
+    text = f"It is ~~nine\nor ten~~<del>two</del>six.\n\n{kept}"
+    assert read(text)[0].page_content == f"It is six.\n\n{kept}"
+    assert read(text, "a.txt")[0].page_content == text

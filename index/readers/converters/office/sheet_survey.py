@@ -5,7 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.etree.ElementTree import Element, fromstring, iterparse
 
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.utils import coordinate_to_tuple
 from openpyxl.worksheet.cell_range import CellRange
 
 _ON = ("1", "true")
@@ -18,6 +20,7 @@ class Survey:
     uncalculated: str | None = None  # the first formula with no result
     hidden_rows: set[int] = field(default_factory=set)  # but for those that a filter hides, which are data
     hidden_columns: set[int] = field(default_factory=set)
+    styled: dict[tuple[int, int], Any] = field(default_factory=dict)  # the sheet's own texts of several fonts
 
 
 def survey(sheet: Any) -> Survey:
@@ -39,6 +42,9 @@ def survey(sheet: Any) -> Survey:
                     for cell in () if found.uncalculated else element.iterfind("{*}c/{*}f/.."):
                         if not cell.findtext("{*}v") and cell.get("t") != "str":
                             found.uncalculated = found.uncalculated or cell.get("r")
+                    for cell in element.iterfind("{*}c[@r]/{*}is/{*}r/../.."):
+                        text = CellRichText.from_tree(cell.find("{*}is"))
+                        found.styled[coordinate_to_tuple(cell.attrib["r"])] = text
                     element.clear()
     for each in filters:
         if each.find("{*}filterColumn/*") is not None and each.get("ref"):  # or it only shows its buttons

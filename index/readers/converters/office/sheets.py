@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from openpyxl import load_workbook
+from openpyxl.cell.rich_text import CellRichText
 from openpyxl.worksheet.cell_range import CellRange
 
 from .....core import Settings
@@ -31,14 +32,17 @@ def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".xlsx", settings)
     blocks = []
     with _AdvancingFile(FileIO(path)) as stream:
-        workbook: Any = load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        workbook: Any = load_workbook(
+            stream, read_only=True, data_only=True, keep_links=False, rich_text=True
+        )
         decimal_comma = any(map(is_brazilian, workbook._number_formats))
         for sheet in workbook.worksheets:
             name = one_line(sheet.title)
             if sheet.sheet_state != "visible":
                 warn(f"The hidden sheet {name!r} was left out. Unhide it to have it read.")
                 continue
-            grid, found = _grid(sheet, decimal_comma), survey(sheet)
+            found = survey(sheet)
+            grid = _grid(sheet, found, decimal_comma)
             if found.uncalculated:
                 warn(
                     f"Formulas in the sheet {name!r} have no stored result, as in {found.uncalculated}, "
@@ -50,17 +54,27 @@ def convert(path: Path, settings: Settings) -> Converted:
     return Converted(blocks, titled(workbook.properties.title))
 
 
-def _grid(sheet: Any, decimal_comma: bool) -> Grid:
+def _grid(sheet: Any, found: Survey, decimal_comma: bool) -> Grid:
     sheet.reset_dimensions()  # The size that a sheet claims may be far too large, or too small.
     grid: Grid = {}
     # The empty rows are no progress: a damaged row number can make them all but endless.
     for row in advancing(filter(None, sheet.iter_rows())):
         for cell in row:
-            if cell.value is None or cell.font.strike:
+            if cell.value is None:
                 continue
-            if text := one_line(displayed(cell.value, cell.number_format, decimal_comma=decimal_comma)):
+            value = _in_force(found.styled.get((cell.row, cell.column), cell.value), cell.font.strike)
+            if text := one_line(displayed(value, cell.number_format, decimal_comma=decimal_comma)):
                 grid.setdefault(cell.row, {})[cell.column] = text
     return grid
+
+
+def _in_force(value: Any, is_struck: bool) -> Any:
+    """A cell's value without what is struck out. A part with no font of its own has the cell's."""
+    if not isinstance(value, CellRichText):
+        return "" if is_struck else value
+    return "".join(
+        str(part) for part in value if not (is_struck if isinstance(part, str) else part.font.strike)
+    )
 
 
 def _visible(grid: Grid, found: Survey, name: str) -> Grid:

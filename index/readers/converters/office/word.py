@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import docx
+from docx.oxml.ns import qn
 from docx.oxml.parser import parse_xml
 
 from .....core import Settings
@@ -21,8 +22,11 @@ from ..markdown import (
     titled,
     with_superscripts,
 )
+from ..running import aside, without_page_numbers
 from ..tables import table
-from .numbering import Numbering, W, value_of
+from .drawings import chart_blocks, paragraph_of
+from .headers import headers_and_footers
+from .numbering import OFF, Numbering, W, value_of
 
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # repeats its sibling
 _LEFT_OUT = {W + "del", W + "moveFrom", W + "pPr", W + "rPr", W + "sdtPr", _FALLBACK}
@@ -30,7 +34,6 @@ _SIGNS = {W + "tab": " ", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "
 _NOTES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
 _HEADING_STYLE = re.compile(r"(?:heading|t[íi]?tulo|cabeçalho) ?([1-9])")
 _TITLE_STYLES = ("title", "título", "titulo")
-_OFF = ("0", "false", "off")
 
 
 class _Bold(NamedTuple):
@@ -54,6 +57,9 @@ def convert(path: Path, settings: Settings) -> Converted:
         for each in advancing(found)
     ]
     opening = (opening_title(block.text) for block in found[:1] if isinstance(block, _Bold))
+    running = dict.fromkeys(block for part in headers_and_footers(document) for block in reader.plain(part))
+    said = {block.lstrip("# ") for block in blocks}
+    blocks[:0] = (aside(block) for block in running if block not in said)
     return Converted(blocks, titled(reader.title, *opening, document.core_properties.title))
 
 
@@ -71,6 +77,8 @@ class _Reader:
             (kind, note.get(W + "id")): note for kind in _NOTES.values() for note in parts.get(kind + "s", ())
         }
         self._notes_seen = 0
+        self._is_in_body = True
+        self._parts = document.part.related_parts
 
     def blocks(self, container: Any) -> Iterator[str | _Bold]:
         for element in _within(container, "p", "tbl"):
@@ -81,6 +89,11 @@ class _Reader:
                 yield from table(self._rows(element, asides))
             yield from asides
 
+    def plain(self, container: Any) -> Iterator[str]:
+        """The blocks of a header or a footer. Whatever its style, none is a heading or the title."""
+        self._is_in_body = False
+        return map(str, self.blocks(container))
+
     def _paragraph(self, element: Any, asides: list[str]) -> str | _Bold:
         styles = self._styles_of(element)
         names = [(value_of(style, "name") or "").lower() for style in styles]
@@ -88,6 +101,8 @@ class _Reader:
             return ""  # A table of contents only repeats the headings.
         if not (text := self._numbered_text(element, asides)):
             return ""
+        if not self._is_in_body:
+            return paragraph(text)
         if names and names[0] in _TITLE_STYLES:
             self.title = self.title or text
             return heading(text, 1)
@@ -99,11 +114,12 @@ class _Reader:
             return heading(text, level + bool(self.title))
         runs = [run for run in _within(element, "r") if (run.findtext(W + "t") or "").strip()]
         marks = [run.find(f"{W}rPr/{W}b") for run in runs]
-        is_bold = marks and all(mark is not None and mark.get(W + "val") not in _OFF for mark in marks)
+        is_bold = marks and all(mark is not None and mark.get(W + "val") not in OFF for mark in marks)
         return _Bold(one_line(text)) if is_bold and not text.startswith("- ") else paragraph(text)
 
     def _numbered_text(self, element: Any, asides: list[str]) -> str:
         text = with_superscripts(self._pieces(element, asides, self._styles_of(element))).strip()
+        text = text if self._is_in_body else without_page_numbers(text)
         if not text and element.find(f"{W}pPr/{W}rPr/{W}del") is not None:
             return ""  # A deleted paragraph takes no number.
         sources = [element, *self._styles_of(element)]
@@ -135,6 +151,12 @@ class _Reader:
                 asides += (
                     each if isinstance(each, str) else paragraph(each.text) for each in self.blocks(child)
                 )
+            elif child.tag.endswith("}textpath"):  # a watermark, or WordArt
+                asides.append(paragraph(child.get("string", "")))
+            elif child.tag.endswith("}chart") and (part := self._drawing(child.get(qn("r:id")))) is not None:
+                asides += chart_blocks(part)
+            elif child.tag.endswith("}relIds") and (part := self._drawing(child.get(qn("r:dm")))) is not None:
+                asides.append(paragraph_of(part))  # SmartArt
             elif (
                 note := self._notes.pop((_NOTES.get(child.tag, ""), child.get(W + "id")), None)
             ) is not None:
@@ -143,6 +165,10 @@ class _Reader:
                 asides.append(paragraph(f"(*{self._notes_seen}) {self._flat(note, asides)}"))
             else:
                 yield from self._pieces(child, asides, styles, is_raised)
+
+    def _drawing(self, link: str) -> Any:
+        part = self._parts.get(link)
+        return parse_xml(part.blob) if part and "drawingml" in part.content_type else None
 
     def _rows(self, element: Any, asides: list[str]) -> list[list[str]]:
         rows: list[list[str]] = []
@@ -182,7 +208,7 @@ def _within(container: Any, *names: str) -> Iterator[Any]:
 def _is_on(elements: list[Any], name: str) -> bool:
     """The first of a run and its styles that mentions a property decides it."""
     marks = (element.find(f"{W}rPr/{W}{name}") for element in elements)
-    return next((mark.get(W + "val") not in _OFF for mark in marks if mark is not None), False)
+    return next((mark.get(W + "val") not in OFF for mark in marks if mark is not None), False)
 
 
 def _first(elements: list[Any], path: str) -> str | None:

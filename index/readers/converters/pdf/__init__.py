@@ -1,45 +1,58 @@
 """Read a PDF: its text layer in reading order, and its scanned pages by OCR."""
 
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from functools import cache
 from pathlib import Path
-from subprocess import TimeoutExpired
 from typing import Any
 
-import pdfplumber
 import pypdfium2
-from pypdfium2.raw import FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
+from pypdfium2.raw import FORMTYPE_XFA_FULL, FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
 
 from .....core import InputError, Settings
 from .....core.trace import warn
+from ....splitting.places import place_mark
 from ...deadline import advancing
 from ..limits import check_pdf
-from ..markdown import Converted, opening_title, titled
+from ..markdown import Converted, opening_title, paragraph, titled
+from ..running import aside
+from .annotations import open_forms
 from .flow import Bookmarks, bookmark_key, written
-from .margins import Page, without_margins
+from .margins import without_margins
 from .ocr import recognised_words, usable_languages
-from .page_tables import with_ruled_tables
+from .pages import Page, read_page
 from .paragraphs import Block, blocks_of
-from .words import rules_of, turned_lines, words_of
-
-_FEW_WORDS = 60  # A scan may carry this much real text, as a stamp or a signature line.
 
 
 def convert(path: Path, settings: Settings) -> Converted:
     check_pdf(path.read_bytes(), settings)
-    with _opened(path) as document, pdfplumber.open(path) as source:
-        pages = _pages(source, document, settings)
-        bookmarks, title = _bookmarks(document), source.metadata.get("Title")
-    stamps = Counter(line for page in pages for line in set(page.turned))
+    with _opened(path) as document:
+        if document.get_formtype() == FORMTYPE_XFA_FULL:
+            warn("It is an XFA form, whose fields only Adobe's programs show. Print it to a new PDF there.")
+        open_forms(document)
+        pages = _pages(document, settings)
+        bookmarks, title = _bookmarks(document), document.get_metadata_value("Title")
+    pages, running = without_margins(pages)
     blocks: list[Block] = []
-    for page in advancing(without_margins(pages)):
+    for page in advancing(pages):
         blocks += blocks_of(page.words, page.rules, page.number)
-        if turned := [line for line in page.turned if stamps[line] < max(2, len(pages) / 2)]:
-            blocks.append(Block(page.number, "\n".join(turned)))
+        if page.turned:
+            blocks.append(Block(page.number, "\n".join(page.turned)))
     text = list(written(blocks, bookmarks))
     largest = (block[2:].replace("\\", "") for block in text[:4] if block.startswith("# "))
     is_alone = sum(block.startswith("# ") for block in text) == 1
     opening = (opening_title(block.text) for block in blocks[:1] if block.is_bold)
-    return Converted(text, titled(title, *(largest if is_alone else ()), *opening))
+    return Converted(
+        [*_margin_blocks(running, text), *text], titled(title, *(largest if is_alone else ()), *opening)
+    )
+
+
+def _margin_blocks(running: dict[str, int], text: list[str]) -> Iterator[str]:
+    said = {block.lstrip("# ") for block in text}
+    for page in sorted(set(running.values())):
+        if lines := [line for line, first in running.items() if first == page and line not in said]:
+            yield place_mark(page=page)
+            yield from (aside(paragraph(line)) for line in lines)
 
 
 def _opened(path: Path) -> pypdfium2.PdfDocument:
@@ -51,38 +64,19 @@ def _opened(path: Path) -> pypdfium2.PdfDocument:
         raise
 
 
-def _pages(source: Any, document: Any, settings: Settings) -> list[Page]:
+def _pages(document: Any, settings: Settings) -> list[Page]:
     pages: list[Page] = []
     unread: dict[str, list[int]] = {}  # page numbers, by cause
-    languages = ""
-    for number, page in enumerate(advancing(source.pages), 1):
-        words, rules, turned = [], [], []
+    languages = cache(lambda: usable_languages(settings))
+    for number in advancing(range(1, len(document) + 1)):
         try:
-            words, rules, turned = words_of(page), rules_of(page), turned_lines(page)
-            count = len(words) + len(" ".join(turned).split())
-            if _needs_ocr(page, count):
-                languages = languages or usable_languages(settings)
-                recognised = recognised_words(document[number - 1], languages, settings)
-                if len(recognised) > 1.5 * count:
-                    words, turned = recognised, []
-                elif not count:
-                    unread.setdefault("OCR found no text there. Scan it again, more clearly.", []).append(
-                        number
-                    )
-            else:
-                words = with_ruled_tables(page, words)
-        except InputError as error:
-            unread.setdefault(f"It is a scan or a picture, with no text layer. {error}", []).append(number)
-        except Exception as error:  # One damaged page must not cost the others.
-            if isinstance(error, MemoryError | TimeoutExpired) or isinstance(error.__context__, MemoryError):
-                raise
-            unread.setdefault(f"It is damaged ({type(error).__name__}). Save a new copy.", []).append(number)
-        pages.append(Page(number, float(page.height), words, rules, turned))
-        page.close()
-    if len(pages) < len(document):
-        warn(
-            f"Only {len(pages)} of its {len(document)} pages were found: the PDF is damaged. Save a new copy."
-        )
+            with closing(document[number - 1]) as source:
+                page = read_page(source, number, lambda scan: recognised_words(scan, languages(), settings))
+        except (pypdfium2.PdfiumError, ArithmeticError, ValueError):  # One page must not cost the others.
+            page = Page(number, 1, [], [], [], "It is damaged. Save a new copy.")
+        pages.append(page)
+        if page.fault:
+            unread.setdefault(page.fault, []).append(number)
     if unread and not any(page.words or page.turned for page in pages):
         raise InputError(f"No page of the PDF could be read. {' '.join(unread)}")
     for cause, numbers in unread.items():
@@ -91,15 +85,6 @@ def _pages(source: Any, document: Any, settings: Settings) -> list[Page]:
         )
         warn(f"Page {listed} could not be read. {cause}")
     return pages
-
-
-def _needs_ocr(page: Any, word_count: int) -> bool:
-    if sum(letter["text"].startswith("(cid:") for letter in page.chars) > len(page.chars) / 3:
-        return True  # Its fonts do not say which letters they draw.
-    if not word_count:
-        return bool(page.images) or len(page.curves) > 20
-    pictured = sum(image["width"] * image["height"] for image in page.images)
-    return word_count < _FEW_WORDS and pictured > page.width * page.height / 2
 
 
 def _bookmarks(document: Any) -> Bookmarks:

@@ -4,12 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from statistics import mean
 
-from .words import Rule, Word, rows_of, size_of, spans_of
+from .drawing import Line
+from .words import Word, rows_of, size_of, spans_of
 
 _Band = list[Word]  # words with white space above and below them, across the whole region
 
 
-def regions(words: list[Word], rules: list[Rule]) -> Iterator[list[Word]]:
+def regions(words: list[Word], rules: list[Line]) -> Iterator[list[Word]]:
     """Parts of the page that are each read from top to bottom."""
     if not words:
         return
@@ -44,14 +45,12 @@ def _bands(words: list[Word]) -> list[_Band]:
     return bands
 
 
-def _clear_runs(bands: list[_Band], edge: int, size: float, rules: list[Rule]) -> Iterator[range]:
+def _clear_runs(bands: list[_Band], edge: int, size: float, rules: list[Line]) -> Iterator[range]:
     """The runs of bands that leave a gutter free to the left of `edge`."""
     start, bottom = 0, float("inf")
     for at, band in enumerate(bands):
         is_crossed = any(word.left < edge - 1 and word.right > edge - 0.7 * size for word in band)
-        is_ruled_off = any(
-            bottom < rule.top < band[0].top and rule.left < edge < rule.right for rule in rules
-        )
+        is_ruled_off = any(bottom < rule.at < band[0].top and rule.start < edge < rule.end for rule in rules)
         if is_crossed or is_ruled_off or band[0].top - bottom > 3 * size:
             if at > start and (at - start > 1 or len(bands[start]) > 40):
                 yield range(start, at)
@@ -64,7 +63,8 @@ def _clear_runs(bands: list[_Band], edge: int, size: float, rules: list[Rule]) -
 def _is_prose(words: list[Word]) -> bool:
     """Running text, unlike a table's column, has many words a line and wraps in mid-sentence."""
     spans = [span for row in rows_of(words) for span in spans_of(row)]
-    if len({round(span[0].top) for span in spans}) < 2:
+    is_filled_in = sum(span[0].is_entry for span in spans) > len(spans) / 2
+    if is_filled_in or len({round(span[0].top) for span in spans}) < 2:
         return False
     length = mean(map(len, spans))
     wrapped = mean(span[0].text[:1].islower() for span in spans)

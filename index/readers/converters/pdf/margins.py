@@ -1,11 +1,12 @@
-"""Drop running headers, footers and page numbers."""
+"""Take running headers, footers, watermarks and page numbers out of the pages."""
 
 import re
-from collections import defaultdict
-from typing import NamedTuple
+from collections import Counter, defaultdict
 
 from ...deadline import advancing
-from .words import Row, Rule, Word, rows_of, size_of, spans_of, text_of
+from ..running import PAGE_NUMBER, without_page_numbers
+from .pages import Page
+from .words import Row, rows_of, size_of, spans_of, text_of
 
 _MARGIN = 0.12  # of the page's height
 _PAGE_NUMBER = re.compile(
@@ -14,15 +15,9 @@ _PAGE_NUMBER = re.compile(
 _NUMBER = re.compile(r"\d{1,9}")
 
 
-class Page(NamedTuple):
-    number: int
-    height: float
-    words: list[Word]
-    rules: list[Rule]
-    turned: list[str]  # lines that run up or down the page
-
-
-def without_margins(pages: list[Page]) -> list[Page]:
+def without_margins(pages: list[Page]) -> tuple[list[Page], dict[str, int]]:
+    """The pages without them, and what they say besides the page's number, with the first page to say it."""
+    running: dict[str, int] = {}
     dropped: set[int] = set()
     alike: dict[tuple[str, bool], list[tuple[Page, Row]]] = defaultdict(list)
     for page in advancing(pages):
@@ -40,15 +35,25 @@ def without_margins(pages: list[Page]) -> list[Page]:
             for span in spans_of(row):
                 alike[_NUMBER.sub("0", text_of(span)), row[0].top < page.height / 2].append((page, span))
     for found in advancing(alike.values()):
-        if len({page.number for page, _ in found}) >= max(2, 0.4 * len(pages)) and _only_count_pages(found):
-            # The first page's is kept if it is a title.
+        is_repeated = len({page.number for page, _ in found}) >= max(2, 0.4 * len(pages))
+        if is_repeated and (text := _shared_text(found, len(pages))) is not None:
+            # The first page's stays if it is a title.
             first, line = found[0]
             is_title = first.number == 1 and size_of(line) > 1.15 * size_of(first.words)
             dropped.update(id(word) for _, span in found[is_title:] for word in span)
+            if text and not is_title:
+                running.setdefault(text, first.number)
+    counts = Counter(line for page in pages for line in set(page.turned))
+    stamps = {line for line, count in counts.items() if count >= max(2, len(pages) / 2)}
+    for page in pages:
+        running |= {line: page.number for line in page.turned if line in stamps and line not in running}
     return [
-        page._replace(words=[word for word in page.words if id(word) not in dropped])
+        page._replace(
+            words=[word for word in page.words if id(word) not in dropped],
+            turned=[line for line in page.turned if line not in stamps],
+        )
         for page in advancing(pages)
-    ]
+    ], running
 
 
 def _in_margins(rows: list[Row], height: float) -> list[Row]:
@@ -64,14 +69,23 @@ def _in_margins(rows: list[Row], height: float) -> list[Row]:
     return list({id(row): row for row in found}.values())
 
 
-def _only_count_pages(found: list[tuple[Page, Row]]) -> bool:
-    """Whether the lines differ only by a page number, unlike `Total: 10` and `Total: 25`."""
-    numbers = [
-        [(int(n), int(n) - page.number) for n in _NUMBER.findall(text_of(span))] for page, span in found
-    ]
-    if re.match(r"(?i)cl[áa]usula|art|anexo|cap[íi]tulo|chapter|section", text_of(found[0][1])):
-        return len({text_of(span) for _, span in found}) == 1
-    return all(
-        len({value for value, _ in place}) == 1 or len({offset for _, offset in place}) == 1
-        for place in zip(*numbers, strict=True)
-    )
+def _shared_text(found: list[tuple[Page, Row]], page_count: int) -> str | None:
+    """What lines say that differ only by a page number, unlike `Total: 10` and `Total: 25`."""
+    text = text_of(found[0][1])
+    if len({text_of(span) for _, span in found}) == 1:
+        return text
+    if re.match(r"(?i)cl[áa]usula|art|anexo|cap[íi]tulo|chapter|section", text):
+        return None
+    numbers = [[(int(n), page.number) for n in _NUMBER.findall(text_of(span))] for page, span in found]
+    marks, is_serial = [], False
+    for written, place in zip(_NUMBER.findall(text), zip(*numbers, strict=True), strict=True):
+        offsets = {value - number for value, number in place}
+        if len({value for value, _ in place}) == 1:
+            marks.append(written)
+        elif len(offsets) > 1:
+            return None
+        else:
+            marks.append(PAGE_NUMBER)
+            is_serial |= offsets.pop() > page_count + 99
+    shared = without_page_numbers(_NUMBER.sub(lambda _: marks.pop(0), text))
+    return None if shared and is_serial else shared  # `Invoice 5001` and `Invoice 5002` count no pages.

@@ -37,7 +37,9 @@ def recognised_words(page: Any, languages: str, settings: Settings) -> list[Word
     width, height = page.get_size()
     scale = min(_DOTS_PER_INCH / 72, math.sqrt(_MOST_PIXELS / (width * height)))
     picture = io.BytesIO()
-    page.render(scale=scale, grayscale=True).to_pil().save(picture, "PPM")
+    page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False).to_pil().save(
+        picture, "PPM"
+    )
     options = ["stdin", "stdout", "-l", languages, "--psm", "1", "--dpi", str(_DOTS_PER_INCH), "tsv"]
     words, confidences = [], []
     paragraph = line_top = line_bottom = 0

@@ -1,43 +1,44 @@
 """Find a page's tables, by their rules or by how their words line up."""
 
 import re
-from bisect import bisect_right
-from itertools import pairwise
-from typing import Any
-
-from pdfplumber.table import merge_edges
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from itertools import chain, pairwise
 
 from ..tables import is_figure
+from .drawing import Corners
 from .words import Row, Word, middle, rows_of, size_of, spans_of, text_of
 
-_MOST_EDGES = 3000  # More make a drawing, in which looking for cells takes minutes.
 _LONGEST_CELL = 250  # words; more make a frame around the page's text
+_YEAR = re.compile(r"(?:19|20)\d\d")
+_BEFORE_FIGURE, _AFTER_FIGURE = re.compile(r"[A-Z]{0,2}[$€£]"), re.compile(r"[%)]+")
 _MARKER = re.compile(r"\W{1,2}|\(?\w{1,4}[.)]|\d+(?:\.\d+)+\.?")
 
 
-def with_ruled_tables(page: Any, words: list[Word]) -> list[Word]:
+def with_ruled_tables(words: list[Word], grids: Iterable[list[Corners]]) -> list[Word]:
     """The words, with those of each ruled table replaced by the table."""
-    if not 0 < len(page.edges) <= 10 * _MOST_EDGES:
-        return words
-    edges = merge_edges([dict(edge) for edge in page.edges], 3, 3, 3, 3)
-    if len(edges) > _MOST_EDGES:
-        return words
-    for found in page.find_tables(_open_borders(edges)):
-        left, top, right, bottom = found.bbox
-        inside = _inside(words, found.bbox)
-        cells = {box: _inside(inside, box) for box in found.cells}
+    for grid in grids:
+        inside = _inside(words, _bounds(grid))
+        cells = {box: _inside(inside, box) for box in grid}
         rows = _ruled_rows(cells)
-        if sum(len(set(row) - {""}) > 1 for row in rows) and len(rows) > 1:
-            if max(map(len, cells.values())) > _LONGEST_CELL:
-                continue
-            taken = {id(word) for cell in cells.values() for word in cell}
-            words = [word for word in words if id(word) not in taken]
-            words.append(Word("", left, right, top, bottom, size_of(inside), cells=rows))
+        filled = [row for row in rows if len(set(row) - {""}) > 1]
+        if not filled or sum(map(any, rows)) < 2 or max(map(len, cells.values())) > _LONGEST_CELL:
+            continue
+        # Where only every other row is shaded, nothing encloses the header, and maybe not the last row.
+        if any(is_figure(cell) and not _YEAR.fullmatch(cell) for cell in filled[0][1:]):
+            cells |= _outer_cells(grid, words)
+            rows = _ruled_rows(cells)
+        taken = {id(word) for cell in cells.values() for word in cell}
+        left, top, right, bottom = _bounds(cells)
+        words = [word for word in words if id(word) not in taken]
+        words.append(Word("", left, right, top, bottom, size_of(inside), cells=_without_spacers(rows)))
     return words
 
 
 def aligned_table(rows: list[Row], start: int) -> tuple[list[list[str]], int] | None:
     """The table with no rules that begins at this row, and the index of the row after it."""
+    if any(word.is_entry for word in rows[start]):
+        return None  # No one fills a header in: these are a form's labels and values.
     end, columns = start, []
     for row in rows[start:]:
         spans = spans_of(row)
@@ -67,26 +68,54 @@ def aligned_table(rows: list[Row], start: int) -> tuple[list[list[str]], int] | 
     return None if is_list or is_form or is_loose else (cells, end)
 
 
-def _open_borders(edges: list[dict[str, Any]]) -> dict[str, Any]:
-    """Settings that close the sides of tables which are ruled only between their columns."""
-    sides, ends = [], []
-    uprights = [edge for edge in edges if edge["orientation"] == "v" and edge["height"] > 10]
-    for rule in (edge for edge in edges if edge["orientation"] == "h"):
-        for upright in uprights:
-            is_within = rule["x0"] + 10 < upright["x0"] < rule["x1"] - 10
-            if is_within and upright["top"] + 3 < rule["top"] < upright["bottom"] - 3:
-                sides += [
-                    upright | {"x0": x, "x1": x, "object_type": "line"} for x in (rule["x0"], rule["x1"])
-                ]
-                ends += [
-                    rule | {"top": y, "bottom": y, "height": 0, "object_type": "line"}
-                    for y in (upright["top"], upright["bottom"])
-                ]
+def _bounds(boxes: Iterable[Corners]) -> Corners:
+    lefts, tops, rights, bottoms = zip(*boxes, strict=True)
+    return min(lefts), min(tops), max(rights), max(bottoms)
+
+
+def _outer_cells(grid: list[Corners], words: list[Word]) -> dict[Corners, list[Word]]:
+    """Cells for the rows just above and below a grid that keep to its columns."""
+    left, top, right, bottom = _bounds(grid)
+    borders = sorted({x for box in grid for x in box[::2]})
+    rows = rows_of(word for word in words if word.text and left - 2 < word.left and word.right < right + 2)
+    above = [row for row in reversed(rows) if middle(row[0]) < top]
+    below = [row for row in rows if middle(row[0]) >= bottom]
+    cells = {}
+    for outer, edge in ((above[:3], top), (below[:1], bottom)):
+        for row in outer:
+            spans, is_above = spans_of(row), middle(row[0]) < top
+            starts = [borders[max(0, bisect_right(borders, span[0].left + 2) - 1)] for span in spans]
+            ends = [borders[bisect_left(borders, span[-1].right - 2)] for span in spans]
+            is_row = (
+                len(spans) > 1 or starts[0] > left
+                if is_above
+                else is_figure(row[-1].text) and starts[-1] > left
+            )
+            fits = all(one <= other for one, other in pairwise(chain(*zip(starts, ends, strict=True))))
+            if not (is_row and fits) or abs(middle(row[0]) - edge) > 1.5 * row[0].size:
                 break
-    return {"explicit_vertical_lines": sides, "explicit_horizontal_lines": ends}
+            further = min(row[0].top, edge - 1) if is_above else row[0].bottom
+            for start, end, span in zip(starts, ends, spans, strict=True):
+                cells[start, min(edge, further), end, max(edge, further)] = span
+            edge = further
+    return cells
 
 
-def _ruled_rows(cells: dict[Any, list[Word]]) -> list[list[str]]:
+def _without_spacers(rows: list[list[str]]) -> list[list[str]]:
+    """Join to its neighbour a column that only keeps a gap, or a figure's currency or percent sign."""
+    columns = [list(column) for column in zip(*rows, strict=True)]
+    for signs, step in ((_BEFORE_FIGURE, 1), (_AFTER_FIGURE, -1)):
+        for at in reversed(range(1, len(columns) - (step > 0))):
+            pairs = list(zip(columns[at], columns[at + step], strict=True))
+            own = [cell for cell, beside in pairs if cell and cell != beside]
+            is_spare = bool(own) or 2 * columns[at].count("") >= len(rows)
+            if is_spare and all(map(signs.fullmatch, own)):
+                columns[at + step] = [" ".join(dict.fromkeys(pair[::step])).strip() for pair in pairs]
+                del columns[at]
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _ruled_rows(cells: dict[Corners, list[Word]]) -> list[list[str]]:
     lefts, tops = sorted({box[0] for box in cells}), sorted({box[1] for box in cells})
     rows = []
     for top in tops:
@@ -122,7 +151,7 @@ def _shares(line: Row, borders: list[float]) -> list[Row]:
     return shares if is_spaced else [line] * len(shares)
 
 
-def _inside(words: list[Word], box: tuple[float, float, float, float]) -> list[Word]:
+def _inside(words: list[Word], box: Corners) -> list[Word]:
     left, top, right, bottom = box
     return [
         w for w in words if top <= middle(w) < bottom and left <= (w.left + w.right) / 2 < right and w.text

@@ -7,8 +7,9 @@ from itertools import groupby, pairwise
 
 from ....splitting.outline import is_plain_heading, opens_clause
 from .columns import regions
+from .drawing import Line
 from .page_tables import aligned_table
-from .words import Row, Rule, Word, rows_of, size_of, text_of
+from .words import Row, Word, rows_of, size_of, text_of
 
 ITEM = re.compile(r"(?:[-•*–]|\(?[a-z]\)|\(?\d{1,3}[.)]|\d\d?(?:\.\d\d?)+\.?|[IVX]+ ?[-–—.)])\s|§|Parágrafo ")
 STOP = re.compile(r"[.!?:;][\"'”’)]*$")
@@ -28,7 +29,7 @@ class Block:
     cells: list[list[str]] = field(default_factory=list)
 
 
-def blocks_of(words: list[Word], rules: list[Rule], page: int) -> Iterator[Block]:
+def blocks_of(words: list[Word], rules: list[Line], page: int) -> Iterator[Block]:
     if words and words[0].paragraph:  # OCR has put the page in order itself.
         for at, (_, group) in enumerate(groupby(words, key=lambda word: word.paragraph)):
             rows = [list(row) for _, row in groupby(group, key=lambda word: word.top)]
@@ -79,12 +80,14 @@ def _goes_on(row: Row, following: Row, margin: float, leading: float) -> bool:
     had_room = margin - row[-1].right > following[0].right - following[0].left + 2 * size
     if ITEM.match(next_line) and (has_stopped or had_room or ITEM.match(line) or next_line[0] == "•"):
         return False
-    if next_line[0].islower():
+    if next_line[0].islower() or (following[0].is_entry and line.endswith(":")):
         return not (has_stopped and had_room)
     if step > max(1.25 * leading, 1.3 * size) or _is_bold(row) != _is_bold(following):
         return False
     if line.endswith(","):
         return True
+    if any(word.is_entry for word in (row[0], row[-1], following[0], following[-1])):
+        return False
     if (opens_clause(next_line) or is_plain_heading(next_line)) and (
         has_stopped or had_room or line.isupper()
     ):

@@ -126,6 +126,11 @@ def test_a_running_header_loses_only_its_page_number(sections, header, kept):
     assert not any(section.headings for section in found)
 
 
+def test_a_lone_page_loses_its_number_and_keeps_a_contract_s(read):
+    page = [(60, 40, "45/2031"), *lines(SENTENCES[0]), (280, 810, "1/1")]
+    assert read(pdf(page), "a.pdf")[0].page_content.endswith(f"45/2031\n\n{SENTENCES[0]}")
+
+
 def test_a_masthead_above_a_rule_stays_out_of_the_columns(read):
     canvas = Canvas(stream := io.BytesIO())
     wrapped = textwrap.wrap(text := " ".join(SENTENCES[:6]), 50)

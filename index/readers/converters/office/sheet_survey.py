@@ -43,8 +43,8 @@ def survey(sheet: Any) -> Survey:
                         if not cell.findtext("{*}v") and cell.get("t") != "str":
                             found.uncalculated = found.uncalculated or cell.get("r")
                     for cell in element.iterfind("{*}c[@r]/{*}is/{*}r/../.."):
-                        text = CellRichText.from_tree(cell.find("{*}is"))
-                        found.styled[coordinate_to_tuple(cell.attrib["r"])] = text
+                        text: Any = cell.find("{*}is")
+                        found.styled[coordinate_to_tuple(cell.attrib["r"])] = CellRichText.from_tree(text)
                     element.clear()
     for each in filters:
         if each.find("{*}filterColumn/*") is not None and each.get("ref"):  # or it only shows its buttons

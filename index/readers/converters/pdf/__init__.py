@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
+from subprocess import TimeoutExpired
 from typing import Any
 
 import pypdfium2
-from pypdfium2.raw import FORMTYPE_XFA_FULL, FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY
+from pypdfium2.raw import FORMTYPE_XFA_FULL, FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY, FPDF_GetMetaText
 
 from .....core import InputError, Settings
 from .....core.trace import warn
@@ -16,7 +17,7 @@ from ...deadline import advancing
 from ..limits import check_pdf
 from ..markdown import Converted, opening_title, paragraph, titled
 from ..running import aside
-from .annotations import open_forms
+from .annotations import open_forms, text_from
 from .flow import Bookmarks, bookmark_key, written
 from .margins import without_margins
 from .ocr import recognised_words, usable_languages
@@ -31,7 +32,7 @@ def convert(path: Path, settings: Settings) -> Converted:
             warn("It is an XFA form, whose fields only Adobe's programs show. Print it to a new PDF there.")
         open_forms(document)
         pages = _pages(document, settings)
-        bookmarks, title = _bookmarks(document), document.get_metadata_value("Title")
+        bookmarks, title = _bookmarks(document), text_from(FPDF_GetMetaText, document, b"Title")
     pages, running = without_margins(pages)
     blocks: list[Block] = []
     for page in advancing(pages):
@@ -72,8 +73,10 @@ def _pages(document: Any, settings: Settings) -> list[Page]:
         try:
             with closing(document[number - 1]) as source:
                 page = read_page(source, number, lambda scan: recognised_words(scan, languages(), settings))
-        except (pypdfium2.PdfiumError, ArithmeticError, ValueError):  # One page must not cost the others.
-            page = Page(number, 1, [], [], [], "It is damaged. Save a new copy.")
+        except (MemoryError, TimeoutExpired):
+            raise
+        except Exception as error:  # One damaged page must not cost the others.
+            page = Page(number, 1, [], [], [], f"It is damaged ({type(error).__name__}). Save a new copy.")
         pages.append(page)
         if page.fault:
             unread.setdefault(page.fault, []).append(number)

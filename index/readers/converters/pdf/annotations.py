@@ -59,8 +59,8 @@ def _add(annotation: Any, form: Any, found: Annotations) -> None:
             if min(abs(end.x - start.x), abs(end.y - start.y)) < 5:
                 found.strokes.append((start.x, start.y, end.x, end.y))
         case raw.FPDF_ANNOT_WIDGET if box.left != box.right:
-            name = _text(raw.FPDFAnnot_GetFormFieldAlternateName, form, annotation)
-            name = name or _text(raw.FPDFAnnot_GetFormFieldName, form, annotation)
+            name = text_from(raw.FPDFAnnot_GetFormFieldAlternateName, form, annotation)
+            name = name or text_from(raw.FPDFAnnot_GetFormFieldName, form, annotation)
             found.entries.append(Entry(_value(annotation, form), name, corners))
         # A form with no fields is filled in with the typewriter tool. Other free text is a comment.
         case raw.FPDF_ANNOT_FREETEXT if _key(annotation, b"IT").lower() == "freetexttypewriter":
@@ -75,7 +75,7 @@ def _marked_areas(annotation: Any) -> Iterator[Corners]:
 
 
 def _value(widget: Any, form: Any) -> str:
-    value = _text(raw.FPDFAnnot_GetFormFieldValue, form, widget)
+    value = text_from(raw.FPDFAnnot_GetFormFieldValue, form, widget)
     match raw.FPDFAnnot_GetFormFieldType(form, widget):
         case raw.FPDF_FORMFIELD_CHECKBOX | raw.FPDF_FORMFIELD_RADIOBUTTON:
             # A program that fills a box in may set what it shows, or only its value.
@@ -84,7 +84,9 @@ def _value(widget: Any, form: Any) -> str:
         case raw.FPDF_FORMFIELD_COMBOBOX | raw.FPDF_FORMFIELD_LISTBOX:
             options = range(raw.FPDFAnnot_GetOptionCount(form, widget))
             chosen = (at for at in options if raw.FPDFAnnot_IsOptionSelected(form, widget, at))
-            return ", ".join(_text(raw.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen) or value
+            return (
+                ", ".join(text_from(raw.FPDFAnnot_GetOptionLabel, form, widget, at) for at in chosen) or value
+            )
         case raw.FPDF_FORMFIELD_TEXTFIELD:
             is_password = raw.FPDFAnnot_GetFormFieldFlags(form, widget) & raw.FPDF_FORMFLAG_TEXT_PASSWORD
             return "" if is_password else value
@@ -92,10 +94,10 @@ def _value(widget: Any, form: Any) -> str:
 
 
 def _key(annotation: Any, name: bytes) -> str:
-    return _text(raw.FPDFAnnot_GetStringValue, annotation, name)
+    return text_from(raw.FPDFAnnot_GetStringValue, annotation, name)
 
 
-def _text(function: Callable[..., int], *arguments: Any) -> str:
+def text_from(function: Callable[..., int], *arguments: Any) -> str:
     """PDFium tells a text's length in one call, and writes it in the next."""
     length = function(*arguments, None, 0)
     function(*arguments, buffer := (ctypes.c_ushort * (length // 2))(), length)

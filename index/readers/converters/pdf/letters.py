@@ -39,7 +39,7 @@ def letters_of(page: Any) -> list[Letters]:
     text_page = page.get_textpage()
     handle, count = text_page.raw, text_page.count_chars()
     boxes, texts, looks, drawn = (raw.FS_RECTF * count)(), [], [], []
-    fonts, look, latest, is_spaced = cache(_font), (), None, False
+    fonts, look, latest, is_spaced = cache(_font), tuple[float, ...](), None, False
     for at in range(count):
         code, source = raw.FPDFText_GetUnicode(handle, at), raw.FPDFText_GetTextObject(handle, at)
         if code == 32 or not source:  # PDFium also adds line ends, which the letters' places tell better.

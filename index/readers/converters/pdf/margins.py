@@ -25,11 +25,8 @@ def without_margins(pages: list[Page]) -> tuple[list[Page], dict[str, int]]:
         for row, inner in ((rows[0], rows[1]), (rows[-1], rows[-2])) if len(rows) > 1 else ():
             is_apart = abs(row[0].top - inner[0].top) > 2 * row[0].size
             text = text_of(row)
-            if (
-                is_apart
-                and _PAGE_NUMBER.fullmatch(text)
-                and not (text.isdigit() and int(text) > len(pages) + 99)
-            ):
+            is_low = all(int(number) <= len(pages) + 99 for number in _NUMBER.findall(text))  # unlike 12/2031
+            if is_apart and is_low and _PAGE_NUMBER.fullmatch(text):
                 dropped.update(map(id, row))
         for row in _in_margins(rows, page.height):
             for span in spans_of(row):
@@ -41,7 +38,7 @@ def without_margins(pages: list[Page]) -> tuple[list[Page], dict[str, int]]:
             first, line = found[0]
             is_title = first.number == 1 and size_of(line) > 1.15 * size_of(first.words)
             dropped.update(id(word) for _, span in found[is_title:] for word in span)
-            if text and not is_title:
+            if len(text) > 1 and not is_title:  # One letter is the rest of a number such as A-1.
                 running.setdefault(text, first.number)
     counts = Counter(line for page in pages for line in set(page.turned))
     stamps = {line for line, count in counts.items() if count >= max(2, len(pages) / 2)}

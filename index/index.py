@@ -12,6 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from ..core import InputError, Settings
 from ..core.decoding import clean
 from ..core.trace import Trace, tracing, warn
+from .erasure import CHEAP_CHARACTERS, Erasure
 from .filters import parse_filters
 from .layout import CHUNKING
 from .report import Report
@@ -23,12 +24,14 @@ from .syncing.extraction import Extraction, extraction_chat
 from .syncing.file_sync import FileSync, is_folder
 from .syncing.hosts import files_here, folders_elsewhere
 from .syncing.moves import plan_moves
+from .syncing.originals import remember_originals
 from .syncing.outside import OutsideMetadata
 from .syncing.plan import Plan
 from .syncing.removal import plan_removal
 from .syncing.reporting import complete_report
 from .syncing.rule_book import RuleBook
 from .syncing.sources import Source, plan_documents
+from .syncing.unnamed import drop_unnamed_copies
 from .view import View
 from .when import When
 from .writer import Writer, writing
@@ -55,6 +58,7 @@ class Index:
     ) -> None:
         self.settings = settings or Settings()
         self._store, self._llm = Store(self.settings, embeddings, llm), llm
+        self._erasure = Erasure(self._store)
 
     def ingest(self, sources: "Source | Iterable[Source]", *, dry_run: bool = False) -> Report:
         """Sync files, folders, Documents and loaders: add, update, and drop what has left those folders.
@@ -70,6 +74,7 @@ class Index:
             book, known = RuleBook(self.settings, self._store.catalog.database), plan.known_files()
             outside = OutsideMetadata(book.rules)
             paths = plan_documents(plan, sources, outside, self.settings)
+            drop_unnamed_copies(plan)
             here = files_here(plan, known, outside)
             FileSync(plan, here, outside, self.settings).add(paths)
             outside.warn_of_idle_rules()
@@ -79,16 +84,22 @@ class Index:
             complete_report(plan, known)
             if not dry_run:
                 book.save()
+                if plan.dropped and self._store.catalog.totals().characters <= CHEAP_CHARACTERS:
+                    self._erasure.request()
         for path in plan.report.unreadable:
             warn(f"{path}: {plan.report.skipped[path]}")
         return plan.report
 
     def remove(self, *names: "str | os.PathLike[str]") -> Report:
-        """Drop the documents under these paths, or with these doc_ids. The files are not touched."""
+        """Drop the documents under these paths, or with these doc_ids, and erase them from the home."""
+        if self._erasure.is_due:  # the documents may be dropped already, and their names then unknown
+            with self._planning(finish=False) as (plan, _):
+                _resume(plan, plan.known_files())
         self._moment()
         with self._planning(finish=False) as (plan, _):
             known = plan.known_files()
             plan_removal(plan, known, [str(name) for name in names])
+            self._erasure.request()
             _resume(plan, known)
             complete_report(plan, known)
         return plan.report
@@ -146,8 +157,10 @@ class Index:
         with self._writing() as (writer, warnings), TemporaryFile(dir=self.settings.home) as spool:
             plan, answers = Plan(self._store.catalog, spool), AnswerStore(self._store.catalog)
             yield plan, answers
+            remember_originals(plan)
             writer.apply(plan, finish=finish)
             answers.sweep()
+            self._erasure.finish()
         plan.report.warnings = warnings
 
     @contextmanager

@@ -6,7 +6,7 @@ So a run that is cut short leaves a store that answers, and the next one embeds 
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import TypeVar
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
@@ -22,7 +22,6 @@ from .preparation import Preparation
 from .records import Embedder, Record
 from .report import Report
 from .storage.catalog_writer import CatalogWriter
-from .storage.database import batches
 from .store import Store
 from .syncing.handover import plan_handover
 from .syncing.plan import Plan
@@ -180,9 +179,18 @@ def writing(store: Store) -> Iterator[Writer]:
         yield Writer(store)
 
 
-def _indexing(characters: int) -> tqdm:
+def _indexing(characters: int) -> AbstractContextManager[tqdm]:
     return progress_bar("Indexing", characters, " characters", unit_scale=True)
 
 
 def _batches(items: Iterable[tuple[Record, Item]]) -> Iterator[list[tuple[Record, Item]]]:
-    return batches(items, lambda item: max(200, len(item[0].text)), BATCH_CHARACTERS)
+    """They grow with a long run, since each costs the derived indexes a save of all that they hold."""
+    batch, size, done = [], 0, 0
+    for item in items:
+        batch.append(item)
+        size += max(200, len(item[0].text))
+        if size >= max(BATCH_CHARACTERS, done // 16):
+            yield batch
+            batch, size, done = [], 0, done + size
+    if batch:
+        yield batch

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from ...core.progress import progress_lines
 from .command import Command, read_settings
 from .options import home_option, json_option, llm_option
 from .terminal import counted, one_line, show, show_error, show_json, show_table, show_warning
@@ -50,7 +51,8 @@ def ingest(
 @json_option
 def remove(names: Sequence[str], home: str | None, as_json: bool) -> None:
     """Drop documents from the index. Their files stay."""
-    report = _index(home).remove(*names)
+    with _resumable():
+        report = _index(home).remove(*names)
     _show_report(report, as_json, f"Dropped {counted(report.dropped, 'document')}.")
 
 
@@ -84,7 +86,8 @@ def status(home: str | None, as_json: bool) -> None:
 @contextmanager
 def _resumable() -> Iterator[None]:
     try:
-        yield
+        with progress_lines():
+            yield
     except KeyboardInterrupt:
         show_error("Interrupted. What was done is kept: run the same command to go on.")
         raise click.exceptions.Exit(1) from None

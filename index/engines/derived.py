@@ -12,9 +12,11 @@ from typing import ClassVar, NamedTuple, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from filelock import FileLock
+from tqdm import tqdm
 
 from ...core import LastroError, StoreError
 from ...core.home import make_home
+from ...core.progress import progress_bar
 from ...core.trace import warn
 from ..layout import Layout
 from ..records import Section
@@ -90,6 +92,23 @@ class Derived(ABC):
                 if mark and mark.generation >= generation and mark.token != UNFINISHED:
                     return
             self._on_disk(generation, lambda: None)
+
+    def rebuild(self) -> None:
+        """For the writer. The new folder is built aside, so that searches wait only for the exchange."""
+        workshop = self.folder.parents[1] / "rebuilding"
+        shutil.rmtree(workshop, ignore_errors=True)
+        fresh = type(self)(workshop / self.name / self.layout.id, self.catalog, self.layout)
+        try:
+            fresh.follow(self.catalog.generation())
+            fresh._forget()
+            with self._threads, self._locked():
+                self._forget()
+                _remove(self.folder)
+                self.folder.parent.mkdir(exist_ok=True)
+                fresh.folder.rename(self.folder)
+        finally:
+            fresh._forget()
+            shutil.rmtree(workshop, ignore_errors=True)
 
     def _use(self, generation: int, action: Callable[[], Result]) -> Result:
         """Run `action` on the open index, at `generation` or later."""
@@ -188,7 +207,10 @@ class Derived(ABC):
         self._opened_at = None
         self._write_mark(start, UNFINISHED)
         replay = mark is not None and mark.token == UNFINISHED
-        self._apply(self.catalog.sections(self.layout, added), dropped if mark else [], replay)
+        with progress_bar(f"Updating {self.name}", None, " sections", delay=2) as bar:
+            self._apply(
+                _counted(self.catalog.sections(self.layout, added), bar), dropped if mark else [], replay
+            )
         if mark is None or replay:  # perhaps by a reader, with no run whose end would take them
             self._seal.take_checksums()
         self._opened_at = self._write_mark(end, uuid.uuid4().hex)
@@ -238,6 +260,12 @@ class Derived(ABC):
     @abstractmethod
     def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
         """In a `replay`, some of the work may be there already."""
+
+
+def _counted(sections: Iterable[Section], bar: tqdm) -> Iterator[Section]:
+    for section in sections:
+        yield section
+        bar.update()
 
 
 def _lock_of(parent: Path) -> FileLock:

@@ -15,6 +15,10 @@ from .derived import DamageError, Derived
 from .seal import checksum_of, is_as, is_trusted, stamp_of
 from .vector_search import COSINE, Found, VectorSearch, add_rows, ids_of
 
+# Chroma saves all of its ids after every so many writes, which makes a long write quadratic. It replays what
+# is unsaved at each opening, so saves are rare only while a long write lasts.
+USUAL_SAVES, RARE_SAVES, LONG_WRITE = 1000, 24_000, 12_000
+
 
 class VectorIndex(VectorSearch, Derived):
     name = "chroma"
@@ -77,18 +81,36 @@ class VectorIndex(VectorSearch, Derived):
         return pickles + [path for pickle in pickles for path in pickle.parent.glob("*.bin")]
 
     def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
-        for sections in batches(added, lambda section: len(section.pieces), 2000):
+        self._written = 0
+        for sections in batches(added, lambda section: len(section.pieces), 4000):
             for embedder in self.layout.embedders:
-                collection = self._collections[embedder.id]
                 for rows in slices(self._rows(embedder, sections)):
-                    add_rows(collection, rows, replay)
-                    self._reseal()
+                    add_rows(self._collections[embedder.id], rows, replay)
+                    self._wrote(len(rows))
         # Deleting comes last: files saved with no vector left would be rewritten at each opening.
-        for collection in self._collections.values():
-            for ids in ids_of(collection, dropped):
-                collection.delete(ids)
-                self._reseal()
+        for embedder in self.layout.embedders:
+            for ids in list(ids_of(self._collections[embedder.id], dropped)):
+                self._collections[embedder.id].delete(ids)
+                self._wrote(len(ids))
+        self._save_every(USUAL_SAVES)
         self._reseal()
+
+    def _wrote(self, count: int) -> None:
+        self._reseal()
+        self._written += count
+        if self._written >= LONG_WRITE:
+            self._save_every(RARE_SAVES)
+
+    def _save_every(self, writes: int) -> None:
+        collections = self._collections.values()
+        if self._is_on_disk and any(
+            each.configuration_json["hnsw"]["sync_threshold"] != writes for each in collections
+        ):
+            for collection in collections:
+                collection.modify(configuration={"hnsw": {"sync_threshold": writes}})
+            self._close()  # Chroma reads it when it opens a collection, and then saves what is overdue
+            self._connect(self.folder, create=False)
+            self._reseal()
 
     def _reseal(self) -> None:
         """After each call, so that only a kill while Chroma saves its files costs a rebuild."""

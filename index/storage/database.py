@@ -61,6 +61,10 @@ class Database:
         with self._backend.explained(), self._backend.write() as connection:
             yield connection
 
+    def compact(self) -> bool:
+        """Leave nothing deleted in the home's catalog. False if a reader stood in the way."""
+        return not isinstance(self._backend, SQLiteFile) or self._backend.compact()
+
     def rows(self, statement: Any, **values: Any) -> Sequence[Any]:
         return self._backend.read(lambda connection: connection.execute(statement, values).all())
 

@@ -63,6 +63,14 @@ class SQLiteFile:
         with self.explained(), closing(self._engine.raw_connection()) as connection:
             connection.cursor().execute("PRAGMA journal_mode = WAL")  # readers never wait for the writer
 
+    def compact(self) -> bool:
+        with self.explained(), closing(self._engine.raw_connection()) as connection:
+            cursor = connection.cursor()
+            cursor.execute("VACUUM")
+            cursor.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+            [(is_busy, _, _)] = cursor.fetchall()
+            return not is_busy
+
     @contextmanager
     def locked(self, name: str, on_wait: Callable[[], object]) -> Iterator[None]:
         lock = self._locks.setdefault(name, FileLock(self._path.with_name(f"{name}.lock")))
@@ -104,3 +112,4 @@ class SQLiteFile:
 def _configure(connection: sqlite3.Connection, _record: Any) -> None:
     connection.isolation_level = None  # `write` begins transactions; the driver would skip some
     connection.execute("PRAGMA foreign_keys = ON")
+    connection.execute("PRAGMA secure_delete = ON")  # only some builds overwrite what is deleted

@@ -7,7 +7,7 @@ from sqlalchemy import Boolean, Column, ForeignKey, Index, Integer, LargeBinary,
 
 from .columns import Json, Number, Text, required
 
-FORMAT_VERSION = 1  # any change to the tables raises it, and adds a step to migrations.py
+FORMAT_VERSION = 2  # any change to the tables raises it, and adds a step to migrations.py
 GONE = "gone"  # the stamp of a file whose documents wait for their successors at another path
 
 schema = MetaData()
@@ -124,5 +124,19 @@ rule_sets = Table(
 
 # The fields that the chat model extracted, keyed by the text that it read.
 extractions = Table(
-    "extractions", schema, Column("digest", Text, primary_key=True), required("answers", Json)
+    "extractions",
+    schema,
+    Column("digest", Text, primary_key=True),
+    required("answers", Json),
+    required("checked", Boolean),  # against that text, which format 1 did not do
+)
+
+# Hashes of restricted text that is no longer stored, so that a copy of it is still held back.
+fingerprints = Table(
+    "fingerprints",
+    schema,
+    Column("digest", Text, primary_key=True),
+    required("place", Text),  # a digest of its document's location
+    required("words", Integer),  # in that document
+    required("hashes", LargeBinary),  # little-endian uint64, sorted
 )

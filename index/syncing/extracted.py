@@ -141,20 +141,33 @@ class AnswerStore:
         self._catalog, self._database = catalog, catalog.database
         rows = self._database.rows(select(extractions)) if self._database.exists() else []
         self._answers: dict[str, Answers] = {row.digest: row.answers for row in rows}
+        self.unchecked = {row.digest for row in rows if not row.checked}
+        self._corrected: set[str] = set()
 
     def get(self, text: str) -> Answers:
         return dict(self._answers.get(digest_of(text), {})) if self._answers else {}
 
     def put(self, text: str, answers: Answers) -> None:
-        digest = digest_of(text)
-        self._answers[digest] = answers
-        with self._database.transaction() as connection:
-            connection.execute(extractions.delete().where(extractions.c.digest == digest))
-            connection.execute(extractions.insert(), {"digest": digest, "answers": answers})
+        self._answers[digest := digest_of(text)] = answers
+        self._write(digest)
+
+    def correct(self, text: str, answers: Answers) -> None:
+        """Only `sweep` stores them, so that a run which is cut short leaves them to be checked again."""
+        self._answers[digest := digest_of(text)] = answers
+        self.unchecked.remove(digest)
+        self._corrected.add(digest)
 
     def sweep(self) -> None:
-        """Delete the answers about texts that are no longer stored."""
+        """Once the documents are stored, delete the answers about texts that no longer are."""
+        for digest in self._corrected:
+            self._write(digest)
         used = {digest_of(record.text) for _, record in self._catalog.records()} if self._answers else set()
         for unused in slices(list(self._answers.keys() - used)):
             with self._database.transaction() as connection:
                 connection.execute(extractions.delete().where(extractions.c.digest.in_(unused)))
+
+    def _write(self, digest: str) -> None:
+        row = {"digest": digest, "answers": self._answers[digest], "checked": True}
+        with self._database.transaction() as connection:
+            connection.execute(extractions.delete().where(extractions.c.digest == digest))
+            connection.execute(extractions.insert(), row)

@@ -18,8 +18,9 @@ from ...prompts.rendering import render
 from ..fields import leaves
 from ..generation import AT_ONCE, MOST_FAILURES
 from ..readers.metadata import field_name
-from ..records import Record
+from ..records import Record, digest_of
 from ..splitting.places import split_places
+from .backing import Backing
 from .extracted import MARK, AnswerStore, Spellings, reply_schema, typed_value
 from .plan import Plan
 
@@ -65,6 +66,8 @@ class Extraction:
 
     def run(self) -> None:
         plan = self._plan
+        if self._answers.unchecked:
+            self._check_stored()
         if self._notes:
             unchanged = sorted(plan.kept)
             spellings = Spellings(self._notes, self._stored_metadata())
@@ -78,6 +81,26 @@ class Extraction:
                 if self._filled(record) != record or (self._chat is None and self._missing(record)):
                     plan.store_again(record, number)
         plan.amend = self._filled
+
+    def _check_stored(self) -> None:
+        """Take out of every document the values that an older Lastro kept unchecked, and its text lacks."""
+        plan, leaving = self._plan, self._plan.leaving()
+        for record, _ in plan.pending():
+            self._check(record)
+        for number, record in plan.catalog.records([row.id for row in plan.rows() if row.id not in leaving]):
+            self._check(record)
+            answers = self._answers.get(record.text)
+            marked = answers.keys() & _marked(record.metadata)
+            if any(answers[name][1] != record.metadata.get(name) for name in marked):
+                plan.store_again(record, number)
+
+    def _check(self, record: Record) -> None:
+        if digest_of(record.text) in self._answers.unchecked:
+            backing, answers = Backing(_as_read(record.text)), self._answers.get(record.text)
+            for name, (asked, value) in answers.items():
+                note = self._notes.get(name) or FieldNote(description=asked.partition(": ")[2])
+                answers[name] = [asked, _backed(backing, record, name, note, value)]
+            self._answers.correct(record.text, answers)
 
     def _records(self, ids: Sequence[int]) -> Iterator[Record]:
         return (record for _, record in self._plan.catalog.records(ids))
@@ -140,18 +163,16 @@ class Extraction:
                 warn(message)
 
     def _call(self, chat: Chat, text: str, notes: Notes, fields: str, trace: Trace) -> dict[str, Any]:
-        text, _ = split_places(text)
-        if len(text) > OPENING + ENDING:
-            text = f"{text[:OPENING]}\n[...]\n{text[-ENDING:]}"
         with tracing(trace):
-            prompt = render("extract", self._settings, fields=fields, document=text)
+            prompt = render("extract", self._settings, fields=fields, document=_as_read(text))
             reply = chat.structured(prompt, reply_schema(notes), max_tokens=100 + 100 * len(notes))
         return reply.model_dump(by_alias=True)
 
     def _keep(self, record: Record, notes: Notes, reply: dict[str, Any], spellings: Spellings) -> None:
-        answers = self._answers.get(record.text)
+        backing, answers = Backing(_as_read(record.text)), self._answers.get(record.text)
         for name, note in notes.items():
             value = typed_value(name, note, reply[name], record.doc_id, self._settings)
+            value = _backed(backing, record, name, note, value)
             answers[name] = [_asked(note), spellings.settle(name, value, record.metadata)]
         self._answers.put(record.text, answers)
         self._plan.report.extracted += 1
@@ -163,6 +184,19 @@ class Extraction:
         if not self._failures:  # one cause for each run of failures
             warn(f"{error} Documents are stored without its fields. The next `ingest --extract` asks again.")
         self._failures += 1
+
+
+def _as_read(text: str) -> str:
+    text, _ = split_places(text)
+    return text if len(text) <= OPENING + ENDING else f"{text[:OPENING]}\n[...]\n{text[-ENDING:]}"
+
+
+def _backed(backing: Backing, record: Record, name: str, note: FieldNote, value: Any) -> Any:
+    """What the text backs of a value, with a warning of the rest."""
+    if (kept := None if value is None else backing.backed(name, note, value)) != value:
+        lost = [item for item in value if item not in (kept or ())] if isinstance(value, list) else value
+        warn(f"{record.doc_id}: the text does not back the model's `{name}`, {lost!r:.80}. It was left out.")
+    return kept
 
 
 def _without(metadata: dict[str, Any], names: Container[str]) -> dict[str, Any]:

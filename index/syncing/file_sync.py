@@ -14,7 +14,7 @@ from ...core.progress import progress_bar
 from ...core.trace import Trace, tracing, warn
 from ..readers import AccessError, FoundFile, Unreachable, find_files, is_supported, read_file, real_path
 from ..readers.sidecars import is_sidecar, read_sidecar
-from .holding import OPEN, hold_back
+from .holding import Holding
 from .outside import Given, Outside, OutsideMetadata, shared_groups
 from .plan import Plan
 from .withdrawal import WITHDRAWN, in_doubt
@@ -30,7 +30,7 @@ class FileSync:
         self._plan, self._known, self._outside, self._settings = plan, known, outside, settings
         self._skip = plan.skip
         self._aliases: list[tuple[Path, Path]] = []  # a real path, and the linked one that was typed for it
-        self._newcomers: dict[str, Path] = {}
+        self._undecided: dict[str, Path] = {}
 
     @cached_property
     def _ocr(self) -> str | None:
@@ -64,7 +64,7 @@ class FileSync:
                     bar.update()
         self._settle_sidecars(sidecars, seen)
         self._settle_unseen(seen, folders)
-        hold_back(self._plan, self._known, self._newcomers, cache(self._restricting_orphan))
+        Holding(self._plan, self._known, self._undecided).apply(cache(self._restricting_orphan))
 
     def _with_owners(self, paths: Iterable[Path]) -> Iterator[Path]:
         """To ingest a sidecar is to ingest its file."""
@@ -138,7 +138,7 @@ class FileSync:
                     self._ocr if name.lower().endswith(".pdf") else None,
                 )
                 row = {"location": location, "root": root, "name": name, "stamp": repr(stamp + outside.stamp)}
-                if (known := self._known.get(location)) and known._asdict() in (row, _opened(row)):
+                if (known := self._known.get(location)) and known._asdict() == row:
                     self._plan.keep(location)
                     return
                 groups = shared_groups(outside.ruled)  # they hold even if a sidecar is broken
@@ -148,10 +148,9 @@ class FileSync:
         except InputError as error:
             self._refuse(found.path, location, groups, error)
             return
-        self._plan.files.append(row if groups else _opened(row))
-        is_called_public = outside.merge({}, beside).get("public") is True
-        if not (groups or is_called_public or self._plan.stored[location]):
-            self._newcomers[location] = found.path
+        self._plan.files.append(row)
+        if outside.merge({}, beside).get("public") is not True:
+            self._undecided[location] = found.path
         for doubt in doubts.warnings:
             warn(f"{found.path}: {doubt}")
         if not self._plan.holds(location):
@@ -200,10 +199,6 @@ def is_gone(path: Path, location: str) -> bool:
     except OSError:
         return False
     return is_folder(path) or str(real_path(path)) != location
-
-
-def _opened(row: dict[str, str]) -> dict[str, str]:
-    return row | {"stamp": row["stamp"] + OPEN}
 
 
 def _is_utf8(text: str) -> bool:

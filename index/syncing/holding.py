@@ -1,74 +1,172 @@
-"""Hold back a new public file that looks like a restricted one which was renamed or copied.
+"""Hold back a document that would be public, and is substantially a restricted one.
 
-A rule or a sidecar restricts by name, and so does not follow the file. Two marks in the files' stamps
-carry what is known from one run to the next.
+Access is given by a name or in metadata, and neither follows a text that is moved, copied or pasted.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..records import digest_of
-from .plan import Plan
+import numpy as np
 
-OPEN = " open"  # ends the stamp of a file that no rule or sidecar restricts
-_HELD = "held for "  # and the location of the restricted file: the stamp of one that is held back
-_FIX = (
+from ..records import Record, digest_of
+from .fingerprints import among, fingerprint_of, found_in, joined
+from .originals import Original, Originals, known_originals
+from .plan import Plan
+from .sources import source_at
+
+_HELD = "held for "  # and the original's location, if it is known: the stamp of a file that is held back
+_FILE_FIX = (
     "To restrict it, give it `access` in a sidecar or a rule. "
     "If everyone may read it, write `public: true` in {}.meta.yaml beside it, or `public = true` in a rule."
 )
+_DOCUMENT_FIX = 'Give it `access` in its metadata, or `"public": True` if everyone may read it.'
+
+Key = tuple[str, str]  # a document's location, and its key there
 
 
-def hold_back(
-    plan: Plan,
-    known: Mapping[str, Any],
-    newcomers: Mapping[str, Path],
-    orphan_in: Callable[[Path], Path | None],
-) -> None:
-    """`newcomers` are the new files, by location, that nothing outside them restricts or calls public."""
-    if not newcomers:
-        return
-    rows = {row["location"]: row for row in plan.files}
-    stamps = {location: row.stamp or "" for location, row in known.items()}
-    stamps |= {location: row["stamp"] or "" for location, row in rows.items()}
+class Holding:
+    """`undecided` are the files that were read, by location, that no rule or sidecar calls public."""
 
-    def is_guarded(location: str) -> bool:
-        return Path(location).is_absolute() and not stamps.get(location, "").endswith(OPEN)
+    def __init__(self, plan: Plan, known: Mapping[str, Any], undecided: Mapping[str, Path]) -> None:
+        self._plan, self._known, self._undecided = plan, known, undecided
+        self._files = {row["location"]: row for row in plan.files}
+        self._stored = {row.id: row for row in plan.rows()}
 
-    originals, held = _restricted_texts(plan, is_guarded), {}
-    for record, _ in plan.pending():
-        location = record.location
-        if location not in newcomers or location in held or "access" in record.metadata:
-            continue
-        path, before = newcomers[location], (location in known and known[location].stamp) or ""
-        # Once held, neither an edit nor the loss of the original lets it in.
-        earlier = before.removeprefix(_HELD) if before.startswith(_HELD) else ""
-        if original := originals.get(digest_of(record.text)) or (is_guarded(earlier) and earlier):
-            held[location] = f"It came with the same text as {original}, which is restricted."
-            rows[location]["stamp"] = _HELD + original
-            plan.spare(original)
-        elif orphan := orphan_in(path.parent):
-            held[location] = (
-                f"Beside it, {orphan.name} sets `access` and has lost its file. Rename that, or delete it."
+    def apply(self, orphan_in: Callable[[Path], Path | None]) -> None:
+        plan, held = self._plan, set()
+        if next(self._candidates(), None) is None:
+            return
+        copies = self._copies()
+        opening = {
+            record.location for record, _ in self._candidates() if (record.location, record.key) not in copies
+        }
+        for record, replaced in self._candidates():
+            if original := copies.get((record.location, record.key)):
+                cause = self._hold_copy(record, original)
+            else:
+                cause = self._other_cause(record.location, opening, orphan_in)
+            if cause:
+                held.add((record.location, record.key))
+                self._report(record, cause, replaced)
+        plan.retract(held)
+
+    def _candidates(self) -> Iterator[tuple[Record, int | None]]:
+        return (
+            (record, replaced)
+            for record, replaced in self._plan.pending()
+            if "access" not in record.metadata and not self._is_called_public(record)
+        )
+
+    def _is_called_public(self, record: Record) -> bool:
+        """A file's own `public` does not count, since it travels with the text."""
+        if record.location in self._files:
+            return record.location not in self._undecided
+        return record.metadata.get("public") is True
+
+    def _copies(self) -> dict[Key, Original]:
+        originals = Originals(known_originals(self._plan))
+        if not originals.members:
+            return {}
+        by_place: dict[str, list[np.ndarray]] = {}
+        for original in originals.members:
+            by_place.setdefault(original.place, []).append(original.hashes)
+
+        # First each is judged beside its own earlier text. Only for a suspect is all public text read.
+        suspects, released = [], []
+        for record, replaced in self._candidates():
+            if not originals.near(own := fingerprint_of(record.text)):
+                continue
+            before = joined(
+                fingerprint_of(old.text).hashes
+                for _, old in self._plan.catalog.records([replaced] if replaced else [])
             )
-            rows[location]["stamp"] = None
-    plan.retract(held.keys())
-    for location, cause in held.items():
-        path = newcomers[location]
-        plan.skip(path, f"It would be public, and was held back. {cause} {_FIX.format(path.name)}")
+            public, opened = before, before[:0]
+            if replaced and self._stored[replaced].restricted:
+                public, opened = opened, before
+            elif self._was_withdrawn(record.location):
+                opened = joined(by_place.get(digest_of(record.location), []))
+            released.append(own.hashes[among(own.hashes, opened)])
+            if originals.copied_by(record, own, public, opened):
+                suspects.append((record, own))
+        if not suspects:
+            return {}
+
+        near = {original for _, own in suspects for original in originals.near(own)}
+        public = self._public(joined([*(own.hashes for _, own in suspects), *(each.hashes for each in near)]))
+        opened = joined(released)
+        return {
+            (record.location, record.key): original
+            for record, own in suspects
+            if (original := originals.copied_by(record, own, public, opened))
+        }
+
+    def _was_withdrawn(self, location: str) -> bool:
+        """As a file is while its `access` is in doubt. To delete that line then opens it."""
+        return location in self._known and self._known[location].stamp is None
+
+    def _public(self, wanted: np.ndarray) -> np.ndarray:
+        """Those of these hashes that everyone could read already, or that this run is told they may."""
+        plan = self._plan
+        leaving = plan.dropped | {old for record, old in plan.pending() if "access" in record.metadata}
+
+        def stored(*, leaves: bool) -> Iterator[str]:
+            ids = [row.id for row in plan.rows() if not row.restricted and (row.id in leaving) == leaves]
+            return (record.text for _, record in plan.catalog.records(ids))
+
+        restricted = (record.text for record, _ in plan.pending() if "access" in record.metadata)
+        called_public = (
+            record.text
+            for record, _ in plan.pending()
+            if "access" not in record.metadata and self._is_called_public(record)
+        )
+        # A public file that leaves was renamed, unless its text now arrives restricted.
+        renamed = found_in(stored(leaves=True), wanted)
+        renamed = renamed[~among(renamed, found_in(restricted, renamed))] if len(renamed) else renamed
+        return joined([renamed, found_in(stored(leaves=False), wanted), found_in(called_public, wanted)])
+
+    def _hold_copy(self, record: Record, original: Original) -> str:
+        source = original.record
+        if row := self._files.get(record.location):
+            row["stamp"] = _HELD + (source.location if source else "")
+        if source is None:
+            return "Much of it is the text of a restricted document that this index once held."
+        if source.text == record.text:
+            self._plan.spare(source.location)  # it was renamed, and its readers keep it meanwhile
+        name = source.location if Path(source.location).is_absolute() else _label(source)
+        return f"Much of it is the text of {name}, which is restricted."
+
+    def _other_cause(
+        self, location: str, opening: set[str], orphan_in: Callable[[Path], Path | None]
+    ) -> str | None:
+        """Why a new file stays out although no restricted text is found in it."""
+        if location not in self._files or self._plan.stored[location]:
+            return None
+        before = (location in self._known and self._known[location].stamp) or ""
+        if before.startswith(_HELD):
+            original = before.removeprefix(_HELD)
+            is_stored_open = any(not row.restricted for row in self._plan.stored[original].values())
+            if original not in opening and not is_stored_open:
+                self._files[location]["stamp"] = before
+                return "It came as a copy of a restricted document, and an edit does not let it in."
+        if orphan := orphan_in(self._undecided[location].parent):
+            self._files[location]["stamp"] = ""
+            return f"Beside it, {orphan.name} sets `access` and has lost its file. Rename that, or delete it."
+        return None
+
+    def _report(self, record: Record, cause: str, replaced: int | None) -> None:
+        # Among several, a document may be known by its position, where another one used to be.
+        if replaced and len(self._plan.stored[record.location]) > 1:
+            self._plan.drop(replaced, record.location, "A document of its source was held back.")
+        elif replaced:
+            cause += " The stored version stays."
+        if path := self._undecided.get(record.location):
+            subject = f"Its document {record.doc_id}" if record.named else "It"
+            name, fix = path, _FILE_FIX.format(path.name)
+        else:
+            subject, name, fix = "It", _label(record), _DOCUMENT_FIX
+        self._plan.skip(name, f"{subject} would be public, and was held back. {cause} {fix}")
 
 
-def _restricted_texts(plan: Plan, is_guarded: Callable[[str], bool]) -> dict[str, str]:
-    """The location of each text that is restricted from outside its file, by the text's digest."""
-    ids = [
-        row.id
-        for location, rows in plan.stored.items()
-        for row in rows.values()
-        if row.restricted and is_guarded(location)
-    ]
-    texts = {digest_of(record.text): record.location for _, record in plan.catalog.records(ids)}
-    return texts | {
-        digest_of(record.text): record.location
-        for record, _ in plan.pending()
-        if "access" in record.metadata and is_guarded(record.location)
-    }
+def _label(record: Record) -> str:
+    return source_at(record.location) or record.doc_id

@@ -26,7 +26,7 @@ class Plan:
 
     def __init__(self, catalog: Catalog, spool: IO[bytes]) -> None:
         self.catalog, self.report = catalog, Report()
-        self._has_catalog = catalog.database.exists()  # a dry run makes none
+        self.has_catalog = catalog.database.exists()  # a dry run makes none
         self.characters = self.foreign_characters = 0  # of the documents to store
         self.files: list[dict[str, Any]] = []  # rows to write once their documents are stored
         self.gone: list[str] = []  # locations of files that no longer exist
@@ -35,11 +35,11 @@ class Plan:
         self.reasons: dict[str, str] = {}  # by location, where documents come or go for an unusual cause
         self.amend: Callable[[Record], Record] = lambda record: record  # it leaves the digest as it is
         self.stored: dict[str, dict[str, Any]] = defaultdict(dict)  # by location, then by key
-        for row in catalog.stored() if self._has_catalog else ():
+        for row in catalog.stored() if self.has_catalog else ():
             self.stored[row.location][row.key] = row
         self._spool = spool
         self._given: dict[str, Counter[str]] = {}  # how often each doc_id came, by location
-        self._retracted: Counter[str] = Counter()  # documents in the spool that are not to be stored
+        self._retracted: set[tuple[str, str, str]] = set()  # documents in the spool that are not to be stored
 
     def add(self, location: str, name: str, document: Document) -> None:
         """One more document of a location. `name` is its doc_id unless its metadata has one."""
@@ -72,9 +72,9 @@ class Plan:
         self.report.unchanged += len(self.stored[location])
 
     def store_again(self, record: Record, number: int) -> None:
-        """A kept document is to be amended."""
-        self.kept.remove(number)
-        self.report.unchanged -= 1
+        """A stored document is to be amended."""
+        self.report.unchanged -= number in self.kept
+        self.kept.discard(number)
         self.report.changed += 1
         self._spool.seek(0, os.SEEK_END)
         self._queue(record, number)
@@ -112,15 +112,38 @@ class Plan:
             self.dropped -= {row.id for row in self.stored[location].values()}
             del self._given[location], self.reasons[location]
 
-    def retract(self, locations: Collection[str]) -> None:
-        """New files' documents are not to be stored after all."""
-        for record, _ in self.pending() if locations else ():
-            if record.location in locations:
-                self.characters -= len(record.text)
-                self.foreign_characters -= len(record.text) * record.foreign
-        for location in locations:
-            self._retracted[location] = self._given.pop(location).total()
-            self.report.added -= self._retracted[location]
+    def retract(self, keys: Collection[tuple[str, str]]) -> None:
+        """The documents with these locations and keys are not to be stored after all."""
+        taken = [
+            (record.location, record.key, record.digest, len(record.text), record.foreign, replaced)
+            for record, replaced in (self.pending() if keys else ())
+            if (record.location, record.key) in keys
+        ]
+        for location, key, digest, characters, foreign, replaced in taken:
+            self._retracted.add((location, key, digest))
+            self.characters -= characters
+            self.foreign_characters -= characters * foreign
+            self.report.added -= replaced is None
+            self.report.changed -= replaced is not None
+
+    def drop(self, number: int, location: str, reason: str) -> None:
+        """A stored document must go, even if it was given again."""
+        self.report.unchanged -= number in self.kept
+        self.kept.discard(number)
+        self.dropped.add(number)
+        self.reasons[location] = reason
+
+    def rows(self) -> Iterator[Any]:
+        """Every stored document, without its text."""
+        return (row for rows in self.stored.values() for row in rows.values())
+
+    def leaving(self) -> set[int]:
+        """The stored documents that are dropped or replaced."""
+        return self.dropped | {replaced for _, replaced in self.pending() if replaced is not None}
+
+    def has_begun(self, location: str) -> bool:
+        """Whether this location was given, even with no text."""
+        return location in self._given
 
     def holds(self, location: str) -> bool:
         """Whether any document was given for this location."""
@@ -129,16 +152,16 @@ class Plan:
     def pending(self) -> Iterator[tuple[Record, int | None]]:
         """Each document to store, and the id of the one that it replaces."""
         self._spool.seek(0)
-        for _ in range(self.report.added + self.report.changed + self._retracted.total()):
+        for _ in range(self.report.added + self.report.changed + len(self._retracted)):
             record, replaced = pickle.load(self._spool)
-            if record.location not in self._retracted:
+            if (record.location, record.key, record.digest) not in self._retracted:
                 yield self.amend(record), replaced
 
     def known_files(self) -> dict[str, Any]:
-        return self.catalog.files() if self._has_catalog else {}
+        return self.catalog.files() if self.has_catalog else {}
 
     def descriptions(self) -> Sequence[Any]:
-        return self.catalog.descriptions() if self._has_catalog else []
+        return self.catalog.descriptions() if self.has_catalog else []
 
     def begin(self, location: str) -> Counter[str]:
         """Drop what is stored at a location, unless it is given again."""

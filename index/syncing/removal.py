@@ -11,7 +11,7 @@ from .plan import Plan
 
 
 def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> None:
-    documents = [row for rows in plan.stored.values() for row in rows.values()]
+    documents = list(plan.rows())
     touched: set[str] = set()
     for name in names:
         locations = _files_under(name, files)

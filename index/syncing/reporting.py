@@ -30,7 +30,7 @@ class _Held(NamedTuple):
 def complete_report(plan: Plan, known: Mapping[str, Any]) -> None:
     """Call it before the plan is applied, while the catalog still has what is replaced."""
     report, files = plan.report, {*known, *(row["location"] for row in plan.files)}
-    rows = {row.id: row for by_key in plan.stored.values() for row in by_key.values()}
+    rows = {row.id: row for row in plan.rows()}
 
     def path_of(location: str) -> str:
         return location if location in files else source_at(location)

@@ -34,9 +34,10 @@ _FILE_OR_URL = re.compile(
 
 def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings: Settings) -> list[Path]:
     """Stream the Documents and loaders among `sources` into the plan, and return the paths."""
-    paths, places = [], defaultdict(list)
+    paths, places, by_loader = [], defaultdict(list), set()
     for location in plan.stored:
-        places[location.partition(_BEFORE_PLACE)[0]].append(location)
+        if location.startswith("source:"):
+            places[location.partition(_BEFORE_PLACE)[0]].append(location)
     for source in [sources] if _is_one(sources) else sources:
         if isinstance(source, Document):
             _add(plan, _normalised(source, settings), None, outside, settings)
@@ -44,13 +45,21 @@ def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings:
             paths.append(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on "~draft.md")
         elif hasattr(source, "lazy_load"):
             for document in (_normalised(given, settings) for given in _load(source)):
-                # A loader gives all of a source's documents, so the pages that it leaves out are gone.
-                for location in places.pop(_source_location(document), []):
-                    plan.begin(location)
+                by_loader.add(_source_location(document))
                 _add(plan, document, source, outside, settings)
         else:
             raise InputError(f"Cannot ingest {source!r:.80}. Pass paths, LangChain Documents or a loader.")
+    # What starts where the stored source did is that source anew, and the pages that it leaves out are gone.
+    # Later pages alone may be the next batch, or a correction.
+    for whole, locations in places.items():
+        if whole in by_loader or plan.has_begun(whole) or plan.has_begun(min(locations, key=_position)):
+            for location in locations:
+                plan.begin(location)
     return paths
+
+
+def is_known_by_text(location: str) -> bool:
+    return location.startswith("content:")
 
 
 def source_at(location: str) -> str:
@@ -58,6 +67,10 @@ def source_at(location: str) -> str:
     return (
         location.partition(_BEFORE_PLACE)[0].removeprefix("source:") if location.startswith("source:") else ""
     )
+
+
+def _position(location: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,18}", location.partition(_BEFORE_PLACE)[2])]
 
 
 def _is_one(sources: Any) -> bool:
@@ -100,7 +113,7 @@ def _add(plan: Plan, document: Document, loader: Any, outside: OutsideMetadata, 
         plan.skip(metadata.get("doc_id", name), "The document has no text.", unreadable=False)
         return
     location = _id_location(metadata) if "doc_id" in metadata else place or f"content:{content}"
-    if location.startswith("content:") and plan.holds(location):
+    if is_known_by_text(location) and plan.holds(location):
         return
     if paths:
         try:

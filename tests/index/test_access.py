@@ -16,7 +16,7 @@ RESTRICTED_LINE = json.dumps({"_id": "pay", "text": "Salaries.", "access": ["hr"
 def office(index):
     index.ingest(
         [
-            Document("The same clause.", id="open", metadata={"client": "Vale"}),
+            Document("The same clause.", id="open", metadata={"client": "Vale", "public": True}),
             Document(
                 "The same clause.", id="pay", metadata={"access": ["hr", "finanças"], "client": "Hidden"}
             ),

@@ -79,14 +79,12 @@ def test_a_new_file_beside_a_lost_sidecar_is_held_back(ingest, index, write, tex
     assert (ingest().unreadable, len(doc_ids(index))) == ([], 2)
 
 
-def test_shared_sections_and_a_file_s_own_access_hold_nothing_back(ingest, write):
+def test_a_shared_heading_holds_nothing_back(ingest, write):
     write("lastro.toml", RULE + '[metadata."*.md"]\nkind = "note"')
     write("empresa/RH/a.md", "# Foro\n\nRecife.\n\n# Preço\n\nDez.")
-    write("empresa/b.md", "---\naccess: legal\n---\nIgual.")
     ingest()
     write("empresa/c.md", "# Foro\n\nRecife.")
-    write("empresa/d.md", "Igual.")
-    assert (ingest().added, ingest().unreadable) == (2, [])
+    assert (ingest().added, ingest().unreadable) == (1, [])
 
 
 @pytest.mark.parametrize("path", ["empresa", "empresa/RH", "empresa/RH/a.txt"])

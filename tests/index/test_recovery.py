@@ -14,7 +14,7 @@ from lastro.index import Index
 from lastro.index.engines import seal, vector_index
 from lastro.index.engines.keyword_index import KeywordIndex
 from lastro.retrievers import DenseRetriever, KeywordRetriever
-from support.embeddings import WordEmbeddings, doc_ids, filtered_by_chroma
+from support.embeddings import WordEmbeddings, count_vectors, doc_ids, filtered_by_chroma
 
 
 def items(numbers):
@@ -175,3 +175,21 @@ def test_a_damaged_catalog_or_an_unusable_home_is_explained(index, write):
     for action in (in_file.view, in_file.status, in_file.reindex, lambda: in_file.ingest(items([0]))):
         with pytest.raises(StoreError, match=r"file is not a folder.*LASTRO_HOME"):
             action()
+
+
+def test_a_long_write_saves_seldom_and_leaves_chroma_saved_and_as_it_was(index, monkeypatch, caplog):
+    def saved():
+        return [path.stat().st_size for path in Path(".lastro").glob("chroma/*/*/*.pickle")]
+
+    def add_and_look(*arguments):
+        add_rows(*arguments)
+        sizes.append(saved())
+
+    add_rows, sizes = vector_index.add_rows, []
+    monkeypatch.setattr(vector_index, "add_rows", add_and_look)
+    monkeypatch.setattr(vector_index, "slices", lambda rows: [rows[:1000], rows[1000:]])
+    monkeypatch.setattr(vector_index, "LONG_WRITE", 1000)
+    index.ingest(Document("".join(f"## Part {n}\n\nItem w{n}.\n\n" for n in range(2100)), id="7"))
+    assert sizes[0] == sizes[1] < saved()
+    index._store.derived(index.view().moment.layout)[0]._forget()
+    assert (best(index), count_vectors(index), caplog.messages) == (["7", "7"], 2100, [])

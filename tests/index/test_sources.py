@@ -80,13 +80,47 @@ def test_a_source_that_is_only_a_label_replaces_nothing(index):
 
 
 @pytest.mark.parametrize("field", ["page", "row", "seq_num"])
-def test_documents_replace_their_own_pages_and_a_loader_all_of_them(index, field):
+def test_later_pages_replace_themselves_and_a_loader_all_of_them(index, field):
     for number, text in enumerate(["Apples.", "Boats.", "Cats."]):
         index.ingest(page(text, **{field: number}))
-    report = index.ingest([page("Apricots.", **{field: 0}), page("", **{field: 2})])
-    assert (report.changed, report.dropped, passages(index)) == (1, 1, ["Apricots.", "Boats."])
+    report = index.ingest([page("Barges.", **{field: 1}), page("", **{field: 2})])
+    assert (report.changed, report.dropped, passages(index)) == (1, 1, ["Apples.", "Barges."])
     assert (index.ingest(Pages("a.pdf", "Dogs.")).dropped, passages(index)) == (2, ["Dogs."])
     assert index.ingest(Pages("a.pdf", "Dogs.").load()).unchanged == 1
+
+
+@pytest.mark.parametrize("first", [0, 1, 9])
+def test_pages_from_the_first_on_are_all_that_their_source_now_has(index, first):
+    def pages(*texts):
+        return [page(text, page=number) for number, text in enumerate(texts, first)]
+
+    index.ingest([*pages("Apples.", "Boats.", "Cats."), page("Dogs.", "b.pdf", page=1)])
+    assert index.ingest(pages("Apples.")).dropped == 2
+    assert passages(index) == ["Apples.", "Dogs."]
+    index.ingest(pages("Apples.", "Boats.")[1:])  # the next batch
+    index.ingest(page("The whole file."))
+    assert passages(index) == ["Dogs.", "The whole file."]
+
+
+MEMO = "The night shift at the Olinda plant ends in June, and its forty workers are offered day posts."
+
+
+@pytest.mark.parametrize(("text", "fields"), [(MEMO, {}), (MEMO, {"seen": 2}), (f"{MEMO} Tell nobody.", {})])
+def test_a_document_with_no_id_is_restricted_by_giving_it_again(index, text, fields):
+    index.ingest([Document(MEMO), Document("Lunch is at noon.")])
+    report = index.ingest(Document(text, metadata={"access": ["hr", "plant"], **fields}))
+    assert (report.dropped, passages(index)) == (1, ["Lunch is at noon."])
+    index.ingest(Document(text, metadata={"access": ["hr"], **fields}))
+    assert [len(searchable(index, groups=[group])) for group in ("plant", "hr")] == [1, 2]
+    assert len(index.ingest(Document(text)).unreadable) == 1 and passages(index) == ["Lunch is at noon."]
+
+
+def test_a_restricted_document_leaves_what_it_only_quotes_and_another_group_s_copy(index):
+    quoted = MEMO.partition(",")[0]
+    index.ingest(Document(quoted))
+    for team in ("north", "south"):
+        assert index.ingest(Document(MEMO, metadata={"access": team, "team": team})).dropped == 0
+    assert passages(index) == [quoted]
 
 
 def test_paths_documents_and_loaders_mix(index, write):

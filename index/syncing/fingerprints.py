@@ -1,0 +1,124 @@
+"""Recognise a text by hashes of its sentences and of each run of five words, whatever its format."""
+
+import re
+import zlib
+from array import array
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.decoding import RESERVED
+from ...core.text import words
+
+RUN = 5  # words; unrelated texts share too many shorter runs
+SHORTEST_SENTENCE = 3  # words; a short row of a table is known by this, in any order of rows
+FEW_WORDS = 40  # a text this short would be lost to one edit if its fingerprint were thinned
+COMPARED = 8  # fingerprints that a text is compared with, by each of two rankings
+
+_SENTENCE = re.compile(r"(?:[^\n.!?]++|[.!?](?!\s))++")
+_NUMBER_FORMAT = re.compile(r"[.,](?<=\d.)(?:00\b|(?=\d))")  # a workbook shows 18400 as 18,400.00
+# Stored fingerprints depend on it. It is odd, so it can be divided by in 64 bits.
+_BASE = 0x9E3779B97F4A7C15
+
+
+class Fingerprint(NamedTuple):
+    """A text's distinct hashes, sorted, each with the first stretch of words that gave it."""
+
+    hashes: np.ndarray
+    starts: np.ndarray
+    ends: np.ndarray
+    sentences: np.ndarray  # each one's first word and first character; then the text's length in both
+
+    def covered(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
+        """For each word, whether it lies in one of the chosen stretches."""
+        length = self.sentences[-1, 0]
+        reach = np.zeros(length, np.int32)
+        np.maximum.at(reach, self.starts[chosen], self.ends[chosen])
+        return np.maximum.accumulate(reach) > np.arange(length, dtype=np.int32)
+
+    def sentences_with(self, hashes: np.ndarray, text: str) -> list[str]:
+        """The sentences of its text that these hashes of its own touch."""
+        found = np.searchsorted(self.hashes, hashes)
+        touched = np.concatenate([self.starts[found], self.ends[found] - 1])
+        numbers = np.unique(np.searchsorted(self.sentences[:, 0], touched, "right"))
+        return [text[self.sentences[number - 1, 1] : self.sentences[number, 1]] for number in numbers]
+
+    def thinned(self) -> np.ndarray:
+        """What to keep of a text that is gone. Runs that overlap would let it be guessed word by word."""
+        length = self.sentences[-1, 0]
+        is_sentence = np.isin(self.starts, self.sentences[:, 0]) & np.isin(self.ends, self.sentences[:, 0])
+        return self.hashes[is_sentence | (self.starts % RUN == 0) | (length <= FEW_WORDS)]
+
+
+def plain_words(text: str) -> list[str]:
+    return words(_NUMBER_FORMAT.sub("", text))
+
+
+def fingerprint_of(text: str) -> Fingerprint:
+    codes, offsets = array("I"), array("i")
+    for sentence in _SENTENCE.finditer(text):
+        if sentence[0][0] != RESERVED and (found := plain_words(sentence[0])):  # not the mark of a page
+            offsets.extend((len(codes), sentence.start()))
+            codes.extend(map(zlib.crc32, map(str.encode, found)))
+    offsets.extend((len(codes), len(text)))
+    sentences = np.array(offsets).reshape(-1, 2)
+
+    bounds, runs = sentences[:, 0], np.arange(len(codes) - RUN + 1, dtype=np.int32)
+    long = np.diff(bounds) >= SHORTEST_SENTENCE
+    whole = int(0 < len(codes) < RUN)  # too short for a run, it is still known as a whole
+    starts = np.concatenate([runs, bounds[:-1][long], bounds[:1].repeat(whole)])
+    ends = np.concatenate([runs + RUN, bounds[1:][long], bounds[-1:].repeat(whole)])
+    hashes, first = np.unique(_hashes(codes, starts, ends), return_index=True)
+    return Fingerprint(hashes, starts[first], ends[first], sentences)
+
+
+def _hashes(codes: Sequence[int], starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """A polynomial hash of each stretch, from running sums, so that a long one costs no more."""
+
+    def powers(base: int) -> np.ndarray:
+        return np.cumprod(np.full(len(codes), base, np.uint64))
+
+    sums = np.zeros(len(codes) + 1, np.uint64)
+    np.cumsum(np.array(codes) * powers(_BASE), out=sums[1:])
+    return (sums[ends] - sums[starts]) * powers(pow(_BASE, -1, 2**64))[starts]
+
+
+def joined(groups: Iterable[np.ndarray]) -> np.ndarray:
+    """Hashes from several texts, sorted."""
+    return np.sort(np.concatenate([np.empty(0, np.uint64), *groups]))
+
+
+def among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For each hash, whether the sorted `others` have it. Unlike np.isin, it does not read all of those."""
+    if not len(others):
+        return np.zeros(len(hashes), bool)
+    return others.take(np.searchsorted(others, hashes), mode="clip") == hashes
+
+
+def found_in(texts: Iterable[str], wanted: np.ndarray) -> np.ndarray:
+    """Those of the sorted `wanted` hashes that any of these texts has."""
+    is_found = np.zeros(len(wanted), bool)
+    for text in texts:
+        hashes = fingerprint_of(text).hashes
+        is_found[np.searchsorted(wanted, hashes[among(hashes, wanted)])] = True
+    return wanted[is_found]
+
+
+class Lookup:
+    """Finds the few fingerprints that a text is most like, in a time that does not depend on their number."""
+
+    def __init__(self, members: Sequence[np.ndarray]) -> None:
+        self._sizes = np.array([len(hashes) for hashes in members], int)
+        # A hash leads only to the shortest text that has it, or boilerplate would lead to all of them.
+        order = np.argsort(self._sizes, kind="stable").astype(np.int32)
+        hashes = np.concatenate([np.empty(0, np.uint64), *(members[number] for number in order)])
+        self._hashes, first = np.unique(hashes, return_index=True)
+        self._owners = order.repeat(self._sizes[order])[first]
+
+    def likeliest(self, hashes: np.ndarray) -> list[int]:
+        """The members that share the most with these hashes, and those that share most of themselves."""
+        places = np.searchsorted(self._hashes, hashes[among(hashes, self._hashes)])
+        owners, votes = np.unique(self._owners[places], return_counts=True)
+        rankings = (np.argsort(-score)[:COMPARED] for score in (votes, votes / self._sizes[owners]))
+        return list(dict.fromkeys(int(owners[place]) for ranking in rankings for place in ranking))

@@ -46,6 +46,7 @@ class VectorIndex(VectorSearch, Derived):
             for name in collection.get(limit=1, include=[])["ids"]:
                 if not len(collection.get(name, include=["embeddings"])["embeddings"]):
                     raise DamageError("its vectors are missing")
+        self._blank_unsaved_files()
 
     def _close(self) -> None:
         if self._release:
@@ -116,7 +117,15 @@ class VectorIndex(VectorSearch, Derived):
         """After each call, so that only a kill while Chroma saves its files costs a rebuild."""
         if self._is_on_disk:
             self._require_room()
+            self._blank_unsaved_files()
             self._seal.renew(self._files())
+
+    def _blank_unsaved_files(self) -> None:
+        """Until its first save, Chroma fills them with uncleared memory, which may hold any text."""
+        for path in self.folder.glob("*/*.bin") if self._is_on_disk else ():
+            if path.name != "header.bin" and not any(path.parent.glob("*.pickle")):
+                with path.open("r+b") as file:
+                    file.write(bytes(path.stat().st_size))
 
 
 def _open_client(folder: Path | None) -> Any:

@@ -37,12 +37,21 @@ class Fingerprint(NamedTuple):
         np.maximum.at(reach, self.starts[chosen], self.ends[chosen])
         return np.maximum.accumulate(reach) > np.arange(length, dtype=np.int32)
 
-    def sentences_with(self, hashes: np.ndarray, text: str) -> list[str]:
-        """The sentences of its text that these hashes of its own touch."""
+    def echoed(self, hashes: np.ndarray, text: str) -> dict[int, str]:
+        """The sentences of its text, by offset, of which these hashes of its own cover a quarter or more."""
         found = np.searchsorted(self.hashes, hashes)
-        touched = np.concatenate([self.starts[found], self.ends[found] - 1])
-        numbers = np.unique(np.searchsorted(self.sentences[:, 0], touched, "right"))
-        return [text[self.sentences[number - 1, 1] : self.sentences[number, 1]] for number in numbers]
+        # A sentence's hash stands for its runs too, so the first words of each stretch are enough.
+        first = self.starts[found, None] + np.arange(RUN)
+        touched = np.unique(first[first < self.ends[found, None]])
+        numbers, counts = np.unique(
+            np.searchsorted(self.sentences[:, 0], touched, "right"), return_counts=True
+        )
+        bounds = zip(self.sentences[numbers - 1], self.sentences[numbers], counts, strict=True)
+        return {
+            int(start[1]): text[start[1] : end[1]]
+            for start, end, count in bounds
+            if 4 * count >= end[0] - start[0]
+        }
 
     def thinned(self) -> np.ndarray:
         """What to keep of a text that is gone. Runs that overlap would let it be guessed word by word."""

@@ -8,11 +8,11 @@ from sqlalchemy import select
 
 from ..records import Record, digest_of
 from ..storage.tables import fingerprints
-from .fingerprints import SHORTEST_SENTENCE, Fingerprint, Lookup, among, fingerprint_of, found_in, joined
+from .fingerprints import RUN, SHORTEST_SENTENCE, Fingerprint, Lookup, among, fingerprint_of, found_in, joined
 from .plan import Plan
-from .siblings import is_sibling
+from .siblings import is_earlier_version, is_sibling
 
-LONG_PASSAGE = 200  # words; so much of a restricted text is a copy, however long the two documents are
+LONG_PASSAGE = 200  # words; such a stretch of a restricted text is a copy, however long the two documents are
 _STORED = np.dtype("<u8")
 
 
@@ -30,11 +30,16 @@ class Original:
         words = int(whole.covered().sum())
         return cls(whole.hashes, words, digest_of(record.location), record, whole if stays else None)
 
-    def is_only_like(self, record: Record, shared: np.ndarray) -> bool:
+    def is_only_like(self, record: Record, own: Fingerprint) -> bool:
         """Whether the record is its sibling. One that arrives as this one leaves is this one, edited."""
         if self.record is None or self.fingerprint is None:
             return False
-        return is_sibling(record, self.record, self.fingerprint.sentences_with(shared, self.record.text))
+        if is_earlier_version(record, self.record):
+            return True
+        is_shared = among(own.hashes, self.hashes)
+        is_excerpt = is_shared[own.ends - own.starts == RUN].all()
+        echoed = self.fingerprint.echoed(own.hashes[is_shared], self.record.text)
+        return not is_excerpt and is_sibling(record, self.record, echoed)
 
 
 class Originals:
@@ -58,7 +63,7 @@ class Originals:
             is_shared = among(own.hashes, original.hashes)
             in_doubt = unexplained if original.fingerprint is None else new
             if _is_copy(own, original, is_shared, in_doubt, public) and not original.is_only_like(
-                record, own.hashes[is_shared]
+                record, own
             ):
                 return original
         return None
@@ -68,9 +73,11 @@ def _is_copy(
     own: Fingerprint, original: Original, is_shared: np.ndarray, in_doubt: np.ndarray, public: np.ndarray
 ) -> bool:
     shared = own.covered(is_shared)
-    if not (revealed := (shared & in_doubt).sum()):
+    places = np.flatnonzero(shared & in_doubt)
+    if not (revealed := len(places)):
         return False
-    if revealed >= LONG_PASSAGE:
+    # Long documents share many phrases by chance, but not close together.
+    if (places[LONG_PASSAGE:] - places[:-LONG_PASSAGE] <= 1.5 * LONG_PASSAGE).any():
         return True
     # Edited or cut down: most of what is new in it comes from the original.
     is_no_chance = revealed >= SHORTEST_SENTENCE or 2 * shared.sum() >= own.covered().sum()

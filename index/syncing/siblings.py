@@ -1,27 +1,24 @@
 """Tell a copy of a document from one that only shares its wording: a template, or another made from it."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 
 from ...core.numbers import find_figures
-from ..identity import CLOSING, OPENING, Identity, identity_of, key_of
+from ..identity import CLOSING, LETTERHEAD, OPENING, Identity, identity_of, key_of
 from ..records import Record
 from ..versions import version_key
 from .fingerprints import plain_words
 
 WORDS_PER_BLANK = 30  # with more words than this to each name or figure, the wording itself says something
+LONGEST_TITLE = 100  # characters
 
 
-def is_sibling(record: Record, original: Record, echoed: Sequence[str]) -> bool:
-    """`echoed` are the original's sentences of which the record repeats some words."""
-    return (
-        _is_earlier_version(record, original)
-        or _fills_other_blanks(record, echoed)
-        or _is_another_deal(record, original, " ".join(echoed))
-    )
+def is_sibling(record: Record, original: Record, echoed: Mapping[int, str]) -> bool:
+    """`echoed` are the original's sentences that the record repeats in good part, by their offsets."""
+    return _fills_other_blanks(record, echoed.values()) or _is_another_deal(record, original, echoed)
 
 
-def _is_earlier_version(record: Record, original: Record) -> bool:
+def is_earlier_version(record: Record, original: Record) -> bool:
     def edition(each: Record) -> tuple[object, str]:
         return version_key(each.metadata.get("version", "")), str(each.metadata.get("valid_from", ""))
 
@@ -29,7 +26,7 @@ def _is_earlier_version(record: Record, original: Record) -> bool:
     return is_same_document and edition(record) < edition(original)
 
 
-def _fills_other_blanks(record: Record, echoed: Sequence[str]) -> bool:
+def _fills_other_blanks(record: Record, echoed: Collection[str]) -> bool:
     """As a form does: it has none of the original's amounts, and few of its other figures and names."""
     particulars = {
         word
@@ -48,23 +45,25 @@ def _is_amount(word: str) -> bool:
     return word.isdigit() and len(word) > 2 and not (len(word) == 4 and "1950" < word < "2100")
 
 
-def _is_another_deal(record: Record, original: Record, echoed: str) -> bool:
+def _is_another_deal(record: Record, original: Record, echoed: Mapping[int, str]) -> bool:
     """A contract or the like with another party, or with none, and mostly for other sums."""
     own, theirs = _identity(record), _identity(original)
     if not (own.has_parties and theirs.has_parties):
         return False
-    sums = _sums(echoed)
+    shared = " ".join(echoed.values())
+    sums = _sums(shared)
     if 2 * len(sums & _sums(record.text)) > len(sums):
         return False
     if not theirs.roles:  # then only a title says whose it is, and a copy may be given a new one
-        figures = {word for word in plain_words(echoed) if word.isdigit()}
+        figures = {word for word in plain_words(shared) if word.isdigit()}
         is_retitled = _title_differs(record, original) and _title_differs(original, record)
         return is_retitled and not figures.issubset(plain_words(record.text))
     # An excerpt lacks the parties too. A sibling has others, or a blank where these stood.
-    said, shared = key_of(record.text), key_of(echoed)
+    said = key_of(record.text)
+    opening = key_of(" ".join(sentence for offset, sentence in echoed.items() if offset < LETTERHEAD))
     absent = [name for name in theirs.roles if name in theirs.claims and name not in said]
     has_others = any(name not in theirs.claims for name in own.roles if name in own.claims)
-    return any(has_others or name in shared for name in absent)
+    return any(has_others or name in opening for name in absent)
 
 
 def _identity(record: Record) -> Identity:
@@ -77,4 +76,6 @@ def _sums(text: str) -> set[Decimal]:
 
 def _title_differs(record: Record, other: Record) -> bool:
     title = str(record.metadata.get("title") or record.text[:OPENING].partition("\n")[0])
-    return not set(plain_words(title)).issubset(plain_words(other.text[:OPENING]))
+    return len(title) <= LONGEST_TITLE and not set(plain_words(title)).issubset(
+        plain_words(other.text[:OPENING])
+    )

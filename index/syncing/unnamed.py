@@ -41,7 +41,7 @@ def _is_replaced(stored: Record, originals: Originals, *, is_given: bool) -> boo
         else:
             is_shared = among(own.hashes, original.hashes)
             is_edited = own.covered(is_shared).sum() >= SAME_TEXT * max(original.words, own.covered().sum())
-            is_replaced = is_edited and not (is_given or original.is_only_like(stored, own.hashes[is_shared]))
+            is_replaced = is_edited and not (is_given or original.is_only_like(stored, own))
         if is_replaced:
             return True
     return False

@@ -89,6 +89,14 @@ def test_a_copy_in_any_shape_is_held_back_whatever_became_of_its_original(ingest
     assert set(doc_ids(index)) == {"lockers.md", "lunch.md"}
 
 
+def test_a_long_passage_is_held_back_between_two_longer_texts(ingest, write):
+    steps = [f"Safe {number} opens with key {number + 700}." for number in range(200)]
+    write("docs/board/safes.md", " ".join(steps))
+    write("docs/passage.md", " ".join([FILLER, *steps[:40]]))
+    write("docs/phrases.md", " ".join(f"{step} {FILLER[:150]}" for step in steps[:40]))
+    assert ingest() == ["passage.md"]
+
+
 def test_a_table_is_known_in_another_order_and_format(ingest, write):
     write("docs/board/pay.csv", "name,pay\n" + "".join(f"{name},{pay}\n" for name, pay in STAFF))
     rows = "".join(f"| {name} | {pay:,}.00 |\n" for name, pay in reversed(STAFF))

@@ -41,7 +41,7 @@ def stored(index, write):
 
 def test_remove_erases_text_vectors_answers_and_old_layouts(stored, index, embeddings, write):
     settings = Settings(extract=True, fields={"client": "Who pays"}, chunk_size=300, summaries=True)
-    model = ScriptedModel([{"client": "Xoqfik"}, "On wyjubk.", "On wyjubk."])
+    model = ScriptedModel([{"client": "Xoqfik"}, *[lambda prompt: f"On {prompt[-1].text[-30:]}"] * 2])
     writing = Index(settings, embeddings=embeddings, llm=model)
     writing.ingest("docs/plan.md")
     writing.reindex()
@@ -53,6 +53,14 @@ def test_remove_erases_text_vectors_answers_and_old_layouts(stored, index, embed
 
     writing.remove("docs/plan.md")
     assert (traces(vector.tobytes()), doc_ids(index, groups=["board"])) == ([], ["lunch.md"])
+
+
+def test_chroma_leaves_no_stray_memory_in_its_files(index):
+    index.ingest(Document(TEXT, id="plan"))
+    files = [
+        path for name in ("data_level0", "length") for path in Path().glob(f".lastro/chroma/*/*/{name}.bin")
+    ]
+    assert [any(path.read_bytes()) for path in files] == [False, False]
 
 
 def test_removing_the_last_document_erases_it(index):

@@ -17,6 +17,7 @@ services:
       LASTRO_METADATA:
       LASTRO_LLM:
       LASTRO_LLM_BASE_URL:
+      LASTRO_LLM_API_KEY:
       OPENAI_API_KEY:
       LASTRO_SQL_URL:
       LASTRO_GRAPH_URL:

@@ -187,6 +187,7 @@ def outages(options: argparse.Namespace, variables: dict[str, str], client: http
             ("Chroma killed", stopped(chroma)),
             ("Chroma frozen", chroma.frozen()),
             ("PostgreSQL stopped", stopped(postgres)),
+            ("PostgreSQL frozen", postgres.frozen()),
         ):
             with outage:
                 watch(name)

@@ -100,6 +100,7 @@ class Settings(BaseSettings):
     embedder: str = "auto"
     extra_embedders: Annotated[tuple[str, ...], NoDecode] = ()
     embedder_base_url: str | None = Field(None, repr=False)
+    embedder_api_key: SecretStr | None = Field(None, repr=False)
     reranker: str = "auto"
     colbert_model: str = "colbert-ir/colbertv2.0"
     int8: bool = True
@@ -126,6 +127,7 @@ class Settings(BaseSettings):
     sql_tables: Annotated[tuple[str, ...], NoDecode] = ()
     sql_columns: dict[str, tuple[str, ...]] = {}
     graph_url: str | None = Field(None, repr=False)
+    graph_allowed_secrets: Annotated[tuple[str, ...], NoDecode] = ()
     sql_groups: Annotated[tuple[str, ...], NoDecode] = ()
     graph_groups: Annotated[tuple[str, ...], NoDecode] = ()
     queries: tuple[SavedQuery, ...] = ()
@@ -137,6 +139,7 @@ class Settings(BaseSettings):
     llm: str = "none"
     llm_fast: str | None = None
     llm_base_url: str | None = Field(None, repr=False)
+    llm_api_key: SecretStr | None = Field(None, repr=False)
     llm_retries: int = Field(2, ge=0)
     evidence_tokens: int = Field(3000, ge=100)
     answer_tokens: int = Field(800, ge=16)
@@ -210,7 +213,9 @@ class Settings(BaseSettings):
         """A later change of directory must not move the store."""
         return path and Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
 
-    @field_validator("extra_embedders", "sql_tables", "sql_groups", "graph_groups", mode="before")
+    @field_validator(
+        "extra_embedders", "sql_tables", "sql_groups", "graph_groups", "graph_allowed_secrets", mode="before"
+    )
     @classmethod
     def _split_names(cls, names: Any) -> Any:
         """An empty variable counts as unset, so `none` stands for the empty list."""

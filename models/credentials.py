@@ -1,38 +1,76 @@
-"""The keys and addresses of OpenAI and Azure, for chat models and embedders alike."""
+"""The keys and addresses of chat models and embedders. A key goes only to the server that it is for."""
 
 import os
 import re
+from typing import Any
+
+from pydantic import SecretStr
 
 from ..core import SettingsError
 
 _ADDRESS = re.compile(r"https?://[^/\s]", re.IGNORECASE)
+_OPENAI = re.compile(r"https://(\w+\.)?api\.openai\.com(:443)?(/|\Z)", re.IGNORECASE)
+_ACCOUNT_HEADERS = {
+    "OPENAI_ORG_ID": "OpenAI-Organization",
+    "OPENAI_ORGANIZATION": "OpenAI-Organization",
+    "OPENAI_PROJECT_ID": "OpenAI-Project",
+}
 
 
-def openai_key(base_url: str | None, setting: str) -> str:
-    """`setting` names the variable that `base_url` comes from."""
-    if base_url and not _ADDRESS.match(base_url):
+def openai_options(address: str | None, key: SecretStr | None, setting: str) -> dict[str, Any]:
+    """For OpenAI, or for the compatible server at `address` with its `key`. `setting` names the address."""
+    if address and not _ADDRESS.match(address):
         raise SettingsError(f"{setting} must be a whole address, such as http://localhost:11434/v1.")
-    if not (key := variable("OPENAI_API_KEY")) and not base_url:
+    if address and (key or not _OPENAI.match(address)):
+        own = own_key(key)
+        return {"base_url": address, "api_key": own, "default_headers": _blanked_headers(own)}
+    if not (openais := variable("OPENAI_API_KEY")):
         raise SettingsError(
             f"Set OPENAI_API_KEY in the environment or .env, or {setting} for your own server."
         )
-    return key or "not-needed"  # the client insists on a key, even for a server that wants none
+    return {"api_key": SecretStr(openais)} | ({"base_url": address} if address else {})
 
 
-def azure_endpoint(given: str | None = None) -> str:
-    if not _ADDRESS.match(endpoint := given or variable("AZURE_OPENAI_ENDPOINT")):
+def azure_options(address: str | None = None, key: SecretStr | None = None) -> dict[str, Any]:
+    """For AZURE_OPENAI_ENDPOINT, or for the embedders' own `address` with its `key`."""
+    usual = _endpoint(variable("AZURE_OPENAI_ENDPOINT"))
+    if not _ADDRESS.match(endpoint := _endpoint(address or usual)):
         raise SettingsError("Set AZURE_OPENAI_ENDPOINT to https://<resource>.openai.azure.com.")
-    # The portal also shows addresses with a path, which the client adds for itself.
-    return re.sub(r"(?<!/)/openai(/.*)?$", "", endpoint)
-
-
-def azure_key() -> str | None:
-    """None when there is a token instead, which the client reads for itself."""
+    options = {"azure_endpoint": endpoint, "default_headers": _blanked_account()}
+    if address and key:
+        return options | {"api_key": own_key(key), "azure_ad_token": None}
+    if endpoint != usual:
+        raise SettingsError(
+            "Azure's key goes only to AZURE_OPENAI_ENDPOINT. "
+            "Set LASTRO_EMBEDDER_API_KEY to the key of LASTRO_EMBEDDER_BASE_URL."
+        )
     # With neither, the client would fall back on OPENAI_API_KEY, and send that key to Azure.
-    if not (key := variable("AZURE_OPENAI_API_KEY")) and not variable("AZURE_OPENAI_AD_TOKEN"):
+    if not (azures := variable("AZURE_OPENAI_API_KEY")) and not variable("AZURE_OPENAI_AD_TOKEN"):
         raise SettingsError("Set AZURE_OPENAI_API_KEY or AZURE_OPENAI_AD_TOKEN in the environment or .env.")
-    return key or None
+    return options | {"api_key": SecretStr(azures) if azures else None}  # the client reads a token itself
+
+
+def own_key(key: SecretStr | None) -> SecretStr:
+    """Never empty, or a client would send the key that its provider's variable holds."""
+    return SecretStr((key and key.get_secret_value().strip()) or "not-needed")
 
 
 def variable(name: str) -> str:
     return os.environ.get(name, "").strip()
+
+
+def _endpoint(address: str) -> str:
+    """The portal also shows addresses with a path, which the client adds for itself."""
+    return re.sub(r"(?<!/)/openai(/.*)?$", "", address).rstrip("/")
+
+
+def _blanked_account() -> dict[str, str]:
+    """OpenAI's client fills these from the environment, whatever server it talks to."""
+    return {header: "" for name, header in _ACCOUNT_HEADERS.items() if variable(name)}
+
+
+def _blanked_headers(key: SecretStr) -> dict[str, str]:
+    names = re.findall(r"^\s*([\w-]+)\s*:", variable("OPENAI_CUSTOM_HEADERS"), re.MULTILINE)
+    return _blanked_account() | {
+        name: f"Bearer {key.get_secret_value()}" if name.lower() == "authorization" else "" for name in names
+    }

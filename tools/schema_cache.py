@@ -3,9 +3,9 @@
 import hashlib
 import os
 import tempfile
-import threading
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -14,6 +14,9 @@ from ..core import Settings
 from ..core.home import make_home
 from ..core.trace import warn
 from .schema import Schema
+from .turnstile import Turnstile
+
+_VERSION = 2  # raise it when the same database gives another schema, as when more is hidden
 
 
 class _Entry(BaseModel):
@@ -24,16 +27,17 @@ class _Entry(BaseModel):
 
 class SchemaCache:
     def __init__(self, settings: Settings) -> None:
-        self._settings, self._lock = settings, threading.Lock()
+        self._settings, self._turnstile = settings, Turnstile()
         self._entry: _Entry | None = None
 
     def get(self, identity: str, revision: str, read: Callable[[], Schema]) -> Schema:
-        name = hashlib.sha256(f"{identity} {self._settings.sample_rows}".encode()).hexdigest()[:32]
+        name = hashlib.sha256(f"{_VERSION} {identity} {self._settings.sample_rows}".encode()).hexdigest()[:32]
         path = self._settings.home / "schemas" / f"{name}.json"
-        with self._lock:
+        with self._turnstile.passing():
             entry = self._if_fresh(self._entry, revision) or self._if_fresh(_load(path), revision)
             if entry is None:
                 entry = _Entry(revision=revision, read_at=time.time(), found=read())
+                _drop_stale(path.parent, self._settings.schema_seconds)
                 _save(entry, path)
             self._entry = entry
             return entry.found
@@ -49,6 +53,14 @@ def _load(path: Path) -> _Entry | None:
         return _Entry.model_validate_json(path.read_bytes())
     except (OSError, ValidationError):
         return None  # it is only a cache
+
+
+def _drop_stale(folder: Path, seconds: float) -> None:
+    """A file from other settings may hold values that are hidden now."""
+    for path in folder.glob("*.json"):
+        with suppress(OSError):
+            if time.time() - path.stat().st_mtime > seconds:
+                path.unlink()
 
 
 def _save(entry: _Entry, path: Path) -> None:

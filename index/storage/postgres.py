@@ -1,5 +1,6 @@
 """The PostgreSQL database that replicas share. No message repeats its URL, which may hold a password."""
 
+import math
 import socket
 import threading
 import zlib
@@ -7,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from sqlalchemy import URL, Connection, NullPool, create_engine, event, func, inspect, make_url, select
+from sqlalchemy import URL, Connection, NullPool, event, func, inspect, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -16,6 +17,9 @@ from ...core import SettingsError, StoreError
 Item = TypeVar("Item")
 
 SCHEMA = "lastro"
+_READ_SECONDS, _WRITE_SECONDS = 30, 900  # a sweep reads every vector
+_GRACE_SECONDS = 2  # for the server to report its own timeout
+_POOL_SECONDS = 10
 # A host that vanishes is noticed within 20 seconds, by the client and by the server, which frees its locks.
 _CLIENT = {
     "application_name": "lastro",
@@ -26,7 +30,7 @@ _CLIENT = {
     "tcp_user_timeout": "20000",
 }
 _SESSION = f"""
-    SET search_path = {SCHEMA}; SET client_encoding = UTF8; SET statement_timeout = '30s';
+    SET search_path = {SCHEMA}; SET client_encoding = UTF8; SET statement_timeout = '{_READ_SECONDS}s';
     SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 5; SET tcp_keepalives_count = 3
 """
 _LOST = (
@@ -44,14 +48,18 @@ class Postgres:
     name = "LASTRO_CATALOG_URL's catalog"
 
     def __init__(self, address: str) -> None:
+        from .deadlines import watched_engine  # psycopg is slow to import
+
         url = _parsed(address)
         self.place, self.host = url.database or url.username or "", socket.gethostname()
-        options = {"use_native_hstore": False, "connect_args": {"prepare_threshold": None}}
         try:
-            self._pooled = create_engine(url, pool_pre_ping=True, max_overflow=15, **options)
+            self._pooled = watched_engine(
+                url, _READ_SECONDS + _GRACE_SECONDS, max_overflow=15, pool_timeout=_POOL_SECONDS
+            )
         except ArgumentError:
             raise SettingsError("In LASTRO_CATALOG_URL, the `host` or `port` option is wrong.") from None
-        self._unpooled = create_engine(url, poolclass=NullPool, **options)  # so that no lock outlives its use
+        # So that no lock outlives its use.
+        self._unpooled = watched_engine(url, _WRITE_SECONDS + _GRACE_SECONDS, poolclass=NullPool)
         for engine in (self._pooled, self._unpooled):
             event.listen(engine, "connect", _configure)
         self._held, self._has_catalog = _Held(), False
@@ -103,11 +111,10 @@ class Postgres:
             return
         with self.explained(), self._unpooled.connect() as connection:
             with connection.begin():
-                connection.exec_driver_sql("SET statement_timeout = '15min'")  # a sweep reads every vector
+                connection.exec_driver_sql(f"SET statement_timeout = '{_WRITE_SECONDS}s'")
                 if not connection.scalar(select(func.pg_try_advisory_lock(*_key(name)))):
                     on_wait()
-                    connection.exec_driver_sql("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0")
-                    connection.execute(select(func.pg_advisory_lock(*_key(name))))
+                    _wait_for_lock(connection, name)
             held[name] = connection
             try:
                 yield
@@ -121,9 +128,13 @@ class Postgres:
     def explained(self) -> Iterator[None]:
         try:
             yield
-        except (DBAPIError, PoolTimeoutError) as error:
+        except PoolTimeoutError:
+            raise StoreError(
+                f"Cannot use PostgreSQL: every connection was busy for {_POOL_SECONDS} s. Try again."
+            ) from None
+        except DBAPIError as error:
             self._has_catalog = False  # it may have been dropped
-            cause = str(getattr(error, "orig", error)).partition("\n")[0].rstrip(".")
+            cause = str(error.orig).partition("\n")[0].rstrip(".")
             raise StoreError(
                 f"Cannot use PostgreSQL: {cause}. Check that it is running, and LASTRO_CATALOG_URL."
             ) from None
@@ -145,6 +156,15 @@ def _parsed(address: str) -> URL:
 def _configure(connection: Any, _record: Any) -> None:
     connection.execute(_SESSION)
     connection.commit()
+
+
+def _wait_for_lock(connection: Connection, name: str) -> None:
+    """For as long as its holder works, and the server answers."""
+    driver: Any = connection.connection.driver_connection
+    connection.exec_driver_sql("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0")
+    usual, driver.patience = driver.patience, math.inf
+    connection.execute(select(func.pg_advisory_lock(*_key(name))))
+    driver.patience = usual
 
 
 def _key(name: str) -> tuple[int, int]:

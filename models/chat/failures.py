@@ -101,8 +101,8 @@ class Failure:
         if self.status == 401:
             # The server's words are left out: they often quote part of the key.
             return ModelError(
-                f"The model {name} refused the API key (401). Check the provider's key, "
-                "such as OPENAI_API_KEY or AZURE_OPENAI_API_KEY, in the environment or .env."
+                f"The model {name} refused the API key (401). The server at LASTRO_LLM_BASE_URL gets "
+                "LASTRO_LLM_API_KEY. A provider gets its own, such as OPENAI_API_KEY or AZURE_OPENAI_API_KEY."
             )
         said = " ".join(redact(self.message, model).split())[:300]
         kind = ContextTooLongError if self.too_long else ModelError
@@ -138,9 +138,9 @@ class Failure:
         return "failed. Check its configuration with `lastro check`."
 
 
-def redact(text: str, model: BaseChatModel | None = None) -> str:
-    """Remove the model's keys, the environment's, and anything shaped like one."""
-    fields = vars(model).values() if model else ()
+def redact(text: str, holder: object = None) -> str:
+    """Remove the keys of a model or of the settings, the environment's, and anything shaped like one."""
+    fields = getattr(holder, "__dict__", {}).values()
     secrets = [value.get_secret_value() for value in fields if isinstance(value, SecretStr)]
     secrets += [
         value for name, value in os.environ.items() if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from langchain_core.language_models import BaseChatModel
-from pydantic import SecretStr
 
 from ...core import Settings, SettingsError
 from ...core.settings_files import export_provider_keys
-from ..credentials import azure_endpoint, azure_key, openai_key, variable
+from ..credentials import azure_options, openai_options, variable
 from .chat import Chat
 from .failures import redact
 from .local import DEFAULT_MODEL, LocalChatModel
@@ -62,7 +61,7 @@ def _open(model: BaseChatModel | None, spec: str, setting: str, settings: Settin
     except Exception as error:
         problem = str(error)
     # Outside the `except`, so that the provider's exception, which may hold a key, is not chained.
-    raise SettingsError(redact(f"LASTRO_{setting.upper()}={spec} cannot be used. {problem}"))
+    raise SettingsError(redact(f"LASTRO_{setting.upper()}={spec} cannot be used. {problem}", settings))
 
 
 def _build(spec: str, settings: Settings) -> BaseChatModel:
@@ -77,36 +76,35 @@ def _build(spec: str, settings: Settings) -> BaseChatModel:
     if not name and (not spec or ":" in spec or provider in ("openai", "azure_openai")):
         raise SettingsError(_FORMS)
     if provider == "openai" or (provider == "ollama" and settings.llm_base_url):
-        return _openai(name or spec, settings.llm_base_url)
+        return _openai(name or spec, settings)
     if provider == "azure_openai":
         return _azure(name)
     if name and (model := _other(provider, name, settings.llm_timeout)):
         return model
     # No provider is named, so all of it is a model's name, such as qwen2.5:7b.
     if settings.llm_base_url:
-        return _openai(spec, settings.llm_base_url)
+        return _openai(spec, settings)
     raise SettingsError(_FORMS)
 
 
-def _openai(name: str, base_url: str | None) -> BaseChatModel:
-    key = openai_key(base_url, "LASTRO_LLM_BASE_URL")
+def _openai(name: str, settings: Settings) -> BaseChatModel:
+    options = openai_options(settings.llm_base_url, settings.llm_api_key, "LASTRO_LLM_BASE_URL")
     from langchain_openai import ChatOpenAI
 
-    return ChatOpenAI(model=name, base_url=base_url, api_key=SecretStr(key))
+    return ChatOpenAI(model=name, **options)
 
 
 def _azure(deployment: str) -> BaseChatModel:
-    endpoint, key = azure_endpoint(), azure_key()
+    options = azure_options()
     from langchain_openai import AzureChatOpenAI
 
     return AzureChatOpenAI(
-        azure_endpoint=endpoint,
         azure_deployment=deployment,
         model=deployment,
-        api_key=SecretStr(key) if key else None,
         api_version=variable("OPENAI_API_VERSION")
         or variable("AZURE_OPENAI_API_VERSION")
         or _AZURE_API_VERSION,
+        **options,
     )
 
 

@@ -11,7 +11,7 @@ from ...core import LastroError, ModelError, Settings, SettingsError
 from ...core.settings_files import export_provider_keys
 from ..chat.failures import redact
 from ..chat.tokens import estimate_tokens
-from ..credentials import azure_endpoint, azure_key, openai_key
+from ..credentials import azure_options, openai_options, own_key
 from .embeddings import LocalEmbeddings, unit
 
 Result = TypeVar("Result")
@@ -28,14 +28,17 @@ def open_embeddings(name: str, settings: Settings) -> Embeddings:
     try:
         return init_embeddings(name, **options)
     except Exception as error:
-        problem = _brief(error)
+        problem = _brief(error, settings)
     raise SettingsError(f"Cannot set up the embedder {name} (LASTRO_EMBEDDER): {problem}")
 
 
 def _options(provider: str, settings: Settings) -> dict[str, Any]:
-    address = settings.embedder_base_url
+    address, key = settings.embedder_base_url, settings.embedder_api_key
+    if address and provider == "ollama":  # it has no field for a key
+        headers = {"Authorization": f"Bearer {own_key(key).get_secret_value()}"}
+        return {"base_url": address, "client_kwargs": {"headers": headers}}
     if provider not in ("openai", "azure_openai"):
-        return {"base_url": address} if address else {}
+        return {"base_url": address, "api_key": own_key(key)} if address else {}
     # Chunks are short, and checking their length would download a tokenizer.
     options: dict[str, Any] = {
         "check_embedding_ctx_length": False,
@@ -43,20 +46,21 @@ def _options(provider: str, settings: Settings) -> dict[str, Any]:
         "max_retries": settings.llm_retries,
     }
     if provider == "azure_openai":
-        return options | {"azure_endpoint": azure_endpoint(address), "api_key": azure_key()}
-    options["api_key"] = openai_key(address, "LASTRO_EMBEDDER_BASE_URL")
-    return options | ({"base_url": address} if address else {})
+        return options | azure_options(address, key)
+    return options | openai_options(address, key, "LASTRO_EMBEDDER_BASE_URL")
 
 
 def query_vector(embeddings: Embeddings, text: str) -> np.ndarray:
-    return _call(lambda: _checked([embeddings.embed_query(text)], 1)[0])
+    return _call(embeddings, lambda: _checked([embeddings.embed_query(text)], 1)[0])
 
 
 def document_matrices(embeddings: Embeddings, texts: Sequence[str]) -> list[np.ndarray]:
     """A matrix of unit vectors for each text."""
     if isinstance(embeddings, LocalEmbeddings):
         return embeddings.embed_windows(texts)
-    return _call(lambda: list(_checked(embeddings.embed_documents(list(texts)), len(texts))[:, None]))
+    return _call(
+        embeddings, lambda: list(_checked(embeddings.embed_documents(list(texts)), len(texts))[:, None])
+    )
 
 
 def count_tokens(embeddings: Embeddings, text: str) -> int:
@@ -71,18 +75,18 @@ def _checked(vectors: list[list[float]], count: int) -> np.ndarray:
     return unit(matrix)
 
 
-def _call(action: Callable[[], Result]) -> Result:
+def _call(embeddings: Embeddings, action: Callable[[], Result]) -> Result:
     try:
         return action()
     except LastroError:
         raise
     except Exception as error:
-        problem = _brief(error)
+        problem = _brief(error, embeddings)
     # Outside the `except`, so that the provider's exception, which may hold a key, is not chained.
     raise ModelError(f"The embedder failed: {problem} Check its name, key and address with `lastro check`.")
 
 
-def _brief(error: Exception) -> str:
+def _brief(error: Exception, holder: object) -> str:
     if getattr(error, "status_code", None) == 401:
-        return "The API key was refused (401)."
-    return " ".join(redact(str(error) or type(error).__name__).split())[:400]
+        return "The API key was refused (401). LASTRO_EMBEDDER_BASE_URL gets LASTRO_EMBEDDER_API_KEY."
+    return " ".join(redact(str(error) or type(error).__name__, holder).split())[:400]

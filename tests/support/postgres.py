@@ -4,7 +4,9 @@ import itertools
 import os
 import pwd
 import shutil
+import signal
 import subprocess
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
@@ -47,6 +49,25 @@ class Postgres(LoopbackServer):
     def stop(self):
         if (self.folder / "data" / "postmaster.pid").exists():
             self._run("pg_ctl", "stop", "-w", "-m", "fast")
+
+    @contextmanager
+    def frozen(self, *, only_sessions=False):
+        """Its processes are stopped, and their sockets stay open."""
+        sessions = "SELECT pid FROM pg_stat_activity WHERE backend_type = 'client backend'"
+        processes = [pid for (pid,) in self.execute(self.url(), sessions)]
+        if not only_sessions:
+            processes.append(int((self.folder / "data" / "postmaster.pid").read_text().split()[0]))
+
+        def send(sign):
+            for pid in processes:
+                with suppress(ProcessLookupError):  # the session that listed them
+                    os.kill(pid, sign)
+
+        send(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            send(signal.SIGCONT)
 
     def url(self, database="postgres"):
         return f"postgresql://owner:{self.password}@127.0.0.1:{self.port}/{database}"

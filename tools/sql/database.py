@@ -1,7 +1,6 @@
 """A SQL database that can only be read."""
 
 import json
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from ...core.errors import SettingsError, UnavailableError
 from ...core.trace import warn
 from ..database import Database, Result
 from ..schema import Link, Schema, Value
+from ..turnstile import Turnstile
 from .address import server_at
 from .allow_lists import restricted
 from .binding import bound
@@ -39,7 +39,7 @@ class SQLDatabase(Database):
                 "Use SQLite, PostgreSQL, or another database that sqlglot can parse."
             )
         self._grammar = Dialect.get_or_raise(self._server.grammar)
-        self._lock = threading.Lock()
+        self._turnstile = Turnstile()
         self._known: tuple[Confinement, str, float] | None = None
 
     @property
@@ -97,7 +97,7 @@ class SQLDatabase(Database):
         if read_after is None:
             read_after = time.monotonic() - self.settings.schema_seconds
         revision = self.revision()
-        with self._lock:
+        with self._turnstile.passing():
             if self._known is None or self._known[1] != revision or self._known[2] <= read_after:
                 catalog = restricted(self._server.catalog(self.settings.query_timeout), self.settings)
                 self._known = Confinement(catalog, self._grammar, self.quote), revision, time.monotonic()

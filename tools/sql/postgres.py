@@ -5,9 +5,10 @@ from typing import Any
 
 import psycopg
 from psycopg.types.string import TextLoader
-from sqlalchemy import URL, Connection, Engine, create_engine
+from sqlalchemy import URL, Connection, Engine
 
 from ...core.errors import LastroError, QueryError
+from ...index.storage.deadlines import watched_engine
 from ..database import Rows
 from .binding import Values
 from .catalog import Catalog
@@ -34,9 +35,7 @@ class Postgres(Server):
         return "numeric_dollar"
 
     def _create_engine(self) -> Engine:
-        # A pooler such as PgBouncer may not keep named statements from one transaction to the next.
-        options = {"prepare_threshold": None}
-        return create_engine(self.url, pool_pre_ping=True, use_native_hstore=False, connect_args=options)
+        return watched_engine(self.url, math.inf)  # each query has a deadline of its own
 
     def _reflect(self, connection: Connection) -> Catalog:
         return postgres_catalog(driver_of(connection))

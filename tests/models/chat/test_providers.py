@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from langchain_openai import ChatOpenAI
 
-from lastro.core import Settings, SettingsError
+from lastro.core import ModelError, Settings, SettingsError
 from lastro.models.chat import open_chats
+from lastro.models.credentials import openai_options
 from support.openai_server import Fault, OpenAIServer
 from support.scripted import ScriptedModel
 
@@ -85,6 +86,47 @@ def test_openais_key_is_not_sent_to_azure(monkeypatch):
     monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", "https://example.invalid")
     with pytest.raises(SettingsError, match="Set AZURE_OPENAI_API_KEY"):
         open_chats(Settings(llm="azure_openai:prod"))
+
+
+@pytest.mark.parametrize("own", ["", "key-of-the-server"])
+def test_another_server_gets_its_own_key_and_nothing_of_an_openai_account(own, monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "ORGANIZATION", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "private")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: private\nAuthorization: Bearer private")
+    monkeypatch.setenv("LASTRO_LLM_API_KEY", own)
+    with OpenAIServer(["One", "Two"]) as server:
+        chats = open_chats(Settings(llm="openai:gpt-4.1", llm_fast="mini", llm_base_url=server.url))
+        assert [chat.text("Hi", max_tokens=9) for chat in (chats.main, chats.fast)] == ["One", "Two"]
+    for request in server.requests:
+        assert request.headers["authorization"] == f"Bearer {own or 'not-needed'}"
+        assert "private" not in str(request.headers)
+
+
+@pytest.mark.parametrize(
+    ("address", "is_openais"),
+    [
+        (None, True),
+        ("https://api.openai.com/v1", True),
+        ("https://eu.api.openai.com/v1", True),
+        ("http://api.openai.com/v1", False),
+        ("https://api.openai.com.example.invalid/v1", False),
+        ("https://api.openai.com@example.invalid/v1", False),
+        ("https://example.invalid/api.openai.com/", False),
+    ],
+)
+def test_openais_key_is_chosen_only_for_its_own_address(address, is_openais, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "openais")
+    assert (openai_options(address, None, "")["api_key"].get_secret_value() == "openais") is is_openais
+
+
+def test_a_servers_key_is_not_for_openai_and_is_never_shown(served):
+    key = "key-of-the-server"
+    with pytest.raises(SettingsError, match="Set OPENAI_API_KEY"):
+        open_chats(settings := Settings(llm="openai:gpt-4.1", llm_api_key=key))
+    with OpenAIServer([Fault(400, f"{key} has expired")]) as server, pytest.raises(ModelError) as raised:
+        served(server, llm_api_key=key).text("Hi", max_tokens=9)
+    assert "has expired" in str(raised.value)
+    assert key not in f"{raised.value} {settings!r} {settings.model_dump()} {settings.model_dump_json()}"
 
 
 def test_wrong_objects_are_refused():

@@ -31,7 +31,9 @@ def ingest_and_search(**settings):
 
 @pytest.mark.parametrize("key", [KEY, ""])
 def test_openai_and_compatible_servers(key):
-    Path(".env").write_text(f"OPENAI_API_KEY={key}")
+    Path(".env").write_text(
+        f"LASTRO_EMBEDDER_API_KEY={key}\nOPENAI_API_KEY=openais\nLASTRO_LLM_API_KEY=chats"
+    )
     with OpenAIServer() as server:
         assert ingest_and_search(embedder="openai:nomic:v1.5", embedder_base_url=server.url) == "harbour"
     sent = {(each.path, each.body["model"], each.headers["authorization"]) for each in server.requests}
@@ -78,7 +80,7 @@ def test_what_is_missing_is_named(name, environment, message):
 
 @pytest.mark.parametrize(("status", "message"), [(401, "key was refused"), (400, "Not for")])
 def test_a_refusal_never_shows_the_key(status, message):
-    os.environ["OPENAI_API_KEY"] = KEY
+    Path(".env").write_text(f"LASTRO_EMBEDDER_API_KEY={KEY}")
     with OpenAIServer() as server, pytest.raises(ModelError, match=message) as raised:
         server.answer = lambda request: Fault(status, f"Not for {KEY}.")
         query_vector(open_embeddings("openai:small", Settings(embedder_base_url=server.url)), "text")
@@ -91,3 +93,23 @@ def test_wrong_vectors_are_refused(reply):
     embeddings.embed_documents = lambda texts: reply
     with pytest.raises(ModelError, match="The embedder failed"):
         document_matrices(embeddings, ["one", "two"])
+
+
+def test_azures_credentials_do_not_follow_the_embedders_address():
+    os.environ.update(AZURE_OPENAI_API_KEY="azures-key", AZURE_OPENAI_AD_TOKEN="azures-token")
+    with OpenAIServer() as server:
+        settings = {"embedder_base_url": server.endpoint}
+        with pytest.raises(SettingsError, match="LASTRO_EMBEDDER_API_KEY"):
+            open_embeddings("azure_openai:small", Settings(**settings))
+        query_vector(open_embeddings("azure_openai:small", Settings(embedder_api_key=KEY, **settings)), "a")
+    [request] = server.requests
+    assert request.headers["api-key"] == KEY and "azures" not in str(request.headers)
+
+
+def test_another_provider_is_given_a_key_with_an_address_so_that_it_does_not_send_its_own(monkeypatch):
+    monkeypatch.setattr("langchain.embeddings.init_embeddings", lambda _, **options: options)
+    settings = Settings(embedder_base_url="http://127.0.0.1:9")
+
+    assert open_embeddings("cohere:embed", Settings(embedder_api_key=KEY)) == {}
+    assert open_embeddings("cohere:embed", settings)["api_key"].get_secret_value() == "not-needed"
+    assert "Authorization" in open_embeddings("ollama:nomic", settings)["client_kwargs"]["headers"]

@@ -43,6 +43,9 @@ class Schema(BaseModel, frozen=True):
 
     tables: tuple[Table, ...]
     links: tuple[Link, ...] = ()
+    # Of a graph server, whose queries must be kept from them.
+    hidden_labels: tuple[str, ...] = ()
+    may_hide_properties: bool = False
 
 
 class Value(BaseModel, frozen=True):

@@ -17,16 +17,17 @@ from ...index.view import View
 from ..turns import Turns
 from .replies import json_response
 
-PATIENCE = 3  # seconds, after which a part counts as down
+PATIENCE = 3  # seconds, after which a part that is not loading counts as down
 START_UP = 20  # seconds more, while the indexes are first opened: to be loading is not to be down
 FRESH = 1  # seconds for which a finding is reused
 
 router = APIRouter()
+Finding = Literal["ok", "starting", "down"]
 
 
 class Report(TypedDict):
-    status: Literal["ok", "degraded", "down"]
-    parts: dict[str, Literal["ok", "down"]]
+    status: Literal["ok", "starting", "degraded", "down"]
+    parts: dict[str, Finding]
 
 
 class Health:
@@ -36,7 +37,7 @@ class Health:
         self._turns, self._lock, self._pool = turns, threading.Lock(), ThreadPoolExecutor(8, "lastro-health")
         self._probes: dict[str, tuple[float, Future[None]]] = {}
 
-    def report(self) -> Report:
+    def report(self, is_warming: bool) -> Report:
         with self._lock:
             for name, probe in self._parts().items():
                 started, future = self._probes.get(name, (0.0, None))
@@ -44,12 +45,23 @@ class Health:
                     self._probes[name] = time.monotonic(), self._pool.submit(_quietly, probe)
             futures = {name: future for name, (_, future) in self._probes.items()}
         wait(futures.values(), PATIENCE)
-        down = {name for name, future in futures.items() if not future.done() or future.exception()}
+        parts: dict[str, Finding] = {}
+        for name, future in futures.items():
+            if future.done():
+                parts[name] = "down" if future.exception() else "ok"
+            else:
+                may_load = is_warming or (self._is_embedded(name) and parts.get("catalog") != "down")
+                parts[name] = "starting" if may_load else "down"
+        down = {name for name, found in parts.items() if found == "down"}
         needed = {"catalog"} if self._turns.settings.fallbacks else {"catalog", "vectors"}
-        return Report(
-            status="down" if down & needed else "degraded" if down else "ok",
-            parts={name: "down" if name in down else "ok" for name in futures},
-        )
+        sound = "starting" if "starting" in parts.values() else "ok"
+        return Report(status="down" if down & needed else "degraded" if down else sound, parts=parts)
+
+    def _is_embedded(self, name: str) -> bool:
+        """Then it waits for no server, and is slow only while it opens, or catches up with an ingestion."""
+        settings = self._turns.settings
+        servers = {"catalog": settings.catalog_url, "vectors": settings.chroma_url, "keywords": None}
+        return name in servers and not servers[name]
 
     def _parts(self) -> dict[str, Callable[[], object]]:
         parts: dict[str, Callable[[], object]] = {
@@ -94,7 +106,7 @@ def _quietly(probe: Callable[[], object]) -> None:
 @router.head("/health", include_in_schema=False)
 @router.get("/health", responses={200: {"model": Report}, 503: {"model": Report}})
 def health(request: Request) -> Response:
-    """`degraded` still answers, with warnings. `down`, with status 503, does not."""
-    wait(request.app.state.runner.warming, START_UP)
-    report = request.app.state.health.report()
+    """`starting` answers late, and `degraded` with warnings. `down`, with status 503, does not."""
+    warming = wait(request.app.state.runner.warming, START_UP).not_done
+    report = request.app.state.health.report(is_warming=bool(warming))
     return json_response(report, 503 if report["status"] == "down" else 200)

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import anyio.to_thread
 from mcp.server import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
-from mcp.types import Tool, ToolAnnotations
+from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
 from ...core import LastroError, Settings
@@ -17,6 +17,7 @@ from ...tools.database import Database, Result
 from ...tools.linking import describe
 from ...tools.opening import SOURCES
 from ..history.caller import Caller
+from ..inert import code_block, inert_answer, inert_json
 from ..turns import Listener, Turns
 from .replies import for_remote
 from .shapes import MOST_HITS
@@ -35,7 +36,10 @@ INSTRUCTIONS = (
 
 
 class _StrictServer(MCPServer):
-    """The SDK drops an argument that it does not know, and so a misspelt `filters` would widen a search."""
+    """The SDK drops an argument that it does not know, and so a misspelt `filters` would widen a search.
+
+    A client may also render a result's text as Markdown.
+    """
 
     async def list_tools(self) -> list[Tool]:
         tools = await super().list_tools()
@@ -50,7 +54,16 @@ class _StrictServer(MCPServer):
                 raise ToolError(
                     f"`{name}` has no argument {min(unknown)!r:.100}. It takes {', '.join(known)}."
                 )
-        return await super().call_tool(name, arguments, context)
+        try:
+            result = await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            error.args = (inert_answer(str(error)),)
+            raise
+        inert = code_block if name.endswith("_schema") else inert_json
+        for part in result.content if isinstance(result, CallToolResult) else ():
+            if isinstance(part, TextContent):
+                part.text = inert(part.text)
+        return result
 
 
 def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
@@ -72,6 +85,7 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
         # The steps would only fill the client's context. `lastro runs` has them.
         return {
             **for_remote(output),
+            "answer": inert_answer(output["answer"]),  # a client passes it on
             "execution": {name: value for name, value in output["execution"].items() if name != "steps"},
         }
 

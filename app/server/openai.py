@@ -1,26 +1,25 @@
 """OpenAI's routes, so that its clients can ask Lastro as they would a model."""
 
-import re
 import time
 import uuid
 from collections.abc import AsyncIterator
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from ...graph.state import Output
 from ..citations import closest_pieces, source_lines, title
+from ..inert import InertAnswer, inert_answer, inert_line
 from .errors import REFUSALS, problem
 from .keys import TheCaller, TheRunner
+from .near_keys import check_keys
 from .replies import event, event_stream, json_response
-from .runner import Event, Result, result_of
+from .runner import Event, Result
 from .shapes import Message, Options, conversation
 
 MODEL = {"id": "lastro", "object": "model", "created": 0, "owned_by": "lastro"}
 RULE = "\n\n---\n"  # parts an answer from its sources
-# What would open emphasis, code, a link, a picture or a tag, and at the start of a list's item, a block.
-_MARKUP = re.compile(r"[\\*`~<\[]|(?<![^\W_])_|&(?=#?\w+;)|^[#>+-]")
 
 router = APIRouter(prefix="/v1", responses=REFUSALS)
 
@@ -36,6 +35,13 @@ class ChatRequest(Options):
     messages: list[Message] = Field(min_length=1)
     stream: bool | None = False
     stream_options: StreamOptions | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, body: Any) -> Any:
+        if isinstance(body, dict):
+            check_keys(body)
+        return body
 
 
 @router.get("/models")
@@ -62,9 +68,14 @@ async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, ru
         with_usage = bool(chat.stream_options and chat.stream_options.include_usage)
         return event_stream(_chunks(first, events, head | {"object": "chat.completion.chunk"}, with_usage))
 
-    _raise_if_failed(result := await result_of(events))
-    output = result.output
-    message = {"role": "assistant", "content": output["answer"] + _backing(output)}
+    *earlier, (_, result) = [each async for each in events]
+    _raise_if_failed(result)
+    output, pieces = result.output, [value["text"] for name, value in earlier if name == "token"]
+    # In the stream's own pieces, so that both ways give one text.
+    answer = "".join(
+        map(InertAnswer().add, pieces if "".join(pieces) == output["answer"] else [output["answer"]])
+    )
+    message = {"role": "assistant", "content": answer + _backing(output)}
     choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
     return json_response(
         head | {"object": "chat.completion", "choices": choices, "usage": _usage(output), "lastro": output}
@@ -78,16 +89,16 @@ async def _chunks(
         return event(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], **more})
 
     yield chunk({"role": "assistant", "content": ""})
-    name, value = first
+    (name, value), answer = first, InertAnswer()
     while name != "result":
         if name == "token":
-            yield chunk({"content": value["text"]})
+            yield chunk({"content": answer.add(value["text"])})
         name, value = await anext(events)
     output, status = value
     if status != 200:
-        yield event(problem(503, output["answer"]))
+        yield event(problem(503, inert_answer(output["answer"])))
         return
-    yield chunk({"content": (output["answer"] if first[0] == "result" else "") + _backing(output)})
+    yield chunk({"content": answer.add(output["answer"] if first[0] == "result" else "") + _backing(output)})
     yield chunk({}, "stop", lastro=output)
     if with_usage:
         yield event(head | {"choices": [], "usage": _usage(output)})
@@ -96,12 +107,13 @@ async def _chunks(
 
 def _raise_if_failed(result: Result) -> None:
     if result.status != 200:
-        raise HTTPException(400 if result.status == 422 else result.status, result.output["answer"])
+        status = 400 if result.status == 422 else result.status
+        raise HTTPException(status, inert_answer(result.output["answer"]))
 
 
 def _backing(output: Output) -> str:
     """Most clients show only the message, so it says all that a reader must know."""
-    closest = [_as_text(f"{label}: “{piece}”") for label, piece in closest_pieces(output["closest"])]
+    closest = [f"{label}: “{piece}”" for label, piece in closest_pieces(output["closest"])]
     blocks = []
     for name, lines in (
         ("unbacked", output["unbacked"]),
@@ -110,15 +122,8 @@ def _backing(output: Output) -> str:
         ("warnings", [line for line in output["execution"]["warnings"] if line != output["answer"]]),
     ):
         if lines:
-            blocks.append(
-                "\n".join([title(name, output), *(f"- {' '.join(line.split())}" for line in lines)])
-            )
+            blocks.append("\n".join([title(name, output), *(f"- {inert_line(line)}" for line in lines)]))
     return RULE + "\n\n".join(blocks) if blocks else ""
-
-
-def _as_text(line: str) -> str:
-    """Clients render the message as Markdown."""
-    return _MARKUP.sub(r"\\\g<0>", line)
 
 
 def _without_sources(message: Message) -> Message:

@@ -14,6 +14,7 @@ from .directions import repair_directions
 from .guard import disarm, guarded
 from .names import check_names
 from .patterns import patterns_in
+from .secrets import check_secrets
 from .tokens import Query, backticked
 from .vocabulary import LITERALS, RESERVED
 
@@ -26,12 +27,14 @@ class Graph(Database):
         given, wanted = parameters or {}, _parameters(tokens)
         if missing := sorted(wanted - given.keys()):
             raise QueryError(f"The query needs a value for ${', $'.join(missing)}. Give one, or remove it.")
+        values = {name: plain(given[name]) for name in wanted}
+        check_secrets(tokens, values, self.settings)
         if (patterns := patterns_in(tokens)).elements:
             schema = self.schema()
             check_names(patterns, schema, self._matches)
             repair_directions(tokens, patterns, schema, self._matches)
         text, cap = tokens.text(), self.settings.max_rows
-        columns, rows = self._read(text, {name: plain(given[name]) for name in wanted}, cap + 1)
+        columns, rows = self._read(text, values, cap + 1)
         return Result(query=text, columns=columns, rows=plain(rows[:cap]), truncated=len(rows) > cap)
 
     def parameters_in(self, query: str) -> set[str]:

@@ -13,7 +13,10 @@ from ..schema import Schema
 from . import shapes
 from .backend import Graph
 from .bolt_schema import SchemaReader
+from .bolt_secrets import exclude_labels, harmless, indirect_reading, without_secrets
+from .guard import disarm, guarded
 from .login import read_login
+from .patterns import declared
 from .tokens import Query
 
 if TYPE_CHECKING:
@@ -38,13 +41,13 @@ class BoltGraph(Graph):
         self.name = f"the graph at {self._login.url}"
 
     def identity(self) -> str:
-        return repr(self._login)
+        return f"{self._login!r} {self.settings.graph_allowed_secrets}"
 
     def read_schema(self) -> Schema:
         with contextlib.suppress(AttributeError):
             del self._indexes  # read again with the schema
         keys = {name for name, is_unique in self._indexes.items() if is_unique}
-        return SchemaReader(self, self._read, keys).read()
+        return SchemaReader(self, self._read_whole, keys).read()
 
     @cached_property
     def _indexes(self) -> dict[tuple[str, str], bool]:
@@ -61,6 +64,26 @@ class BoltGraph(Graph):
         }
 
     def _execute(self, query: Query, parameters: Mapping[str, Any], limit: int) -> Rows:
+        if declared(query) or any(token.mark == "CALL" for token in query):  # else it reads no node
+            self._confine(query, self.schema())
+        try:
+            columns, rows = self._ask(query.text(), parameters, limit)
+        except QueryError as error:
+            raise harmless(error, self.settings) from None
+        return columns, without_secrets(_shaped(rows), self.settings)
+
+    def _confine(self, query: Query, schema: Schema) -> None:
+        has_secrets = schema.hidden_labels or schema.may_hide_properties
+        if has_secrets and (found := indirect_reading(query, schema.hidden_labels)):
+            raise QueryError(
+                f"{found[:80]!r} is refused: it could show a hidden secret. "
+                "Name the properties that you need, as in n.name, or return the node itself."
+            )
+        exclude_labels(query, schema.hidden_labels)
+
+    def _read_whole(self, text: str, parameters: Mapping[str, Any], limit: int) -> Rows:
+        """With the secrets, for the schema to learn what it must hide."""
+        disarm(query := guarded(text))
         columns, rows = self._ask(query.text(), parameters, limit)
         return columns, _shaped(rows)
 

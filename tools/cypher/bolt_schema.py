@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from ...core import QueryError
@@ -9,6 +10,7 @@ from ...core.trace import warn
 from ..database import Database, Rows
 from ..schema import Column, Link, Schema, Table
 from . import shapes
+from .secrets import is_hidden
 from .tokens import backticked
 
 _LEAST_SAMPLE = 100  # properties and links are found in a sample, even when no value is kept
@@ -23,14 +25,31 @@ class SchemaReader:
         self._graph, self._read, self._keys = graph, read, keys
         self._kept = graph.settings.sample_rows
         self._size = max(self._kept, _LEAST_SAMPLE)
+        self._hidden: set[str] = set()  # labels
+        self._has_seen_secret, self._has_seen_all = False, True
 
     def read(self) -> Schema:
         labels = self._names("db.labels", "(x)", "labels(x)")
         types = self._names("db.relationshipTypes", "()-[x]->()", "[type(x)]")
-        tables = [table for label in labels if (table := self._table(label))]
+        self._hidden = {label for label in labels if self._is_hidden(label)}
+        tables = [table for label in labels if label not in self._hidden and (table := self._table(label))]
         known = {table.name for table in tables}
         links = [link for name in types for link in self._links(name) if {link.start, link.end} <= known]
-        return Schema(tables=tuple(tables), links=tuple(links))
+        return Schema(
+            tables=tuple(tables),
+            links=tuple(links),
+            hidden_labels=tuple(sorted(self._hidden)),
+            may_hide_properties=self._has_seen_secret or self._may_hold_unseen_secret(),
+        )
+
+    def _may_hold_unseen_secret(self) -> bool:
+        with suppress(QueryError):
+            if 0 < len(rows := self._read("CALL db.propertyKeys()", {}, _MOST_NAMES)[1]) < _MOST_NAMES:
+                return any(self._is_hidden(row[0]) for row in rows)
+        return not self._has_seen_all
+
+    def _is_hidden(self, name: str) -> bool:
+        return is_hidden(name, self._graph.settings)
 
     def _names(self, procedure: str, pattern: str, names: str) -> list[str]:
         try:
@@ -45,10 +64,11 @@ class SchemaReader:
         return sorted(found - unwritable)
 
     def _table(self, label: str) -> Table | None:
-        sample = [node["properties"] for (node,) in self._sample(f"(x:{backticked(label)})", "x")]
+        nodes = [node for (node,) in self._sample(f"(x:{backticked(label)})", "x")]
+        sample = [node["properties"] for node in nodes if self._hidden.isdisjoint(node["labels"])]
         if not sample:
             return None
-        columns, is_whole = self._columns(sample, label), len(sample) <= self._kept
+        columns, is_whole = self._columns(sample, label), len(nodes) <= self._kept
         return Table(name=label, quoted=self._graph.quote(label), columns=columns, is_whole=is_whole)
 
     def _links(self, name: str) -> Iterator[Link]:
@@ -61,18 +81,22 @@ class SchemaReader:
 
     def _sample(self, pattern: str, returned: str) -> list[list[Any]]:
         """One row more than is kept, to tell whether that was all."""
-        return self._read(f"MATCH {pattern} RETURN {returned} LIMIT {self._size + 1}", {}, self._size + 2)[1]
+        rows = self._read(f"MATCH {pattern} RETURN {returned} LIMIT {self._size + 1}", {}, self._size + 2)[1]
+        self._has_seen_all &= len(rows) <= self._size
+        return rows
 
     def _columns(self, sample: Sequence[Mapping[str, Any]], label: str = "") -> tuple[Column, ...]:
         types: dict[str, Counter[str]] = {}
         for properties in sample:
             for name, value in properties.items():
                 types.setdefault(name, Counter())[_type_name(value)] += 1
+        self._has_seen_secret |= any(map(self._is_hidden, types))
         return tuple(
             shapes.column(
                 name, counts.most_common(1)[0][0], sample[: self._kept], (label, name) in self._keys
             )
             for name, counts in sorted(types.items())
+            if not self._is_hidden(name)
         )
 
 

@@ -2,9 +2,13 @@
 
 import contextlib
 import json
+import tempfile
 import threading
+import weakref
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from ...core import QueryError, Settings
@@ -13,6 +17,8 @@ from ..schema import Link, Schema, Table
 from . import shapes
 from .backend import Graph
 from .layout import HIDDEN, SEPARATOR, TYPES, graph_file, names_of
+from .redaction import removals, write_copy
+from .secrets import is_hidden
 from .tokens import Query, backticked
 from .translation import DIALECT, column_names, translate
 from .workers import Workers
@@ -40,7 +46,7 @@ class EmbeddedGraph(Graph):
         self._opened: _Opened | None = None
 
     def identity(self) -> str:
-        return str(self._path)
+        return f"{self._path} {self.settings.graph_allowed_secrets}"
 
     def revision(self) -> str:
         with contextlib.suppress(OSError):  # a missing file is reported on opening it
@@ -108,10 +114,23 @@ class EmbeddedGraph(Graph):
         with self._lock:
             opened, revision = self._opened, self.revision()
             if opened is None or opened.revision != revision:
-                workers = Workers(self._path)
-                rows = self._own_rows(workers, "CALL show_tables() RETURN name", _WHOLE_CATALOG)
-                self._opened = opened = _Opened(revision, workers, [name for (name,) in rows])
+                self._opened = opened = self._without_secrets(self._open_file(self._path, revision))
             return opened
+
+    def _open_file(self, path: Path, revision: str) -> _Opened:
+        workers = Workers(path)
+        rows = self._own_rows(workers, "CALL show_tables() RETURN name", _WHOLE_CATALOG)
+        return _Opened(revision, workers, [name for (name,) in rows])
+
+    def _without_secrets(self, whole: _Opened) -> _Opened:
+        hidden = partial(is_hidden, settings=self.settings)
+        if not (statements := removals(whole.tables, partial(self._call, whole), hidden)):
+            return whole
+        folder = tempfile.TemporaryDirectory(prefix="lastro-graph-", ignore_cleanup_errors=True)
+        write_copy(self._path, copy := Path(folder.name, "graph"), statements)
+        opened = self._open_file(copy, whole.revision)
+        weakref.finalize(opened, folder.cleanup)
+        return opened
 
     def _execute(self, query: Query, parameters: Mapping[str, Any], limit: int) -> Rows:
         if any(token.mark == "CALL" for token in query):

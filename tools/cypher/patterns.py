@@ -53,6 +53,30 @@ def starts_pattern(query: Query, at: int) -> bool:
     return _node(query, at) is not None and _arrow(query, query.closing[at] + 1) is not None
 
 
+def declared(query: Query) -> list[Element]:
+    """Every element of a pattern, however deep, and no `(x)` or `(x {.name})` that is a value in brackets."""
+    found, reached = [], set()
+    for at in sorted(query.closing):
+        if node := _node(query, at):
+            bracket, end = _arrow(query, query.closing[at] + 1) or (None, None)
+            found += [node] if end or at in reached or _is_matched(query, at) else []
+            found += [_element(query, bracket + 1, is_node=False)] if bracket else []
+            reached.add(end)
+    return found
+
+
+def _is_matched(query: Query, at: int) -> bool:
+    """Whether it is among the patterns of a MATCH, a sub-query or a comprehension."""
+    opening, after = query.around.get(at, -1), query.closing[at] + 1
+    earlier = [query[before] for before in query.level(opening + 1) if before < at]
+    if marks := [token.mark for token in earlier if token.kind == "keyword" or token.mark == ":"]:
+        return marks[-1] in ("MATCH", "SHORTEST")
+    if query[opening].mark == "[":
+        is_first = at == opening + 1 or query[at - 1].mark == "="
+        return is_first and query[after].mark in ("|", "WHERE") and query[after + 1].mark != "|"
+    return query[opening].mark == "{" or (query[opening].mark == "(" and _is_matched(query, opening))
+
+
 def _walk(query: Query, start: int, scope: dict[str, Element | None], found: Patterns) -> None:
     """Read one level of brackets. A variable maps to None once it may be anything."""
     kept: set[str] | None = None

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from ...core.plain import plain
 from ..schema import Column
-from ..secret_columns import is_secret
+from ..secret_names import is_secret
 
 _LONGEST_VALUE = 100
 _EXAMPLES = 3

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 from ...core import QueryError
 
@@ -56,6 +57,11 @@ class Query:
 
     def __iter__(self) -> Iterator[Token]:
         return iter(self.tokens)
+
+    @cached_property
+    def around(self) -> dict[int, int]:
+        """For each position inside brackets, where the innermost of them opens."""
+        return {at: opening for opening in self.closing for at in self.level(opening + 1)}
 
     def text(self, start: int = 0, end: int | None = None) -> str:
         return "".join(token.gap + token.text for token in self.tokens[start:end]).strip()

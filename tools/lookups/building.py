@@ -6,7 +6,7 @@ from typing import Any
 from ..database import Database
 from ..linking.names import name_words, naming_columns
 from ..schema import Column, Table
-from ..secret_columns import is_secret
+from ..secret_names import is_secret
 from .anchors import Anchor
 from .describing import description_of
 from .edges import Step
@@ -51,7 +51,9 @@ def build_statement(reading: Reading, database: Database, language: str | None) 
 def _owners(anchor: Anchor, database: Database) -> list[Column] | None:
     """The columns that say whose each neighbour is, if several rows have the name. None if none can."""
     names = naming_columns(anchor.table)
-    keys = [column for column in anchor.table.columns if column.is_key and not is_secret(column.name)]
+    keys = [
+        column for column in anchor.table.columns if column.is_key and not is_secret(column.name, column.kind)
+    ]
     is_partial = len(anchor.names) < len(names)  # a first name alone
     if len(keys) == 1 and len(anchor.names.get(keys[0].name, ())) == 1:
         return []
@@ -79,7 +81,8 @@ def _shown(reading: Reading) -> list[Column]:
     table, names = reading.table, naming_columns(reading.table)
     if reading.columns or (reading.edge and names):
         return list(dict.fromkeys([*names, *reading.columns]))
-    public = [column for column in table.columns if not is_secret(column.name)]
+    # A secret that the user has listed is shown only to a question that asks for it.
+    public = [column for column in table.columns if not is_secret(column.name, column.kind)]
     readable = [column for column in public if column.kind != "other"]  # no pictures or vectors
     return list(dict.fromkeys([*names, *(readable or public)]))[:_MOST_COLUMNS]
 

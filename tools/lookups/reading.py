@@ -12,7 +12,6 @@ from ..linking.people import answers_who, is_of_people
 from ..linking.question import Token, composed, tokens_of
 from ..linking.values import mentions_in
 from ..schema import Column, Table
-from ..secret_columns import is_secret
 from .anchors import Anchor, anchors_in, introduces, is_plural
 from .columns import asked_columns
 from .edges import Edge, edges_from, is_actor
@@ -147,7 +146,7 @@ def _facts(anchor: Anchor, tokens: list[Token], words: Words, lexicon: Lexicon) 
     if columns is None or (kinds and not (len(columns) == 1 and columns[0].kind in kinds)):
         return None
     outside = {token.word for at, token in enumerate(tokens) if at not in anchor.span}
-    if any(is_secret(c.name) or (outside & _WHO and not answers_who(c)) for c in columns):
+    if outside & _WHO and not all(map(answers_who, columns)):
         return None
     # "Who is in Rio?" and "names in Rio" ask for something other than Rio's own row.
     if not columns:

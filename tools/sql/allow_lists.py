@@ -1,4 +1,4 @@
-"""Hide the tables and columns that `sql_tables` and `sql_columns` leave out."""
+"""Hide secrets, and the tables and columns that `sql_tables` and `sql_columns` leave out."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -8,24 +8,24 @@ from ...core import Settings
 from ...core.errors import SettingsError
 from ...core.trace import warn
 from .catalog import Catalog, Relation
+from .secret_columns import secret_columns
 
 
-def restricted(catalog: Catalog, settings: Settings) -> Catalog:
+def restricted(catalog: Catalog, settings: Settings, grammar: str) -> Catalog:
     _check_names(catalog.relations, settings)
-    return replace(catalog, relations=[_restricted(relation, settings) for relation in catalog.relations])
+    pairs = zip(catalog.relations, secret_columns(catalog.relations, settings, grammar), strict=True)
+    return replace(catalog, relations=[_restricted(*pair, settings) for pair in pairs])
 
 
-def _restricted(relation: Relation, settings: Settings) -> Relation:
+def _restricted(relation: Relation, secrets: set[str], settings: Settings) -> Relation:
     is_listed = _matches(settings.sql_tables or ["*"], [relation.name, relation.full_name])
     if is_listed and relation.is_broken:
         warn(f"{relation.name} is left out, because the database cannot read it.")
-    kept = relation.columns if is_listed else []
+    kept = [column for column in relation.columns if is_listed and column.name.lower() not in secrets]
     for table, patterns in settings.sql_columns.items():
         if _narrows(table, relation):
             kept = [column for column in kept if _matches(patterns, [column.name])]
-    names = {column.name for column in kept}
-    hidden = [column.name for column in relation.columns if column.name not in names]
-    return replace(relation, columns=kept, hidden_columns=relation.hidden_columns + hidden)
+    return replace(relation, columns=kept)
 
 
 def _check_names(relations: list[Relation], settings: Settings) -> None:

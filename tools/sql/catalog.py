@@ -19,11 +19,16 @@ class Relation:
     in_default_namespace: bool = True
     comment: str = ""
     is_view: bool = False
+    definition: str = ""  # a view's query, if the database tells it
     is_broken: bool = False
+    all_columns: list[str] = field(default_factory=list)  # in order, with those that may not be read
     columns: list[Column] = field(default_factory=list)  # none, if the table may not be read
-    hidden_columns: list[str] = field(default_factory=list)
     foreign_keys: list[ForeignKey] = field(default_factory=list)
     indexed: dict[str, str] = field(default_factory=dict)  # columns that lead an index, and its collation
+
+    @property
+    def hidden_columns(self) -> set[str]:
+        return set(self.all_columns) - {column.name for column in self.columns}
 
     @property
     def name(self) -> str:

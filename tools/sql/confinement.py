@@ -2,12 +2,13 @@
 
 import difflib
 import string
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from sqlglot import Dialect, exp
 
 from ...core.errors import QueryError
+from ..secret_names import is_secret
 from .catalog import Catalog, Relation
 from .functions import CALLABLE
 from .statement import Piece, refusal
@@ -41,6 +42,8 @@ class Confinement:
         for table, relation in tables:
             if relation.hidden_columns:
                 self._narrow(pieces, table, relation)
+                if self._grammar == "postgres":
+                    self._group_whole(pieces, table, relation)
         return pieces
 
     def _narrow(self, pieces: list[Piece], table: exp.Table, relation: Relation) -> None:
@@ -52,6 +55,26 @@ class Confinement:
         columns = ", ".join(self._quote(column.name) for column in relation.columns)
         first.text = f"(SELECT {columns} FROM {first.text}"
         last.text += f"){alias}"
+
+    def _group_whole(self, pieces: list[Piece], table: exp.Table, relation: Relation) -> None:
+        """Grouping by a table's key lets a query use its other columns, but a sub-query has no key."""
+        select, alias = table.parent_select, table.args["alias"].this if table.alias else table.this
+        if not select or not (group := select.args.get("group")):
+            return
+
+        def own(nodes: Iterable[exp.Expr]) -> dict[str, exp.Column]:
+            columns = (node for node in nodes if isinstance(node, exp.Column))
+            return {c.name.lower(): c for c in columns if c.table.lower() in ("", alias.name.lower())}
+
+        grouped, used = own(group.expressions), own(select.walk())
+        keys = [column.name.lower() for column in relation.columns if column.is_key]
+        if not keys or not grouped.keys() >= set(keys):
+            return
+        starts = {piece.token.start: piece for piece in pieces}
+        name = alias.sql(self._grammar)
+        others = [c.name for c in relation.columns if not c.is_key and used.keys() & {c.name.lower(), "*"}]
+        if key := starts.get(grouped[keys[0]].this.meta.get("start", -1)):
+            key.text += "".join(f", {name}.{self._quote(other)}" for other in others)
 
     def _is_real(self, table: exp.Table) -> bool:
         if isinstance(table.this, exp.Func):
@@ -93,6 +116,8 @@ class Confinement:
             f" Did you mean {quoted_name(names[close], self._quote)}?"
             for close in difflib.get_close_matches(table.name.lower(), names, n=1)
         )
+        if is_secret(table.name):
+            hint = " A table named like a secret is hidden, unless `sql_tables` has its exact name."
         asked = ".".join(part.name for part in table.parts)
         raise UnknownNameError(f"The query was refused: no such table: {asked}, or it is not allowed.{hint}")
 
@@ -109,8 +134,9 @@ class Confinement:
         for node in tree.find_all(exp.Column, exp.Dot):
             name = node.name.lower()
             if name in hidden:  # SQLite would take "salary" for a string, and average it to 0
+                hint = " A secret is hidden, unless `sql_columns` has its exact name." * is_secret(node.name)
                 raise UnknownNameError(
-                    f"The query was refused: no such column: {node.name}, or it is not allowed."
+                    f"The query was refused: no such column: {node.name}, or it is not allowed.{hint}"
                 )
             if name in functions and (isinstance(node, exp.Dot) or node.table):
                 raise refusal(f"the function {node.name} is not among those known to be read-only")

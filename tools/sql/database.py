@@ -51,7 +51,7 @@ class SQLDatabase(Database):
 
     def run(self, query: str, parameters: Mapping[str, Any] | None = None) -> Result:
         pieces, tree = guarded(query, self._grammar)
-        asked_at = time.monotonic()
+        asked, asked_at = written(pieces), time.monotonic()
         try:
             pieces = self._confinement().confined(pieces, tree)
         except UnknownNameError:  # it may have been created a moment ago
@@ -65,7 +65,7 @@ class SQLDatabase(Database):
         columns, rows = self._server.fetch(sql, values, cap + 1, self.settings.query_timeout)
         if any(was_shortened(value) for row in rows[:cap] for value in row):
             warn(f"Values longer than {MAX_CELL:,} characters were cut.")
-        return Result(query=written(pieces), columns=columns, rows=rows[:cap], truncated=len(rows) > cap)
+        return Result(query=asked, columns=columns, rows=rows[:cap], truncated=len(rows) > cap)
 
     def parameters_in(self, query: str) -> set[str]:
         pieces, _ = guarded(query, self._grammar)
@@ -96,10 +96,11 @@ class SQLDatabase(Database):
         """Kept apart from the schema, so that a query never waits for values to be sampled."""
         if read_after is None:
             read_after = time.monotonic() - self.settings.schema_seconds
-        revision = self.revision()
+        revision = self._server.structure(self.settings.query_timeout)
         with self._turnstile.passing():
             if self._known is None or self._known[1] != revision or self._known[2] <= read_after:
-                catalog = restricted(self._server.catalog(self.settings.query_timeout), self.settings)
+                catalog = self._server.catalog(self.settings.query_timeout)
+                catalog = restricted(catalog, self.settings, self._server.grammar)
                 self._known = Confinement(catalog, self._grammar, self.quote), revision, time.monotonic()
             return self._known[0]
 

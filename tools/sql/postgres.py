@@ -13,7 +13,7 @@ from ..database import Rows
 from .binding import Values
 from .catalog import Catalog
 from .cells import plain_cell
-from .postgres_catalog import postgres_catalog
+from .postgres_catalog import STRUCTURE, postgres_catalog
 from .server import Server, driver_of
 
 # Python's own types would turn a month into 30 days, and cannot hold 'infinity'.
@@ -33,6 +33,9 @@ class Postgres(Server):
     @property
     def parameter_style(self) -> str:
         return "numeric_dollar"
+
+    def structure(self, seconds: float) -> str:
+        return str(self.fetch(STRUCTURE, (), 1, seconds)[1])
 
     def _create_engine(self) -> Engine:
         return watched_engine(self.url, math.inf)  # each query has a deadline of its own

@@ -9,7 +9,8 @@ from .catalog import Catalog, ForeignKey, Relation
 # The schema `lastro` is a shared catalog's, which holds restricted documents and everyone's conversations.
 _TABLES = """
 SELECT c.oid, n.nspname, c.relname, pg_table_is_visible(c.oid) AND n.nspname = current_schema(),
-       coalesce(obj_description(c.oid, 'pg_class'), ''), c.relkind IN ('v', 'm')
+       coalesce(obj_description(c.oid, 'pg_class'), ''), c.relkind IN ('v', 'm'),
+       CASE WHEN c.relkind IN ('v', 'm') THEN coalesce(pg_get_viewdef(c.oid), '') ELSE '' END
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND NOT c.relispartition
   AND n.nspname !~ '^pg_' AND n.nspname NOT IN ('information_schema', 'lastro')
@@ -39,21 +40,27 @@ WHERE provolatile <> 'i' AND pronargs >= 1 AND pronargs - pronargdefaults <= 1
   AND proargtypes[0] <> 'internal'::regtype
   AND proname NOT IN (SELECT typname FROM pg_type WHERE typtype = 'b' AND typname !~ '^reg')
 """
+# Changing a column or a view rewrites its row, and `xmin` is the transaction that wrote a row.
+STRUCTURE = """
+SELECT (SELECT sum(a.xmin::text::bigint) FROM pg_attribute a JOIN pg_class c ON c.oid = a.attrelid
+        WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND c.relpersistence <> 't' AND NOT c.relispartition),
+       (SELECT sum(xmin::text::bigint) FROM pg_rewrite)
+"""
 _KINDS: dict[str, Any] = {"S": "text", "E": "text", "N": "number", "D": "date", "B": "boolean"}
 
 
 def postgres_catalog(connection: Any) -> Catalog:
     connection.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY; SET LOCAL jit = off")
     relations = {
-        oid: Relation(namespace, name, bool(is_default), comment, is_view)
-        for oid, namespace, name, is_default, comment, is_view in connection.execute(_TABLES)
+        oid: Relation(namespace, name, bool(is_default), comment, is_view, definition)
+        for oid, namespace, name, is_default, comment, is_view, definition in connection.execute(_TABLES)
     }
     names = {}
     for row in connection.execute(_COLUMNS, [list(relations)]):
         oid, number, name, datatype, category, comment, may_read, labels, is_key, is_indexed = row
         names[oid, number] = name
+        relations[oid].all_columns.append(name)
         if not may_read:
-            relations[oid].hidden_columns.append(name)
             continue
         kind = _KINDS.get(category, "other")
         relations[oid].columns.append(

@@ -1,9 +1,11 @@
 """The default schema of a database other than SQLite and PostgreSQL, through SQLAlchemy's inspector."""
 
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import Connection, inspect, types
 from sqlalchemy.engine.reflection import ObjectKind
+from sqlalchemy.exc import SQLAlchemyError
 
 from ..schema import Column
 from .catalog import Catalog, ForeignKey, Relation
@@ -32,6 +34,9 @@ def reflected(connection: Connection) -> Catalog:
         relation = Relation(namespace, key[1], is_view=key not in primary)
         relation.comment = (key in comments and comments[key]["text"]) or ""
         relation.columns = [_column(column, keys) for column in columns]
+        relation.all_columns = [column["name"] for column in columns]
+        with suppress(SQLAlchemyError, NotImplementedError):  # the account may not have the right
+            relation.definition = (relation.is_view and inspector.get_view_definition(key[1])) or ""
         relation.indexed = {name: "" for name in leading if name}
         for link in foreign.get(key, []):
             pairs = tuple(zip(link["constrained_columns"], link["referred_columns"], strict=False))

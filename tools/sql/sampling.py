@@ -11,7 +11,7 @@ from ...core import Settings
 from ...core.errors import QueryError
 from ...core.trace import told, warn
 from ..schema import Column, Table, Value
-from ..secret_columns import is_secret
+from ..secret_names import is_secret
 from .binding import bound
 from .catalog import Relation
 from .confinement import quoted_name
@@ -52,7 +52,9 @@ def sampled(relations: list[Relation], server: Server, settings: Settings) -> li
 
 
 def _with_values(table: Table, server: Server, settings: Settings) -> Table:
-    columns = [c for c in table.columns if c.kind != "other" and not c.values and not is_secret(c.name)]
+    columns = [
+        c for c in table.columns if c.kind != "other" and not c.values and not is_secret(c.name, c.kind)
+    ]
     selected = ", ".join(_shortened(column, server) for column in columns) or "1"
     limit = settings.sample_rows
     sql = _limited(f"{selected} FROM {table.quoted}", limit, server)

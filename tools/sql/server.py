@@ -64,6 +64,10 @@ class Server:
     def revision(self) -> str:
         return ""
 
+    def structure(self, seconds: float) -> str:
+        """Something that changes with the tables and views, so that a new secret is hidden at once."""
+        return self.revision()
+
     def version(self, seconds: float) -> str:
         if not getattr(self.engine.dialect, "server_version_info", None):
             self._within(seconds, lambda _: None)

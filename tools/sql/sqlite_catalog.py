@@ -40,6 +40,7 @@ def sqlite_catalog(connection: sqlite3.Connection) -> Catalog:
 def _relation(connection: sqlite3.Connection, name: str, is_view: bool, sql: str) -> Relation:
     comments = _comments(sql)
     relation = Relation("main", name, comment=comments.get("", ""), is_view=is_view)
+    relation.definition = sql if is_view else ""
     try:
         columns = connection.execute(
             "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", [name]
@@ -52,6 +53,7 @@ def _relation(connection: sqlite3.Connection, name: str, is_view: bool, sql: str
     for column, declared, key in columns:
         kind: Any = next((kind for mark, kind in _KINDS.items() if re.search(mark, declared.upper())), "text")
         comment = comments.get(column.lower(), "")
+        relation.all_columns.append(column)
         relation.columns.append(
             Column(name=column, type=declared, kind=kind, comment=comment, is_key=key > 0)
         )

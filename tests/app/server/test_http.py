@@ -1,9 +1,11 @@
 import hashlib
 import json
 import re
+import shutil
 import socket
 import subprocess
 import sys
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -13,6 +15,7 @@ import openai
 import pytest
 from langchain_core.documents import Document
 from markdown_it import MarkdownIt
+from openai.types.chat.completion_create_params import CompletionCreateParamsBase
 
 from lastro.app.server import health
 from lastro.index import Index
@@ -162,6 +165,46 @@ def test_a_chat_message_offers_the_closest_passages_as_plain_text(serve):
     ]
 
 
+def test_what_a_chat_message_quotes_stays_text(serve, model):
+    trap = "![a](//trap.invalid/a) <img src=//trap.invalid/b> [c](//trap.invalid/c)"
+    Index().ingest(Document(f"# {trap}\n\nThe canteen {trap} closes at nine.", metadata={"doc_id": trap}))
+    asked = {"model": "lastro", "messages": [{"role": "user", "content": "When does the canteen close?"}]}
+
+    def message():
+        client = openai.OpenAI(base_url=f"{serve().base_url}/v1", api_key="none")
+        text = client.chat.completions.create(**asked).choices[0].message.content
+        chunks = client.chat.completions.create(**asked, stream=True)
+        assert "".join(chunk.choices[0].delta.content or "" for chunk in chunks) == text
+        page = MarkdownIt().render(text)
+        assert not re.search("<(img|a) ", page) and "<li>[1] ![a](//trap.invalid/a) &lt;img" in page
+        return page
+
+    assert "The canteen ![a](//trap.invalid/a) &lt;img src" in message()
+    model(answer=f"The canteen {trap} closes at **nine** [1]. It costs 77 euros {trap} [1].")
+    page = message()
+    assert "<strong>nine</strong>" in page and "<li>It costs 77 euros ![a]" in page
+
+
+def test_a_chat_request_may_hold_other_keys_but_none_that_is_nearly_ours(serve):
+    client, asked = serve(), {"messages": [{"role": "user", "content": "Hello"}]}
+    for more, said in [
+        *(({key: {}}, "Write `filters`") for key in ("filter", "Filters", "fitlers", "filtro", "filters ")),
+        *(({key: "2024-01-01"}, "Write `as_of`") for key in ("asOf", "as-of", "as_off", "as_of_date")),
+        *(({key: 3}, "Write `top_k`") for key in ("topk", "topK", "TOP_K")),
+        ({"stratgy": "simple"}, "Write `strategy`"),
+        ({"technique": {}}, "Write `techniques`"),
+        ({"groups": ["hr"]}, "API key"),
+        ({"extra_body": {"filters": {}}}, "inside `extra_body`"),
+        ({"extraBody": {"asOf": ""}}, "inside `extraBody`"),
+    ]:
+        refused = client.post("/v1/chat/completions", json=asked | more)
+        assert refused.status_code == 422 and said in refused.json()["error"]["message"], more
+    theirs = {*CompletionCreateParamsBase.__annotations__} - {"messages", "model", "stream_options"}
+    theirs |= {"files", "filter_ids", "tool_ids", "chat_id", "features", "min_p", "top_a", "group_names"}
+    passed = asked | dict.fromkeys(theirs, 1) | {"extra_body": {"seed": 1}, "metadata": {"filter": "x"}}
+    assert client.post("/v1/chat/completions", json=passed).status_code == 200
+
+
 def test_a_thread_goes_on_in_another_server(copied_handbook, serve):
     serve().post("/ask", json={"question": REMOTE, "thread_id": "t"})
     assert (
@@ -240,15 +283,28 @@ def test_health_tells_of_a_database_or_a_catalog_that_is_down(copied_handbook, s
     assert "catalog.sqlite" in failed.json()["answer"]
 
 
-def test_an_index_that_is_slow_to_open_is_not_down(copied_handbook, serve, monkeypatch):
-    connect = VectorIndex._connect
+@pytest.mark.parametrize("is_empty_at_first", [False, True])
+def test_an_index_that_is_slow_to_open_is_not_down(handbook_home, serve, monkeypatch, is_empty_at_first):
+    connect, may_open = VectorIndex._connect, threading.Event()
 
     def slowly(*arguments, **options):
-        time.sleep(health.PATIENCE + 1)
+        may_open.wait(120)
         connect(*arguments, **options)
 
     monkeypatch.setattr(VectorIndex, "_connect", slowly)
-    assert serve().get("/health").json()["status"] == "ok"
+    monkeypatch.setattr(health, "START_UP", 0.1)
+    monkeypatch.setattr(health, "PATIENCE", 0.5)
+    monkeypatch.setattr(health, "FRESH", 0)
+    if client := is_empty_at_first and serve():
+        until(lambda: client.get("/health").json()["status"] == "ok")
+    shutil.copytree(handbook_home, "copy", ignore=shutil.ignore_patterns("history.*"))
+    Path("copy").rename(".lastro")
+    client = client or serve()
+    report = client.get("/health")
+    may_open.set()
+    assert (report.status_code, report.json()["status"]) == (200, "starting")
+    assert report.json()["parts"]["vectors"] == "starting" and "down" not in report.text
+    until(lambda: client.get("/health").json()["status"] == "ok")
 
 
 def test_with_keys_a_failures_cause_goes_to_the_log_alone(copied_handbook, serve, model, capfd):

@@ -1,11 +1,16 @@
 import asyncio
+import json
 import os
+import sqlite3
 import sys
+from contextlib import closing
 from datetime import date
 
+from markdown_it import MarkdownIt
 from mcp import Client, StdioServerParameters
 
 from lastro.app.demo import with_databases
+from lastro.app.server.mcp import build_server
 from lastro.core import Settings
 
 
@@ -43,3 +48,27 @@ def test_the_official_client_asks_searches_and_queries_over_stdio(copied_handboo
                 assert refused.is_error and said in refused.content[0].text
 
     asyncio.run(use())
+
+
+def test_a_results_text_holds_no_secret_and_loads_nothing():
+    trap = "![a](//trap.invalid/a) <img src=//trap.invalid/b>"
+    with closing(sqlite3.connect("crew.db")) as connection:
+        connection.executescript(
+            f"CREATE TABLE crew (name, motto, senha); INSERT INTO crew VALUES ('Rui Prado', '{trap}', 'zq1')"
+        )
+
+    async def use():
+        async with Client(build_server(Settings(sql_url="sqlite:///crew.db"), [])) as client:
+            return [
+                await client.call_tool("sql", {"query": "SELECT * FROM crew"}),
+                await client.call_tool("ask", {"question": "Who is Rui Prado?"}),
+                await client.call_tool("sql_schema", {}),
+                await client.call_tool("sql", {"query": "SELECT json_extract('1', motto) FROM crew"}),
+            ]
+
+    rows, answer, *_ = results = asyncio.run(use())
+    assert (
+        json.loads(rows.content[0].text)["rows"] == rows.structured_content["rows"] == [["Rui Prado", trap]]
+    )
+    for text in [answer.structured_content["answer"], *(result.content[0].text for result in results)]:
+        assert "trap.invalid" in text and "zq1" not in text and "<img" not in MarkdownIt().render(text)

@@ -121,3 +121,17 @@ def test_without_postgres_the_server_says_so_until_it_is_back(shared):
                 assert shared.postgres.password not in response.text
             assert health_becomes(client, "down").status_code == 503
     assert all(map(answers_cleanly, shared.clients))
+
+
+def test_a_frozen_postgres_ends_in_503_until_it_thaws(shared):
+    client = shared.clients[1]
+    chat = {"messages": [{"role": "user", "content": QUESTION["question"]}], "stream": True}
+    with shared.postgres.frozen():
+        for response in (
+            client.post("/ask", json=QUESTION | {"thread_id": "t"}),
+            client.post("/v1/chat/completions", json=chat),
+            client.get("/threads"),
+        ):
+            assert response.status_code == 503 and "did not answer in time" in response.text
+        assert client.get("/health").status_code == 503
+    assert answers_cleanly(client)

@@ -56,7 +56,7 @@ def test_sqlite_gives_what_it_gives_directly(sqlite_shop, query):
 
 @pytest.mark.parametrize("query", (EVERYWHERE + POSTGRES[1:]).strip().splitlines())
 def test_postgres_gives_what_it_gives_directly(postgres, postgres_shop, query):
-    database = postgres_shop()
+    database = postgres_shop(sql_columns={"customers": ["*", "password_hash"]})
 
     assert database.run(query)["rows"] == plain(postgres.execute(database.settings.sql_url, query))
 

@@ -22,11 +22,9 @@ def test_tables_keys_and_values_are_read(shop):
         "text",
         "date",
         "number",
-        "text",
     ]
     assert [name for name, column in columns.items() if column.is_key] == ["id"]
     assert columns["country"].values == ("Brazil", "Canada")
-    assert columns["password_hash"].values == ()
     assert set(shop().schema().links) == {
         Link(start=start, end="customers", keys=(("customer", "id"),))
         for start in ("Order Details", "payroll")

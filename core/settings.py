@@ -127,7 +127,7 @@ class Settings(BaseSettings):
     sql_tables: Annotated[tuple[str, ...], NoDecode] = ()
     sql_columns: dict[str, tuple[str, ...]] = {}
     graph_url: str | None = Field(None, repr=False)
-    graph_allowed_secrets: Annotated[tuple[str, ...], NoDecode] = ()
+    graph_unhidden: Annotated[tuple[str, ...], NoDecode] = ()
     sql_groups: Annotated[tuple[str, ...], NoDecode] = ()
     graph_groups: Annotated[tuple[str, ...], NoDecode] = ()
     queries: tuple[SavedQuery, ...] = ()
@@ -214,7 +214,7 @@ class Settings(BaseSettings):
         return path and Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
 
     @field_validator(
-        "extra_embedders", "sql_tables", "sql_groups", "graph_groups", "graph_allowed_secrets", mode="before"
+        "extra_embedders", "sql_tables", "sql_groups", "graph_groups", "graph_unhidden", mode="before"
     )
     @classmethod
     def _split_names(cls, names: Any) -> Any:

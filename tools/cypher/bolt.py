@@ -41,7 +41,7 @@ class BoltGraph(Graph):
         self.name = f"the graph at {self._login.url}"
 
     def identity(self) -> str:
-        return f"{self._login!r} {self.settings.graph_allowed_secrets}"
+        return f"{self._login!r} {self.settings.graph_unhidden}"
 
     def read_schema(self) -> Schema:
         with contextlib.suppress(AttributeError):

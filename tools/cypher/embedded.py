@@ -46,7 +46,7 @@ class EmbeddedGraph(Graph):
         self._opened: _Opened | None = None
 
     def identity(self) -> str:
-        return f"{self._path} {self.settings.graph_allowed_secrets}"
+        return f"{self._path} {self.settings.graph_unhidden}"
 
     def revision(self) -> str:
         with contextlib.suppress(OSError):  # a missing file is reported on opening it

@@ -10,7 +10,7 @@ from .tokens import Query, backticked
 
 
 def is_hidden(name: str, settings: Settings) -> bool:
-    return is_secret(name) and name.lower() not in map(str.lower, settings.graph_allowed_secrets)
+    return is_secret(name) and name.lower() not in map(str.lower, settings.graph_unhidden)
 
 
 def check_secrets(query: Query, parameters: Mapping[str, Any], settings: Settings) -> None:
@@ -20,7 +20,7 @@ def check_secrets(query: Query, parameters: Mapping[str, Any], settings: Setting
         if is_hidden(name, settings):
             raise QueryError(
                 f"{backticked(name)} is refused: a name like a secret's is hidden, "
-                "unless `graph_allowed_secrets` lists it."
+                "unless `graph_unhidden` lists it."
             )
 
 

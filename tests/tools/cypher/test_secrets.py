@@ -65,7 +65,7 @@ def test_a_secret_that_is_named_is_refused(graph):
         "MATCH ()-[r]->() RETURN r.token",
         "MATCH (k:ApiKey) RETURN count(k)",
     ]:
-        with pytest.raises(QueryError, match="graph_allowed_secrets"):
+        with pytest.raises(QueryError, match="graph_unhidden"):
             graph.run(query, {"map": {"senha": "a"}})
 
 
@@ -129,7 +129,7 @@ def test_the_schema_shows_neither_names_nor_values(graph):
 
 
 def test_a_listed_secret_is_read(connect):
-    graph = connect(graph_allowed_secrets="SENHA, ApiKey")
+    graph = connect(graph_unhidden="SENHA, ApiKey")
     assert graph.run(f"{RUI}-->(k:ApiKey) RETURN n.senha, k.code")["rows"] == [["zq2", "zq3"]]
     assert "zq1" not in str(graph.run(f"{RUI} RETURN n"))
 

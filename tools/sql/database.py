@@ -1,7 +1,6 @@
 """A SQL database that can only be read."""
 
 import json
-import threading
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from ...core.errors import SettingsError, UnavailableError
 from ...core.trace import warn
 from ..database import Database, Result
 from ..schema import Link, Schema, Value
+from ..turnstile import Turnstile
 from .address import server_at
 from .allow_lists import restricted
 from .binding import bound
@@ -39,7 +39,7 @@ class SQLDatabase(Database):
                 "Use SQLite, PostgreSQL, or another database that sqlglot can parse."
             )
         self._grammar = Dialect.get_or_raise(self._server.grammar)
-        self._lock = threading.Lock()
+        self._turnstile = Turnstile()
         self._known: tuple[Confinement, str, float] | None = None
 
     @property
@@ -51,7 +51,7 @@ class SQLDatabase(Database):
 
     def run(self, query: str, parameters: Mapping[str, Any] | None = None) -> Result:
         pieces, tree = guarded(query, self._grammar)
-        asked_at = time.monotonic()
+        asked, asked_at = written(pieces), time.monotonic()
         try:
             pieces = self._confinement().confined(pieces, tree)
         except UnknownNameError:  # it may have been created a moment ago
@@ -65,7 +65,7 @@ class SQLDatabase(Database):
         columns, rows = self._server.fetch(sql, values, cap + 1, self.settings.query_timeout)
         if any(was_shortened(value) for row in rows[:cap] for value in row):
             warn(f"Values longer than {MAX_CELL:,} characters were cut.")
-        return Result(query=written(pieces), columns=columns, rows=rows[:cap], truncated=len(rows) > cap)
+        return Result(query=asked, columns=columns, rows=rows[:cap], truncated=len(rows) > cap)
 
     def parameters_in(self, query: str) -> set[str]:
         pieces, _ = guarded(query, self._grammar)
@@ -96,10 +96,11 @@ class SQLDatabase(Database):
         """Kept apart from the schema, so that a query never waits for values to be sampled."""
         if read_after is None:
             read_after = time.monotonic() - self.settings.schema_seconds
-        revision = self.revision()
-        with self._lock:
+        revision = self._server.structure(self.settings.query_timeout)
+        with self._turnstile.passing():
             if self._known is None or self._known[1] != revision or self._known[2] <= read_after:
-                catalog = restricted(self._server.catalog(self.settings.query_timeout), self.settings)
+                catalog = self._server.catalog(self.settings.query_timeout)
+                catalog = restricted(catalog, self.settings, self._server.grammar)
                 self._known = Confinement(catalog, self._grammar, self.quote), revision, time.monotonic()
             return self._known[0]
 

@@ -5,14 +5,15 @@ from typing import Any
 
 import psycopg
 from psycopg.types.string import TextLoader
-from sqlalchemy import URL, Connection, Engine, create_engine
+from sqlalchemy import URL, Connection, Engine
 
 from ...core.errors import LastroError, QueryError
+from ...index.storage.deadlines import watched_engine
 from ..database import Rows
 from .binding import Values
 from .catalog import Catalog
 from .cells import plain_cell
-from .postgres_catalog import postgres_catalog
+from .postgres_catalog import STRUCTURE, postgres_catalog
 from .server import Server, driver_of
 
 # Python's own types would turn a month into 30 days, and cannot hold 'infinity'.
@@ -33,10 +34,11 @@ class Postgres(Server):
     def parameter_style(self) -> str:
         return "numeric_dollar"
 
+    def structure(self, seconds: float) -> str:
+        return str(self.fetch(STRUCTURE, (), 1, seconds)[1])
+
     def _create_engine(self) -> Engine:
-        # A pooler such as PgBouncer may not keep named statements from one transaction to the next.
-        options = {"prepare_threshold": None}
-        return create_engine(self.url, pool_pre_ping=True, use_native_hstore=False, connect_args=options)
+        return watched_engine(self.url, math.inf)  # each query has a deadline of its own
 
     def _reflect(self, connection: Connection) -> Catalog:
         return postgres_catalog(driver_of(connection))

@@ -7,9 +7,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from .errors import ModelError, StoppedError
+
+# How the chat model has served a run. It is failing while no step has got anything from it.
+ModelStanding = Literal["untried", "failing", "working", "dropped"]
+
+
+class StartOver(Exception):
+    """The chat model has failed, and what it decided so far must not shape an answer that it cannot write."""
 
 
 @dataclass
@@ -18,6 +25,8 @@ class Trace:
     stop: threading.Event | None = None
     tell: Callable[[Exception], str] = str  # how a failure is put to this caller
     unavailable: list[str] = field(default_factory=list)
+    model: ModelStanding = "untried"
+    may_start_over: bool = False  # nothing of the answer has been said
     llm_calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
@@ -87,6 +96,35 @@ def give_up_on(model: str) -> None:
     """Spare the run's later steps the same wait, or the same refusal."""
     if trace := _current.get():
         trace.unavailable.append(model)
+
+
+def has_given_up_on(model: str) -> bool:
+    trace = _current.get()
+    return trace is not None and model in trace.unavailable
+
+
+def is_without_model() -> bool:
+    trace = _current.get()
+    return trace is not None and trace.model == "dropped"
+
+
+def model_served(well: bool) -> None:
+    if (trace := _current.get()) and trace.model != "working":
+        trace.model = "working" if well else "failing"
+
+
+def start_over(cause: str) -> None:
+    """Leave the node, so that the run begins again with no chat model. Nothing happens if it is too late."""
+    if (trace := _current.get()) and trace.may_start_over:
+        raise StartOver(cause)
+
+
+def begin_answer() -> None:
+    """What is said is never taken back, so this is the last moment to start over."""
+    if trace := _current.get():
+        if trace.model == "failing":
+            start_over("The chat model gave no usable reply.")
+        trace.may_start_over = False
 
 
 def count_tokens(tokens_in: int, tokens_out: int) -> None:

@@ -6,6 +6,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from ..core import Settings, SettingsError
+from ..core.trace import is_without_model
 from ..index import Index
 from ..index.index import EmptyIndexError
 from ..index.view import View
@@ -35,8 +36,12 @@ class Parts:
     def index(self) -> Index:
         return Index(self.settings, embeddings=self._embeddings)
 
-    @cached_property
+    @property
     def assistant(self) -> Assistant:
+        return Assistant(self.settings, None) if is_without_model() else self._assistant
+
+    @cached_property
+    def _assistant(self) -> Assistant:
         return Assistant(self.settings, open_chats(self.settings, self._llm, self._llm_fast))
 
     @cached_property

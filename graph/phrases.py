@@ -118,6 +118,36 @@ _PHRASES = {
         "en": "Only what was in force on {day} was read.",
         "pt": "Só foi lido o que vigorava em {day}.",
     },
+    "undated_as_of": {
+        "en": "{document} has no dates of validity, so this may not be what held on {time}.",
+        "pt": "{document} não tem datas de vigência; isto pode não ser o que valia em {time}.",
+    },
+    "undated_then": {
+        "en": "{document} has no dates of validity, so this may not be what held {time}.",
+        "pt": "{document} não tem datas de vigência; isto pode não ser o que valia {time}.",
+    },
+    "rows_of_today": {
+        "en": "The database answers as it is now, not as it was on {time}.",
+        "pt": "O banco de dados responde com os dados de hoje, não com os de {time}.",
+    },
+    "unread": {
+        "en": 'I could not apply "{words}" to the documents, and an answer without it might be wrong.',
+        "pt": 'Não consegui aplicar "{words}" aos documentos, e uma resposta sem isso poderia estar errada.',
+    },
+    "how_to_limit": {
+        "en": 'Name a field and give a plain value, as in "value above 1,000" or "before 2020". '
+        "The fields are: {fields}.",
+        "pt": 'Diga o campo e um valor simples, como em "valor acima de 1.000" ou "antes de 2020". '
+        "Os campos são: {fields}.",
+    },
+    "compared_in_text": {
+        "en": "No field holds it, and comparing what the texts say needs a chat model.",
+        "pt": "Nenhum campo traz isso, e comparar o que os textos dizem exige um modelo de chat.",
+    },
+    "no_field": {
+        "en": "They have no field with a number or a date. Name the document, or give them such a field.",
+        "pt": "Eles não têm campo com número ou data. Diga o nome do documento, ou dê a eles um campo assim.",
+    },
     "and_more": {"en": "And {count} more.", "pt": "E mais {count}."},
     "version": {"en": "version {value}", "pt": "versão {value}"},
     "valid_from": {"en": "valid from {value}", "pt": "vigência desde {value}"},

@@ -8,7 +8,8 @@ from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
 from ..core.evidence import DatabaseSource, Evidence, Source
-from ..index.when import When
+from ..core.trace import ModelStanding
+from ..index.when import When, as_of
 from ..retrievers.requests import Rankings, Request
 
 Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]
@@ -142,9 +143,11 @@ class State(Output):
     rounds: int  # of retrieval
     escalated: bool
     next_step: NextStep | None
-    ending: Ending | None  # set by an error, which ends the run
+    ending: Ending | None  # set by an error or an unread constraint, which ends the run
     claims: list[Claim]
     unavailable: list[str]  # chat models that this run has given up on
+    model: ModelStanding
+    starts_over: Annotated[bool, EphemeralValue]  # the next node is the first again
 
 
 class Opening(Input, State):  # pyright: ignore[reportIncompatibleVariableOverride, reportGeneralTypeIssues]
@@ -162,8 +165,17 @@ def blank_state() -> Update:
     return (
         blank
         | {"next_step": None, "ending": None, "escalated": False, "is_database_down": False}
+        | {"model": "untried"}
         | {key: [] for key in lists}
     )
+
+
+def begun_again(state: State) -> Update:
+    """A blank state for the same turn, with the log of what has run."""
+    turn, blank = state["turn"], blank_state()
+    log = {"steps": state["execution"]["steps"], "warnings": state["execution"]["warnings"]}
+    again = {"turn": {**turn, "when": as_of(turn["as_of"])}, "execution": blank["execution"] | log}
+    return blank | again | {"model": "dropped"}
 
 
 def kept(state: State) -> list[Evidence]:

@@ -9,11 +9,11 @@ from langchain_core.runnables import RunnableConfig
 from ..core import InputError, LastroError
 from ..core.errors import StoppedError
 from ..core.plain import plain
-from ..core.trace import Trace, raise_if_stopped, told, tracing
+from ..core.trace import StartOver, Trace, raise_if_stopped, told, tracing, warn
 from ..index.index import EmptyIndexError
 from .conversation import reply
 from .parts import Parts
-from .state import Ending, Execution, Step, Update, blank_state
+from .state import Ending, Execution, Step, Update, begun_again, blank_state
 
 Node = Callable[[Any, Parts], Update]
 
@@ -29,19 +29,25 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
     """Wrap a node. What it returns under `execution` is merged into what is there."""
 
     def run(state: Any, config: RunnableConfig) -> Update:
-        update = blank_state() if first else {}
+        update = (begun_again(state) if state.get("starts_over") else blank_state()) if first else {}
         state = state | update
         before: Execution = state["execution"]
 
         started = time.perf_counter()
         given = config.get("configurable", {})
         trace = Trace(stop=given.get(STOP), tell=given.get(TELL, str), unavailable=list(state["unavailable"]))
+        trace.model, trace.may_start_over = state["model"], not state["answer"]
         with tracing(trace):
             try:
                 raise_if_stopped()
                 spent = sum(step["llm_calls"] for step in before["steps"])
                 trace.calls_left = parts.settings.max_llm_calls - spent
-                update |= node(state, parts)
+                try:
+                    update |= node(state, parts)
+                except StartOver as cause:
+                    warn(f"{cause} The question was answered without it.")
+                    trace.model = "dropped"
+                    update |= node(state, parts) if first else {"starts_over": True}
             except LastroError as error:
                 ending = _ending(error)
                 status = "no_evidence" if ending == "no_evidence" else "failed"
@@ -61,7 +67,7 @@ def logged(node: Node, parts: Parts, *, first: bool = False) -> Callable[..., Up
         execution["steps"] = [*before["steps"], plain(step)]
         execution["techniques"] = list(dict.fromkeys(before["techniques"] + trace.techniques))
         execution["warnings"] = list(dict.fromkeys(before["warnings"] + trace.warnings))
-        return update | {"execution": execution, "unavailable": trace.unavailable}
+        return update | {"execution": execution, "unavailable": trace.unavailable, "model": trace.model}
 
     return run
 

@@ -58,6 +58,8 @@ PREPARING = (
     retrieve,
 )
 FINISHING = (read_document, compare_versions, read_part, parent, compress, synthesize)
+# Besides those that answer, these may call the chat model. If it is down, the run starts over without it.
+ASKING = (*(node for node in PREPARING if node is not find_document), follow_up, compress)
 
 
 def build_graph(
@@ -95,11 +97,15 @@ def wired(parts: Parts, checkpointer: Checkpointer = None) -> CompiledStateGraph
         def choose(state: State) -> str:
             if has_ended(state):
                 return END
+            if state.get("starts_over"):
+                return "analyze"
             if detour and detour(state):
                 return names[0]
             return next((name for name in names[bool(detour) :] if name in state["chosen"]), names[-1])
 
-        builder.add_conditional_edges(source.__name__, choose, [*names, END])
+        builder.add_conditional_edges(
+            source.__name__, choose, [*names, END, *["analyze"] * (source in ASKING)]
+        )
 
     builder.add_edge(START, "analyze")
     after(analyze, route)
@@ -112,9 +118,10 @@ def wired(parts: Parts, checkpointer: Checkpointer = None) -> CompiledStateGraph
     after(follow_up, retrieve, *FINISHING, detour=_goes_on)
     for place, node in enumerate(FINISHING[:-1], start=1):
         after(node, *FINISHING[place:])
-    builder.add_conditional_edges("synthesize", _verify_or_end, ["verify", END])
-    for node in (direct_answer, list_documents, verify):
-        builder.add_edge(node.__name__, END)
+    builder.add_conditional_edges("synthesize", _after_answer, ["verify", "analyze", END])
+    for node in (direct_answer, list_documents):
+        builder.add_conditional_edges(node.__name__, _after_answer, ["analyze", END])
+    builder.add_edge("verify", END)
     return builder.compile(checkpointer=checkpointer, name="lastro")
 
 
@@ -122,5 +129,7 @@ def _goes_on(state: State) -> bool:
     return state["next_step"] is not None
 
 
-def _verify_or_end(state: State) -> str:
+def _after_answer(state: State) -> str:
+    if state.get("starts_over"):
+        return "analyze"
     return "verify" if "verify" in state["chosen"] and state["claims"] else END

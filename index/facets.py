@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..core.text import fold
-from .fields import Scalar, fields_of, leaves
+from .fields import Scalar, fields_of, leaves, loosely
 from .filters import OPERATORS, matches, operators_of, parse_filters
 from .view import View
 
@@ -40,11 +39,11 @@ def doubts_about(view: View, filters: Mapping[str, Any], found_nothing: bool) ->
             continue
         if not found_nothing:
             continue
-        stored = {fold(str(value)): str(value) for value in facets[field]}
+        stored = {loosely(value): str(value) for value in facets[field]}
         operators = operators_of(condition)
         for value in map(str, [operators["$eq"]] if "$eq" in operators else operators.get("$in", [])):
-            close = difflib.get_close_matches(fold(value), stored, n=1, cutoff=0.8)
-            if close and value not in stored.values() and not value.isdigit():
+            close = difflib.get_close_matches(loosely(value), stored, n=1, cutoff=0.8)
+            if close and loosely(value) not in stored and not value.isdigit():
                 yield f"No document has {field} = {value}. Did you mean {stored[close[0]]}?"
 
 

@@ -14,6 +14,7 @@ from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
 from ..core.evidence import HEADING_SEPARATOR
+from ..core.text import fold
 from .records import digest_of
 
 Scalar = str | int | float | bool
@@ -40,12 +41,20 @@ class Fields:
 
 
 def tag(field: str, value: Scalar) -> str:
-    """The same for 2023, 2023.0 and "2023", since a command line cannot tell them apart."""
+    """The same for 2023, 2023.0 and "2023", since a command line cannot tell them apart.
+
+    Text is compared loosely, but for a group's name, where a likeness must open nothing.
+    """
     if isinstance(value, bool):
         value = str(value).lower()
     elif isinstance(value, float) and value.is_integer():
         value = int(value)
-    return _key(field, str(value))
+    return _key(field, str(value) if field == "access" else loosely(value))
+
+
+def loosely(value: Scalar) -> str:
+    """Without case, accents or stray spaces."""
+    return " ".join(fold(str(value)).split())
 
 
 def bound_key(field: str, scale: str, side: str) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
@@ -13,20 +13,18 @@ from .filters import EVERYTHING, AllOf, AnyOf, Filter, HasAny, HasNone, matches
 from .when import DAY, Mode, Period, When, day_of, periods_of
 
 _INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
+_EDITION = ("version", "valid_from", "valid_to")
 
 
 @dataclass(eq=False)
 class Version:
     """One document, or several that share a doc_id, a version and a validity."""
 
-    documents: list[Any]  # the catalog's rows
+    metadata: Mapping[str, Any]
+    documents: list[Any]  # the catalog's rows that the caller may see: none, of a hidden version
     start: date = date.min
     end: date = date.max
     has_successor: bool = False
-
-    @property
-    def metadata(self) -> Mapping[str, Any]:
-        return self.documents[0].metadata
 
     @property
     def is_active(self) -> bool:
@@ -46,13 +44,21 @@ class Version:
 
 
 class Timeline:
-    def __init__(self, rows: Sequence[Any]) -> None:
+    """A version that the caller may not see still ends the one before it, and nothing else of it shows."""
+
+    def __init__(self, rows: Sequence[Any], may_see: Callable[[Any], bool] = lambda _: True) -> None:
         families: dict[object, dict[object, list[Any]]] = defaultdict(lambda: defaultdict(list))
         for row in rows:
-            edition = [row.metadata.get(name) for name in ("version", "valid_from", "valid_to")]
+            edition = [row.metadata.get(name) for name in _EDITION]
             key = str([*map(str, edition), row.metadata.get("is_active", True)])
             families[row.doc_id if row.named else row.id][key].append(row)
-        self._families = [_in_order(list(map(Version, family.values()))) for family in families.values()]
+
+        def version_of(rows: list[Any]) -> Version:
+            seen = [row for row in rows if may_see(row.metadata)]
+            return Version((seen or rows)[0].metadata, seen)
+
+        whole = (list(map(version_of, family.values())) for family in families.values())
+        self._families = [_in_order(family) for family in whole if _seen(family)]
         self._by_document = {
             row.id: (version, family)
             for family in self._families
@@ -65,17 +71,20 @@ class Timeline:
 
     def versions_of(self, document: int) -> list[Version]:
         """Oldest first. Empty for a document that says nothing of its version or validity."""
-        return self._by_document[document][1] if document in self._by_document else []
+        return _seen(self._by_document[document][1]) if document in self._by_document else []
+
+    def is_one_of_several(self, document: int) -> bool:
+        """Whether a date chooses between it and another version, even a hidden one."""
+        return document in self._by_document and len(self._by_document[document][1]) > 1
 
     def left_out(self, when: When, where: Filter) -> tuple[int, ...]:
         """The documents that must not answer."""
         with_inactive, periods, out = when["with_inactive"] or _asks_for_inactive(where), periods_of(when), []
         for family in self._families:
-            # A filter such as version = 1 chooses among the versions before the date does.
+            # A filter such as version = 1 chooses among the versions before the date does. It cannot put in
+            # force what another version has replaced.
             wanted = family if where == EVERYTHING or len(family) == 1 else _passing(family, where)
-            kept = _chosen(
-                [each for each in wanted if each.is_active or each.is_history], when["mode"], periods
-            )
+            kept = _chosen(_valid(family if when["mode"] == "in_force" else wanted), when["mode"], periods)
             kept += [
                 each
                 for each in wanted
@@ -90,17 +99,27 @@ class Timeline:
         """What a citation adds to its document's own fields. The status is today's, whatever was asked."""
         if document not in self._by_document:
             return {}
-        version, today = self._by_document[document][0], date.today()
+        (version, family), today = self._by_document[document], date.today()
         if not version.is_active:
             status = "inactive"
-        elif version.covers((today, today)):
+        elif version in _in_force(_valid(family), (today, today)):
             status = "in_force"
         elif today < version.start <= version.end:
             status = "not_yet_valid"
         else:
-            status = "superseded" if version.has_successor else "expired"
+            status = "superseded" if version.has_successor or version.end >= today else "expired"
         is_derived = "valid_to" not in version.metadata and date.min < version.end < date.max
-        return {"validity_status": status} | ({"valid_to": version.end.isoformat()} if is_derived else {})
+        # The day before a hidden version begins would give its date away.
+        is_shown = is_derived and any(each.start == version.end + DAY for each in _seen(family))
+        return {"validity_status": status} | ({"valid_to": version.end.isoformat()} if is_shown else {})
+
+
+def _seen(family: list[Version]) -> list[Version]:
+    return [each for each in family if each.documents]
+
+
+def _valid(family: list[Version]) -> list[Version]:
+    return [each for each in family if each.is_active or each.is_history]
 
 
 def _in_order(family: list[Version]) -> list[Version]:
@@ -197,7 +216,14 @@ def before_and_after(
 
 def _passing(family: list[Version], where: Filter) -> list[Version]:
     """All of them if none passes, as under a filter on headings, which only their passages have."""
-    return [each for each in family if any(matches(where, fields) for fields in each.fields)] or family
+    # A hidden version's own fields could be guessed from what answers, so a visible one's stand for them.
+    last = _seen(family)[-1].documents[0]
+    lasting = {name: value for name, value in last.metadata.items() if name not in _EDITION}
+
+    def passes(version: Version) -> bool:
+        return any(matches(where, fields) for fields in version.fields or [fields_of(last.doc_id, lasting)])
+
+    return list(filter(passes, family)) or family
 
 
 def _asks_for_inactive(where: Filter) -> bool:

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..core.evidence import Evidence, as_parent
-from ..core.language import FUNCTION_WORDS, Language
+from ..core.language import NAMES
 from ..core.trace import told, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
@@ -71,12 +71,7 @@ class View:
 
     @cached_property
     def timeline(self) -> Timeline:
-        """Of the versions that the caller may see: a hidden one's dates must not show in another's."""
-
-        def build() -> Timeline:
-            return Timeline([row for row in self.store.catalog.dated() if self.may_see(row.metadata)])
-
-        return self.remembered("timeline", build)
+        return self.remembered("timeline", lambda: Timeline(self.store.catalog.dated(), self.may_see))
 
     @property
     def scope(self) -> Filter:
@@ -91,10 +86,10 @@ class View:
         return self.scope
 
     @property
-    def languages(self) -> list[Language]:
+    def languages(self) -> list[str]:
         """Those that a good part of the corpus is in, the commonest first."""
-        counts: dict[Language, int] = {name: self.parents.count("language", name) for name in FUNCTION_WORDS}
-        common: list[Language] = [name for name in counts if counts[name] >= sum(counts.values()) / 10]
+        counts = {name: self.parents.count("language", name) for name in NAMES}
+        common = [name for name in counts if counts[name] >= sum(counts.values()) / 10]
         return sorted(common, key=lambda name: -counts[name])
 
     @property

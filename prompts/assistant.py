@@ -6,9 +6,9 @@ from typing import TypeVar
 
 from pydantic import BaseModel
 
-from ..core import Settings, SettingsError
+from ..core import ModelError, Settings, SettingsError
 from ..core.fallback import with_fallback
-from ..core.trace import warn
+from ..core.trace import has_given_up_on, model_served, start_over, told, warn
 from ..models.chat import Chats
 from .rendering import render
 
@@ -33,9 +33,33 @@ class Assistant:
             return self.settings.evidence_tokens
         return min(window // 2, MOST_EVIDENCE_TOKENS)
 
-    def either(self, with_model: Callable[[], Result], without: Callable[[], Result], instead: str) -> Result:
-        """Do a step with the chat model. With none, or if it fails, do it the way that `instead` names."""
-        return with_fallback(with_model, without, instead, self.settings) if self.chats else without()
+    def either(
+        self,
+        with_model: Callable[[], Result],
+        without: Callable[[], Result],
+        instead: str,
+        *,
+        is_answer: bool = False,
+    ) -> Result:
+        """Do a step with the chat model. With none, or if it fails, do it the way that `instead` names.
+
+        If the main model is down, or fails at the answer itself, the whole run starts over without it.
+        """
+        if (chats := self.chats) is None:
+            return without()
+
+        def attempt() -> Result:
+            model_served(well=is_answer)  # an answer is said while it is written, before this can know
+            try:
+                result = with_model()
+            except ModelError as error:
+                if self.settings.fallbacks and (is_answer or has_given_up_on(chats.main.name)):
+                    start_over(told(error))
+                raise
+            model_served(well=True)
+            return result
+
+        return with_fallback(attempt, without, instead, self.settings)
 
     def only_with_model(self, technique: str, with_model: Callable[[], Result], unchanged: Result) -> Result:
         """The same, for a technique that has no model-free way."""

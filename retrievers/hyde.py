@@ -2,7 +2,7 @@
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 
-from ..core.language import detect_language, language_name
+from ..core.language import identify_language, language_name
 from ..core.trace import note, ran
 from ..index.view import View
 from ..prompts.assistant import Assistant
@@ -54,7 +54,7 @@ def _imagine(requests: list[Request], view: View, assistant: Assistant) -> list[
 
 def _style(view: View, request: Request) -> dict[str, str]:
     """One of the corpus's languages, the request's if it can be, and a passage to show the register."""
-    view, asked_in = view.narrowed(request["filter"]), detect_language(request["text"])
+    view, asked_in = view.narrowed(request["filter"]), identify_language(request["text"])
     language = asked_in if asked_in and asked_in in view.languages else view.languages[0]
     hits = view.parents.holding("language", [language], view.scope, 5)
     sample = max((found["passage"] for found in view.evidence(hits)), key=len, default="")

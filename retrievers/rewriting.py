@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from ..core.fallback import with_fallback
-from ..core.language import detect_language, language_name
+from ..core.language import identify_language, language_name
 from ..core.text import fold
 from ..core.trace import note, ran
 from ..index.view import View
@@ -32,7 +32,7 @@ class RewritingRetriever(AssistedRetriever):
 def reworded(view: View, question: str) -> str:
     """What needs no model."""
     question = with_glossary(question, view.settings.glossary)
-    language = detect_language(question)
+    language = identify_language(question)
     if language and language not in view.languages:
         return question  # every word of another language would look like a typo
     return with_fallback(

@@ -90,8 +90,15 @@ def read_timing(question: str, view: View) -> Timing:
         ]
 
     @cache
+    def met(*matches: re.Match[str]) -> list[int]:
+        return _best_documents(without(question, said(*matches)), view)
+
     def versions_met(*matches: re.Match[str]) -> int:
-        return _most_versions(without(question, said(*matches)), view)
+        """The most that a document among the best has: 0 if none says when it is in force."""
+        return max((len(view.timeline.versions_of(each)) for each in met(*matches)), default=0)
+
+    def has_others(*matches: re.Match[str]) -> bool:
+        return any(map(view.timeline.is_one_of_several, met(*matches)))
 
     for mode, pattern in _STANDINGS.items() if _LISTS.match(folded) else ():
         if (match := pattern.search(folded)) and not (is_given and mode == "expired") and versions_met(match):
@@ -101,9 +108,9 @@ def read_timing(question: str, view: View) -> Timing:
         if (match := _CHANGES.search(folded)) and versions_met(*(matches := (match, *named))) > 1:
             return Timing({**when, "mode": "every"}, said(*matches))
         is_past = _WAS.search(folded) or "vers" in folded
-        if is_past and not dates and (match := _PREVIOUS.search(folded)) and versions_met(match) > 1:
+        if is_past and not dates and (match := _PREVIOUS.search(folded)) and has_others(match):
             return Timing({**when, "mode": "previous"}, said(match))
-    if dates and versions_met() > (0 if _WAS.search(folded) else 1):
+    if dates and (versions_met() if _WAS.search(folded) else has_others()):
         return Timing(when, said())
     # The date may be a topic or a filter. It still picks among the versions of whatever is found.
     return Timing(when, [])
@@ -111,6 +118,23 @@ def read_timing(question: str, view: View) -> Timing:
 
 def asks_what_changed(question: str) -> bool:
     return bool(_CHANGES.search(fold_in_place(question)))
+
+
+def dates_a_thing(before: str) -> bool:
+    """Whether a date that follows these folded words is something's own, and no time that is asked about."""
+    return bool(_OF_A_THING.search(before)) and not _PAST.search(before)
+
+
+def time_asked_about(question: str, day_first: bool) -> str | None:
+    """As the question says it: "before 2020", or "in 2019" in the past tense. "The 2019 act" has none."""
+    folded = fold_in_place(question)
+    for period in sorted(find_periods(folded, day_first)):
+        lead = _LEAD.search(folded[: period.start])
+        if not lead or dates_a_thing(folded[: lead.start()]):
+            continue
+        if lead.lastgroup or (_WAS.search(folded) and lead[0] in ("in ", "on ", "em ")):
+            return question[lead.start() : period.end]
+    return None
 
 
 def without(question: str, said: list[str]) -> str:
@@ -135,15 +159,13 @@ def _dates(folded: str, day_first: bool) -> Iterator[tuple[tuple[int, int], list
                 last = max(last, date.today())
         is_aside = today and re.search(r"[.,!?] ", folded[period.end : today.start()])
         span = (lead.start() if lead else period.start, period.end)
-        if _OF_A_THING.search(folded[: span[0]]) and not _PAST.search(folded[: span[0]]):
+        if dates_a_thing(folded[: span[0]]):
             continue
         yield span, None if is_aside else [first.isoformat(), last.isoformat()]
     if today:
         yield today.span(), [date.today().isoformat()] * 2
 
 
-def _most_versions(text: str, view: View) -> int:
-    """The most versions that a document among the best has: 0 if none says when it is in force."""
+def _best_documents(text: str, view: View) -> list[int]:
     best = search(view.with_history(), new_request(text), LOOKED_AT)
-    close = [found for found in best if found["score"] >= CLOSE * best[0]["score"]]
-    return max((len(view.timeline.versions_of(found["document"])) for found in close), default=0)
+    return [found["document"] for found in best if found["score"] >= CLOSE * best[0]["score"]]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...core.evidence import Evidence
-from ...core.language import detect_language
+from ...core.language import identify_language
 from ...core.numbers import find_figures
 from ...core.terms import topic
 from .distortions import distortion, unknown_names
@@ -104,8 +104,8 @@ class Checker:
 
     def _is_translated(self, claim: str, cited: Sequence[Evidence]) -> bool:
         """If so, its words and names cannot be compared with its sources'."""
-        language = detect_language(claim) or self._language
-        return any(language != (detect_language(found["passage"]) or language) for found in cited)
+        language = identify_language(claim) or self._language
+        return any(language != (identify_language(found["passage"]) or language) for found in cited)
 
     def _problem(self, claim: str, cited: Sequence[Evidence]) -> str | None:
         source = _text(cited)
@@ -115,7 +115,7 @@ class Checker:
             return f"Its source does not give {', '.join(figures)}."
         if any(_counts_rows(claim, found) for found in cited if is_cut(found)):
             return "It counts rows that were cut."
-        if figure := changed_unit(claim, source):
+        if figure := changed_unit(claim, source, self._question):
             return f"Its source gives {figure} with another unit or limit."
         # Rows are told apart by names, which need no translation.
         is_translated = self._is_translated(claim, cited)

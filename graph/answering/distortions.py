@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
 
+from ...core.currencies import opens_with_currency
 from ...core.language import FUNCTION_WORDS, detect_language
 from ...core.numbers import MONTHS
 from ...core.sentences import sentence_spans
@@ -30,8 +31,8 @@ def unknown_names(claim: str, source: str) -> list[str]:
         if not _OPENS.search(claim, 0, match.start())
         and topic(match[0])
         and topic(match[0]).isdisjoint(known)
-        if match[0] not in ("USD", "BRL", "EUR") and words(match[0])[0] not in words(source)
-        if words(match[0])[0] not in MONTHS
+        if words(match[0])[0] not in words(source)
+        if words(match[0])[0] not in MONTHS and not opens_with_currency(claim[match.start() :])
     ]
 
 

@@ -7,6 +7,7 @@ from langchain_core.messages import AIMessageChunk
 from langgraph.graph.message import push_message
 
 from ...core.evidence import Evidence
+from ...core.trace import begin_answer
 from ...retrievers.fusion import unit_score
 from ..conversation import reply
 from ..state import Citation, Claim, Groundedness, State, Status, Update
@@ -40,6 +41,7 @@ class Draft:
 
     def say(self, text: str, gap: str = "") -> None:
         """Add text, after `gap` unless it is the first."""
+        begin_answer()
         piece = gap + text if self.text else text
         self.text += piece
         push_message(AIMessageChunk(content=piece, id=self._id), state_key=None)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import combinations, permutations
 
+from ...core.currencies import currency_of
 from ...core.numbers import MONTHS, Figure, find_figures
 from ...core.terms import topic
 from ...core.text import words
@@ -58,15 +59,15 @@ def _misplaced(sentence: str, passages: Sequence[str]) -> str | None:
     if len(claimed) != 1:
         return None
     figure, subject = claimed[0], {word for word in topic(sentence) if word.isalpha()}
-    holding, rivals = [], []
+    is_money, holding, rivals = bool(currency_of(sentence, figure)), [], []
     for excerpt in (excerpt for passage in passages for excerpt in excerpts_of(passage)):
         for part in [excerpt.reading] if excerpt.is_row else _CLAUSE_BREAK.split(excerpt.reading):
             alike = [
                 other
                 for other in find_figures(part)
                 if (
-                    other.is_money == figure.is_money
-                    or (excerpt.is_row and figure.is_money and "$" not in part)
+                    bool(currency_of(part, other)) == is_money
+                    or (excerpt.is_row and is_money and "$" not in part)
                 )
                 and not other.is_article
             ]

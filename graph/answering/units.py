@@ -1,10 +1,11 @@
-"""What goes with a figure: its currency or unit of time, and "at least" or "at most"."""
+"""What goes with a figure: its currency, percent sign or unit of time, and "at least" or "at most"."""
 
 import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from ...core.numbers import Figure, find_figures
+from ...core.currencies import currencies_signed_in, currency_of
+from ...core.numbers import PERCENT, Figure, find_figures
 from ...core.text import fold
 
 _DAYS = {
@@ -15,26 +16,46 @@ _DAYS = {
     r"mes|meses|months?": 30.4,
     r"anos?|years?": 365,
 }
-_CURRENCIES = {"BRL": r"r\$|brl", "USD": r"us\$|usd", "EUR": r"€|eur"}
+_ONE = {  # what says one of each unit
+    1 / 1440: "minut[eo]",
+    1 / 24: "hora|hour|hourly",
+    1: r"dia|day|diari\w+|daily",
+    7: r"semana|week|semana(?:l|is)\w*|weekly",
+    30.4: r"mes|month|mensa\w+|monthly",
+    365: r"ano|year|ann?ua\w+|yearly",
+}
 _BOUNDS = {
     "least": r"(?:at least|no less than|minimum of|pelo menos|no minimo|minim[oa] de) $",
     "most": r"(?:at most|up to|no more than|maximum of|\bate|no maximo|maxim[oa] de) $",
 }
 
 
-def changed_unit(sentence: str, source: str) -> str | None:
+def changed_unit(sentence: str, source: str, question: str) -> str | None:
     """A figure that the source gives only in another unit or currency, or as the opposite bound."""
-    stated = find_figures(source)
-    for figure in find_figures(sentence):
+    claimed, stated = find_figures(sentence), find_figures(source)
+    asked = {(figure.values, currency_of(question, figure)) for figure in find_figures(question)}
+    for figure in claimed:
         same = [other for other in stated if not set(other.values).isdisjoint(figure.values)]
-        for mark in (_days, _currency, _bound) if same and not figure.is_article else ():
-            ours, theirs = mark(sentence, figure), {mark(source, other) for other in same}
-            if (
-                ours
-                and theirs.isdisjoint({ours, None})
-                and figure.values[0] not in converted(sentence, find_figures(sentence), [figure])
-            ):
-                return sentence[figure.start : figure.end]
+        if figure.is_article:
+            is_changed = _is_another_length(sentence, figure, source, stated)
+        elif figure.values[0] in converted(sentence, claimed, [figure]):
+            continue
+        else:
+            # Among three figures one may be worked out, and only by chance be the source's 10% or 10 days.
+            marks = (_days, _bound, *[_kind] * (len(claimed) < 3))
+            is_changed = any(
+                (ours := mark(sentence, figure))
+                and same
+                and {ours, None}.isdisjoint(mark(source, o) for o in same)
+                for mark in marks
+            )
+            ours = currency_of(sentence, figure)
+            if ours and (same or (figure.values, ours) not in asked):
+                own = frozenset().union(*(currency_of(source, other) for other in same))
+                theirs = own or currencies_signed_in(source)
+                is_changed = is_changed or bool(theirs and ours.isdisjoint(theirs))
+        if is_changed:
+            return sentence[figure.start : figure.end]
     return None
 
 
@@ -53,14 +74,25 @@ def converted(sentence: str, backed: Sequence[Figure], claimed: Sequence[Figure]
     }
 
 
+def _is_another_length(sentence: str, one: Figure, source: str, stated: Sequence[Figure]) -> bool:
+    """ "Um" before a unit of time is a figure, if the source gives other lengths and never that one."""
+    if not (days := _days(sentence, one)) or not one.values[0]:
+        return False
+    lengths = [float(figure.values[0]) * unit for figure in stated if (unit := _days(source, figure))]
+    is_said = re.search(rf"\b(?:{_ONE[days]})\b", fold(source))
+    return bool(lengths) and not is_said and all(abs(length - days) > 0.08 * days for length in lengths)
+
+
 def _days(text: str, figure: Figure) -> float | None:
-    following = fold(text[figure.end : figure.end + 12])
+    """Also in "30 (trinta) dias", for either figure."""
+    following = re.sub(r"^(?: \([^()]*)?\)", "", fold(text[figure.end : figure.end + 60]))
     return next((days for unit, days in _DAYS.items() if re.match(rf"[ -](?:{unit})\b", following)), None)
 
 
-def _currency(text: str, figure: Figure) -> str | None:
-    written = fold(text[figure.start : figure.end])
-    return next((name for name, sign in _CURRENCIES.items() if re.match(sign, written)), None)
+def _kind(text: str, figure: Figure) -> str | None:
+    if PERCENT.match(text, figure.end):
+        return "share"
+    return "time" if _days(text, figure) else "money" if currency_of(text, figure) else None
 
 
 def _bound(text: str, figure: Figure) -> str | None:

@@ -1,13 +1,18 @@
-"""Versions in an answer: what changed between two, and which of those cited are not in force."""
+"""Versions in an answer: what changed between two, and which of those cited are not in force, or undated."""
 
 from collections.abc import Mapping, Sequence
 from itertools import groupby
 from typing import Any
 
+from ...core import Settings
 from ...core.evidence import Evidence
+from ...core.periods import find_periods
 from ...core.terms import topic
-from ...index.when import When
-from ..phrases import phrase
+from ...core.text import fold
+from ...index.when import When, day_of
+from ...retrievers.time_words import time_asked_about
+from ..phrases import language_of, phrase
+from ..state import State
 from .candidates import excerpts_in
 from .draft import Draft
 from .excerpts import Excerpt
@@ -61,8 +66,34 @@ def say_what_is_not_in_force(draft: Draft, language: str, asked: When | None) ->
         if mark:
             name = f"{title_of(cited, citations)}: {mark}."
             notes[name] = notes.get(name, "") + f"[{cited['id']}]"
-    for place, (name, markers) in enumerate(notes.items()):
-        draft.say(f"{name} {markers}", "\n" if place else "\n\n")
+    _say_notes(draft, notes)
+
+
+def say_what_has_no_dates(draft: Draft, state: State, settings: Settings) -> None:
+    """The caller's date, or the question's, chose nothing among sources that have none."""
+    day, language = state["turn"]["as_of"], language_of(state)
+    is_applied = state["requests"][0]["filter"] or state["turn"]["search_only"]
+    time = day or (not is_applied and time_asked_about(state["query"], settings.date_order == "day_first"))
+    notes: dict[str, str] = {}
+    citations = list(draft.citations.values())
+    for cited in citations if time else ():
+        if cited["source"] != "docs":
+            said = day and phrase("rows_of_today", language, time=day)  # a query applies the question's own
+        elif any(day_of(cited["metadata"].get(name)) for name in ("valid_from", "valid_to")):
+            continue
+        elif day or not any(find_periods(fold(f"{cited['passage']} {title_of(cited)}"), day_first=True)):
+            name = "undated_as_of" if day else "undated_then"
+            said = phrase(name, language, document=title_of(cited, citations), time=time)
+        else:
+            continue  # the text gives its own dates
+        if said:
+            notes[said] = notes.get(said, "") + f"[{cited['id']}]"
+    _say_notes(draft, notes)
+
+
+def _say_notes(draft: Draft, notes: Mapping[str, str]) -> None:
+    for place, (said, markers) in enumerate(notes.items()):
+        draft.say(f"{said} {markers}", "\n" if place else "\n\n")
 
 
 def standing(metadata: Mapping[str, Any], language: str) -> str:
@@ -81,7 +112,9 @@ def edition(metadata: Mapping[str, Any], language: str) -> str:
 
 
 def _name(found: Evidence, language: str) -> str:
-    return ", ".join(filter(None, [title_of(found), edition(found["metadata"], language)]))
+    """The newer of two versions would pass for today's, unless its standing is said."""
+    mark = "" if found.get("is_older") else standing(found["metadata"], language)
+    return ", ".join(filter(None, [title_of(found), mark or edition(found["metadata"], language)]))
 
 
 def _words(excerpt: Excerpt) -> tuple[str, ...]:

@@ -8,7 +8,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ...core.evidence import Source
-from ...core.language import detect_language, language_name
+from ...core.language import identify_language, language_name
 from ...core.terms import topic
 from ...core.text import fold, words
 from ...core.trace import note
@@ -54,7 +54,7 @@ class RoutedAnalysis(QuestionAnalysis):
 
 
 def analyze(state: Opening, parts: Parts) -> Update:
-    turn = read_turn(state, parts.settings)
+    turn = state["turn"] or read_turn(state, parts.settings)  # a run that starts over has its turn
     question, courtesy = without_courtesies(turn["question"]), small_talk(turn["question"])
     view = None if courtesy else parts.documents(turn)
     if view:  # most questions are searched as they were asked
@@ -152,7 +152,7 @@ def _by_model(
     question: str, turn: Turn, view: View | None, databases: Sequence[Database], parts: Parts
 ) -> QuestionAnalysis:
     subject = " ".join([*asked(turn)[-1:], question])  # a follow-up may not name its tables
-    return parts.assistant.structured(
+    found = parts.assistant.structured(
         "analyze",
         RoutedAnalysis if databases else QuestionAnalysis,
         sources=described(subject, view, databases) if databases else "docs: its documents.",
@@ -161,6 +161,9 @@ def _by_model(
         languages=" and ".join(map(language_name, view.languages if view else ["en"])),
         fields=", ".join(list(schema_of(view).fields)[:40] if view else []) or "(none)",
     )
+    if view and not found.has_constraints:  # a limit that the model missed must still hold
+        found.has_constraints = read_constraints(found.standalone_question or question, view).sets_a_limit
+    return found
 
 
 def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[Database]) -> QuestionAnalysis:
@@ -179,7 +182,7 @@ def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[D
         standalone_question=standalone,
         translation=None,
         complexity="compound" if split_question(standalone) else "simple",
-        has_constraints=bool(constraints and constraints.conditions),
+        has_constraints=bool(constraints and (constraints.conditions or constraints.unread)),
         task="summarize"
         if without_summary_request(standalone) != standalone
         else "list"
@@ -190,4 +193,4 @@ def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[D
 
 def _language(turn: Turn) -> str:
     """A question of a word or two may show no language, and then the conversation's stands."""
-    return next(filter(None, map(detect_language, [turn["question"], *reversed(asked(turn))])), "en")
+    return next(filter(None, map(identify_language, [turn["question"], *reversed(asked(turn))])), "en")

@@ -29,6 +29,6 @@ def direct_answer(state: State, parts: Parts) -> Update:
         draft.say(phrase(courtesy[0] if courtesy else "needs_model", language), gap="\n\n")
         return "answered" if courtesy else "needs_model"
 
-    status = parts.assistant.either(by_model, by_rule, "The reply is a fixed one.")
+    status = parts.assistant.either(by_model, by_rule, "The reply is a fixed one.", is_answer=True)
     note(searched=False)
     return draft.finish(state, status)

@@ -6,7 +6,7 @@ from ...index.facets import describe
 from ..answering.candidates import excerpts_in
 from ..answering.draft import Draft
 from ..answering.quoting import title_of
-from ..answering.versions import standing
+from ..answering.versions import say_what_has_no_dates, standing
 from ..parts import Parts
 from ..phrases import language_of, phrase
 from ..state import State, Update, filters_of
@@ -35,4 +35,5 @@ def list_documents(state: State, parts: Parts) -> Update:
         draft.say(f"- {name} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
     if len(listed) < len(hits):
         draft.say(phrase("listed_in_part", language, shown=len(listed)), "\n\n")
+    say_what_has_no_dates(draft, state, parts.settings)
     return draft.finish(state, "answered")

@@ -1,12 +1,39 @@
-"""Put every request under the filter that the question states."""
+"""Put every request under the filter that the question states; or decline, if that cannot be done."""
 
+from ...index.view import View
 from ...retrievers.self_query import self_query as with_filter
+from ...retrievers.self_query.conditions import Unread
+from ...retrievers.self_query.schema import schema_of
+from ..answering.draft import Draft
+from ..answering.markers import disarmed
 from ..parts import Parts
+from ..phrases import language_of, phrase
 from ..state import State, Update
+
+MOST_FIELDS = 12
 
 
 def self_query(state: State, parts: Parts) -> Update:
-    requests, only_lists = with_filter(state["requests"], parts.view(state["turn"]), parts.assistant)
+    view, analysis = parts.view(state["turn"]), state["execution"]["analysis"]
+    requests, found = with_filter(state["requests"], view, parts.assistant)
+    # Where a database comes first, the limit is its query's to apply.
+    is_for_database = "plan" in state["chosen"] and analysis and analysis["sources"][:1] != ["docs"]
+    if found.unread and not is_for_database:
+        return _decline(state, found.unread[0], view)
     answers_alone = not state["turn"]["search_only"] and "plan" not in state["chosen"]
-    lists = only_lists and answers_alone and state["reading"]["task"] == "list"
+    lists = not found.text and answers_alone and state["reading"]["task"] == "list"
     return {"requests": requests, "chosen": ["list_documents"] if lists else state["chosen"]}
+
+
+def _decline(state: State, unread: Unread, view: View) -> Update:
+    draft, language, schema = Draft(), language_of(state), schema_of(view)
+    draft.say(phrase("unread", language, words=disarmed(unread.words)))
+    ordered = [field.name for field in schema.of_kind("number", "year", "date")]
+    if unread.is_in_text:
+        draft.say(phrase("compared_in_text", language), " ")
+    elif ordered:
+        fields = ", ".join(list(dict.fromkeys([*ordered, *schema.fields]))[:MOST_FIELDS])
+        draft.say(phrase("how_to_limit", language, fields=disarmed(fields)), " ")
+    else:
+        draft.say(phrase("no_field", language), " ")
+    return draft.finish(state, "no_evidence") | {"ending": "no_evidence"}

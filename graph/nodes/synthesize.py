@@ -22,7 +22,7 @@ from ..answering.markers import disarmed
 from ..answering.quoting import Attempt, quote_answer, quote_outline, quote_parts
 from ..answering.rereading import picked_sections
 from ..answering.results import is_empty, show_result
-from ..answering.versions import quote_changes, say_what_is_not_in_force
+from ..answering.versions import quote_changes, say_what_has_no_dates, say_what_is_not_in_force
 from ..answering.whole import with_its_list
 from ..answering.writing import RESULTS_SHARE, write_answer
 from ..parts import Parts
@@ -43,6 +43,7 @@ def synthesize(state: State, parts: Parts) -> Update:
         if view and (filters := filters_of(state)):
             _doubt_filters(draft, state, view, filters)
         status = _list_hits(draft, state, view) if turn["search_only"] else _answer(draft, state, parts, view)
+        say_what_has_no_dates(draft, state, parts.settings)
         if status == "no_evidence" and not (draft.citations or draft.closest):
             draft.closest = closest_passages([], kept(state))
     # Candidates stay out of what a checkpointer keeps of the turn.
@@ -65,6 +66,7 @@ def _answer(draft: Draft, state: State, parts: Parts, view: View | None) -> Stat
             lambda: _write(draft, state, parts, view) or [],
             lambda: _quote(draft, state, view),
             "The answer is quoted from the sources instead.",
+            is_answer=True,
         )
         if state["reading"]["task"] == "list" and draft.citations and not results:
             draft.say(phrase("searched_in_part", language, read=len(evidence)), "\n\n")
@@ -79,7 +81,7 @@ def _answer(draft: Draft, state: State, parts: Parts, view: View | None) -> Stat
             draft.say(reason, " ")
     if status == "no_evidence" and failed and not draft.citations:
         draft.closest = closest_passages(failed[0].candidates, evidence)
-    if turn["as_of"] and status == "no_evidence":
+    if turn["as_of"] and status == "no_evidence" and view and view.timeline:
         draft.say(phrase("only_as_of", language, day=turn["as_of"]), " ")
     return status
 

@@ -12,7 +12,7 @@ from tantivy import Query
 
 from ...core import StoreError
 from ...core.evidence import heading_of
-from ...core.language import Language
+from ...core.language import Language, other_language
 from ...core.terms import terms
 from ...core.text import words
 from ..fields import fields_of
@@ -32,7 +32,7 @@ class KeywordIndex(Derived):
     """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk where."""
 
     name = "tantivy"
-    version = 6
+    version = 7
     _last: tuple[Moment, Keywords, Keywords] | None = None
 
     def levels(self, moment: Moment) -> tuple[Keywords, Keywords]:
@@ -116,7 +116,7 @@ class KeywordIndex(Derived):
                 "names": list(names),
                 "openings": [" ".join(name.split()[:2]) for name in names],
                 "called": self._called(section, following) if section.document != previous else [],
-                "language": section.language,
+                "language": other_language(section.text) or section.language,
             }
             previous = section.document
             parents.add_document(

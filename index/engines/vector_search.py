@@ -20,7 +20,7 @@ Row = tuple[str, np.ndarray, dict[str, Any]]
 
 
 class VectorSearch(ABC):
-    version: ClassVar[int] = 3  # raise it when the same catalog gives other entries, so that all is rebuilt
+    version: ClassVar[int] = 4  # raise it when the same catalog gives other entries, so that all is rebuilt
     catalog: Catalog
     layout: Layout
 

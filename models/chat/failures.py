@@ -77,11 +77,8 @@ class Failure:
     @property
     def is_lasting(self) -> bool:
         """Whether another prompt would fare no better just now."""
-        is_silent = isinstance(self._error, DeadlineError | exceptions.ModelTimeoutError)
-        is_unreachable = self.transient and self.status is None
-        return (
-            is_silent or is_unreachable or self._no_quota or self._unknown_model or self.status in (401, 403)
-        )
+        is_about_the_prompt = self.filtered or self.too_long or self.status in (400, 422)
+        return self._no_quota or self._unknown_model or not is_about_the_prompt
 
     def delay(self, retries_made: int) -> float:
         """Seconds to wait: what the server asks for, else a growing pause that parallel calls don't share."""

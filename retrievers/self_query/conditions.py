@@ -15,11 +15,29 @@ class Condition:
     span: tuple[int, int] = (0, 0)  # where the question says it
     is_alternative: bool = False  # "or" joins it to the one before
 
+    @property
+    def is_range(self) -> bool:
+        return self.operator not in ("$eq", "$ne")
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A limit on the documents that became no condition. An answer must not pass over it."""
+
+    words: str
+    is_in_text: bool = False  # as in "contracts with a penalty over 5%", which a chat model can read there
+
 
 @dataclass(frozen=True)
 class Constraints:
     conditions: Sequence[Condition]
     text: str  # what is left to search for; empty when the question only asks which documents match
+    unread: Sequence[Unread] = ()
+
+    @property
+    def sets_a_limit(self) -> bool:
+        """Whether it bounds a number or a date of the documents themselves."""
+        return any(each.is_range for each in self.conditions) or any(not u.is_in_text for u in self.unread)
 
     @property
     def filter(self) -> dict[str, Any] | None:

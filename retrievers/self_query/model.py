@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from dataclasses import replace
 from decimal import Decimal
 
 from pydantic import BaseModel
@@ -9,14 +10,17 @@ from pydantic import BaseModel
 from ...core.numbers import find_figures
 from ...core.periods import find_periods
 from ...core.terms import topic
-from ...core.text import fold_in_place
+from ...core.text import fold, fold_in_place
 from ...core.trace import warn
 from ...index.fields import Scalar, magnitude
 from ...index.view import View
 from ...prompts.assistant import Assistant
-from .conditions import Condition, Constraints
+from ..naming import read_naming
+from ..numbered_parts import find_part
+from .conditions import Condition, Constraints, Unread
 from .rules import read_constraints
-from .schema import Field, Schema, schema_of, spelling
+from .schema import Field, Schema, kind_in_plural, schema_of, spelling
+from .topics import best_passages, text_of
 from .values import named_section
 
 SHOWN_FIELDS, SHOWN_VALUES = 40, 25
@@ -38,22 +42,62 @@ class _Unusable(Exception):
     pass
 
 
+class _Topic(_Unusable):
+    pass
+
+
 def ask_constraints(question: str, view: View, assistant: Assistant) -> Constraints:
     schema = schema_of(view)
     lines = [_describe(field, question) for field in list(schema.fields.values())[:SHOWN_FIELDS]]
     lines.append("- header_path (text): the heading of a section, when the question keeps to one")
     reply = assistant.structured("self_query", SelfQuery, question=question, fields="\n".join(lines))
-    if not reply.conditions and not reply.search_text.strip():
-        return read_constraints(question, view)  # "list the contracts" must not list every document
-    conditions, whole = [], True
+    by_rule = read_constraints(question, view)
+    if not reply.conditions and (by_rule.sets_a_limit or not reply.search_text.strip()):
+        # "List the contracts" must not list every document.
+        return replace(by_rule, unread=[each for each in by_rule.unread if not each.is_in_text])
+
+    conditions: list[Condition] = []
+    unread: list[Unread] = []
+    whole = True
     for proposed in reply.conditions:
         try:
             conditions += _checked(proposed, question, schema, view)
         except _Unusable as problem:
             whole = False
             warn(f"A condition on `{proposed.field}` was dropped from the question's filter: {problem}.")
+            if own := [each for each in by_rule.conditions if each.field == proposed.field]:
+                conditions += own
+            elif not (isinstance(problem, _Topic) or _is_no_limit(proposed, question, schema, view)):
+                values = ", ".join(map(_written, proposed.values))
+                unread.append(Unread(f"{proposed.field} {proposed.operator} {values}"))
+    if not any(
+        schema.fields[each.field].kind != "text" for each in conditions if each.field in schema.fields
+    ):
+        conditions += [each for each in by_rule.conditions if each.is_range]
+        unread = [each for each in by_rule.unread if not each.is_in_text] or unread
     # The words of a dropped condition are searched for instead.
-    return Constraints(conditions, reply.search_text.strip() if whole else question)
+    return Constraints(conditions, reply.search_text.strip() if whole else question, unread)
+
+
+def _is_no_limit(proposed: ProposedCondition, question: str, schema: Schema, view: View) -> bool:
+    """Whether a condition on a field that is not there is the question's subject, or a document's name."""
+    if proposed.field in schema.fields:
+        return False
+    said = " ".join(map(_written, proposed.values))
+    figures = {value for figure in find_figures(said) for value in figure.values}
+    if any(figures.intersection(figure.values) for figure in find_figures(question)):
+        return True  # the rules have seen this figure, and say whether it limits the documents
+    if proposed.operator.strip().lstrip("$").lower() in ("ne", "nin"):
+        return False
+    if kind_in_plural(fold(said) + "s") or (proposed.field == "header_path" and find_part(question)):
+        return True
+    naming = read_naming(question, view)
+    texts = [naming["name"] if naming else "", *map(text_of, best_passages(view, question))]
+    return any(topic(said) <= topic(text) for text in texts)
+
+
+def _written(value: Scalar) -> str:
+    return str(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
 
 
 def _describe(field: Field, question: str) -> str:
@@ -94,7 +138,7 @@ def _checked(proposed: ProposedCondition, question: str, schema: Schema, view: V
     values = [_typed(field, value, question, schema) for value in proposed.values]
     is_unknown_year = field.kind == "year" and set(map(str, values)).isdisjoint(map(str, field.values))
     if operator == "eq" and is_unknown_year and not topic(question) & (schema.type_words | field.cues):
-        raise _Unusable("no document is of that year, which is more likely the question's topic")
+        raise _Topic("no document is of that year, which is more likely the question's topic")
     return [Condition(field.name, f"${operator}", tuple(values))]
 
 
@@ -111,7 +155,7 @@ def _on_date(field: Field, operator: str, given: Scalar) -> Condition:
 
 def _typed(field: Field, given: Scalar, question: str, schema: Schema) -> Scalar:
     """The value as it is stored, in the field's type."""
-    text = str(int(given) if isinstance(given, float) and given.is_integer() else given).strip()
+    text = _written(given)
     if field.kind in ("number", "year"):
         is_plain = re.fullmatch(r"-?\d{1,40}(\.\d+)?", text)
         numbers = [Decimal(text)] if is_plain else [figure.values[0] for figure in find_figures(text)]

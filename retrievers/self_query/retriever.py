@@ -1,10 +1,12 @@
 """Self-query as a step on requests, and as a retriever."""
 
-from ...core.trace import note, ran
+from ...core.evidence import Evidence
+from ...core.trace import note, ran, warn
 from ...index.view import View
 from ...prompts.assistant import Assistant
 from ..hybrid import AssistedRetriever
-from ..requests import Request
+from ..requests import Request, new_request
+from .conditions import Constraints
 from .model import ask_constraints
 from .rules import read_constraints
 
@@ -12,12 +14,20 @@ from .rules import read_constraints
 class SelfQueryRetriever(AssistedRetriever):
     """Hybrid search under the filter that the question states. With no chat model, rules read it."""
 
-    def _requests(self, requests: list[Request], view: View) -> list[Request]:
-        return self_query(requests, view, self.assistant)[0]
+    def _in_named_documents(self, view: View, question: str) -> list[Evidence]:
+        """As in the graph, the filter is read first: a name takes words out of the question."""
+        [request], found = self_query([new_request(question)], view, self.assistant)
+        for each in found.unread:
+            warn(f'"{each.words}" could not be made a filter, so nothing was searched. Pass it in `filters`.')
+        return (
+            [] if found.unread else super()._in_named_documents(view.narrowed(found.filter), request["text"])
+        )
 
 
-def self_query(requests: list[Request], view: View, assistant: Assistant) -> tuple[list[Request], bool]:
-    """The requests, all under the first one's filter; and whether it only asks which documents match."""
+def self_query(
+    requests: list[Request], view: View, assistant: Assistant
+) -> tuple[list[Request], Constraints]:
+    """The requests, all under the first one's filter; and what was read of it."""
     question = requests[0]["text"]
     found = assistant.either(
         lambda: ask_constraints(question, view, assistant),
@@ -25,7 +35,9 @@ def self_query(requests: list[Request], view: View, assistant: Assistant) -> tup
         "The question's constraints were read by rule instead.",
     )
     note(filter=found.filter, search_text=found.text)
+    if found.unread:
+        note(unread=[each.words for each in found.unread])
     ran("self_query")
     if found.filter:
         requests = [{**requests[0], "text": found.text or question}, *requests[1:]]
-    return [{**request, "filter": found.filter} for request in requests], not found.text
+    return [{**request, "filter": found.filter} for request in requests], found

@@ -13,6 +13,7 @@ from .conditions import Condition, Constraints
 from .ranges import Ranges
 from .schema import SAME_TYPE, Field, Schema, schema_of
 from .topics import is_topic
+from .unread import Leftovers
 from .values import named_section, named_types, named_values
 
 # What a question may say, besides its constraints, and still only ask which documents match.
@@ -27,12 +28,22 @@ LONGEST = 600  # characters; a longer text is pasted material, whose names and f
 
 def read_constraints(question: str, view: View) -> Constraints:
     if len(question) > LONGEST:
-        return Constraints([], question)
+        # Only a question at its end is read.
+        asked = re.search(
+            rf"(?<=[.!?:\n])\s*([^.!?\n](?:[^.!?\n]|\.\d){{1,{LONGEST // 2}}}\?)\s*$", question[-LONGEST:]
+        )
+        return (
+            replace(read_constraints(asked[1], view), text=question) if asked else Constraints([], question)
+        )
     schema, folded = schema_of(view), fold_in_place(question)
     values = [*named_section(folded, view), *named_values(question, folded, schema, view)]
     kinds = named_types(folded, schema)
-    ranges = Ranges(question, _blanked(folded, values), _held(schema, [*values, *kinds], view), view.settings)
+    ranges = Ranges(question, _blanked(folded, values), _held(schema, [*values, *kinds], view), view)
     conditions = _with_alternatives(_without_overlaps([*values, *ranges.conditions()]), folded)
+
+    unread = Leftovers(question, _blanked(folded, conditions), schema, view).unread(
+        [*ranges.on_periods, *ranges.on_figures]
+    )
 
     # "The contract" is one document, whose amendment may hold the answer; and a policy answers "Posso
     # assinar contratos?". So a kind constrains only in the plural, and beside another condition or up front.
@@ -40,7 +51,7 @@ def read_constraints(question: str, view: View) -> Constraints:
     kinds = [each for each in kinds if conditions or each.operator == "$ne" or _is_scope(folded, each)]
     everything = _without_overlaps([*conditions, *kinds])
     if _only_lists(_without(question, conditions), schema, conditions):
-        return Constraints(everything, "")
+        return Constraints(everything, "", unread)
 
     # Several names stay in the text, since they tell a comparison's sides apart.
     named = Counter(each.field for each in values if each.operator == "$eq")
@@ -48,8 +59,10 @@ def read_constraints(question: str, view: View) -> Constraints:
         question,
         [each for each in conditions if named[each.field] < 2 and not _is_subject(each, values, folded)],
     )
-    found = Constraints(everything, text if topic(text) else question)
-    return Constraints([], question) if conditions and is_topic(question, found, conditions, view) else found
+    found = Constraints(everything, text if topic(text) else question, unread)
+    if conditions and is_topic(question, found, conditions, view):
+        return Constraints([], question, unread)
+    return found
 
 
 def _is_subject(condition: Condition, values: list[Condition], folded: str) -> bool:

@@ -10,6 +10,7 @@ from ...core.terms import topic
 from ...core.text import words
 from ...index.facets import facets_of
 from ...index.fields import Scalar, magnitude
+from ...index.identity import KIND_OF
 from ...index.view import View
 
 Kind = Literal["text", "number", "year", "date", "boolean"]
@@ -81,6 +82,13 @@ def schema_of(view: View) -> Schema:
 
 def spelling(text: str) -> str:
     return " ".join(words(text))
+
+
+def kind_in_plural(word: str) -> str | None:
+    """The kind of document that a folded word names several of: "agreements" are contracts."""
+    endings = (("s", ""), ("ies", "y"), ("oes", "ao"), ("ais", "al"))
+    singulars = (word.removesuffix(plural) + one for plural, one in endings if word.endswith(plural))
+    return next(filter(None, map(KIND_OF.get, singulars)), None)
 
 
 def with_synonyms(stems: set[str], groups: tuple[str, ...]) -> frozenset[str]:

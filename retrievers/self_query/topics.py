@@ -19,11 +19,11 @@ def is_topic(question: str, found: Constraints, conditions: Sequence[Condition],
     said = " ".join(question[slice(*each.span)] for each in conditions)
     names = [word.strip("?.,") for word in said.split() if word[0].isupper() and topic(word)]
     spoken_of, rest = Coverage(view, said), Coverage(view, found.text)
-    inside = _best(view.narrowed(found.filter), found.text)
-    most_inside = max((len(rest.found_in(_text(each))) for each in inside), default=0)
+    inside = best_passages(view.narrowed(found.filter), found.text)
+    most_inside = max((len(rest.found_in(text_of(each))) for each in inside), default=0)
 
     def hides_it(passage: Evidence) -> bool:
-        text = _text(passage)
+        text = text_of(passage)
         # "O contrato da Vale" is never another client's contract that mentions Vale.
         is_rival = schema_of(view).type_words & topic(question) and any(
             each.field in passage["metadata"] for each in conditions
@@ -33,12 +33,12 @@ def is_topic(question: str, found: Constraints, conditions: Sequence[Condition],
         )
         return speaks_of_them and not is_rival and len(rest.found_in(text)) > most_inside
 
-    return any(map(hides_it, _best(view, question)))
+    return any(map(hides_it, best_passages(view, question)))
 
 
-def _best(view: View, text: str) -> list[Evidence]:
+def best_passages(view: View, text: str) -> list[Evidence]:
     return view.evidence(view.chunks.search(dict.fromkeys(question_words(text), 1.0), view.scope, LOOKED_AT))
 
 
-def _text(passage: Evidence) -> str:
+def text_of(passage: Evidence) -> str:
     return in_context(passage["passage"], passage["metadata"])

@@ -1,5 +1,6 @@
 """Which version answers."""
 
+import re
 from datetime import date, timedelta
 
 import pytest
@@ -10,7 +11,7 @@ from langchain_core.documents import Document
 from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.index import Index
-from lastro.index.filters import EVERYTHING
+from lastro.index.filters import EVERYTHING, parse_filters
 from lastro.index.versions import Timeline
 from lastro.index.when import on_day
 from lastro.retrievers import DenseRetriever, KeywordRetriever
@@ -185,6 +186,66 @@ def test_freshness_breaks_ties_and_filters_as_a_date_or_a_unix_time(ask):
 
 def test_a_wrong_as_of_says_how_to_write_it(ask):
     assert "YYYY-MM-DD" in ask(LIMIT, as_of="03/04/2024")["answer"]
+
+
+@pytest.fixture(scope="module")
+def guarded(tmp_path_factory):
+    settings = Settings(home=tmp_path_factory.mktemp("guarded"))
+    old = meals(80, version=1, valid_from="2020-01-01", area="people")
+    new = meals(135, version=77, valid_from="2024-05-17", area="people", access=["board"], owner="Zed")
+    parking = Document("# Vagas\n\nO estacionamento custa R$ 7 por dia.", id="parking")
+    Index(settings).ingest([old, new, parking])
+    graph = build_graph(settings)
+    return lambda question, **options: graph.invoke({"question": question, **options})
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "versions"),
+    [
+        (LIMIT, {}, []),
+        (LIMIT, {"search_only": True, "filters": {"area": "people"}}, []),
+        (LIMIT, {"as_of": "2025-01-01"}, []),
+        ("Resuma a Política de Refeições", {}, []),
+        ("O que mudou na política de refeições?", {}, []),
+        (LIMIT, {"as_of": "2021-01-01"}, [1]),
+        (LIMIT, {"filters": {"version": 1}}, [1]),
+        (LIMIT, {"filters": {"$or": [{"version": 1}, {"owner": "Zed"}]}}, [1]),  # a guess learns nothing
+        ("Qual era o limite para refeições em 2022?", {}, [1]),
+        ("Qual era o limite antigo para refeições?", {}, [1]),
+    ],
+)
+def test_a_hidden_version_supersedes_and_shows_nothing(guarded, question, options, versions):
+    out = guarded(question, **options)
+
+    assert cited(out) == versions and cited(out, "validity_status") == ["superseded"] * len(versions)
+    assert not re.search(r"135|77|2024-05", str([out["answer"], [c["metadata"] for c in out["citations"]]]))
+    assert ("substituída" in out["answer"]) == bool(versions)
+
+
+def test_whoever_may_see_the_hidden_version_gets_it(guarded):
+    assert cited(guarded(LIMIT, groups=["board"])) == [77]
+
+
+def test_a_version_that_a_filter_keeps_is_not_in_force_under_a_later_one():
+    long_lived = {"valid_from": "2020-01-01", "valid_to": "2999-01-01", "area": "a"}
+    timeline = Timeline([Row(0, long_lived), Row(1, {"valid_from": "2023-01-01", "area": "b"})])
+
+    assert timeline.marks(0)["validity_status"] == "superseded"
+    assert 0 in timeline.left_out(on_day(date(2024, 1, 1), "in_force"), parse_filters({"area": "a"}))
+
+
+@pytest.mark.parametrize(
+    ("question", "options", "said"),
+    [
+        ("Quanto custa o estacionamento?", {"as_of": "2021-03-04"}, "o que valia em 2021-03-04. [1]"),
+        ("Quanto custa o estacionamento por dia desde 2021?", {}, "o que valia desde 2021. [1]"),
+        ("List the documents", {"as_of": "2021-03-04"}, "parking has no dates of validity"),
+    ],
+)
+def test_the_answer_says_which_sources_have_no_dates(guarded, question, options, said):
+    answer = guarded(question, **options)["answer"]
+
+    assert said in answer and "Refeições has no" not in answer
 
 
 class Row:

@@ -1,4 +1,5 @@
 import operator
+import shutil
 from datetime import UTC, date, datetime, time, timedelta, timezone
 
 import pytest
@@ -7,8 +8,11 @@ from hypothesis import strategies as st
 from langchain_core.documents import Document
 
 from lastro.core import InputError, Settings
-from lastro.index import Index
+from lastro.index import Index, fields
+from lastro.index.engines.keyword_index import KeywordIndex
+from lastro.index.engines.vector_search import VectorSearch
 from lastro.index.filters import parse_filters
+from lastro.retrievers import HybridRetriever
 from support.embeddings import WordEmbeddings, doc_ids
 
 RANGES = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
@@ -21,8 +25,10 @@ ZONES = [None, UTC, timezone(timedelta(hours=-3))]
 TIMES = [
     datetime.combine(day, at, zone) for day in DAYS for at in (time(), time(23, 59, 59)) for zone in ZONES
 ]
+SPELLINGS = dict.fromkeys(["Vale", "vale", "VALE "], "Vale")
+SPELLINGS |= dict.fromkeys(["São João", "sao  joao", "SA\u0303O\u00a0JOA\u0303O"], "São João")
 ordered = st.sampled_from(NUMBERS) | st.sampled_from(DAYS) | st.sampled_from(TIMES)
-scalars = ordered | st.sampled_from(["Vale", "vale", "São João", "a:b", '"', "%", "", True, False])
+scalars = ordered | st.sampled_from([*SPELLINGS, "Vales", "a:b", '"', "%", "", True, False])
 names = st.sampled_from(["a", "b", "c d.é"])
 metadatas = st.dictionaries(names, scalars | st.lists(scalars, max_size=4) | st.none())
 conditions = (
@@ -63,6 +69,7 @@ def holds(held, test, value):
 def same(one, other):
     if isinstance(one, date) and isinstance(other, date):
         return one.isoformat() == other.isoformat()
+    one, other = SPELLINGS.get(one, one), SPELLINGS.get(other, other)
     return one == other and isinstance(one, bool) == isinstance(other, bool)
 
 
@@ -111,8 +118,8 @@ def test_every_range_at_every_boundary(values):
 
 def test_typed_text_nested_fields_and_headings(index):
     text = "# Apêndice\n\nIntro.\n\n## Tabelas\n\nRows.\n\n# Fim\n\nEnd."
-    fields = {"year": "2023", "size": 5, "draft": True, "owner": {"team": "ops"}}
-    index.ingest([Document(text, id="a", metadata=fields), Document("Other.", id="b")])
+    given = {"year": "2023", "size": 5, "draft": True, "owner": {"team": "ops"}}
+    index.ingest([Document(text, id="a", metadata=given), Document("Other.", id="b")])
     for where in (
         {"year": 2023},
         {"year": {"$gt": 2022}},
@@ -124,6 +131,33 @@ def test_typed_text_nested_fields_and_headings(index):
     for heading, count in (("Apêndice", 2), ("Tabelas", 1), ("Apêndice > Tabelas", 1), ("Apên", 0)):
         assert doc_ids(index, {"header_path": heading}) == ["a"] * count
     assert doc_ids(index, {"header_path": {"$nin": ["Apêndice", *map(str, range(2000))]}}) == ["a", "b"]
+
+
+@pytest.mark.parametrize("mode", ["before", "after"])
+def test_text_is_compared_loosely_and_groups_exactly(mode):
+    stored = [{"a": "Água Viva"}, {"a": " agua  VIVA"}, {"a": "Água Vivaz"}, {"access": ["Board"]}]
+    filled("home", stored)
+    index = Index(Settings(home="home", filter_mode=mode), embeddings=WordEmbeddings())
+
+    def found(where, groups=()):
+        retriever = HybridRetriever(index=index, filters=where, groups=groups)
+        return sorted(each.metadata["doc_id"] for each in retriever.invoke("item"))
+
+    assert found({"a": "AGUA VIVA"}) == ["00000", "00001"]
+    assert found({"a": {"$ne": "água viva "}}, ["board", "Bóard"]) == ["00002"]
+    assert found({"a": {"$ne": "água viva "}}, ["Board"]) == ["00002", "00003"]
+
+
+def test_indexes_that_heeded_case_are_rebuilt_with_no_vector_made(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr(fields, "loosely", str)
+        earlier.setattr(KeywordIndex, "version", 6)
+        earlier.setattr(VectorSearch, "version", 3)
+        filled("made", [{"a": "Água Viva"}, {"a": "Other"}])
+    shutil.copytree("made", "home")
+    monkeypatch.setattr(WordEmbeddings, "embed_documents", lambda *_: pytest.fail("A vector was made."))
+
+    assert doc_ids(Index(Settings(home="home"), embeddings=WordEmbeddings()), {"a": "AGUA VIVA"}) == ["00000"]
 
 
 def test_filters_of_any_size_work_and_rebuild_nothing(caplog):

@@ -120,6 +120,33 @@ CONTRACT = {"document_type": "contrato"}
             "contratos da Vale ou abaixo de 100 mil",
             {**CONTRACT, "$or": [{"client": "Vale"}, {"value": {"$lt": 100_000}}]},
         ),
+        *(
+            (question, {**CONTRACT, field: {operator: bound}})
+            for question, field, operator, bound in [
+                ("contracts bigger than half a million", "value", "$gt", 500_000),
+                ("contracts that exceed two hundred thousand dollars", "value", "$gt", 200_000),
+                ("contracts that don't exceed a million", "value", "$lte", 1_000_000),
+                ("contracts no higher than 1M", "value", "$lte", 1_000_000),
+                ("contracts worth 1M+", "value", "$gte", 1_000_000),
+                ("contracts with a value greater than or equal to 90,000", "value", "$gte", 90_000),
+                ("contracts cheaper than 100k", "value", "$lt", 100_000),
+                ("Do contracts over 1 million include a penalty?", "value", "$gt", 1_000_000),
+                ("contratos que ultrapassam um milhão e meio de reais", "value", "$gt", 1_500_000),
+                ("contratos de valor igual ou superior a trezentos mil", "value", "$gte", 300_000),
+                ("contratos que não têm valor acima de 2 milhões e 300 mil", "value", "$lte", 2_300_000),
+                ("contratos de cem mil reais para cima", "value", "$gte", 100_000),
+                ("contratos com valor até 2000", "value", "$lte", 2000),
+                ("contracts up to 2022", "year", "$lte", 2022),
+                ("contracts older than 2022", "year", "$lt", 2022),
+                ("contratos de 2022 em diante", "year", "$gte", 2022),
+            ]
+        ),
+        ("contratos de 400 mil", {**CONTRACT, "value": 400_000}),
+        ("contratos entre cem e quinhentos mil", {**CONTRACT, "value": {"$gte": 100_000, "$lte": 500_000}}),
+        ("Qual era a multa por atraso antes de 2022?", {"year": {"$lt": 2022}}),
+        ("Qual é a multa por atraso em obras acima de dois milhões?", {"value": {"$gt": 2_000_000}}),
+        ("Qual é a multa por atraso de carros fabricados antes de 2022?", None),
+        ("Texto colado. " * 60 + "Qual é a multa dos contratos de 2021?", {**CONTRACT, "year": 2021}),
         ("políticas ativas", {"document_type": "política", "status": "ativo"}),
         pytest.param("contratos da Vale " * 400, None, id="pasted"),
         ("O contrato menciona a crise de 2008?", None),
@@ -133,7 +160,31 @@ CONTRACT = {"document_type": "contrato"}
     ],
 )
 def test_the_filter_that_rules_read(index, question, expected):
-    assert read_constraints(question, index.view()).filter == expected
+    read = read_constraints(question, index.view())
+
+    assert (read.filter, list(read.unread)) == (expected, [])
+
+
+@pytest.mark.parametrize(
+    ("question", "words"),
+    [
+        ("Qual é a multa dos contratos acima de um zilhão?", "acima de um zilhão"),
+        ("Qual é a multa dos contratos de cerca de 1 milhão?", "1 milhão"),
+        ("Qual é a multa dos contratos dos últimos dois anos?", "últimos dois anos"),
+        ("Qual é a multa dos contratos do primeiro semestre de 2023?", "primeiro semestre"),
+        ("Qual é a multa dos contratos assinados antes da fusão?", "antes da fusão"),
+        ("Qual é a multa dos contratos de 2023 com mais de 12 meses?", "mais de 12 meses"),
+        ("Quais contratos têm multa por atraso acima de 2,5%?", "acima de 2,5%"),
+        ("Quais contratos vencem antes de 2026?", "antes de 2026"),
+        ("List the contracts with a value above the average", "above the average"),
+        ("What is the penalty in contracts north of 1 million?", "1 million"),
+        ("What is the penalty in the pre-2022 contracts?", "the pre-2022"),
+    ],
+)
+def test_a_limit_that_becomes_no_filter_is_kept_and_nothing_is_searched(index, question, words):
+    documents, warnings = found(SelfQueryRetriever(index=index), question)
+
+    assert documents == set() and f'"{words}"' in warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -195,17 +246,34 @@ def test_a_models_values_are_matched_to_the_stored_ones_and_their_types(index):
         (("value", "gt", ["a lot"]), "not a number"),
         (("signed_on", "lt", ["spring"]), "not a date"),
         (("uf", "gt", ["A"]), "no numbers or dates"),
-        (("year", "eq", ["2008"]), "topic"),
         (("access", "eq", ["board"]), "no document has that field"),
     ],
 )
-def test_what_a_model_invents_is_dropped_with_a_warning(index, invented, cause):
+def test_a_models_condition_that_cannot_be_applied_finds_nothing(index, invented, cause):
     model = proposing(("client", "eq", ["Vale"]), invented)
+
+    documents, warnings = found(SelfQueryRetriever(index=index, llm=model), "multa da Vale na crise de 2008")
+
+    assert documents == set()
+    assert cause in warnings[0]
+
+
+@pytest.mark.parametrize(
+    "topic", [("year", "eq", ["2008"]), ("crisis", "gt", [2008]), ("cause", "eq", ["atraso"])]
+)
+def test_a_models_condition_that_is_the_subject_is_only_dropped(index, topic):
+    model = proposing(("client", "eq", ["Vale"]), topic)
 
     documents, [warning] = found(SelfQueryRetriever(index=index, llm=model), "multa da Vale na crise de 2008")
 
-    assert documents == {"c0", "c1", "c2"}
-    assert cause in warning
+    assert documents == {"c0", "c1", "c2"} and "dropped" in warning
+
+
+@pytest.mark.parametrize("conditions", [[], [("client", "eq", ["Vale"])], [("price", "gt", [2_600_000])]])
+def test_a_limit_that_a_model_misses_is_read_by_rule(index, conditions):
+    retriever = SelfQueryRetriever(index=index, llm=proposing(*conditions))
+
+    assert found(retriever, "multa dos contratos acima de 2,6 milhões")[0] == {"c2"}
 
 
 def test_a_models_year_or_month_stands_for_all_its_days(index):

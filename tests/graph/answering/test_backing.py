@@ -161,3 +161,56 @@ def test_portuguese_no_is_no_denial():
         )
         is None
     )
+
+
+DAILY = "A diária é de R$ 340,00, paga em 45 (quarenta e cinco) dias. A multa é de 12%."
+SPELT = "The fee is two hundred and fifty thousand euros, due in one year."
+TABLE = "| Item | Fee (R$) |\n| --- | --- |\n| Visa | 340 |"
+
+
+@pytest.mark.parametrize(
+    ("sentence", "source"),
+    [
+        ("A diária é de trezentos e quarenta reais", DAILY),
+        ("The daily rate is three hundred and forty Brazilian reais", DAILY),
+        ("A diária é de 340 BRL", DAILY),
+        ("A multa é de doze por cento", DAILY),
+        ("Há uma multa de 12%, e um valor de R$ 340 é a diária", DAILY),
+        ("Um dia dá uma diária de R$ 340", DAILY),
+        ("One of the fees is €250,000", SPELT),
+        ("The fee is a quarter of a million euros", SPELT),
+        ("The fee is EUR 250k, due in one year", SPELT),
+        ("The visa fee is 340 reais", TABLE),
+        ("The fee is 90 US dollars", "The fee is $90."),
+        ("The fee is $90", "The fee is 90 CAD."),
+        ("O prazo é de um mês", "O prazo é de 30 dias."),
+    ],
+)
+def test_a_figure_may_be_written_another_way(sentence, source):
+    assert among("?", f"{sentence} [1].", source) is None
+
+
+@pytest.mark.parametrize(
+    ("sentence", "source"),
+    [
+        *(
+            (f"A diária é de {amount}", DAILY)
+            for amounts in (
+                ["seiscentos reais", "mil reais", "meio milhão de reais", "um real", "340%"],
+                ["$340", "¥340", "340 €", "CHF 340", "₹340", "340 usd"],
+                ["340 libras", "340 pesos", "trezentos e quarenta dólares", "340 ienes"],
+            )
+            for amount in amounts
+        ),
+        ("A multa é de quinze por cento", DAILY),
+        ("A multa é de um por cento", DAILY),
+        ("A diária é paga em 45 meses", DAILY),
+        ("A diária é paga em um ano", DAILY),
+        ("The fee is £250,000", SPELT),
+        ("The fee is €200,000", SPELT),
+        ("The visa fee is 340 Swiss francs", TABLE),
+        ("The fee is 90 Canadian dollars", "The fee is US$ 90."),
+    ],
+)
+def test_another_amount_currency_or_unit_fails_however_it_is_written(sentence, source):
+    assert "Its source" in among("?", f"{sentence} [1].", source)

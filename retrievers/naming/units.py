@@ -38,7 +38,8 @@ _PERIOD = re.compile(r"(?:fy|[qh][1-4])?(?:19|20)\d\d(?:[qh][1-4])?|fy\d\d(?:q[1
 _LINKS = EVERY_FUNCTION_WORD | {"between", "among", "under", "n.", "n°", "n", "no.", "number", "numero"}
 _GOES_ON = re.compile(r" (?!(?i:" + "|".join(sorted(COMPANY_FORMS)) + r")\b)[A-Z]")
 _REQUESTS = frozenset(
-    "please explain describe list show tell give find quote compare summarise summarize define outline".split()  # noqa: SIM905
+    {"please", "explain", "describe", "list", "show", "tell", "give", "find", "quote", "compare"}
+    | {"summarise", "summarize", "define", "outline"}
 )
 _INFLECTED = re.compile(r"(?:s|ed|ing|ly|ion)$")
 _ACCENTS = re.compile("[\u0300-\u036f]")

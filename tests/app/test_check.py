@@ -73,7 +73,7 @@ def test_every_prompt_is_tried_on_its_model_with_a_strict_schema(check, handbook
     on_main = {name.removesuffix(".txt") for name in models if models[name] == "main"}
     assert on_main == {"answer", "direct_answer", "outline", "plan", "query"}
     formats = [request.body["response_format"] for request in server.requests if request.schema_name]
-    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 12
+    assert len({each["json_schema"]["name"] for each in formats if each["json_schema"]["strict"]}) == 13
 
 
 @pytest.mark.parametrize(

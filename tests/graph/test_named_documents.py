@@ -63,7 +63,13 @@ FILES = {
         ],
     ),
     "L8422.txt": statute(
-        "8.422", "Lei dos Parques.", ["Art. 1º Os parques abrem às seis horas.", "Art. 2º É vedado acampar."]
+        "8.422",
+        "Lei dos Parques.",
+        [
+            "Art. 1º Os parques abrem às seis horas.",
+            "Art. 2º É vedado acampar.",
+            "Art. 2º-A Cães usam coleira.",
+        ],
     ),
 }
 
@@ -147,6 +153,8 @@ def test_a_search_and_a_models_evidence_keep_to_it(ask):
             "What is the penalty in the agreement between Quillfeather and Brontide?",
             "Quillfeather and Brontide",
         ),
+        ("what is the penalty in the xyzzycorp contract?", "xyzzycorp contract"),
+        ("What is the penalty in the amendment with Quillfeather?", "amendment with Quillfeather"),
         ("O que diz o art. 1º da Lei 9.999?", "Lei 9.999"),
         ("O que diz o art. 2º da CLT?", "CLT"),
     ],
@@ -166,7 +174,14 @@ def test_the_nearest_is_the_one_that_bears_part_of_the_name(ask):
 
 
 @pytest.mark.parametrize(
-    "question", ["What is the late delivery penalty for Umbrella?", "Must Green Orchard insure its trucks?"]
+    "question",
+    [
+        "What is the late delivery penalty for Umbrella?",
+        "what is the late delivery penalty for xyzzycorp?",
+        "what is xyzzycorp's penalty for late delivery?",
+        "Xyzzycorp penalty for late delivery?",
+        "Must Green Orchard insure its trucks?",
+    ],
 )
 def test_another_partys_clause_never_stands_in(ask, question):
     out = ask(question)
@@ -204,6 +219,39 @@ def test_each_document_that_fits_answers_under_its_name(ask):
     assert cited(out) == ["scan-003.txt", "scan-004.txt"]
     assert "(scan-003.txt):\n2.1 The penalty for late delivery is 9%" in out["answer"]
     assert "(scan-004.txt):\n2.1 The penalty for late delivery is 11%" in out["answer"]
+
+
+def test_two_names_may_share_one_word_for_their_kind(ask):
+    out = ask("What is the penalty for late delivery in the Quillfeather and Green Orchard contracts?")
+
+    assert cited(out) == ["scan-001.txt", "scan-002.txt"]
+
+
+def test_a_follow_up_may_swap_a_name_in_lower_case(ask):
+    out = ask("what is the late delivery penalty in the contract with quillfeather?", "what about zephyrine?")
+
+    assert cited(out) == ["zephyrine/contract.txt"]
+
+
+@pytest.mark.parametrize(
+    "question", ["What is the late delivery penalty of Quilfeather?", "Must the supplier insure its trucks?"]
+)
+def test_a_document_that_was_guessed_or_not_named_is_named_in_the_answer(ask, question):
+    assert "Quillfeather Paper Inc (scan-001.txt):" in ask(question)["answer"]
+
+
+def test_a_clause_comes_with_the_amendment_that_replaces_it(index, write):
+    write("docs/a.txt", FILES["scan-002.txt"])
+    write(
+        "docs/b.txt",
+        "FIRST AMENDMENT\n\nThis Amendment is made between Harbour Lights Ltd and Green Orchard Foods LLC.\n\n"
+        "Clause 2.1 now sets a penalty of 3%.\n\nThe Supplier has moved to Leeds.",
+    )
+    index.ingest("docs")
+
+    out = build_graph(index.settings).invoke({"question": "clause 2.1 of the Green Orchard contract"})
+
+    assert "is 7% of" in out["answer"] and "penalty of 3%" in out["answer"] and "Leeds" not in out["answer"]
 
 
 def test_with_no_name_it_says_whose_clause_it_is_and_that_there_are_more(ask):
@@ -253,6 +301,8 @@ def test_a_follow_up_stays_in_the_threads_document_until_it_turns_elsewhere(sett
             "Art. 2º O feirante deve:|II - recolher o lixo:\na) orgânico;\nb) reciclável;",
         ),
         (["§ 2º do art. 2º da lei das feiras livres"], "§ 2º A balança será aferida todo ano."),
+        (["art. 2º-A da Lei 8.422"], "Art. 2º-A Cães usam coleira."),
+        (["arts. 1º e 2º da Lei 8.422"], "Art. 1º Os parques abrem às seis horas.|Art. 2º É vedado acampar."),
         (["art. 1º da Lei 8.422", "E o artigo seguinte?"], "Art. 2º É vedado acampar."),
         (
             ["clause 2.1 of the Quillfeather contract"],

@@ -52,7 +52,7 @@ def azure_options(address: str | None = None, key: SecretStr | None = None) -> d
 
 def own_key(key: SecretStr | None) -> SecretStr:
     """Never empty, or a client would send the key that its provider's variable holds."""
-    return SecretStr((key and key.get_secret_value().strip()) or "not-needed")
+    return SecretStr((key.get_secret_value().strip() if key else "") or "not-needed")
 
 
 def variable(name: str) -> str:

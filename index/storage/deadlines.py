@@ -11,6 +11,7 @@ from typing import Any, Self
 
 import psycopg
 from psycopg.abc import RV, PQGen
+from psycopg.conninfo import make_conninfo
 from psycopg.errors import ConnectionTimeout
 from sqlalchemy import URL, Engine, create_engine, event
 
@@ -97,7 +98,7 @@ def watched_engine(url: URL, patience: float, **options: Any) -> Engine:
 
     @event.listens_for(engine, "do_connect")
     def connect(_dialect: Any, _record: Any, _arguments: Any, given: dict[str, Any]) -> WatchedConnection:
-        address = psycopg.conninfo.make_conninfo(**{k: v for k, v in given.items() if k != "context"})
+        address = make_conninfo(**{k: v for k, v in given.items() if k != "context"})
         # A pooler such as PgBouncer may not keep named statements from one transaction to the next.
         return WatchedConnection.open(address, patience, context=given.get("context"), prepare_threshold=None)
 

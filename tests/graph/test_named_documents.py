@@ -244,8 +244,8 @@ def test_a_clause_comes_with_the_amendment_that_replaces_it(index, write):
     write("docs/a.txt", FILES["scan-002.txt"])
     write(
         "docs/b.txt",
-        "FIRST AMENDMENT\n\nThis Amendment is made between Harbour Lights Ltd and Green Orchard Foods LLC.\n\n"
-        "Clause 2.1 now sets a penalty of 3%.\n\nThe Supplier has moved to Leeds.",
+        "FIRST AMENDMENT\n\nThis Amendment is made between Harbour Lights Ltd and Green Orchard Foods LLC."
+        "\n\nClause 2.1 now sets a penalty of 3%.\n\nThe Supplier has moved to Leeds.",
     )
     index.ingest("docs")
 

@@ -87,7 +87,9 @@ def within(reach: Reach, stored: dict[str, Any]) -> dict[str, Any]:
     """A stored output without what is out of reach. If that is the answer itself, its `basis` is None."""
     execution, cited = stored["execution"], [*stored["citations"], *stored["closest"]]
     is_withheld = stored["basis"] is None or not reach.holds(stored["basis"])
-    kept: dict[str, Any] = stored | {key: _passages_within(reach, stored[key]) for key in ("citations", "closest")}
+    kept: dict[str, Any] = stored | {
+        key: _passages_within(reach, stored[key]) for key in ("citations", "closest")
+    }
     if is_withheld or not all(map(reach.has, [*stored["read"], *basis_of(cited)])):
         steps = [step | {"detail": {}} for step in execution["steps"]]  # they name what the run came across
         kept |= {"read": [], "execution": execution | {"steps": steps, "warnings": []}}

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from ...core.progress import progress_lines
 from .command import Command, read_settings
 from .options import home_option, json_option, llm_option
 from .terminal import counted, one_line, show, show_error, show_json, show_table, show_warning
@@ -85,6 +84,8 @@ def status(home: str | None, as_json: bool) -> None:
 
 @contextmanager
 def _resumable() -> Iterator[None]:
+    from ...core.progress import progress_lines
+
     try:
         with progress_lines():
             yield

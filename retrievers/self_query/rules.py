@@ -55,10 +55,8 @@ def read_constraints(question: str, view: View) -> Constraints:
 
     # Several names stay in the text, since they tell a comparison's sides apart.
     named = Counter(each.field for each in values if each.operator == "$eq")
-    text = _without(
-        question,
-        [each for each in conditions if named[each.field] < 2 and not _is_subject(each, values, folded)],
-    )
+    spent = [each for each in conditions if named[each.field] < 2 and not _is_subject(each, values, folded)]
+    text = _without(question, [_as_modifier(each, folded) for each in spent])
     found = Constraints(everything, text if topic(text) else question, unread)
     if conditions and is_topic(question, found, conditions, view):
         return Constraints([], question, unread)
@@ -77,6 +75,16 @@ def _is_subject(condition: Condition, values: list[Condition], folded: str) -> b
         and bool(re.match(r" \w", folded[end:]))
         and not topic(folded[end:].split()[0]) & _KINDS
     )
+
+
+def _as_modifier(condition: Condition, folded: str) -> Condition:
+    """In "the fee in the Acme contract", the words before the name belong to "contract", and stay."""
+    start, end = condition.span
+    if condition.operator != "$eq" or not topic(" ".join(folded[end:].split()[:1])) & _KINDS:
+        return condition
+    said = re.finditer(r"\w+", folded[start:end])
+    first = next((word.start() for word in said if word[0] not in EVERY_FUNCTION_WORD), 0)
+    return replace(condition, span=(start + first, end))
 
 
 def _held(schema: Schema, conditions: list[Condition], view: View) -> Schema:

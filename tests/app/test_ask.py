@@ -154,7 +154,7 @@ def test_a_fallback_is_a_warning(lastro, handbook, model):
     model(answer=Fault(401))
     result = lastro("ask", REMOTE)
     assert result.exit_code == 0 and THREE_DAYS in result.stdout
-    assert result.stderr.count("quoted from the sources instead") == result.output.count("Warning") == 1
+    assert result.stderr.count("answered without it") == result.output.count("Warning") == 1
 
 
 def test_a_models_escape_sequences_do_not_reach_the_terminal(lastro, model):

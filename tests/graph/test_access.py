@@ -69,7 +69,7 @@ def model():
         analyze=analysis(has_constraints=True, complexity="compound"),
         rewrite={"expanded_question": "salary merger travel limit", "translation": None},
         self_query={
-            "conditions": [{"field": "client", "operator": "ne", "values": ["Zq"]}],
+            "conditions": [{"field": "document_type", "operator": "eq", "values": ["report"]}],
             "search_text": "limit",
         },
         decompose="1. Which rule sets the limit?\n2. What is the limit under <1>?",

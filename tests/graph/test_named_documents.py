@@ -154,7 +154,6 @@ def test_a_search_and_a_models_evidence_keep_to_it(ask):
             "Quillfeather and Brontide",
         ),
         ("what is the penalty in the xyzzycorp contract?", "xyzzycorp contract"),
-        ("What is the penalty in the amendment with Quillfeather?", "amendment with Quillfeather"),
         ("O que diz o art. 1º da Lei 9.999?", "Lei 9.999"),
         ("O que diz o art. 2º da CLT?", "CLT"),
     ],
@@ -166,11 +165,11 @@ def test_a_name_that_no_document_bears_is_declined_with_the_nearest(ask, questio
     assert f'{name}"' in out["answer"] and out["answer"].count("\n- ") >= 2
 
 
-def test_the_nearest_is_the_one_that_bears_part_of_the_name(ask):
-    assert (
-        "Quillfeather"
-        in ask("What is the fee in the Quillfeather Aviation contract?")["answer"].split("\n")[1]
-    )
+@pytest.mark.parametrize("name", ["Quillfeather Aviation contract", "amendment with Quillfeather"])
+def test_the_nearest_is_the_one_that_bears_part_of_the_name(ask, name):
+    declined, nearest, *_ = ask(f"What is the fee in the {name}?")["answer"].split("\n")
+
+    assert f'"{name}"' in declined and "scan-001.txt" in nearest
 
 
 @pytest.mark.parametrize(
@@ -240,16 +239,15 @@ def test_a_document_that_was_guessed_or_not_named_is_named_in_the_answer(ask, qu
     assert "Quillfeather Paper Inc (scan-001.txt):" in ask(question)["answer"]
 
 
-def test_a_clause_comes_with_the_amendment_that_replaces_it(index, write):
-    write("docs/a.txt", FILES["scan-002.txt"])
-    write(
-        "docs/b.txt",
+def test_a_clause_comes_with_the_amendment_that_replaces_it(tmp_path):
+    (tmp_path / "a.txt").write_text(FILES["scan-002.txt"])
+    (tmp_path / "b.txt").write_text(
         "FIRST AMENDMENT\n\nThis Amendment is made between Harbour Lights Ltd and Green Orchard Foods LLC."
         "\n\nClause 2.1 now sets a penalty of 3%.\n\nThe Supplier has moved to Leeds.",
     )
-    index.ingest("docs")
+    Index().ingest(["a.txt", "b.txt"])
 
-    out = build_graph(index.settings).invoke({"question": "clause 2.1 of the Green Orchard contract"})
+    out = build_graph().invoke({"question": "clause 2.1 of the Green Orchard contract"})
 
     assert "is 7% of" in out["answer"] and "penalty of 3%" in out["answer"] and "Leeds" not in out["answer"]
 

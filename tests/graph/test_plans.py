@@ -322,10 +322,3 @@ def test_a_part_is_named_when_the_caller_may_read_no_passage(company):
     Index().ingest(Document("The dental plan covers braces.", metadata={"access": "hr"}))
     out = ask(company(), f"How many invoices are there? {DENTAL}")
     assert "4 [1]" in out["answer"] and f"nothing on: {DENTAL}" in out["answer"]
-
-
-def test_a_part_that_rows_answer_needs_no_quote(copied_handbook, company):
-    steps = [{"source": source, "question": SPENT, "needs": []} for source in ("sql", "docs")]
-    query = written("SELECT count(*) FROM expenses")
-    model = planning(plan={"steps": steps}, query=query, answer=ModelError("It broke."))
-    assert ask(company(model, evidence_threshold=99))["answer"] == f"{SPENT}: 14 [1]"

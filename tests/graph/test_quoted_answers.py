@@ -44,7 +44,7 @@ def test_nothing_fits(handbook, question, reply):
 
 def test_a_filter_that_matches_nothing_is_named_with_a_hint(handbook):
     out = handbook().invoke(
-        {"question": "What is the fee?", "filters": {"client": "tatu orbital", "yeer": 2023}}
+        {"question": "What is the fee?", "filters": {"client": "Tatu Orbitl", "yeer": 2023}}
     )
 
     assert out["execution"]["status"] == "no_evidence"

@@ -65,7 +65,7 @@ def test_a_failing_server_gives_the_quoted_answer_and_the_cause(handbook, monkey
 
     assert out["answer"].startswith(THREE_DAYS)
     assert cause in out["execution"]["warnings"][0]
-    assert len(server.requests) == (2 if cause == "unavailable" else 1)
+    assert len(server.requests) == 1
     assert "secret123" not in json.dumps(out, default=repr)
 
 

@@ -112,9 +112,9 @@ class Office(RuleBasedStateMachine):
             self.delete(path)
         self.sync()
 
-    @rule(source=choices, target=choices, is_pasted=st.booleans())
-    def copy_over(self, source, target, is_pasted):
-        source, target = self.pick(source), self.pick(target)
+    @rule(source=choices, other=choices, is_pasted=st.booleans())
+    def copy_over(self, source, other, is_pasted):
+        source, target = self.pick(source), self.pick(other)
         text = target.read_text() * is_pasted + source.read_text()
         self.write(target, text, self.files[source] | self.files[target])
         self.sync()

@@ -225,7 +225,7 @@ def test_the_keyboard_is_enough(company, visit):
 
 
 def test_conversations_are_kept_listed_and_deleted(company, visit):
-    page, question = visit(company), "Does the company offer a dental plan?"
+    page, question = visit(company), "Does the company offer a gym?"
     ask(page, question)
     address = page.url
     page.reload()

@@ -22,6 +22,7 @@ from .distortions import unknown_names
 from .wanted import wanted_by
 
 COMMON = 0.2  # a word that this share of the passages hold tells none from another
+FEWEST_HOLDERS = 4  # passages; in a document of one page, two or three are no sign that a word is common
 FEWEST_PASSAGES, MOST_PASSAGES = 8, 4000  # the sizes that the weights were fitted on
 # The cosine of two words that have nothing in common, to the English embedder and to the multilingual one.
 UNRELATED, UNRELATED_ELSEWHERE = 0.35, 0.6
@@ -34,9 +35,10 @@ class Signs(NamedTuple):
     cosine: float  # between the question and the excerpt
     stranger: float  # 1 if the question has a name that none of the documents has
     crowd: float  # the logarithm of the passages searched: the more there are, the more seem to fit by chance
+    multilingual: float  # 1 if the multilingual encoders read it, whose scores run on another scale
 
 
-WEIGHTS = Signs(logit=0.05, keen_logit=0.19, covered=1.63, cosine=3.08, stranger=-1.57, crowd=-0.3)
+WEIGHTS = Signs(logit=0.05, keen_logit=0.19, covered=1.63, cosine=3.08, stranger=-1.57, crowd=-0.3, multilingual=0)
 BIAS = -0.08
 CUT = 0.1  # an excerpt is shown if it is a little more likely right than wrong
 
@@ -71,11 +73,15 @@ class Asking:
     @cached_property
     def keen(self) -> str:
         """In a contract, "may the receiving party copy confidential information?" turns on "copy"."""
-        common = {word for word, share in self.shares.items() if share >= COMMON}
-        if len(common) == len(self.shares):
+        least = max(COMMON, FEWEST_HOLDERS / self.passages)
+        common = {word for word, share in self.shares.items() if share >= least}
+        if len(common) in (0, len(self.shares)):
             return self.question
         own = ((token, set(words(token)) - EVERY_FUNCTION_WORD) for token in self.question.split())
-        return " ".join(token for token, content in own if not (content and content <= common))
+        kept = [(token, content) for token, content in own if not (content and content <= common)]
+        while kept and not kept[-1][1]:  # "the fee in the" would read as cut off
+            kept.pop()
+        return " ".join(token for token, _ in kept).rstrip("?,") + "?" * self.question.endswith("?")
 
     @cached_property
     def written(self) -> dict[str, str]:
@@ -104,7 +110,8 @@ class Asking:
 
     def signs(self, logit: float, keen_logit: float, cover: dict[str, float], cosine: float) -> Signs:
         crowd = math.log(min(self.passages + FEWEST_PASSAGES, MOST_PASSAGES))
-        return Signs(logit, keen_logit, self._covered(cover), cosine, self._has_stranger, crowd)
+        covered, multilingual = self._covered(cover), self.view.moment.multilingual
+        return Signs(logit, keen_logit, covered, cosine, self._has_stranger, crowd, multilingual)
 
     def _covered(self, cover: dict[str, float]) -> float:
         rarity = {word: -math.log(min(share, 0.9) + 0.01) for word, share in self.shares.items()}

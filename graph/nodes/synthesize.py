@@ -1,6 +1,7 @@
 """Answer from the evidence: written by the chat model, or quoted. Or say why there is no answer."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from ...core.evidence import Evidence
@@ -51,11 +52,25 @@ def synthesize(state: State, parts: Parts) -> Update:
 
 
 def _list_hits(draft: Draft, state: State, view: View | None) -> Status:
-    hits = [hit for found in kept(state) if view for hit in with_its_list(found, view)]
+    hits = _without_repeats(hit for found in kept(state) if view for hit in with_its_list(found, view))
     for found in [*results_of(state), *hits[: state["turn"]["top_k"]]]:
         draft.cite(found, [])
     _say_if_beyond_filter(draft, state)
     return "answered" if draft.citations else "no_evidence"
+
+
+def _without_repeats(hits: Iterable[Evidence]) -> list[Evidence]:
+    """A hit that ran on through its list may hold another. The longer one takes the better place."""
+    distinct: list[Evidence] = []
+    for hit in hits:
+        for place, other in enumerate(distinct):
+            shorter, longer = sorted((other["passage"], hit["passage"]), key=len)
+            if other["parent"] == hit["parent"] and shorter in longer:
+                distinct[place] = {**other, "passage": longer}
+                break
+        else:
+            distinct.append(hit)
+    return distinct
 
 
 def _answer(draft: Draft, state: State, parts: Parts, view: View | None) -> Status:

@@ -58,6 +58,7 @@ def read_naming(question: str, view: View) -> Naming | None:
     rest = question
     if outcome == "chosen":
         documents, rest = _in_scope(_together(matches, units, view), view), _rest(question, matches, view)
+        rest = _without_their_period(rest, documents, view)
         outcome = "chosen" if documents else "excluded"
     else:
         documents = _in_scope(first.documents, view) if outcome == "unnamed" else _nearest(first, view)
@@ -102,6 +103,8 @@ def is_anothers(found: Evidence, naming: Naming, view: View) -> bool:
     identity = view.identities([document]).get(document)
     if not identity or not (identity.has_parties or naming["kind"] in identity.kinds):
         return False
+    if naming["outcome"] == "chosen" and identity.claims.get(key_of(naming["name"]), 0) > Claim.MENTIONED:
+        return True  # the same party's, and ruled out, as a report of another year is
     said = set(name_parts(in_context(found["passage"], found["metadata"])))
     return not said.issuperset(name_parts(naming["name"]))
 
@@ -190,6 +193,29 @@ def _rest(question: str, matches: Sequence[Match], view: View) -> str:
             article = "the " if role and not mention.lead and detect_language(question) == "en" else ""
             owning = "'s" if role and question[:end].endswith(("'s", "’s")) else ""
             question = question[:own] + article + role + owning + question[end:]
+    return _tidied(question)
+
+
+def _without_their_period(question: str, documents: Collection[int], view: View) -> str:
+    """A report is all about its own year, so "FY2022" finds only the passages that happen to write it so."""
+    identities = view.identities(documents).values()
+    if not all("report" in each.kinds for each in identities):
+        return question
+    units = units_of(question, view)
+    places = [place for place, unit in enumerate(units) if unit.role == "period"]
+    keys = {key for place in places for key in units[place].periods}
+    if not keys or any(each.claims.get(key) != Claim.GIVEN for each in identities for key in keys):
+        return question
+    first, last = places[0], places[-1]
+    if any(unit.role not in ("period", "link") for unit in units[first:last]):
+        return question
+    is_a_modifier = last + 1 < len(units) and units[last + 1].role not in ("link", "stop")
+    while first and units[first - 1].role == "link" and not is_a_modifier:
+        first -= 1
+    return _tidied(f"{question[: units[first].start]} {question[units[last].end :]}")
+
+
+def _tidied(question: str) -> str:
     question = re.sub(r" ?\( ?\)|,? (?=[?.,!])", "", " ".join(question.split())).strip(" ,:")
     return question[:1].upper() + question[1:]
 

@@ -50,12 +50,16 @@ def heading(text: str, level: int) -> str:
     return "#" * min(level, 6) + " " + _INLINE_MARKUP.sub(r"\\\g<0>", title)
 
 
-def bold_headings(bold_lines: Iterable[str]) -> set[str]:
-    """The bold lines that stand for headings. None does among clauses, which it would outrank."""
+def bold_headings(bold_lines: Iterable[str]) -> dict[str, int]:
+    """The bold lines that stand for headings, each with its level among them."""
     lines = {line for line in advancing(bold_lines) if len(line) <= 100 and any(map(str.isalpha, line))}
-    if sum(map(is_division, lines)) > 1:
-        return set()
-    return {line for line in lines if line[-1] not in ".,;" and not is_plain_heading(line)}
+    divisions = set(filter(is_division, lines))
+    titles = {line for line in lines if line[-1] not in ".,;" and not is_plain_heading(line)}
+    if len(divisions) <= 1:
+        return dict.fromkeys(titles, 1)
+    # A report has a few parts, each with many titles. In a contract, a bold line would outrank the clauses.
+    is_report = len(titles) > 5 * len(divisions)
+    return dict.fromkeys(divisions, 1) | dict.fromkeys(titles, 2) if is_report else {}
 
 
 def opening_title(line: str) -> str:

@@ -48,10 +48,11 @@ def convert(path: Path, settings: Settings) -> Converted:
     reader = _Reader(document)
     found = list(filter(None, reader.blocks(document.element.body)))
     headings = bold_headings(block.text for block in found if isinstance(block, _Bold))
+    above = 6 - max(headings.values(), default=0)  # they rank below every heading that has a style
     blocks = [
         each
         if isinstance(each, str)
-        else heading(each.text, 6)
+        else heading(each.text, above + headings[each.text])
         if each.text in headings
         else paragraph(each.text)
         for each in advancing(found)

@@ -110,6 +110,7 @@ def _levels(blocks: list[Block], body: float, bookmarks: Bookmarks) -> list[int]
 
     def is_large(block: Block) -> bool:
         is_worded = sum(map(str.isalpha, block.text)) > 2 and block.text[-1] not in ".,;"
+        is_worded = is_worded and not block.text.startswith("•")
         return block.size > body * 1.15 and len(block.text) <= 150 and is_worded
 
     sizes = sorted({round(block.size) for block in blocks if is_large(block)}, reverse=True)
@@ -125,6 +126,6 @@ def _levels(blocks: list[Block], body: float, bookmarks: Bookmarks) -> list[int]
     return [
         min(5, sizes.index(round(block.size)) + 1)
         if is_large(block)
-        else min(6, len(sizes) + 1) * (block.is_bold and block.text in bold)
+        else min(6, len(sizes) + bold.get(block.text, 0)) * (block.is_bold and block.text in bold)
         for block in advancing(blocks)
     ]

@@ -38,7 +38,9 @@ class Signs(NamedTuple):
     multilingual: float  # 1 if the multilingual encoders read it, whose scores run on another scale
 
 
-WEIGHTS = Signs(logit=0.05, keen_logit=0.19, covered=1.63, cosine=3.08, stranger=-1.57, crowd=-0.3, multilingual=0)
+WEIGHTS = Signs(
+    logit=0.05, keen_logit=0.19, covered=1.63, cosine=3.08, stranger=-1.57, crowd=-0.3, multilingual=0
+)
 BIAS = -0.08
 CUT = 0.1  # an excerpt is shown if it is a little more likely right than wrong
 

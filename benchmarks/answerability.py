@@ -80,7 +80,7 @@ def chosen_by(run: Run, fit: Fit) -> list[Candidate]:
 
 def fitted(sets: list[list[Run]]) -> Fit:
     """On what each question would get if none were declined. Each set counts the same, whatever its size."""
-    fit = Fit(Signs(0.1, 0.1, 1, 1, 0, 0, 0), 0, -math.inf)  # a guess, so that no set leaks into another's
+    fit = Fit(Signs(0.1, 0.1, 1, 1, 0, 0), 0, -math.inf)  # a guess, so that no set leaks into another's
     for _ in range(ROUNDS):  # the weights also pick the excerpt that they are fitted on
         signs, labels, weights = [], [], []
         for runs in sets:

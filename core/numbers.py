@@ -8,7 +8,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from text_to_num import text2num
+from text_to_num import alpha2digit, text2num
 
 from .language import other_language
 
@@ -25,6 +25,7 @@ _NUMBER = re.compile(
     (?:(?P<gap>\s?)(?P<scale>{"|".join(_SCALES)})(?![\wà-ÿ]))?""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
+_PORTUGUESE_SCALE = re.compile(r"mil|[mb]i|\w+ilh\w+", re.IGNORECASE)
 _WORD = re.compile(r"[^\W\d_]+")
 _LONGEST = 24  # words of one number
 _JOINS = re.compile(r"[ -]| (?:e|and|y|et) ", re.IGNORECASE)
@@ -43,6 +44,7 @@ _SCALE = re.compile(rf" ({'|'.join(_SCALES)})\b(?<!\b\w)", re.IGNORECASE)
 _CENTS = re.compile(r" (?:centavos?|cents?)\b", re.IGNORECASE)
 PERCENT = re.compile(r" ?(?:%|por ?cento\b|per ?cent\b|por ciento\b)", re.IGNORECASE)
 _COUNTED = re.compile(rf"{PERCENT.pattern}| (?:real|d[oó]lar|dollar|euro)\b", re.IGNORECASE)
+_BEFORE_A_PERIOD = re.compile(r"\b(?:[^\W\d]+[ -]){1,3}(?:dia|day|m[eê]s|month|ano|year)\b", re.IGNORECASE)
 MONTHS = {
     name: number
     for names in (
@@ -77,6 +79,16 @@ def find_figures(text: str) -> list[Figure]:
     return figures
 
 
+def find_ordinals(text: str) -> dict[int, str]:
+    """Those in words that count days, months or years, by value. Elsewhere "segundo" is seldom a number."""
+    return {
+        int(number): match[0].strip()
+        for match in _BEFORE_A_PERIOD.finditer(text)
+        for language in ("en", "pt")
+        for number in re.findall(r"(\d+)(?:º|st|nd|rd|th)", alpha2digit(match[0], language, 0))
+    }
+
+
 def _in_digits(text: str) -> Iterator[Figure]:
     for match in _NUMBER.finditer(text):
         if len(match["digits"]) > 40:
@@ -86,7 +98,9 @@ def _in_digits(text: str) -> Iterator[Figure]:
         is_scale = len(letters) > 2 or match["currency"] or (letters in ("M", "k", "K") and not match["gap"])
         scale = _scale(letters) if is_scale or letters.lower() in ("mi", "bi", "bn") else 1
         readings = _readings(match["digits"])
-        if scale > 1:  # before a scale, a separator is likelier to mark decimals
+        if scale > 1 and _PORTUGUESE_SCALE.fullmatch(letters):  # "1.250 mil" is a thousand times "1,250 mil"
+            readings = readings[:1] if "." in match["digits"] else readings[-1:]
+        elif scale > 1:  # before a scale, a separator is likelier to mark decimals
             readings.reverse()
         precision = min(Decimal(1).scaleb(int(reading.as_tuple().exponent)) for reading in readings) * scale
         end = match.end() if scale > 1 else match.end("digits")
@@ -123,7 +137,15 @@ def _in_words(text: str, taken: set[int]) -> Iterator[Figure]:
 def _longest(text: str, words: Sequence[re.Match[str]], languages: tuple[str, ...]) -> tuple[int, int]:
     """The number that these words open, and how many it takes. "Mil e dois mil" is two numbers."""
     gaps = [text[first.end() : second.start()] for first, second in pairwise(words)]
-    run = next((place for place, gap in enumerate(gaps) if not _JOINS.fullmatch(gap)), len(gaps)) + 1
+
+    def joins(place: int) -> bool:
+        if gaps[place] != ", ":
+            return bool(_JOINS.fullmatch(gaps[place]))
+        # As contracts write it: "um mil, duzentos e dez". But "cinco mil, dez vezes" is two numbers.
+        following = (_value(word[0], languages) or 0 for word in words[place + 1 : place + 3])
+        return _scale(words[place][0]) > 100 and any(100 <= value < 1000 for value in following)
+
+    run = next((place for place in range(len(gaps)) if not joins(place)), len(gaps)) + 1
     at_a_joint = [length for length in range(run, 0, -1) if length == run or len(gaps[length - 1]) > 1]
     readings = (
         (_value(text[words[0].start() : words[length - 1].end()], languages), length)
@@ -134,7 +156,7 @@ def _longest(text: str, words: Sequence[re.Match[str]], languages: tuple[str, ..
 
 @lru_cache(maxsize=50_000)
 def _value(written: str, languages: tuple[str, ...]) -> int | None:
-    spelt = " ".join(_RESPELT.get(word, word) for word in written.lower().split())
+    spelt = " ".join(_RESPELT.get(word, word) for word in written.lower().replace(",", "").split())
     for language in languages:
         if _LOOKALIKE.fullmatch(spelt) or (language == "en" and spelt.endswith("s")):  # "tens", "thousands"
             continue

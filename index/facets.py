@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..core import InputError
 from .fields import Scalar, fields_of, leaves, loosely
 from .filters import OPERATORS, matches, operators_of, parse_filters
 from .view import View
@@ -26,6 +27,16 @@ def facets_of(view: View) -> Facets:
         return dict(facets)
 
     return view.remembered("facets", count)
+
+
+def check_exclusions(view: View, filters: Mapping[str, Any]) -> None:
+    """To exclude by a misspelt field would exclude nothing, and the answer would not show it."""
+    for field, condition in _conditions(filters):
+        if {"$ne", "$nin"}.isdisjoint(operators_of(condition)) or field in (facets := facets_of(view)):
+            continue
+        stored = {loosely(name): name for name in facets}
+        for close in difflib.get_close_matches(loosely(field), stored, n=1, cutoff=0.75):
+            raise InputError(f"No document has the field `{field}`. Did you mean `{stored[close]}`?")
 
 
 def doubts_about(view: View, filters: Mapping[str, Any], found_nothing: bool) -> Iterator[str]:

@@ -13,6 +13,7 @@ from ..core import InputError, Settings
 from ..core.decoding import clean
 from ..core.trace import Trace, tracing, warn
 from .erasure import CHEAP_CHARACTERS, Erasure
+from .facets import check_exclusions
 from .filters import parse_filters
 from .layout import CHUNKING
 from .provenance import Reach, erase_removed
@@ -146,7 +147,9 @@ class Index:
     ) -> View:
         """For Lastro's retrievers, which are the public way to search."""
         where = parse_filters(filters)
-        return View(self._store, self._moment(), where, [clean(group).strip() for group in groups], when)
+        view = View(self._store, self._moment(), where, [clean(group).strip() for group in groups], when)
+        check_exclusions(view, filters or {})
+        return view
 
     def reach(self, groups: Sequence[str], databases: Sequence[str]) -> Reach:
         """For Lastro's threads, whose answers last only while their sources may be seen."""

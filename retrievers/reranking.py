@@ -1,9 +1,10 @@
 """A cross-encoder's opinion, added to a ranking. It refines the order: replacing the order measures worse."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from ..core.accents import with_accents
-from ..core.evidence import Evidence, in_context
+from ..core.evidence import Evidence, in_context, scored
 from ..core.fallback import with_fallback
 from ..core.trace import ran
 from ..index.filters import Within
@@ -15,6 +16,7 @@ LOGIT_WEIGHT = 1.25
 REACH = 3.0
 LEAST = 4  # passages read: a question of two steps needs more than its best one
 LONG_DOCUMENT = 40  # chunks
+SAME_SECTION = 1.5  # off a chunk's score, for each of its section that ranks above it
 TOSS_UP = 0.0  # a logit; under it, a text more likely does not answer
 LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the model reads
 
@@ -23,7 +25,7 @@ def reranked(
     view: View, evidence: Sequence[Evidence], depth: int, *, thorough: bool = False
 ) -> list[Evidence]:
     """Refine the top. Unless `thorough`, it is read only as far as is likely to change the order."""
-    if evidence and _is_long(evidence[0]["document"], view):
+    if is_long := bool(evidence) and _is_long(evidence[0]["document"], view):
         depth, thorough = view.settings.deepest, True
     judged = _contenders if may_stop_early(view) and not thorough else _with_logits
     read = with_fallback(
@@ -33,7 +35,18 @@ def reranked(
         return list(evidence)
     ran("rerank")
     opinions = [LOGIT_WEIGHT * found.get("logit", 0) for found in read]
-    return with_opinions([*read, *evidence[len(read) :]], opinions)
+    ranked = with_opinions([*read, *evidence[len(read) :]], opinions)
+    return _varied(ranked) if is_long else ranked
+
+
+def _varied(ranked: Sequence[Evidence]) -> list[Evidence]:
+    """A section's chunks share its headings and score alike, so one section could take all the top places."""
+    seen: Counter[int] = Counter()
+    lowered = []
+    for found in ranked:
+        lowered.append(scored(found, found["score"] - SAME_SECTION * seen[found["parent"]]))
+        seen[found["parent"]] += 1
+    return sorted(lowered, key=lambda found: -found["score"])
 
 
 def may_stop_early(view: View) -> bool:

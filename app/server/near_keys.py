@@ -9,7 +9,7 @@ from .shapes import Options
 
 # Each option's other spellings, as `_bare` gives them. Case, marks and one slip of the hand are allowed for.
 _SPELLINGS = {
-    "filters": ("filters", "filter", "filtros", "filtro", "metadatafilter", "searchfilter", "where"),
+    "filters": ("filters", "filter", "filtros", "filtro", "where"),
     "as_of": ("asof", "asofdate", "asat"),
     "top_k": ("topk",),
     "strategy": ("strategy", "strategies", "estrategia"),
@@ -25,14 +25,19 @@ def check_keys(body: Mapping[str, Any]) -> None:
             raise ValueError(f"a caller's groups come from its API key, so leave `{key}` out")
         if meant:
             raise ValueError(f"there is no option `{key}`, so it would be ignored. Write `{meant}`")
-        inner = body[key] if _bare(key) in ("extrabody", "lastro", "modelkwargs") else None
+        inner = body[key] if _bare(key) in ("extrabody", "lastro", "modelkwargs", "options") else None
+        if key == "metadata" and isinstance(body[key], dict):  # its own values are plain text
+            inner = {name: value for name, value in body[key].items() if isinstance(value, dict)}
         for meant in filter(None, map(_meant, inner if isinstance(inner, dict) else ())):
-            raise ValueError(f"`{meant}` would be ignored inside `{key}`. Options go beside `messages`")
+            if (key, meant) != ("options", "top_k"):  # there it is Ollama's, for sampling
+                raise ValueError(f"`{meant}` would be ignored inside `{key}`. Options go beside `messages`")
 
 
 def _meant(key: str) -> str | None:
     if (bare := _bare(key)) in _NEIGHBOURS:
         return None
+    if bare.endswith(("filter", "filters")):
+        return "filters"
     return next((name for name, forms in _SPELLINGS.items() if any(_is_near(bare, f) for f in forms)), None)
 
 

@@ -35,14 +35,11 @@ class Signs(NamedTuple):
     cosine: float  # between the question and the excerpt
     stranger: float  # 1 if the question has a name that none of the documents has
     crowd: float  # the logarithm of the passages searched: the more there are, the more seem to fit by chance
-    multilingual: float  # 1 if the multilingual encoders read it, whose scores run on another scale
 
 
-WEIGHTS = Signs(
-    logit=0.05, keen_logit=0.19, covered=1.63, cosine=3.08, stranger=-1.57, crowd=-0.3, multilingual=0
-)
-BIAS = -0.08
-CUT = 0.1  # an excerpt is shown if it is a little more likely right than wrong
+WEIGHTS = Signs(logit=0.06, keen_logit=0.19, covered=1.38, cosine=2.89, stranger=-1.61, crowd=-0.29)
+BIAS = 0.13
+CUT = 0.05  # an excerpt is shown if it is a little more likely right than wrong
 
 
 def odds(signs: Signs) -> float:
@@ -112,8 +109,7 @@ class Asking:
 
     def signs(self, logit: float, keen_logit: float, cover: dict[str, float], cosine: float) -> Signs:
         crowd = math.log(min(self.passages + FEWEST_PASSAGES, MOST_PASSAGES))
-        covered, multilingual = self._covered(cover), self.view.moment.multilingual
-        return Signs(logit, keen_logit, covered, cosine, self._has_stranger, crowd, multilingual)
+        return Signs(logit, keen_logit, self._covered(cover), cosine, self._has_stranger, crowd)
 
     def _covered(self, cover: dict[str, float]) -> float:
         rarity = {word: -math.log(min(share, 0.9) + 0.01) for word, share in self.shares.items()}

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import combinations, permutations
 
 from ...core.currencies import currency_of
-from ...core.numbers import MONTHS, Figure, find_figures
+from ...core.numbers import MONTHS, Figure, find_figures, find_ordinals
 from ...core.terms import topic
 from ...core.text import words
 from .arithmetic import worked_out
@@ -26,12 +26,17 @@ def unbacked_figures(
 
     What a query computed, such as an average, may be rounded. Rows that were cut back no total.
     """
-    claimed = [figure for figure in find_figures(sentence) if not figure.is_article]
-    if not claimed:
+    claimed = [
+        figure
+        for figure in find_figures(sentence)
+        if not (figure.is_article or sentence.endswith(":00", 0, figure.end))  # "14:00" is "14h"
+    ]
+    # "The first year" is a fair way to say "12 months".
+    ordinals = {value: said for value, said in find_ordinals(sentence).items() if value > 2}
+    if not (claimed or ordinals):
         return []
-    stated = _values(find_figures(source)) | {
-        Decimal(MONTHS[word]) for word in words(source) if word in MONTHS
-    }
+    months = (MONTHS[word] for word in words(source) if word in MONTHS)
+    stated = _values(find_figures(source)) | set(map(Decimal, [*months, *find_ordinals(source)]))
     backed = [figure for figure in claimed if _among(figure, stated, rounded=is_computed)]
 
     # "R$ 150 is over the limit of R$ 120" may repeat the asker's figure, but only beside a backed one.
@@ -41,7 +46,7 @@ def unbacked_figures(
     derived |= worked_out(sentence, operands) if backed else set()
     if not is_cut and _ADDING.search(" ".join(words(f"{sentence} {question}"))):
         derived |= set(_totals(source))
-    return [
+    return [said for value, said in ordinals.items() if value not in stated] + [
         sentence[figure.start : figure.end]
         for figure in claimed
         if figure not in operands and not _among(figure, derived, rounded=True)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 from typing import Any
 
 from ...core.evidence import Evidence
@@ -52,17 +53,17 @@ def synthesize(state: State, parts: Parts) -> Update:
 
 
 def _list_hits(draft: Draft, state: State, view: View | None) -> Status:
-    hits = _without_repeats(hit for found in kept(state) if view for hit in with_its_list(found, view))
-    for found in [*results_of(state), *hits[: state["turn"]["top_k"]]]:
+    hits = (hit for found in state["evidence"] if view for hit in with_its_list(found, view))
+    for found in [*results_of(state), *_without_repeats(hits, state["turn"]["top_k"])]:
         draft.cite(found, [])
     _say_if_beyond_filter(draft, state)
     return "answered" if draft.citations else "no_evidence"
 
 
-def _without_repeats(hits: Iterable[Evidence]) -> list[Evidence]:
+def _without_repeats(hits: Iterable[Evidence], count: int) -> list[Evidence]:
     """A hit that ran on through its list may hold another. The longer one takes the better place."""
     distinct: list[Evidence] = []
-    for hit in hits:
+    for hit in takewhile(lambda _: len(distinct) < count, hits):
         for place, other in enumerate(distinct):
             shorter, longer = sorted((other["passage"], hit["passage"]), key=len)
             if other["parent"] == hit["parent"] and shorter in longer:

@@ -11,7 +11,7 @@ from ...core.trace import warn
 
 DATE_FIELDS = ("valid_from", "valid_to", "freshness_ts")
 
-_MONTHS = MONTHS | {name[:3]: number for name, number in MONTHS.items()} | {"sept": 9}
+MONTH_NAMES = MONTHS | {name[:3]: number for name, number in MONTHS.items()} | {"sept": 9}
 
 _TIME = r"(?:,?[T ] ?(?P<time>\d\d?:\d\d[\d:.]* ?(?:Z|[+-][\d:]+)?))?"
 _FORMS = [
@@ -76,4 +76,4 @@ def iso_date(field: str, typed: str, settings: Settings) -> str | None:
 
 
 def _month(typed: str) -> int:
-    return int(typed) if typed.isdigit() else _MONTHS.get(fold(typed), 0)
+    return int(typed) if typed.isdigit() else MONTH_NAMES.get(fold(typed), 0)

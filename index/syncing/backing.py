@@ -7,25 +7,31 @@ from datetime import date
 from decimal import Decimal
 from functools import cached_property
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 from ...core.language import detect_language
-from ...core.numbers import MONTHS, find_figures
+from ...core.numbers import find_figures
 from ...core.sentences import sentence_spans
 from ...core.settings import FieldNote
 from ...core.terms import topic
 from ...core.text import fold, words
 from ..identity import COMPANY_FORMS, KIND_OF, name_parts
+from ..readers.dates import MONTH_NAMES
 
 LONGEST_DATE = 70  # characters, as in "quinze dias do mês de dezembro do ano de dois mil e vinte e três"
 DAY_TO_MONTH, MONTH_TO_YEAR = 25, 14
 
-_DATE_WORDS = MONTHS | {name[:3]: month for name, month in MONTHS.items()} | {"sept": 9}
-_DATE_WORDS |= {"first": 1, "primeiro": 1}
+_DATE_WORDS = MONTH_NAMES | {"first": 1, "primeiro": 1}
 _NEGATION = re.compile(
     r"\b(?:not|never|neither|nor|non|none|without|cannot|nao|nunca|nem|sem|nenhuma?)\b|n['’]t\b"
 )
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
+
+
+class _DatePart(NamedTuple):
+    start: int
+    value: int
+    is_month: bool = False
 
 
 class Backing:
@@ -84,13 +90,14 @@ class Backing:
         )
 
     def _has_date(self, day: date) -> bool:
-        numbers = [(0, 0), *self._date_parts]
+        numbers = [_DatePart(0, 0), *self._date_parts]
         # "From March 2024" starts on its first day, and "until March 2024" ends on its last.
         bounds_month = day.day in (1, monthrange(day.year, day.month)[1])
-        for (start, first), (middle, second), (end, third) in zip(
-            numbers, numbers[1:], numbers[2:], strict=False
-        ):
-            if first > 0 and end - start <= LONGEST_DATE:
+        for parts in zip(numbers, numbers[1:], numbers[2:], strict=False):
+            if any(part.is_month and part.value != day.month for part in parts[1:]):
+                continue  # a month's name is never the day
+            (start, first, opens_with_month), (middle, second, _), (end, third, _) = parts
+            if first > 0 and end - start <= LONGEST_DATE and not (opens_with_month and first != day.month):
                 ends_in_year = third in (day.year, day.year % 100) and {first, second} == {day.day, day.month}
                 if ends_in_year or (first, second, third) == (day.year, day.month, day.day):
                     return True
@@ -105,8 +112,7 @@ class Backing:
         return False
 
     @cached_property
-    def _date_parts(self) -> list[tuple[int, int]]:
-        """Where each number or month starts, and its value."""
+    def _date_parts(self) -> list[_DatePart]:
         text = re.sub(r"\([^\d()]*\)", "", self._text.lower())  # as in "15 (quinze) de março"
         spelled = {
             figure.start: int(figure.values[0])
@@ -118,7 +124,10 @@ class Backing:
             for match in re.finditer(r"\d{1,9}|[^\W\dºª]+", text)
             if match[0].isdecimal() or fold(match[0]) in _DATE_WORDS
         }
-        return sorted((spelled | written).items())
+        months = {
+            match.start() for match in re.finditer(r"[^\W\d]+", text) if fold(match[0]) in MONTH_NAMES
+        } - spelled.keys()  # "dez" is ten, too
+        return sorted(_DatePart(at, value, at in months) for at, value in (spelled | written).items())
 
     @cached_property
     def _numbers(self) -> set[Decimal]:

@@ -1,9 +1,10 @@
-"""Recognise a text by hashes of its sentences and of each run of five words, whatever its format."""
+"""Recognise a text in any format, by hashes of its sentences, runs of five words and pairs of cells."""
 
 import re
 import zlib
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from ...core.text import words
 RUN = 5  # words; unrelated texts share too many shorter runs
 SHORTEST_SENTENCE = 3  # words; a short row of a table is known by this, in any order of rows
 FEW_WORDS = 40  # a text this short would be lost to one edit if its fingerprint were thinned
+PAIRED_CELLS = 12  # of a row; a wider one keeps enough of its runs when a column changes
 COMPARED = 8  # fingerprints that a text is compared with, by each of two rankings
 
 _SENTENCE = re.compile(r"(?:[^\n.!?]++|[.!?](?!\s))++")
@@ -28,6 +30,7 @@ class Fingerprint(NamedTuple):
     hashes: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
+    is_run: np.ndarray  # and not a whole sentence, or a pair of cells
     sentences: np.ndarray  # each one's first word and first character; then the text's length in both
 
     def covered(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
@@ -56,8 +59,7 @@ class Fingerprint(NamedTuple):
     def thinned(self) -> np.ndarray:
         """What to keep of a text that is gone. Runs that overlap would let it be guessed word by word."""
         length = self.sentences[-1, 0]
-        is_sentence = np.isin(self.starts, self.sentences[:, 0]) & np.isin(self.ends, self.sentences[:, 0])
-        return self.hashes[is_sentence | (self.starts % RUN == 0) | (length <= FEW_WORDS)]
+        return self.hashes[~self.is_run | (self.starts % RUN == 0) | (length <= FEW_WORDS)]
 
 
 def plain_words(text: str) -> list[str]:
@@ -65,10 +67,12 @@ def plain_words(text: str) -> list[str]:
 
 
 def fingerprint_of(text: str) -> Fingerprint:
-    codes, offsets = array("I"), array("i")
+    codes, offsets, pairs = array("I"), array("i"), array("Q")
     for sentence in _SENTENCE.finditer(text):
         if sentence[0][0] != RESERVED and (found := plain_words(sentence[0])):  # not the mark of a page
             offsets.extend((len(codes), sentence.start()))
+            for pair in _cell_pairs(sentence[0], len(codes)) if "|" in sentence[0] else ():
+                pairs.extend(pair)
             codes.extend(map(zlib.crc32, map(str.encode, found)))
     offsets.extend((len(codes), len(text)))
     sentences = np.array(offsets).reshape(-1, 2)
@@ -76,10 +80,34 @@ def fingerprint_of(text: str) -> Fingerprint:
     bounds, runs = sentences[:, 0], np.arange(len(codes) - RUN + 1, dtype=np.int32)
     long = np.diff(bounds) >= SHORTEST_SENTENCE
     whole = int(0 < len(codes) < RUN)  # too short for a run, it is still known as a whole
-    starts = np.concatenate([runs, bounds[:-1][long], bounds[:1].repeat(whole)])
-    ends = np.concatenate([runs + RUN, bounds[1:][long], bounds[-1:].repeat(whole)])
-    hashes, first = np.unique(_hashes(codes, starts, ends), return_index=True)
-    return Fingerprint(hashes, starts[first], ends[first], sentences)
+    starts = np.concatenate([bounds[:-1][long], bounds[:1].repeat(whole), runs])
+    ends = np.concatenate([bounds[1:][long], bounds[-1:].repeat(whole), runs + RUN])
+    paired, pair_starts, pair_ends = np.array(pairs, np.uint64).reshape(-1, 3).T
+    hashes, first = np.unique(np.concatenate([paired, _hashes(codes, starts, ends)]), return_index=True)
+    starts = np.concatenate([pair_starts.astype(np.int32), starts])
+    ends = np.concatenate([pair_ends.astype(np.int32), ends])
+    return Fingerprint(hashes, starts[first], ends[first], first >= len(starts) - len(runs), sentences)
+
+
+def _cell_pairs(row: str, start: int) -> Iterator[tuple[int, int, int]]:
+    """A name and its figure stay together when columns are added, dropped or moved.
+
+    Gives each such pair's hash, and the stretch of words from the one cell to the other.
+    """
+    names, figures = [], []
+    for cell in filter(None, map(plain_words, row.split("|")[: PAIRED_CELLS + 1])):
+        placed = (zlib.crc32(" ".join(cell).encode()), start, start := start + len(cell))
+        if any(map(is_amount, cell)):
+            figures.append(placed)
+        elif any(map(str.isalpha, cell)):
+            names.append(placed)
+    for (name, *here), (figure, *there) in product(names, figures):
+        yield name << 32 | figure, min(*here, *there), max(*here, *there)
+
+
+def is_amount(word: str) -> bool:
+    """Of three digits or more, and not a year."""
+    return word.isdecimal() and len(word) > 2 and not (len(word) == 4 and 1950 < int(word) < 2100)
 
 
 def _hashes(codes: Sequence[int], starts: np.ndarray, ends: np.ndarray) -> np.ndarray:

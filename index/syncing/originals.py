@@ -8,7 +8,7 @@ from sqlalchemy import select
 
 from ..records import Record, digest_of
 from ..storage.tables import fingerprints
-from .fingerprints import RUN, SHORTEST_SENTENCE, Fingerprint, Lookup, among, fingerprint_of, found_in, joined
+from .fingerprints import SHORTEST_SENTENCE, Fingerprint, Lookup, among, fingerprint_of, found_in, joined
 from .plan import Plan
 from .siblings import is_earlier_version, is_sibling
 
@@ -37,7 +37,7 @@ class Original:
         if is_earlier_version(record, self.record):
             return True
         is_shared = among(own.hashes, self.hashes)
-        is_excerpt = is_shared[own.ends - own.starts == RUN].all()
+        is_excerpt = is_shared[own.is_run].all()
         echoed = self.fingerprint.echoed(own.hashes[is_shared], self.record.text)
         return not is_excerpt and is_sibling(record, self.record, echoed)
 

@@ -7,7 +7,7 @@ from ...core.numbers import find_figures
 from ..identity import CLOSING, LETTERHEAD, OPENING, Identity, identity_of, key_of
 from ..records import Record
 from ..versions import version_key
-from .fingerprints import plain_words
+from .fingerprints import is_amount, plain_words
 
 WORDS_PER_BLANK = 30  # with more words than this to each name or figure, the wording itself says something
 LONGEST_TITLE = 100  # characters
@@ -27,7 +27,7 @@ def is_earlier_version(record: Record, original: Record) -> bool:
 
 
 def _fills_other_blanks(record: Record, echoed: Collection[str]) -> bool:
-    """As a form does: it has none of the original's amounts, and few of its other figures and names."""
+    """As a form does: it has none of the original's amounts, and under half its other figures and names."""
     particulars = {
         word
         for sentence in echoed
@@ -38,11 +38,7 @@ def _fills_other_blanks(record: Record, echoed: Collection[str]) -> bool:
     kept = particulars.intersection(plain_words(record.text))
     changed = len(particulars) - len(kept)
     is_form = sum(len(sentence.split()) for sentence in echoed) <= WORDS_PER_BLANK * changed
-    return is_form and changed > 2 * len(kept) and not any(map(_is_amount, kept))
-
-
-def _is_amount(word: str) -> bool:
-    return word.isdigit() and len(word) > 2 and not (len(word) == 4 and "1950" < word < "2100")
+    return is_form and changed > len(kept) and not any(map(is_amount, kept))
 
 
 def _is_another_deal(record: Record, original: Record, echoed: Mapping[int, str]) -> bool:

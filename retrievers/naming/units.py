@@ -35,7 +35,19 @@ _TOKEN = re.compile(
     r"(?i:n[.º°]{1,2}|no\.)(?= ?\d)|\w+(?:[./&-]\w+)*(?:['’]s\b)?|[,;:?!()]|\.(?= [A-ZÀ-Ý]|$)"
 )
 _PERIOD = re.compile(r"(?:fy|[qh][1-4])?(?:19|20)\d\d(?:[qh][1-4])?|fy\d\d(?:q[1-4])?|fy|[qh][1-4]")
-_LINKS = EVERY_FUNCTION_WORD | {"between", "among", "under", "n.", "n°", "n", "no.", "number", "numero"}
+_LINKS = EVERY_FUNCTION_WORD | {
+    "between",
+    "among",
+    "under",
+    "during",
+    "durante",
+    "n.",
+    "n°",
+    "n",
+    "no.",
+    "number",
+    "numero",
+}
 _GOES_ON = re.compile(r" (?!(?i:" + "|".join(sorted(COMPANY_FORMS)) + r")\b)[A-Z]")
 _REQUESTS = frozenset(
     {"please", "explain", "describe", "list", "show", "tell", "give", "find", "quote", "compare"}

@@ -42,7 +42,10 @@ _TIMES = {
     r"(?:earlier|older) than",
 }
 ANY_AMOUNT, ANY_TIME = "|".join(_AMOUNTS.values()), "|".join(_TIMES.values())
-_SAID = [(re.compile(rf"(?<!\w)(?:{form}) ?$"), name) for name, form in [*_AMOUNTS.items(), *_TIMES.items()]]
+_SAID = [
+    (re.compile(rf"(?<!\w)(?:{form})(?: uns| umas| cerca de| about| roughly)? ?$"), name)
+    for name, form in [*_AMOUNTS.items(), *_TIMES.items()]
+]
 _OPENS_SPAN = re.compile(r"\b(?:entre|between|de|from) $")
 _JOINS_SPAN = re.compile(r" (?:e|and|a|ate|to|through|until) | ?[-–] ?")
 _OR_BEYOND = re.compile(

@@ -133,7 +133,10 @@ class Ranges:
         elif operator == "$eq":
             cued = [field for field in cued if field.cues & topic(" ".join(words(self._folded[:start])[-1:]))]
             is_theirs = describes_documents and re.search(r"\b(?:de|of|worth) $", self._folded[:start])
-            cued = cued or (usual if is_theirs and (is_money or high.scale > 1) else [])
+            # "Who approves a contract of 600,000?" is about one that is yet to be signed.
+            is_imagined = re.search(r"\b(?:um|uma|an?) \w+ \w+ $", self._folded[:start])
+            holding = [field for field in usual if not is_imagined or _plain(high.values[0]) in field.values]
+            cued = cued or (holding if is_theirs and (is_money or high.scale > 1) else [])
         elif not cued:
             cued = [
                 f for f in usual if self._is_terse or describes_documents or self._sizes_the_answer(f, high)

@@ -58,7 +58,7 @@ def read_constraints(question: str, view: View) -> Constraints:
     spent = [each for each in conditions if named[each.field] < 2 and not _is_subject(each, values, folded)]
     text = _without(question, [_as_modifier(each, folded) for each in spent])
     found = Constraints(everything, text if topic(text) else question, unread)
-    if conditions and is_topic(question, found, conditions, view):
+    if everything and is_topic(question, found, conditions or kinds, view):
         return Constraints([], question, unread)
     return found
 

@@ -7,7 +7,7 @@ from ...core.terms import question_words, topic
 from ...index.view import View
 from ..coverage import Coverage
 from .conditions import Condition, Constraints
-from .schema import schema_of
+from .schema import TYPE_FIELDS, schema_of
 
 LOOKED_AT = 5
 
@@ -26,7 +26,7 @@ def is_topic(question: str, found: Constraints, conditions: Sequence[Condition],
         text = text_of(passage)
         # "O contrato da Vale" is never another client's contract that mentions Vale.
         is_rival = schema_of(view).type_words & topic(question) and any(
-            each.field in passage["metadata"] for each in conditions
+            each.field in passage["metadata"] and each.field not in TYPE_FIELDS for each in conditions
         )
         speaks_of_them = (
             all(name in text for name in names) and spoken_of.share(spoken_of.found_in(text)) > 0.8

@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from ...core.currencies import currency_of
 from ...core.evidence import Evidence
+from ...core.language import ASKING
 from ...core.numbers import MONTHS, Figure, find_figures
 from ...core.terms import topic
-from ...core.text import words
+from ...core.text import fold_in_place, words
+from ...index.identity import KIND_OF
 from ...index.view import View
 from ..naming import read_naming
 from .comparisons import (
@@ -37,12 +39,18 @@ _ORDER = r"last|past|next|first|second|third|fourth|(?:ultim|proxim|primeir|segu
 _VAGUE = re.compile(
     r"\b(?:(?:the|an?|um|uma|meia|some|several|a few|alguns|algumas) )?"
     rf"(?:(?:{_ORDER}) (?:\w+ )?{_SPAN}|{_SPAN} (?:passad[oa]|que vem|ago|atras)|yesterday|ontem|christmas"
-    rf"|{_MONTHS}|q[1-4]|\d{{2,4}}s|anos \d0|(?:pre|pos|post)-\d{{4}}"
-    r"|\w*illions?|\w*ilh(?:ao|oes)|dozens?|duzias?|thousands|milhares|\w+[ -](?:figures?|digitos))\b"
+    rf"|{_MONTHS}|q[1-4]|\d{{2,4}}s|anos \d0|(?:pre|pos|post|sub|under|over)-\S?\d+\w?"
+    r"|\w*illions?|\w*ilh(?:ao|oes)|\w*ilionari[oa]s"
+    r"|dozens?|duzias?|thousands|milhares|\w+[ -](?:figures?|digitos))\b"
 )
 # Whatever follows "value above" or "signed before" is one too.
 _AFTER_A_FIELD = re.compile(
     rf"\b(?:(?:{MEASURES}) (?:{ANY_AMOUNT})|{DATED} (?:{ANY_TIME})) ((?:(?:the|an?|[oa]s?|um|uma) )?\w+)"
+)
+# So is another document, as in "contracts cheaper than the Acme one".
+_BY_ANOTHER = re.compile(
+    rf" (?:that are |que sao )?((?:{DATED} (?:{ANY_TIME})|(?:{ANY_AMOUNT}|{ANY_TIME})(?<=than| que))"
+    r" (?:the |[oa]s? )?)(?=[^\W\d])"
 )
 _LINKS = re.compile(
     r"d[eoa]s?|com|sem|que|cuj[oa]s?|em|n[oa]s?|e|ou|nao|of|with|without|that|which|whose|from|in|and|or|not"
@@ -53,6 +61,7 @@ _PURPOSE = frozenset(("for", "to", "about", "para", "sobre", "if", "when", "se",
 _LISTS = re.compile(r"\b(?:which|what|list|show|find|many|quais|que|liste|listar|mostre|quant[oa]s)\b")
 _IS_SCOPE = re.compile(r"\b(?:in|among|n[oa]s|d[oa]s|em|only|apenas|somente)(?: the| [oa]s)? $")
 _IS_ASKED_OF = re.compile(r"\b(?:do|did|can|may|must|are|were|will)(?: the| these| our)? $")
+_ASKS_FOR_A_FACT = re.compile(rf"(?:{ASKING})\b")
 _DELAY = re.compile(r"after|before|apos|depois|antes")
 
 
@@ -68,23 +77,36 @@ class Leftovers:
         self._question, self._folded, self._schema, self._view = question, folded, schema, view
         typed = (field for name, field in schema.fields.items() if name in TYPE_FIELDS)
         self._types = topic(" ".join(str(value) for field in typed for value in field.values))
-        self._kinds = [
-            word
-            for word in re.finditer(r"\w+s\b", folded)
-            if kind_in_plural(word[0]) or (topic(word[0]) and topic(word[0]) <= self._types)
-        ]
+        self._kinds = list(filter(self._is_a_kind, re.finditer(r"\w+", folded)))
+
+    def _is_a_kind(self, word: re.Match[str]) -> bool:
+        """In the singular it must say where to look: "the fee in the contract", not "sign a contract"."""
+        if word[0].endswith("s"):
+            return bool(kind_in_plural(word[0]) or (topic(word[0]) and topic(word[0]) <= self._types))
+        opening = self._folded[: word.start()]
+        return word[0] in KIND_OF and bool(_ASKS_FOR_A_FACT.match(opening) and _IS_SCOPE.search(opening))
 
     def unread(self, found: Sequence[Comparison[Any]]) -> list[Unread]:
         """Of these comparisons, and of those with no figure."""
         if not self._kinds:
             return []
         left = [each for each in found if self._folded[each.low.start : each.high.end].strip()]
-        return [
+        return list(self._by_another()) or [
             Unread(self._question[each.start : each.end] + self._unit(each), is_in_text)
             for each in sorted([*left, *self._vague(left)], key=lambda each: each.start)
             for kind, is_in_text in self._limited(each)
             if not self._is_subject(each, kind)
         ]
+
+    def _by_another(self) -> Iterator[Unread]:
+        """The other document's name is no filter: it would choose the very one that is ruled out."""
+        folded = fold_in_place(self._question)
+        for match in filter(None, (_BY_ANOTHER.match(folded, kind.end()) for kind in self._kinds)):
+            other = re.split(r"[,.;:?!]", self._question[match.end() :])[0]
+            is_named = other != other.lower() or self._folded[match.end() :] != folded[match.end() :]
+            has_figure = not all(figure.is_article for figure in find_figures(other))
+            if is_named and not (has_figure or _VAGUE.search(fold_in_place(other))):
+                yield Unread(self._question[match.start(1) : match.end()] + other)
 
     def _vague(self, left: Sequence[Comparison[Any]]) -> Iterator[Comparison[_Vague]]:
         spans = [match.span() for match in _VAGUE.finditer(self._folded)]
@@ -107,9 +129,11 @@ class Leftovers:
         kind = next((each for each in reversed(self._kinds) if each.end() < start), None)
         if kind is None or re.search(r"[,.;:?!]", self._folded[kind.end() : start]):
             return []
+        if not kind[0].endswith("s") and not is_money and (is_figure or isinstance(operand, _Vague)):
+            return []  # "the fine in the contract over 10 days" is more likely about one contract's terms
         opening, between = self._folded[: kind.start()], words(self._folded[kind.end() : start])
         is_listed = bool(_LISTS.search(opening)) and not set(subject_words(_LISTS.sub("", opening))) - {"all"}
-        is_generic = kind_in_plural(kind[0]) == "document"  # "upload files over 25 MB"
+        is_generic = _kind_of(kind[0]) == "document"  # "upload files over 25 MB"
         if _IS_ASKED_OF.search(opening) or (is_generic and not (is_listed or _IS_SCOPE.search(opening))):
             return []
         if not _PURPOSE.isdisjoint(between):
@@ -153,7 +177,7 @@ class Leftovers:
             if topic(kind) <= topic(found["passage"]) or thresholds_in(found["passage"]):
                 return True
         # A question in another language than the documents' finds none.
-        called = [f"kind:{kind_in_plural(kind)}"]
+        called = [f"kind:{_kind_of(kind)}"]
         return not (
             topic(kind) <= self._types or self._view.parents.holding("called", called, self._view.scope, 1)
         )
@@ -163,7 +187,7 @@ class Leftovers:
         kinds = {"document", *(identity.kinds if identity else ())}
         declared = topic(" ".join(str(found["metadata"].get(name, "")) for name in TYPE_FIELDS))
         kinds |= {"contract"} if "amendment" in kinds else set()
-        return kind_in_plural(kind) in kinds or bool(topic(kind) & declared)
+        return _kind_of(kind) in kinds or bool(topic(kind) & declared)
 
     def _unit(self, comparison: Comparison[Any]) -> str:
         unit = re.match(r" ?%| por cento| percent| [^\W\d]+s\b", self._question[comparison.end :])
@@ -172,3 +196,7 @@ class Leftovers:
     @cached_property
     def _passages(self) -> list[Evidence]:
         return best_passages(self._view, self._question)
+
+
+def _kind_of(word: str) -> str | None:
+    return kind_in_plural(word) or KIND_OF.get(word)

@@ -70,3 +70,52 @@ def test_spanish_is_answered_in_spanish_by_a_model_and_declined_in_english_witho
 
     assert out["execution"]["analysis"]["language"] == "es" and out["answer"].startswith("I found nothing")
     assert "Spanish" in prompts_for(model, "analyze")[0] and "Spanish" in prompts_for(model, "answer")[0]
+
+
+@pytest.fixture(scope="module")
+def ask_with_fields(tmp_path_factory):
+    settings = Settings(home=tmp_path_factory.mktemp("fields"))
+    contracts = [
+        Document(
+            f"# Contract with {client}\n\n## Warranty\n\nThe warranty period is {months} months.",
+            id=client,
+            metadata={"document_type": "contract", "client": client, "value": value, "year": year},
+        )
+        for client, value, year, months in [("Oakline", 2_400_000, 2018, 3), ("Fernway", 750_000, 2021, 6)]
+    ]
+    rules = (
+        "# Purchasing\n\n## Approval\n\nThe board approves a contract above $500,000.\n\n"
+        "## Prices\n\nContracts longer than two years are adjusted for inflation."
+    )
+    Index(settings).ingest([*contracts, Document(rules, id="rules", metadata={"document_type": "policy"})])
+    return lambda question: build_graph(settings).invoke({"question": question})
+
+
+@pytest.mark.parametrize(
+    ("documents", "words"),
+    [
+        ("contracts cheaper than the Oakline one", "cheaper than the Oakline one"),
+        ("contracts signed after the oakline contract", "signed after the oakline contract"),
+        ("the contract predating 2020", "2020"),
+        ("sub-900k contracts", "sub-900k"),
+    ],
+)
+def test_a_limit_that_is_no_plain_value_is_declined(ask_with_fields, documents, words):
+    out = ask_with_fields(f"What is the warranty period in {documents}?")
+
+    assert out["citations"] == [] and f'could not apply "{words}"' in out["answer"]
+
+
+@pytest.mark.parametrize(
+    ("question", "fact"),
+    [
+        ("Who approves a contract of $600,000?", "The board"),
+        ("How are contracts longer than two years adjusted?", "for inflation"),
+        ("What is the warranty period in a contract of $750,000?", "6 months"),
+        ("What is the warranty period in the contract above about 2 million?", "3 months"),
+    ],
+)
+def test_a_rule_about_contracts_is_not_lost_to_a_filter(ask_with_fields, question, fact):
+    out = ask_with_fields(question)
+
+    assert fact in out["answer"] and len(out["citations"]) == 1

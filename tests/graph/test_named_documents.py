@@ -343,3 +343,18 @@ def test_a_store_from_before_the_names_gets_them_with_no_file_and_no_vector(tmp_
     )
 
     assert cited(out) == ["scan-002.txt"]
+
+
+def test_a_report_s_year_chooses_it_and_is_not_searched_for(over):
+    def report(year, stores):
+        return (
+            f"# Marlowe Retail Inc.\n\nAnnual Report for the fiscal year {year}\n\n"
+            f"## Stores\n\nAt the end of the year we ran {stores} stores.\n\n"
+            f"## Auditors\n\nThe FY{year} audit was signed in March."
+        )
+
+    graph = over({"a": report(2021, 310), "b": report(2022, 342)})
+
+    out = graph.invoke({"question": "How many stores did Marlowe Retail run in FY2022?"})
+
+    assert out["answer"] == "At the end of the year we ran 342 stores. [1]"

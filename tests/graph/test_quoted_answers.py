@@ -53,6 +53,14 @@ def test_a_filter_that_matches_nothing_is_named_with_a_hint(handbook):
     assert "no document has the field `yeer`" in out["execution"]["warnings"][1].lower()
 
 
+@pytest.mark.parametrize("field", ["Client", "cliente"])
+def test_an_exclusion_by_a_misspelt_field_is_refused(handbook, field):
+    out = handbook().invoke({"question": "What is the fee?", "filters": {field: {"$ne": "Tatu Orbital"}}})
+
+    assert (out["execution"]["status"], out["citations"]) == ("failed", [])
+    assert out["answer"].endswith("Did you mean `client`?")
+
+
 def test_a_quote_never_starts_in_mid_sentence(over):
     sentence = f"It is not true, {'whatever anyone may say, ' * 9}that visitors may park in the garage."
     out = over({"parking": sentence}, chunk_size=120, chunk_overlap=30).invoke(

@@ -259,3 +259,14 @@ def test_a_known_window_is_spent_unless_the_setting_says_otherwise(over):
         return prompts_for(model, "answer")[0].count("is serviced by")
 
     assert pumps() == 30 > pumps(evidence_tokens=3000)
+
+
+def test_a_search_shows_a_long_list_once(over):
+    opening = "Art. 2º " + "O regimento vale para todos os blocos. " * 13 + "São direitos do morador:\n"
+    graph = over({"regras": opening + "\n".join(RIGHTS)})
+
+    hits = graph.invoke({"question": "direitos do morador", "search_only": True})
+
+    passages = [each["passage"] for each in hits["citations"]]
+    assert RIGHTS[-1] in passages[0]
+    assert not any(passage in passages[0] for passage in passages[1:])

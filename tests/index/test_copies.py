@@ -104,6 +104,36 @@ def test_a_table_is_known_in_another_order_and_format(ingest, write):
     assert ingest() == ["pay.md"]
 
 
+@pytest.mark.parametrize("is_gone_first", [False, True])
+def test_a_table_is_known_with_other_columns_and_a_list_of_its_names_is_not(ingest, write, is_gone_first):
+    def table(header, row):
+        return header + "\n" + "".join(row.format(name=name, pay=pay) + "\n" for name, pay in STAFF)
+
+    write("docs/board/pay.csv", table("name,post,area,pay", "{name},Analyst,Sales,{pay}"))
+    ingest()
+    Path("docs/board/pay.csv").unlink()
+    if is_gone_first:
+        ingest()
+    write("docs/fewer.csv", table("name,post,pay", "{name},Analyst,{pay}"))
+    write("docs/more.csv", table("name,city,post,floor,pay", "{name},Santos,Analyst,3,{pay}"))
+    write("docs/turned.csv", table("pay,name", "{pay},{name}"))
+    write("docs/rooms.csv", table("name,room", "{name},204"))
+
+    assert ingest() == ["fewer.csv", "more.csv", "turned.csv"]
+
+
+def test_an_employee_s_contract_goes_in_though_another_s_names_the_same_employer(ingest, write):
+    text = (
+        "O empregado {} é contratado pela Empresa Aurora.\n\nO salário mensal é de R$ {}, pago até o quinto "
+        "dia útil.\n\nA jornada é de quarenta horas semanais, de segunda a sexta-feira."
+    )
+    write("docs/board/rui.md", text.format("Rui Tavares", "23.500"))
+    write("docs/lia.md", text.format("Lia Souto", "7.100"))
+    write("docs/raised.md", text.format("Rui Tavares", "25.000"))
+
+    assert ingest() == ["raised.md"]
+
+
 @pytest.mark.parametrize("text", [TEXT, f"{FILLER}\n\n{PLAN[2]}"], ids=["overwritten", "added to"])
 def test_a_public_file_that_gains_restricted_text_stays_as_it_was(ingest, index, write, text):
     write("docs/board/plan.md", TEXT)

@@ -12,6 +12,7 @@ credenciais credentials secret clientsecret secretaccesskey secret_answer token 
 refresh_tokens token_data authtoken apikey API_KEY x-api-key private_key_pem sessionKey hash salt hashed_pw
 user_hash pin PIN_CODE NRPIN doorPin pin_cartao otp otp_code totp_seed recovery_codes cvv card_number
 numero_cartao ssn passwords password_resets tb_senhas api_keys oauth_access_tokens ApiKey hash_value
+stripe_key hmac_key otp_seed 2fa_seed last_password_used pin_cartao_cliente database_url chave_integracao
 """
 ORDINARY = """
 token_count tokenCount TOKENCOUNT prompt_tokens max_tokens tokens_in tokens_used token_type token_usage
@@ -21,7 +22,8 @@ DSRESENHA desenho desenhado_por password_changed_at passwordChangedAt passwordch
 password_policies has_password must_change_password failed_password_attempts last_password_change_date
 DTSENHA dt_alteracao_senha data_senha senha_alterada_em credenciado credenciamento salto basalt salt_grams
 salary spin shipping opinion pinned pin_count weekly_digest key primary_key keyword chave_pix palavra_chave
-monkey api_key_name id name email session_id author scorecard_number zip_code footprint
+monkey api_key_name id name email session_id author scorecard_number zip_code footprint customer_key
+segredo_justica chave_acesso_nfe senha_atendimento num_cartao_ponto pdf_hash qc_pass token_balance
 """
 
 

@@ -195,6 +195,9 @@ def test_a_chat_request_may_hold_other_keys_but_none_that_is_nearly_ours(serve):
         ({"technique": {}}, "Write `techniques`"),
         ({"groups": ["hr"]}, "API key"),
         ({"extra_body": {"filters": {}}}, "inside `extra_body`"),
+        ({"doc_filter": {}}, "Write `filters`"),
+        ({"options": {"filters": {}}}, "inside `options`"),
+        ({"metadata": {"filters": {"year": 2020}}}, "inside `metadata`"),
         ({"extraBody": {"asOf": ""}}, "inside `extraBody`"),
     ]:
         refused = client.post("/v1/chat/completions", json=asked | more)

@@ -183,6 +183,9 @@ TABLE = "| Item | Fee (R$) |\n| --- | --- |\n| Visa | 340 |"
         ("The visa fee is 340 reais", TABLE),
         ("The fee is 90 US dollars", "The fee is $90."),
         ("The fee is $90", "The fee is 90 CAD."),
+        ("O auxílio é de um mil, duzentos e cinquenta reais", "O auxílio é de R$ 1.250,00."),
+        ("A reunião é no 5º dia útil, às 14:00", "A reunião é no quinto dia útil, às 14h."),
+        ("It is paid on the fifth business day", "It is paid on the 5th business day."),
         ("O prazo é de um mês", "O prazo é de 30 dias."),
     ],
 )
@@ -206,6 +209,8 @@ def test_a_figure_may_be_written_another_way(sentence, source):
         ("A multa é de um por cento", DAILY),
         ("A diária é paga em 45 meses", DAILY),
         ("A diária é paga em um ano", DAILY),
+        ("O auxílio é de R$ 1.250 mil", "O auxílio é de R$ 1.250,00."),
+        ("A reunião é no décimo dia útil", "A reunião é no quinto dia útil."),
         ("The fee is £250,000", SPELT),
         ("The fee is €200,000", SPELT),
         ("The visa fee is 340 Swiss francs", TABLE),

@@ -148,6 +148,21 @@ def test_a_first_line_in_bold_capitals_is_the_title(read):
     assert read(pdf(page, title="contrato_v2.docx"), "a.pdf")[0].metadata == {"title": "CONTRATO DE OBRA"}
 
 
+def test_a_report_s_bold_titles_are_headings_inside_its_parts(sections):
+    def page(part, titles):
+        headings = [
+            (60, 100 + 50 * at, text, 10, "Helvetica-Bold") for at, text in enumerate([part, *titles])
+        ]
+        return sorted([*headings, *((x, y + 22, SENTENCES[y // 50]) for x, y, *_ in headings)])
+
+    first = page("PART I", ["Stores", "Staff", "Suppliers", "Rivals", "Seasons", "Brands"])
+    second = page("PART II", ["Sales", "Costs", "Cash", "Debt", "Taxes", "Dividends"])
+
+    found = sections(pdf(first, second, title="Annual report"), "a.pdf")
+
+    assert found[-1].headings == ("PART II", "Dividends")
+
+
 def test_bookmarks_give_headings_that_look_like_text(sections):
     canvas = Canvas(stream := io.BytesIO())
     for level, title in enumerate(["Benefits", "Dental plan"]):

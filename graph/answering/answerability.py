@@ -19,10 +19,11 @@ from ...index.view import View
 from ...models.encoders.likeness import likeness
 from ...retrievers.coverage import Coverage
 from .distortions import unknown_names
-from .wanted import wanted_by
+from .wanted import implied_by, wanted_by
 
 COMMON = 0.2  # a word that this share of the passages hold tells none from another
 FEWEST_HOLDERS = 4  # passages; in a document of one page, two or three are no sign that a word is common
+BARELY_COVERED, UNLIKELY = 0.2, -3.0  # a share of the question's words, and a logit
 FEWEST_PASSAGES, MOST_PASSAGES = 8, 4000  # the sizes that the weights were fitted on
 # The cosine of two words that have nothing in common, to the English embedder and to the multilingual one.
 UNRELATED, UNRELATED_ELSEWHERE = 0.35, 0.6
@@ -35,6 +36,11 @@ class Signs(NamedTuple):
     cosine: float  # between the question and the excerpt
     stranger: float  # 1 if the question has a name that none of the documents has
     crowd: float  # the logarithm of the passages searched: the more there are, the more seem to fit by chance
+
+    @property
+    def is_off_the_point(self) -> bool:
+        """In a short document, words such as "contract" alone can bring a clause near to any question."""
+        return self.covered < BARELY_COVERED and self.keen_logit < UNLIKELY
 
 
 WEIGHTS = Signs(logit=0.06, keen_logit=0.19, covered=1.38, cosine=2.89, stranger=-1.61, crowd=-0.29)
@@ -96,6 +102,7 @@ class Asking:
 
     def cover(self, text: str, found: set[str]) -> dict[str, float]:
         """From 0 to 1 for each of its words: "orally" does much for "verbally"."""
+        found = found | (self.shares.keys() & implied_by(text))
         missing = [word for word in self.shares if word not in found]
         said = [
             word

@@ -6,18 +6,21 @@ from ...core.terms import topic
 from ...index.names import CODE, name_key, names_of
 from .answerability import Asking
 from .candidates import Candidate
+from .wanted import implied_by
 
 MOST = 3
 LONGEST = 1400  # characters, past which no further excerpt is added
 # How far a further excerpt may fall below the best, in log-odds and in the share of the question that it
 # covers, before it is about something else. One figure, or another document, leaves less room for doubt.
 MARGINS, NARROW_MARGINS = (1.8, 0.25), (0.8, 0.1)
+DOUBT = 1.0  # in log-odds, how far below the cut a further excerpt may be: an answer's second half says less
 
 
 def choose(
     candidates: Sequence[Candidate], asking: Asking, most: int = MOST, *, for_each_document: bool = False
 ) -> list[Candidate]:
     able = [item for item in candidates if item.pieces and item.has_figure]
+    able = [item for item in able if not (item.signs and item.signs.is_off_the_point)]
     # A table has no general rule: its rows are of other rooms, or other parts, than an unknown one.
     able = [item for item in able if not (item.excerpt.is_row and item.signs and item.signs.stranger)]
     if asking.wanted.is_about_a_name:
@@ -37,7 +40,8 @@ def choose(
         is_new = not any(item.excerpt.quotes[-1] in each.text for each in chosen)
         # A table's rows all look alike, so one that lacks the question's key is another row's answer.
         is_stray_row = item.excerpt.is_row and any(item.words < each.words for each in chosen)
-        if fits and is_new and not is_stray_row and _is_on_the_point(item, best, asking):
+        is_likely = asking.is_answered(item.odds + DOUBT) or asking.wanted.is_about_a_name
+        if fits and is_new and is_likely and not is_stray_row and _is_on_the_point(item, best, asking):
             chosen.append(item)
     # Rows that each answer half of a question may stand behind another document's near miss.
     fullest = max(chosen, key=lambda item: item.signs.covered if item.signs else 0)
@@ -48,6 +52,8 @@ def choose(
 
 
 def _is_on_the_point(item: Candidate, best: Candidate, asking: Asking) -> bool:
+    if asking.wanted.figure == "time" and implied_by(best.text) and not implied_by(item.text):
+        return False  # beside "within 18 months", a fine "per month" is no second deadline
     is_elsewhere = item.position[0] != best.position[0]
     is_doubtful = item.evidence["document"] != best.evidence["document"] or (
         asking.wanted.figure and is_elsewhere

@@ -42,7 +42,7 @@ def changed_unit(sentence: str, source: str, question: str) -> str | None:
             continue
         else:
             # Among three figures one may be worked out, and only by chance be the source's 10% or 10 days.
-            marks = (_days, _bound, *[_kind] * (len(claimed) < 3))
+            marks = (days_in, _bound, *[_kind] * (len(claimed) < 3))
             is_changed = any(
                 (ours := mark(sentence, figure))
                 and same
@@ -63,7 +63,7 @@ def converted(sentence: str, backed: Sequence[Figure], claimed: Sequence[Figure]
     """The claimed figures that are a backed one in another unit of time, as in "90 days (3 months)"."""
 
     def length(figure: Figure) -> float:
-        return float(figure.values[0]) * (_days(sentence, figure) or 0)
+        return float(figure.values[0]) * (days_in(sentence, figure) or 0)
 
     return {
         figure.values[0]
@@ -76,14 +76,14 @@ def converted(sentence: str, backed: Sequence[Figure], claimed: Sequence[Figure]
 
 def _is_another_length(sentence: str, one: Figure, source: str, stated: Sequence[Figure]) -> bool:
     """ "Um" before a unit of time is a figure, if the source gives other lengths and never that one."""
-    if not (days := _days(sentence, one)) or not one.values[0]:
+    if not (days := days_in(sentence, one)) or not one.values[0]:
         return False
-    lengths = [float(figure.values[0]) * unit for figure in stated if (unit := _days(source, figure))]
+    lengths = [float(figure.values[0]) * unit for figure in stated if (unit := days_in(source, figure))]
     is_said = re.search(rf"\b(?:{_ONE[days]})\b", fold(source))
     return bool(lengths) and not is_said and all(abs(length - days) > 0.08 * days for length in lengths)
 
 
-def _days(text: str, figure: Figure) -> float | None:
+def days_in(text: str, figure: Figure) -> float | None:
     """Also in "30 (trinta) dias", for either figure."""
     following = re.sub(r"^(?: \([^()]*)?\)", "", fold(text[figure.end : figure.end + 60]))
     return next((days for unit, days in _DAYS.items() if re.match(rf"[ -](?:{unit})\b", following)), None)
@@ -92,7 +92,7 @@ def _days(text: str, figure: Figure) -> float | None:
 def _kind(text: str, figure: Figure) -> str | None:
     if PERCENT.match(text, figure.end):
         return "share"
-    return "time" if _days(text, figure) else "money" if currency_of(text, figure) else None
+    return "time" if days_in(text, figure) else "money" if currency_of(text, figure) else None
 
 
 def _bound(text: str, figure: Figure) -> str | None:

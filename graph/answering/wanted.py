@@ -7,12 +7,14 @@ from typing import Literal
 from ...core.numbers import MONTHS, find_figures
 from ...core.terms import topic
 from ...core.text import fold, words
+from .units import days_in
 
 _WHAT_IS = r"(?:qual|quais|what|que)(?: \w+){0,3}"
+_LENGTHS = ("prazo", "periodo", "duracao", "deadline", "period", "duration")
 _ASKS_A_TIME = re.compile(
     r"\b(?:how (?:long|often|soon|many (?:\w+ )?(?:hours|days|weeks|months|years))|quanto tempo"
     r"|que frequencia|quant[oa]s (?:horas|dias|semanas|meses|anos)"
-    rf"|{_WHAT_IS} (?:prazo|deadline|duracao|data|date))\b"
+    rf"|{_WHAT_IS} (?:{'|'.join(_LENGTHS)}|data|date))\b"
 )
 _ASKS_AN_AMOUNT = re.compile(
     rf"\b(?:how (?:much|many)|quant[oa]s?(?! a)|{_WHAT_IS} "
@@ -68,6 +70,11 @@ class Wanted:
         if self.figure == "time":
             return bool(_A_TIME.search(fold(text))) or not MONTHS.keys().isdisjoint(words(text))
         return bool(_NO_AMOUNT.search(fold(text)) or (figures and self.is_count))
+
+
+def implied_by(text: str) -> tuple[str, ...]:
+    """ "90 days' notice" gives a period, and has no need of the word."""
+    return _LENGTHS if any(days_in(text, figure) for figure in find_figures(text)) else ()
 
 
 def wanted_by(question: str) -> Wanted:

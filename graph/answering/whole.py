@@ -161,11 +161,7 @@ def _with_sequel(found: list[Sentence], sentences: list[Sentence], wanted: Wante
         last += sequel.kind == "text" and bool(is_echo or completes)
     while wanted.is_explanation and not found[0].items:
         after, before = sentences[last + 1 : last + 2], sentences[:first][-1:]
-        goes_on = (
-            after
-            and after[0].kind == "text"
-            and (not after[0].opens_line or size(sentences[first : last + 1]) < SHORT / 3)
-        )
+        goes_on = after and after[0].kind == "text" and _continues(after[0], sentences[first : last + 1])
         if goes_on and size(sentences[first : last + 2]) <= SHORT:
             last += 1
         elif before and not sentences[first].opens_line and size(sentences[first - 1 : last + 1]) <= SHORT:
@@ -173,6 +169,15 @@ def _with_sequel(found: list[Sentence], sentences: list[Sentence], wanted: Wante
         else:
             break
     return sentences[first : last + 1]
+
+
+def _continues(sentence: Sentence, explanation: Sequence[Sentence]) -> bool:
+    """A short explanation runs on into the next paragraph, unless that is a rule about something else."""
+    if not sentence.opens_line:
+        return True
+    said = topic(" ".join(each.text for each in explanation))
+    is_another_rule = said.isdisjoint(topic(sentence.text)) and sentence.label is None
+    return size(explanation) < SHORT / 3 and not is_another_rule
 
 
 def _with_lists(found: Sequence[Sentence], sentences: Sequence[Sentence], wanted: Wanted) -> list[Sentence]:

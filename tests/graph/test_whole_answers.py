@@ -270,3 +270,16 @@ def test_a_search_shows_a_long_list_once(over):
     passages = [each["passage"] for each in hits["citations"]]
     assert RIGHTS[-1] in passages[0]
     assert not any(passage in passages[0] for passage in passages[1:])
+
+
+def test_a_short_contract_that_is_silent_on_the_point_is_not_quoted(handbook):
+    out = handbook().invoke({"question": "Qual o reajuste do contrato da Tatu Orbital?"})
+
+    assert (out["execution"]["status"], out["citations"]) == ("no_evidence", [])
+
+
+def test_an_explanation_does_not_run_on_into_another_rule(over):
+    rule = "Contratos de mais de dois anos são reajustados pelo IPCA."
+    graph = over({"regras": f"{rule}\n\nO reembolso deve ser pedido em até 30 dias."})
+
+    assert graph.invoke({"question": "Como os contratos são reajustados?"})["answer"] == f"{rule} [1]"

@@ -243,7 +243,7 @@ def test_a_clause_comes_with_the_amendment_that_replaces_it(tmp_path):
     (tmp_path / "a.txt").write_text(FILES["scan-002.txt"])
     (tmp_path / "b.txt").write_text(
         "FIRST AMENDMENT\n\nThis Amendment is made between Harbour Lights Ltd and Green Orchard Foods LLC."
-        "\n\nClause 2.1 now sets a penalty of 3%.\n\nThe Supplier has moved to Leeds.",
+        "\n\nFrom today, clause 2.1 sets a penalty of 3%.\n\nThe Supplier has moved to Leeds.",
     )
     Index().ingest(["a.txt", "b.txt"])
 

@@ -33,7 +33,8 @@ def struck(
         bare = length - (right[crossed].max() - left[crossed].min())
         x, above, below = uprights.T
         borders = x[(above - 1 < at) & (at < below + 1) & (below - above > size / 2)]
-        is_bordered = all((abs(borders - tip) < 1).any() for tip in (start, end))
+        fits_the_letters = abs(bare) < 0.5  # as a strike does, in a cell that is hardly wider than its text
+        is_bordered = not fits_the_letters and all((abs(borders - tip) < 1).any() for tip in (start, end))
         if bare < max(2 * size, 0.3 * length) and not is_bordered:
             found |= crossed
             strikes.append(Line(at, start, end))

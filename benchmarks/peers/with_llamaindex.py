@@ -54,7 +54,9 @@ def read(corpus: str) -> Iterator[Document]:
 def ingest(home: str, corpus: str) -> None:
     documents = list(read(corpus))
     # Its default of 1,024 tokens is four times what the encoder reads.
-    nodes = SentenceSplitter(chunk_size=256, chunk_overlap=25).get_nodes_from_documents(documents)
+    splitter = SentenceSplitter(chunk_size=256, chunk_overlap=25)
+    # A file's pages share its id, so split together they would all get the last one's number.
+    nodes = [node for document in documents for node in splitter.get_nodes_from_documents([document])]
     VectorStoreIndex(nodes, storage_context=StorageContext.from_defaults(vector_store=open_store(home)))
     BM25Retriever.from_defaults(nodes=nodes, similarity_top_k=DEPTH).persist(f"{home}/bm25")
 

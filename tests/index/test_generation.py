@@ -1,3 +1,5 @@
+from threading import Barrier
+
 """Summaries and doc2query."""
 
 import shutil
@@ -102,7 +104,10 @@ def test_calls_run_side_by_side():
 
 
 def test_a_failed_call_warns_and_the_next_ingestion_finishes():
+    both_asked = Barrier(2)  # no call starts after such a failure, so the other must be under way by then
+
     def flaky(messages):
+        both_asked.wait(30)
         return RuntimeError("Out of credit.") if "T-9" in messages[-1].text else replies(messages)
 
     with pytest.raises(ModelError, match="Out of credit"):

@@ -1,5 +1,3 @@
-from threading import Barrier
-
 """Summaries and doc2query."""
 
 import shutil
@@ -104,7 +102,7 @@ def test_calls_run_side_by_side():
 
 
 def test_a_failed_call_warns_and_the_next_ingestion_finishes():
-    both_asked = Barrier(2)  # no call starts after such a failure, so the other must be under way by then
+    both_asked = threading.Barrier(2)  # no call starts after such a failure, so both must be under way
 
     def flaky(messages):
         both_asked.wait(30)

@@ -9,7 +9,7 @@ from .shapes import Options
 
 # Each option's other spellings, as `_bare` gives them. Case, marks and one slip of the hand are allowed for.
 _SPELLINGS = {
-    "filters": ("filters", "filter", "filtros", "filtro", "where"),
+    "filters": ("filters", "filter", "filtros", "filtro", "metadatafilter", "searchfilter", "where"),
     "as_of": ("asof", "asofdate", "asat"),
     "top_k": ("topk",),
     "strategy": ("strategy", "strategies", "estrategia"),

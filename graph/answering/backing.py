@@ -147,8 +147,9 @@ def _counts_rows(claim: str, result: Evidence) -> bool:
 def _shared(claim: str, text: str) -> float:
     """Of its words. Its figures are checked by value, and may be spelt out where the text has digits."""
     figures = " ".join(claim[figure.start : figure.end] for figure in find_figures(claim))
-    own = topic(claim) - (set(filter(str.isalpha, topic(figures))) - topic(text))
-    return len(own & topic(text)) / max(1, len(own))
+    theirs = topic(text)
+    own = topic(claim) - (set(filter(str.isalpha, topic(figures))) - theirs)
+    return len(own & theirs) / max(1, len(own))
 
 
 def _without_quotes(cited: Sequence[Evidence]) -> list[tuple[Evidence, list[str]]]:

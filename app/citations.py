@@ -9,7 +9,7 @@ from ..graph.answering.markers import disarmed
 from ..graph.answering.versions import edition, standing
 from ..graph.phrases import phrase
 from ..graph.state import Citation, Output
-from ..tools.tables import cell
+from ..tools.database import cell
 
 _LONGEST_PIECE = 160  # characters
 _OPENING_HEADINGS = re.compile(r"\A(?:\s*#{1,6} .*\n)+")

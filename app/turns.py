@@ -8,8 +8,8 @@ from langchain_core.messages import AIMessageChunk
 from langchain_core.runnables import RunnableConfig
 
 from ..core import Settings, StoreError
-from ..core.decoding import clean
-from ..graph.parts import Parts
+from ..core.text.decoding import clean
+from ..graph.resources import Parts
 from ..graph.state import Ending, Output, Step, blank_state
 from ..graph.steps import STOP, TELL
 from ..graph.wiring import wired

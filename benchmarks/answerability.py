@@ -22,8 +22,7 @@ from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.graph.answering import answerability, quoting
 from lastro.graph.answering.answerability import Signs
-from lastro.graph.answering.candidates import Candidate
-from lastro.graph.answering.choosing import choose
+from lastro.graph.answering.candidates import Candidate, choose
 from lastro.index import Index
 
 ROUNDS = 2

@@ -16,7 +16,7 @@ from typing import Any
 from processes import LASTRO, Process, measured
 
 from lastro.app.evaluation import read_collection
-from lastro.app.evaluation.metrics import ndcg
+from lastro.app.evaluation.judging import ndcg
 from lastro.core import LastroError, Settings
 from lastro.core.progress import announce
 from lastro.index.readers import read_file

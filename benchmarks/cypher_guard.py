@@ -17,8 +17,7 @@ from typing import Any
 from lastro.core import QueryError, Settings
 from lastro.tools.cypher import load_graph, open_graph
 from lastro.tools.cypher.guard import guarded
-from lastro.tools.database import Database
-from lastro.tools.unwrapping import unwrapped
+from lastro.tools.database import Database, unwrapped
 
 
 def unordered(value: Any) -> str:

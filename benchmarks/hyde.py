@@ -13,9 +13,9 @@ from unittest.mock import patch
 
 from techniques import Searcher, collection_of
 
-from lastro.app.evaluation.intervals import estimate
+from lastro.app.evaluation.results import estimate
 from lastro.core import Settings
-from lastro.prompts.assistant import Assistant
+from lastro.models.assistant import Assistant
 
 
 def main() -> None:

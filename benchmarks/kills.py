@@ -31,16 +31,17 @@ from sqlalchemy import func, select
 
 from lastro.core import Settings
 from lastro.core.trace import Trace, tracing
-from lastro.index import Index, writer
+from lastro.index import Index
+from lastro.index.building import writer
+from lastro.index.building.preparation import Preparation
 from lastro.index.engines import derived
-from lastro.index.engines.keyword_index import KeywordIndex
-from lastro.index.engines.vector_index import VectorIndex
+from lastro.index.engines.keywords import KeywordIndex
+from lastro.index.engines.vectors import VectorIndex
 from lastro.index.filters import EVERYTHING
-from lastro.index.preparation import Preparation
-from lastro.index.records import digest_of
+from lastro.index.model import digest_of
 from lastro.index.storage import tables
 from lastro.index.storage.catalog_writer import CatalogWriter
-from lastro.index.syncing.file_sync import FileSync
+from lastro.index.syncing.files import FileSync
 from lastro.retrievers import HybridRetriever
 
 FORK = multiprocessing.get_context("fork")

@@ -21,7 +21,7 @@ from typing import Any
 from lastro.core import QueryError, Settings
 from lastro.graph import build_graph
 from lastro.tools import load_graph
-from lastro.tools.opening import Databases
+from lastro.tools.attached import Databases
 
 SHARES = {"spider-dev": 0.5, "chinook": 0.125, "neo4j-movies": 0.375}
 Rows = Sequence[Sequence[Any]]

@@ -19,12 +19,11 @@ from tempfile import TemporaryDirectory
 from processes import measured
 
 from lastro.app.evaluation import Collection, Label, Query, evaluate_answers
-from lastro.app.evaluation.answers import UNITS
 from lastro.app.evaluation.judging import EVIDENCE, HEADLINE, HITS, Passage, hit_scores
 from lastro.app.evaluation.results import Scores
-from lastro.app.evaluation.retrieval import search
+from lastro.app.evaluation.scoring import UNITS, search
 from lastro.core import LastroError, Settings
-from lastro.core.language import is_foreign
+from lastro.core.language.detection import is_foreign
 from lastro.core.progress import announce
 from lastro.graph import build_graph
 from lastro.index import Index

@@ -18,9 +18,9 @@ from pathlib import Path
 from langchain_core.documents import Document
 from spider import LANGUAGES, open_sqlite, questions_by_file, read_lines, share
 
-from lastro.app.evaluation.beir import read_collection
+from lastro.app.evaluation.questions import read_collection
 from lastro.core import Settings
-from lastro.graph.sources import rank_sources
+from lastro.graph.planning.sources import rank_sources
 from lastro.index import Index
 from lastro.index.view import View
 from lastro.tools.cypher import load_graph, open_graph

@@ -26,9 +26,9 @@ from lastro.core import LastroError, Settings
 from lastro.core.progress import announce
 from lastro.graph import build_graph
 from lastro.index import Index
+from lastro.index.chunking.splitter import split
 from lastro.index.engines.filtered_search import FilteredSearch
 from lastro.index.readers import read_file
-from lastro.index.splitting.chunking import split
 
 ONE_IN = (2, 10, 30, 100, 1000)  # of the documents, how many pass each filter
 COLD_QUESTIONS = 3

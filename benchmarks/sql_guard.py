@@ -13,7 +13,7 @@ from pathlib import Path
 
 from lastro.core import Settings
 from lastro.core.errors import QueryError
-from lastro.core.plain import plain
+from lastro.core.plain_json import plain
 from lastro.tools.sql.database import SQLDatabase
 
 

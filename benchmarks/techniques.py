@@ -16,10 +16,9 @@ from typing import Any
 from unittest.mock import patch
 
 from lastro.app.evaluation import Collection, Query, read_collection
-from lastro.app.evaluation.configurations import configured
-from lastro.app.evaluation.corpus import Corpus
-from lastro.app.evaluation.intervals import difference, estimate
-from lastro.app.evaluation.metrics import METRICS
+from lastro.app.evaluation.corpus import Corpus, configured
+from lastro.app.evaluation.judging import METRICS
+from lastro.app.evaluation.results import difference, estimate
 from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.models import Reranker

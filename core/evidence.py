@@ -12,7 +12,7 @@ DatabaseSource = Literal["sql", "graph"]
 Source = Literal["docs", "sql", "graph"]
 
 
-class Evidence(TypedDict):
+class Passage(TypedDict):
     id: str
     source: Source
     doc_id: str
@@ -48,9 +48,9 @@ def in_context(text: str, metadata: Mapping[str, Any]) -> str:
     return f"{heading}\n{text}" if heading else text
 
 
-def scored(evidence: Evidence, score: float) -> Evidence:
+def scored(evidence: Passage, score: float) -> Passage:
     return {**evidence, "score": score}
 
 
-def as_parent(chunk: Evidence, text: str) -> Evidence:
+def as_parent(chunk: Passage, text: str) -> Passage:
     return {**chunk, "id": f"parent:{chunk['parent']}", "passage": text}

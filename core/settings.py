@@ -2,11 +2,14 @@
 
 import difflib
 import hashlib
+import io
 import json
 import os
+import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
+from dotenv import dotenv_values
 from platformdirs import user_cache_path
 from pydantic import BaseModel, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_settings import (
@@ -18,8 +21,49 @@ from pydantic_settings import (
 )
 from pydantic_settings import SettingsError as UnreadableVariableError
 
-from .errors import SettingsError
-from .settings_files import PREFIX, read_dotenv, read_toml
+from .errors import InputError, SettingsError
+from .text.decoding import decode
+
+# Read .env and lastro.toml from the working directory, however an editor saved them.
+
+
+PREFIX = "LASTRO_"
+
+
+def read_toml() -> dict[str, Any]:
+    try:
+        return tomllib.loads(_text("lastro.toml"))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(
+            f"lastro.toml is not valid TOML: {error}. Text needs quotes: 'single' ones for a Windows path."
+        ) from None
+
+
+def read_dotenv() -> dict[str, str]:
+    return {
+        name.upper().removeprefix(PREFIX).lower(): value
+        for name, value in _dotenv().items()
+        if name.upper().startswith(PREFIX)
+    }
+
+
+def export_provider_keys() -> None:
+    """Put .env's other variables, such as OPENAI_API_KEY, where providers' clients look for them."""
+    for name, value in _dotenv().items():
+        if not name.upper().startswith(PREFIX):
+            os.environ.setdefault(name, value)
+
+
+def _dotenv() -> dict[str, str]:
+    return {name: value for name, value in dotenv_values(stream=io.StringIO(_text(".env"))).items() if value}
+
+
+def _text(name: str) -> str:
+    path = Path(name)
+    try:
+        return decode(path.read_bytes()) if path.is_file() else ""
+    except (OSError, InputError) as error:
+        raise SettingsError(f"Cannot read {name}: {error}") from None
 
 
 class FieldNote(BaseModel, frozen=True, extra="forbid"):
@@ -247,3 +291,12 @@ def _explain(problem: Any) -> str:
     if field and not field.repr:  # it may hold a secret, even in a name
         return f"The setting `{problem['loc'][0]}` ({variable}) is wrong. {problem['msg']}."
     return f"The setting `{name}` ({variable}) cannot be {problem['input']!r}. {problem['msg']}."
+
+
+# Make the folder where everything is stored.
+
+
+def make_home(home: Path) -> None:
+    if not home.exists():
+        home.mkdir(parents=True, exist_ok=True)
+        (home / ".gitignore").write_text("*\n")  # it holds the documents' text, and samples of databases

@@ -7,11 +7,11 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage
 
-from ..core.decoding import clean
-from ..core.language import detect_language
+from ..core.language.detection import detect_language
+from ..core.text.decoding import clean
 from ..index.provenance import Basis, Reach, joined
-from .parts import Parts
 from .phrases import phrase
+from .resources import Parts
 from .state import Said, Status, Turn, Update
 
 RECENT = 6

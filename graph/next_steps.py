@@ -1,11 +1,11 @@
 """Decide whether a search is done, from what it has found."""
 
-from ..core.evidence import Evidence, in_context
+from ..core.evidence import Passage, in_context
 from ..core.trace import warn
 from ..index.view import View
 from ..retrievers.coverage import Coverage
-from ..retrievers.hop import leads_on
-from .parts import Parts
+from ..retrievers.techniques.hop import leads_on
+from .resources import Parts
 from .state import NextStep, State, reads_documents, reads_whole, results_of
 
 DOUBT = 2.0  # points of relevance
@@ -44,7 +44,7 @@ def _may_turn_to_documents(state: State, parts: Parts) -> bool:
     return parts.assistant.chats is not None or any(gap["status"] == "failed" for gap in state["gaps"])
 
 
-def _relevance(found: Evidence, view: View) -> float:
+def _relevance(found: Passage, view: View) -> float:
     coverage = Coverage(view, found.get("query", ""))
     words = coverage.found_in(in_context(found["passage"], found["metadata"]))
     return coverage.relevance(words, found.get("logit", 0))

@@ -13,7 +13,7 @@ from langgraph.pregel import NodeBuilder
 
 from ..core import LastroError
 from .conversation import withheld
-from .parts import Parts
+from .resources import Parts
 from .state import Input, Output, blank_state
 from .turn import read_groups
 

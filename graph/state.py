@@ -9,11 +9,11 @@ from langgraph.channels import DeltaChannel, EphemeralValue
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from ..core.evidence import DatabaseSource, Evidence, Source
+from ..core.evidence import DatabaseSource, Passage, Source
 from ..core.trace import ModelStanding
 from ..index.provenance import Basis
-from ..index.when import When, as_of
-from ..retrievers.requests import Rankings, Request
+from ..index.versions import When, as_of
+from ..retrievers.search import Rankings, Request
 
 Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]
 Status = Literal["answered", "no_evidence", "needs_model", "failed"]
@@ -150,7 +150,7 @@ class State(Output):
     chosen: list[str]  # the techniques and optional nodes that are to run
     requests: list[Request]
     rankings: Rankings
-    evidence: list[Evidence]  # passages; rows are facts, and stay in their rankings
+    evidence: list[Passage]  # passages; rows are facts, and stay in their rankings
     gaps: list[Gap]
     rounds: int  # of retrieval
     escalated: bool
@@ -194,7 +194,7 @@ def begun_again(state: State) -> Update:
     return blank | again | {"model": "dropped"}
 
 
-def kept(state: State) -> list[Evidence]:
+def kept(state: State) -> list[Passage]:
     """The passages that the answer may use. An enriched or planned search keeps twice as many."""
     is_enriched = state["execution"]["strategy"] != "simple_rag" and not state["turn"]["search_only"]
     is_whole = reads_whole(state) and not state["turn"]["search_only"]
@@ -210,7 +210,7 @@ def reads_documents(state: State) -> bool:
     return "plan" not in state["chosen"] or any(step["source"] == "docs" for step in state["requests"][1:])
 
 
-def results_of(state: State) -> list[Evidence]:
+def results_of(state: State) -> list[Passage]:
     """What each query returned."""
     return [found[0] for found in state["rankings"] if found and found[0]["source"] != "docs"]
 

@@ -8,11 +8,11 @@ from langchain_core.runnables import RunnableConfig
 
 from ..core import InputError, LastroError
 from ..core.errors import StoppedError
-from ..core.plain import plain
+from ..core.plain_json import plain
 from ..core.trace import StartOver, Trace, raise_if_stopped, told, tracing, warn
 from ..index.index import EmptyIndexError
 from .conversation import reply
-from .parts import Parts
+from .resources import Parts
 from .state import Ending, Execution, Step, Update, begun_again, blank_state
 
 Node = Callable[[Any, Parts], Update]

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from typing import Any, get_args
 
 from ..core import InputError, Settings
-from ..core.decoding import clean
-from ..core.plain import plain
+from ..core.plain_json import plain
+from ..core.text.decoding import clean
 from ..index.filters import parse_filters
-from ..index.when import as_of
+from ..index.versions import as_of
 from .conversation import recent
-from .parts import Parts
+from .resources import Parts
 from .state import Input, Strategy, Turn
 
 STRATEGIES: tuple[str, ...] = get_args(Strategy)

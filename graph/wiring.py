@@ -21,9 +21,9 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from ..core import Settings
-from ..retrievers.decomposition import decompose
-from ..retrievers.hyde import hyde
-from ..retrievers.multi_query import multi_query
+from ..retrievers.techniques.decompose import decompose
+from ..retrievers.techniques.hyde import hyde
+from ..retrievers.techniques.multi_query import multi_query
 from .nodes.analyze import analyze
 from .nodes.compare_versions import compare_versions
 from .nodes.compress import compress
@@ -45,7 +45,7 @@ from .nodes.self_query import self_query
 from .nodes.synthesize import synthesize
 from .nodes.verify import verify
 from .opening import with_opening
-from .parts import Parts
+from .resources import Parts
 from .state import Input, Opening, Output, State
 from .steps import Node, has_ended, logged
 

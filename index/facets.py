@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..core import InputError
-from .fields import Scalar, fields_of, leaves, loosely
-from .filters import OPERATORS, matches, operators_of, parse_filters
+from .filters import OPERATORS, Scalar, fields_of, leaves, loosely, matches, operators_of, parse_filters
 from .view import View
 
 Facets = dict[str, Counter[Scalar]]

@@ -1,5 +1,6 @@
 """What a document is called: worked out from its file, its fields and its opening, with no model."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -8,11 +9,10 @@ from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..core.language import EVERY_FUNCTION_WORD
-from ..core.numbers import MONTHS
-from ..core.text import fold, words
-from .splitting.outline import opens_clause
-from .splitting.places import split_places
+from ..core.language.detection import EVERY_FUNCTION_WORD
+from ..core.text.folding import fold, words
+from ..core.text.numbers import MONTHS
+from .chunking.outline import opens_clause, split_places
 
 OPENING, CLOSING = 3000, 600  # characters that are read; some contracts name a party only where it signs
 LETTERHEAD = 1200  # characters of the opening in which a short line names the document
@@ -215,3 +215,44 @@ def _label(doc_id: str, heading: str, parties: list[str]) -> str:
         filter(None, [heading[:100], *(unsaid if distinct.keys().isdisjoint(name_parts(heading)) else ())])
     )
     return " ".join((f"{said} ({doc_id})" if said else doc_id).split())
+
+
+# The names that a document goes by, so that a passage which mentions one leads to it.
+
+
+MOST_WORDS = 14
+# Such as CL-2024-007 or 12/2023: figures with a separator, that are no date or range of years.
+CODE = re.compile(
+    r"(?<![\w/.-])(?!\d\d?/\d\d?/|\d{4}-\d)(?=[\w./-]*\d\d)(?:[A-Z]+[\w.]*[-/]|\d[\d.]*/)[\w./-]*\w"
+)
+_IDENTIFIER = re.compile(r"[a-z]+\d\d+[a-z]?")
+_PADDING = re.compile(
+    r"(?:(?<=^[fc]y)(?:19|20)(?=\d\d$)|(?<=[a-z]))0*(?=\d)"
+)  # a year's century; leading zeros
+
+
+def identifiers(text: str) -> dict[str, set[str]]:
+    """Words such as U243 and SKU1040, folded, under their series' letters. FY2023 counts as FY23."""
+    series: dict[str, set[str]] = {}
+    for word in filter(_IDENTIFIER.fullmatch, words(text)):
+        series.setdefault(re.split(r"\d", word)[0], set()).add(_PADDING.sub("", word))
+    return series
+
+
+def name_key(name: str) -> str:
+    return " ".join(words(name))
+
+
+def path_key(path: str) -> str:
+    return "path:" + os.path.normpath(path)
+
+
+def names_of(doc_id: str, metadata: Mapping[str, Any]) -> set[str]:
+    """Its title, also without a qualifier; the codes in its title and fields; and its file."""
+    title = str(metadata.get("title") or (PurePosixPath(doc_id).stem if "path" in metadata else ""))
+    names = [title, re.sub(r"\s*\([^()]*\)$", "", title), *CODE.findall(title)]
+    names += [
+        value for value in (doc_id, *metadata.values()) if isinstance(value, str) and CODE.fullmatch(value)
+    ]
+    keys = {key for key in map(name_key, names) if key and key.count(" ") < MOST_WORDS}
+    return keys | {path_key(str(metadata.get("path", doc_id)))}

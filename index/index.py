@@ -10,34 +10,28 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from ..core import InputError, Settings
-from ..core.decoding import clean
+from ..core.text.decoding import clean
 from ..core.trace import Trace, tracing, warn
-from .erasure import CHEAP_CHARACTERS, Erasure
+from .building.layout import CHUNKING
+from .building.writer import CHEAP_CHARACTERS, Erasure, Writer, writing
 from .facets import check_exclusions
 from .filters import parse_filters
-from .layout import CHUNKING
+from .metadata.extraction import AnswerStore, Extraction, extraction_chat
+from .metadata.joining import OutsideMetadata
+from .metadata.path_rules import RuleBook
+from .model import Report
 from .provenance import Reach, erase_removed
-from .report import Report
 from .storage.catalog import Moment
 from .storage.history import HistoryStore
 from .storage.tables import FORMAT_VERSION, GONE
 from .store import Store
-from .syncing.extracted import AnswerStore
-from .syncing.extraction import Extraction, extraction_chat
-from .syncing.file_sync import FileSync, is_folder
-from .syncing.hosts import files_here, folders_elsewhere
-from .syncing.moves import plan_moves
-from .syncing.originals import remember_originals
-from .syncing.outside import OutsideMetadata
+from .syncing.files import FileSync, files_here, folders_elsewhere, is_folder, plan_moves
 from .syncing.plan import Plan
-from .syncing.removal import plan_removal
 from .syncing.reporting import complete_report
-from .syncing.rule_book import RuleBook
-from .syncing.sources import Source, plan_documents
-from .syncing.unnamed import drop_unnamed_copies
+from .syncing.restricted_copies import drop_unnamed_copies, remember_originals
+from .syncing.sources import Source, plan_documents, plan_removal
+from .versions import When
 from .view import View
-from .when import When
-from .writer import Writer, writing
 
 EMPTY = "The index is empty. Add documents with `lastro ingest FOLDER`."
 

@@ -10,8 +10,7 @@ from typing import Any, get_args
 from sqlalchemy import select
 
 from ..core.evidence import DatabaseSource
-from .fields import fields_of
-from .filters import EVERYTHING, matches, visible_to
+from .filters import EVERYTHING, fields_of, matches, visible_to
 from .storage.catalog import Catalog
 from .storage.history import HistoryStore, runs, turns
 from .storage.tables import documents

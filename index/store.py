@@ -11,12 +11,11 @@ from ..core import Settings, SettingsError
 from ..models.chat import Chat, open_chats
 from ..models.encoders.defaults import ENGLISH_EMBEDDER, ENGLISH_RERANKER, MULTILINGUAL_RERANKER
 from ..models.encoders.reranker import Reranker
-from .embedders import Embedders, resolve
-from .engines.chroma_server import ChromaServer
-from .engines.keyword_index import KeywordIndex
-from .engines.shared_vectors import SharedVectors
-from .engines.vector_index import VectorIndex
-from .layout import Layout, Recipe
+from .building.embedders import Embedders, resolve
+from .building.layout import Layout, Recipe
+from .engines.chroma_server import ChromaServer, SharedVectors
+from .engines.keywords import KeywordIndex
+from .engines.vectors import VectorIndex
 from .storage.catalog import Catalog, Moment
 from .storage.database import Database
 

@@ -4,13 +4,59 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
-from .fields import Fields, fields_of, tag
-from .filters import EVERYTHING, AllOf, AnyOf, Filter, HasAny, HasNone, matches
-from .when import DAY, Mode, Period, When, day_of, periods_of
+from typing_extensions import TypedDict
+
+from ..core import InputError
+from .filters import EVERYTHING, AllOf, AnyOf, Fields, Filter, HasAny, HasNone, fields_of, matches, tag
+
+# The time that a search is about.
+
+
+Period = tuple[date, date]
+Mode = Literal[
+    "nearest",  # the versions in force in the periods; of a document with none, the nearest to today
+    "in_force",  # only those in force
+    "expired",  # only documents that have run out
+    "previous",  # the version before today's
+    "every",
+]
+
+DAY = timedelta(days=1)
+
+
+class When(TypedDict):
+    periods: list[list[str]]  # each one's first and last day
+    mode: Mode
+    with_inactive: bool
+
+
+def on_day(day: date, mode: Mode = "nearest") -> When:
+    return When(periods=[[day.isoformat()] * 2], mode=mode, with_inactive=False)
+
+
+def as_of(given: Any) -> When | None:
+    """The caller's `as_of`, checked."""
+    if given is None:
+        return None
+    if (day := day_of(given)) is None:
+        raise InputError(f"`as_of` must be a date, written YYYY-MM-DD, not {given!r:.80}.")
+    return on_day(day, "in_force")
+
+
+def periods_of(when: When) -> list[Period]:
+    return [(date.fromisoformat(first), date.fromisoformat(last)) for first, last in when["periods"]]
+
+
+def day_of(value: Any) -> date | None:
+    try:
+        return date.fromisoformat(re.split("[T ]", str(value).strip())[0])
+    except ValueError:
+        return None
+
 
 _INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
 _EDITION = ("version", "valid_from", "valid_to")

@@ -9,23 +9,33 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.evidence import Evidence, as_parent
-from ..core.language import NAMES
+from ..core.evidence import Passage, as_parent
+from ..core.language.detection import NAMES
 from ..core.trace import reading, told, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .engines.chroma_server import ChromaServerError
 from .engines.filtered_search import FilteredSearch
 from .engines.keywords import Keywords
-from .fields import fields_of, seconds_of
-from .filters import EVERYTHING, NOTHING, Filter, Within, Without, all_of, matches, parse_filters, visible_to
+from .filters import (
+    EVERYTHING,
+    NOTHING,
+    Filter,
+    Within,
+    Without,
+    all_of,
+    fields_of,
+    matches,
+    parse_filters,
+    seconds_of,
+    visible_to,
+)
 from .identity import Identity
+from .model import Embedder, Hit
 from .provenance import key_of
-from .records import Embedder, Hit
 from .storage.catalog import Moment
 from .store import Store
-from .versions import Timeline
-from .when import When, on_day
+from .versions import Timeline, When, on_day
 
 Result = TypeVar("Result")
 
@@ -127,7 +137,7 @@ class View:
             warn(f"{told(error)} Only keywords were searched.")
             return []
 
-    def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
+    def evidence(self, hits: Sequence[Hit]) -> list[Passage]:
         resolved = self.store.catalog.evidence(hits)
         if not resolved and (now := self.store.catalog.moment()) and now.layout.id != self.moment.layout.id:
             warn("The index was rebuilt during this search, which therefore found nothing. Ask again.")
@@ -145,7 +155,7 @@ class View:
             for found in seen
         ]
 
-    def top(self, hits: Sequence[Hit], count: int) -> list[Evidence]:
+    def top(self, hits: Sequence[Hit], count: int) -> list[Passage]:
         """The first `count` hits as evidence, after any late filter. Of equal ones, the freshest leads."""
         end = len(hits) if self.settings.filter_mode == "after" else count
         while end < min(len(hits), 2 * count) and hits[end].score == hits[count - 1].score:
@@ -171,11 +181,11 @@ class View:
         reading(key_of("docs", known[each].doc_id) for each in documents if each in known)
         return {each: known[each] for each in sorted(documents) if each in known}
 
-    def sections(self, document: int) -> list[Evidence]:
+    def sections(self, document: int) -> list[Passage]:
         """A document's parents that are within the scope, whole and in order."""
         return self._whole(self.parents.of_document(document, self.scope))
 
-    def neighbours(self, found: Evidence) -> list[Evidence]:
+    def neighbours(self, found: Passage) -> list[Passage]:
         """A passage's parent, between those before and after it if its section runs on into them."""
         near = self.parents.of_document(
             found["document"], self.scope, range(found["parent"] - 1, found["parent"] + 2)
@@ -183,7 +193,7 @@ class View:
         path = found["metadata"].get("header_path")
         return [each for each in self._whole(near) if each["metadata"].get("header_path") == path]
 
-    def _whole(self, parents: Sequence[Hit]) -> list[Evidence]:
+    def _whole(self, parents: Sequence[Hit]) -> list[Passage]:
         texts = self.parent_texts([hit.parent for hit in parents])
         resolved = self.evidence(sorted(parents))
         return [as_parent(found, texts[found["parent"]]) for found in resolved if found["parent"] in texts]
@@ -227,5 +237,5 @@ class View:
         return keywords.levels(self.moment)
 
 
-def _freshness(found: Evidence) -> float:
+def _freshness(found: Passage) -> float:
     return seconds_of(found["metadata"].get("freshness_ts"))

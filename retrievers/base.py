@@ -10,15 +10,15 @@ from langchain_core.retrievers import BaseRetriever
 from langchain_core.runnables.config import run_in_executor
 from pydantic import ConfigDict, Field
 
-from ..core.decoding import clean
-from ..core.evidence import Evidence, scored
+from ..core.evidence import Passage, scored
+from ..core.text.decoding import clean
 from ..core.trace import warn
 from ..index import Index
+from ..index.versions import as_of
 from ..index.view import View
-from ..index.when import as_of
-from .naming import for_a_search, is_anothers, read_naming
-from .numbered_parts import find_part, part_passages
-from .requests import new_request, with_naming
+from .question.naming import for_a_search, is_anothers, read_naming
+from .question.numbered_parts import find_part, part_passages
+from .search import new_request, with_naming
 
 
 class IndexRetriever(BaseRetriever):
@@ -34,7 +34,7 @@ class IndexRetriever(BaseRetriever):
     as_of: date | str | None = None
 
     @abstractmethod
-    def _search(self, view: View, question: str) -> list[Evidence]:
+    def _search(self, view: View, question: str) -> list[Passage]:
         """At least the best `k`, best first."""
 
     def _get_relevant_documents(
@@ -53,7 +53,7 @@ class IndexRetriever(BaseRetriever):
             for found in (self._in_named_documents(view, question) if question else [])[: self.k]
         ]
 
-    def _in_named_documents(self, view: View, question: str) -> list[Evidence]:
+    def _in_named_documents(self, view: View, question: str) -> list[Passage]:
         """As the graph does: inside the documents that the question names, its numbered part first."""
         naming = for_a_search(read_naming(question, view))
         [request] = with_naming([new_request(question)], naming, view)

@@ -2,9 +2,9 @@
 
 import math
 
-from ..core.language import FUNCTION_WORDS
-from ..core.terms import question_words, stem
-from ..core.text import words
+from ..core.language.detection import FUNCTION_WORDS
+from ..core.text.folding import words
+from ..core.text.terms import question_words, stem
 from ..index.view import View
 
 WEIGHT = 4.0  # a cross-encoder underrates broad and terse questions, and shared words make up for it

@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from ..core import InputError, Settings
-from ..core.evidence import Evidence, scored
+from ..core.evidence import Passage, scored
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -34,7 +34,7 @@ def reciprocal_rank_fusion(
     return sorted(scores.items(), key=lambda item: -item[1])
 
 
-def fuse_evidence(rankings: Sequence[Sequence[Evidence]], settings: Settings) -> list[Evidence]:
+def fuse_evidence(rankings: Sequence[Sequence[Passage]], settings: Settings) -> list[Passage]:
     """RRF of lists of evidence. A lone list passes through with its scores."""
     if len(rankings) == 1:
         return list(rankings[0])
@@ -54,7 +54,7 @@ def fuse_evidence(rankings: Sequence[Sequence[Evidence]], settings: Settings) ->
     return [scored(by_id[key], score) for key, score in zip(order, scores, strict=True)]
 
 
-def with_opinions(evidence: Sequence[Evidence], opinions: Sequence[float]) -> list[Evidence]:
+def with_opinions(evidence: Sequence[Passage], opinions: Sequence[float]) -> list[Passage]:
     """Add a reranker's opinion of each passage at the top. The rest stay below, and gain nothing."""
     every = zip(evidence, chain(opinions, repeat(min(*opinions, 0))), strict=False)
     return sorted(
@@ -83,5 +83,5 @@ def unit_score(score: float) -> float:
     return round(0.5 + 0.5 * math.tanh((score - 4) / 15), 6)
 
 
-def on_unit_scale(evidence: Sequence[Evidence]) -> list[Evidence]:
+def on_unit_scale(evidence: Sequence[Passage]) -> list[Passage]:
     return [scored(found, unit_score(found["score"])) for found in evidence]

@@ -4,15 +4,15 @@ from functools import cached_property
 
 from langchain_core.language_models import BaseChatModel
 
-from ..core.evidence import Evidence
+from ..core.evidence import Passage
 from ..index.view import View
+from ..models.assistant import Assistant
 from ..models.chat import open_chats
-from ..prompts.assistant import Assistant
 from .base import IndexRetriever
 from .fusion import fuse_evidence, on_unit_scale
-from .requests import Request, new_request
-from .reranking import reranked
+from .search import Request, new_request
 from .searching import search_all
+from .techniques.rerank import reranked
 
 
 class HybridRetriever(IndexRetriever):
@@ -22,11 +22,11 @@ class HybridRetriever(IndexRetriever):
         """A technique on the question's side changes what is searched."""
         return requests
 
-    def _refine(self, evidence: list[Evidence], question: str, view: View) -> list[Evidence]:
+    def _refine(self, evidence: list[Passage], question: str, view: View) -> list[Passage]:
         """A technique on the results' side changes what was found."""
         return evidence
 
-    def _search(self, view: View, question: str) -> list[Evidence]:
+    def _search(self, view: View, question: str) -> list[Passage]:
         requests = self._requests([new_request(question)], view)
         rankings = search_all(view, requests, max(self.k, view.settings.deepest))
         evidence = fuse_evidence(rankings, view.settings)
@@ -36,7 +36,7 @@ class HybridRetriever(IndexRetriever):
 class RerankingRetriever(HybridRetriever):
     """Hybrid search, with its top refined by a cross-encoder."""
 
-    def _refine(self, evidence: list[Evidence], question: str, view: View) -> list[Evidence]:
+    def _refine(self, evidence: list[Passage], question: str, view: View) -> list[Passage]:
         return reranked(view, evidence, view.settings.rerank_depth)
 
 

@@ -8,13 +8,13 @@ from functools import cache
 import numpy as np
 
 from ..core.fallback import with_fallback
-from ..core.language import detect_language
-from ..core.terms import content_words, question_words
-from ..index.records import Embedder
+from ..core.language.detection import detect_language
+from ..core.text.terms import content_words, question_words
+from ..index.model import Embedder
 from ..index.view import View
 from ..models.encoders.embeddings import unit
 from ..models.encoders.providers import document_matrices
-from .requests import Request
+from .search import Request
 
 # As in query2doc (Wang et al., 2023): a passage has so many words that it would drown the question's.
 QUESTION_WEIGHT = 5

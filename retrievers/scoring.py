@@ -9,7 +9,7 @@ from operator import attrgetter, itemgetter
 
 import numpy as np
 
-from ..index.records import Hit
+from ..index.model import Hit
 from ..index.view import View
 from .fusion import SAMPLE, Standard, reciprocal_rank_fusion
 from .queries import Query

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 
-from ..core.evidence import Evidence
+from ..core.evidence import Passage
 from ..index.view import View
-from .feedback import with_feedback
-from .naming import is_anothers
 from .queries import query_of
-from .requests import Request
+from .question.naming import is_anothers
 from .scoring import best_of_each_parent, hybrid_hits
+from .search import Request
+from .techniques.feedback import with_feedback
 
 PART_HITS = 4
 
 
 def search_all(
     view: View, requests: Sequence[Request], depth: int, distinct_parents: bool = False
-) -> list[list[Evidence]]:
+) -> list[list[Passage]]:
     """The requests run at once."""
     if len(requests) == 1:
         return [search(view, requests[0], depth, distinct_parents)]
@@ -25,7 +25,7 @@ def search_all(
         return list(pool.map(lambda request: search(view, request, depth, distinct_parents), requests))
 
 
-def search(view: View, request: Request, depth: int, distinct_parents: bool = False) -> list[Evidence]:
+def search(view: View, request: Request, depth: int, distinct_parents: bool = False) -> list[Passage]:
     if request["documents"] == []:
         return []
     view = view.narrowed(request["filter"]).within(request["documents"])

@@ -4,7 +4,7 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-ROWS = [["app"], ["graph"], ["retrievers", "tools"], ["index"], ["prompts"], ["models"], ["core"]]
+ROWS = [["app"], ["graph"], ["retrievers", "tools"], ["index"], ["models"], ["core", "prompts"]]
 ROW_OF = {folder: number for number, row in enumerate(ROWS) for folder in row}
 
 

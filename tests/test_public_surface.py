@@ -15,9 +15,9 @@ from lastro.app.server.mcp import build_server
 from lastro.core import Settings
 from lastro.graph import state
 from lastro.graph.turn import STRATEGIES, TECHNIQUES
-from lastro.index.report import Change
+from lastro.index.model import Change
+from lastro.models.assistant import prompt_names
 from lastro.models.chat import LocalChatModel
-from lastro.prompts.rendering import prompt_names
 from lastro.tools.cypher import GraphReport
 
 RECORD = Path(__file__).with_name("fixtures") / "public-surface.txt"

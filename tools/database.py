@@ -1,5 +1,7 @@
 """The one interface to a SQL database, Neo4j and the embedded graph."""
 
+import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -8,8 +10,7 @@ from typing_extensions import TypedDict
 
 from ..core import QueryError, Settings
 from ..core.evidence import DatabaseSource
-from .schema import Schema, Value
-from .schema_cache import SchemaCache
+from .schema import Schema, SchemaCache, Value
 
 Rows = tuple[list[str], list[list[Any]]]  # the columns' names, and the rows
 
@@ -73,3 +74,43 @@ def too_slow(seconds: float) -> QueryError:
     return QueryError(
         f"The query was stopped at its deadline of {seconds:g} s. Narrow it, or raise LASTRO_QUERY_TIMEOUT."
     )
+
+
+# Rows as text.
+
+
+LONGEST_CELL = 500
+
+
+def markdown_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
+    lines = [columns, ["---"] * len(columns), *rows]
+    return "\n".join(
+        "| " + " | ".join(cell(value).replace("|", "\\|") for value in line) + " |" for line in lines
+    )
+
+
+def cell(value: Any, longest: int = LONGEST_CELL) -> str:
+    """One line. The result itself keeps the whole value."""
+    if not isinstance(value, str):
+        value = "NULL" if value is None else json.dumps(value, ensure_ascii=False)
+    text = " ".join(value.split())
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
+# Take a query out of what people and chat models put around it.
+
+
+_LABEL = re.compile(r"\A\**(?:(?:sql|cypher)(?: ?query)?|query|consulta)\**\s*:\**\s*", re.IGNORECASE)
+_START = r"(?:select|with|match|optional|unwind|return)\b"
+_LANGUAGE = rf"(?:(?!{_START})[\w+-]*[ \t]*\r?\n|(?:sql|cypher)[ \t])?"
+# A fence opens the text or a line, so that backticks inside a query's own strings stay.
+_FENCE = re.compile(rf"(?:^[ \t]*|:[ \t]+)```{_LANGUAGE}(.*?)(?:```[ \t\r]*$|\Z)", re.I | re.M | re.S)
+_QUERY = re.compile(rf"{_START}(?![^\n]*:\s*```)", re.IGNORECASE)
+
+
+def unwrapped(text: str) -> str:
+    """The query without its code fence, its label (`SQLQuery:`, `Cypher:`) and its last semicolons."""
+    text = _LABEL.sub("", text.lstrip("\ufeff").strip())
+    if not _QUERY.match(text) and (fenced := _FENCE.search(text)):
+        text = _LABEL.sub("", fenced[1].strip())
+    return text.rstrip("; \t\r\n")

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from ..core.text import fold
+from ..core.text.folding import fold
 
 
 def _any_of(words: str) -> str:

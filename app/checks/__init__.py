@@ -5,13 +5,22 @@ from functools import partial
 
 from ...core import Settings, SettingsError
 from ...index import Index
-from .databases import check_databases
-from .encoders import check_colbert, check_embedder, check_reranker
-from .findings import Finding, attempt
 from .model_steps import check_model_steps
-from .overrides import check_prompts
-from .storage import check_catalog, check_home, check_keywords, check_vectors
-from .techniques import check_fields, check_techniques
+from .parts import (
+    Finding,
+    attempt,
+    check_catalog,
+    check_colbert,
+    check_databases,
+    check_embedder,
+    check_fields,
+    check_home,
+    check_keywords,
+    check_prompts,
+    check_reranker,
+    check_techniques,
+    check_vectors,
+)
 
 
 def run_checks(read_settings: Callable[[], Settings]) -> Iterator[Finding]:

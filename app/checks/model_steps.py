@@ -1,27 +1,90 @@
 """Run every step that calls a chat model, through the real graph, on a throwaway index."""
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import cast
+from typing import Any, NamedTuple, cast
 
 from ...core import LastroError, ModelError, Settings
 from ...core.trace import warn
 from ...graph import build_graph
 from ...graph.state import Output
+from ...graph.turn import TECHNIQUES
 from ...index import Index
-from ...index.layout import Recipe
-from ...index.syncing.extraction import NEVER, extraction_chat
+from ...index.building.layout import Recipe
+from ...index.metadata.extraction import NEVER, extraction_chat
 from ...index.view import View
 from ...models.chat import open_chats
 from ..apart import apart
-from .encoders import embedder_name, reranker_of
-from .findings import Finding, attempt
-from .sample import DATABASE, DOCUMENTS, FACT, FIELDS
-from .trials import INDEX_STEPS, STEPS, ModelStep, Trial
+from . import sample
+from .parts import Finding, attempt, embedder_name, reranker_of
+from .sample import DATABASE, DOCUMENTS, FACT, FIELDS, FILTERED, QUESTION, SHIPS, TWO_STEPS, UNANSWERED
+
+# Every step that calls a chat model, and how to reach it.
+
+
+class Trial(NamedTuple):
+    """One run of the graph. Steps with the same trial share it."""
+
+    question: str
+    technique: str | None = None
+    setting: tuple[str, object] | None = None
+    search_only: bool = True
+    strategy: str = "simple_rag"
+
+    @property
+    def request(self) -> dict[str, Any]:
+        """Every other technique is off, so that a failure is this step's own."""
+        return {
+            "question": self.question,
+            "strategy": self.strategy,
+            "search_only": self.search_only,
+            "techniques": {name: name == self.technique for name in TECHNIQUES},
+        }
+
+
+class ModelStep(NamedTuple):
+    name: str
+    node: str  # where its model call is logged
+    trial: Trial
+    judge: Callable[[Output], str]
+    untried: str | None = None  # why a sound model may not reach it
+
+
+_ANSWERED = Trial(QUESTION, "verify", search_only=False)
+_SPLIT = Trial(TWO_STEPS, "decompose")
+_ABSTRACTED = Trial(QUESTION, "compress", ("compression", "abstractive"))
+_SELECTED = Trial(QUESTION, "compress", ("compression", "selective"))
+_REFINED = Trial(QUESTION, setting=("synthesis", "refine"), search_only=False)
+_DECLINED = Trial(UNANSWERED, setting=("top_k", 1), search_only=False)
+_GREETED = Trial("Hello!", search_only=False, strategy="direct_answer")
+_PLANNED = Trial(SHIPS, strategy="multi_backend_agent")
+_INDEPENDENT = "no sub-query waited for another's result"
+
+STEPS = (
+    ModelStep("analysis", "analyze", _ANSWERED, sample.analysis),
+    ModelStep("rewrite", "rewrite", Trial(QUESTION, "rewrite"), sample.wordings),
+    ModelStep("self_query", "self_query", Trial(FILTERED, "self_query"), sample.filter_of),
+    ModelStep("decompose", "decompose", _SPLIT, sample.sub_queries),
+    ModelStep("resolve", "follow_up", _SPLIT, sample.resolution, _INDEPENDENT),
+    ModelStep("multi_query", "multi_query", Trial(QUESTION, "multi_query"), sample.wordings),
+    ModelStep("hyde", "hyde", Trial(QUESTION, "hyde"), sample.search),
+    ModelStep("compress", "compress", _ABSTRACTED, sample.search),
+    ModelStep("select", "compress", _SELECTED, sample.search),
+    ModelStep("cited answer", "synthesize", _ANSWERED, sample.answer),
+    ModelStep("verify", "verify", _ANSWERED, sample.verdicts, "no sentence passed the local checks"),
+    ModelStep("outline", "synthesize", _DECLINED, sample.refusal),
+    ModelStep("refine", "synthesize", _REFINED, sample.answer),
+    ModelStep("plan", "plan", _PLANNED, sample.plan, "the analysis named only one source"),
+    ModelStep("query", "retrieve", _PLANNED, sample.rows),
+    ModelStep("direct answer", "direct_answer", _GREETED, lambda _: "It replied."),
+)
+# What the model writes at ingestion: each prompt, with the setting that turns it on.
+INDEX_STEPS = {"doc2query": "doc2query", "summary": "summaries", "extract": "extract"}
+
 
 # What would change a trial's path, or is checked apart.
 _PLAIN = {"doc2query": 0, "summaries": False, "extra_embedders": (), "synthesis": "stuff", "top_k": 5}

@@ -2,11 +2,10 @@
 
 import click
 
-from .ask import ask, search
+from .ask import ask, demo, search
 from .chat import chat
 from .check import check
 from .databases import cypher, load_graph, sql
-from .demo import demo
 from .documents import ingest, reindex, remove, status
 from .evaluate import evaluate
 from .runs import runs

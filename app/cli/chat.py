@@ -9,8 +9,7 @@ from typing import Any
 
 import click
 
-from .command import Command, read_settings
-from .options import explain_option, home_option, llm_option, question_options
+from .command import Command, explain_option, home_option, llm_option, question_options, read_settings
 from .terminal import as_typed, one_line, show, show_error
 
 HELP = """\

@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from .command import Command, read_settings
-from .options import home_option, json_option, llm_option
+from .command import Command, home_option, json_option, llm_option, read_settings
 from .terminal import one_line, show, show_json
 
 COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .command import Command, read_settings
-from .options import group_option, home_option, json_option
+from .command import Command, group_option, home_option, json_option, read_settings
 from .terminal import as_typed, counted, show, show_json, show_rows, show_warning
 
 if TYPE_CHECKING:
@@ -66,8 +65,8 @@ def load_graph(folder: str, home: str | None, as_json: bool) -> None:
 def _run(
     source: "DatabaseSource", words: Sequence[str], groups: Sequence[str], home: str | None, as_json: bool
 ) -> None:
-    from ...core.decoding import decode
-    from ...tools.opening import Databases
+    from ...core.text.decoding import decode
+    from ...tools.attached import Databases
 
     query = decode(sys.stdin.buffer.read()) if words == ("-",) else as_typed(" ".join(words))
     settings = read_settings(home=home)

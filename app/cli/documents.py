@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from .command import Command, read_settings
-from .options import home_option, json_option, llm_option
+from .command import Command, home_option, json_option, llm_option, read_settings
 from .terminal import counted, one_line, show, show_error, show_json, show_table, show_warning
 
 if TYPE_CHECKING:

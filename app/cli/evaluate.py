@@ -6,8 +6,7 @@ from typing import Any
 
 import click
 
-from .command import Command, read_settings
-from .options import home_option, json_option, llm_option, question_options
+from .command import Command, home_option, json_option, llm_option, question_options, read_settings
 from .terminal import show_json
 
 CURRENT = "current"  # the name of the configuration that the others are compared with
@@ -68,9 +67,8 @@ def evaluate(
     """
     from ...core import LastroError
     from .. import evaluation
-    from ..evaluation.beir import with_off_topic
-    from ..evaluation.configurations import configured
-    from ..evaluation.corpus import Corpus
+    from ..evaluation.corpus import Corpus, configured
+    from ..evaluation.questions import with_off_topic
     from .scores import show_misses, show_missing_evidence, show_problems, show_scores
 
     # What is wrong with the arguments is found now, and not after the first run.

@@ -4,8 +4,7 @@ from typing import Any
 
 import click
 
-from .command import Command, read_settings
-from .options import home_option, json_option
+from .command import Command, home_option, json_option, read_settings
 from .terminal import counted, one_line, show, show_json, show_rows, show_table
 
 GAPS = {
@@ -40,8 +39,7 @@ def runs(
     """List the latest runs, show one, or sum them up."""
     from ...core import InputError
     from ...index.storage.history import HistoryStore
-    from ..history.runs import Runs
-    from ..history.summary import summarise
+    from ..history.runs import Runs, summarise
 
     if summary and number is not None:
         raise click.UsageError("Give either an ID or --summary.")

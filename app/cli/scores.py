@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ..evaluation import Label, Query
-from ..evaluation.answers import UNITS
 from ..evaluation.judging import HEADLINE
+from ..evaluation.scoring import UNITS
 from .terminal import counted, one_line, show, show_error, show_warning
 
 Report = dict[str, Any]  # one configuration's summary of its searches, with that of its answers inside

@@ -5,8 +5,7 @@ from typing import Any
 
 import click
 
-from .command import Command, read_settings
-from .options import group_option, home_option, llm_option
+from .command import Command, group_option, home_option, llm_option, read_settings
 from .terminal import show
 
 
@@ -22,7 +21,7 @@ def serve(host: str, port: int, **flags: Any) -> None:
     from ...core.memory import share_heaps
 
     share_heaps()
-    from ..server.listening import listen, serve_on
+    from ..server.application import listen, serve_on
 
     settings = read_settings(**flags)
     with listen(host, port, settings) as listener:

@@ -43,7 +43,7 @@ def show_table(rows: dict[str, Any]) -> None:
 
 
 def show_rows(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    from ...tools.tables import cell
+    from ...tools.database import cell
 
     lines = [[cell(value) for value in line] for line in (columns, *rows)]
     widths = [min(WIDEST, max(map(len, column))) for column in zip(*lines, strict=True)]

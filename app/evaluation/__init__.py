@@ -1,10 +1,7 @@
 """Score the graph's searches and answers, on a BEIR folder or on questions about the user's own index."""
 
-from .answers import AnswerEvaluation, evaluate_answers
-from .beir import read_collection
-from .collection import Collection, Label, Query
-from .retrieval import Evaluation, evaluate
-from .sheet import read_questions
+from .questions import Collection, Label, Query, read_collection, read_questions
+from .scoring import AnswerEvaluation, Evaluation, evaluate, evaluate_answers
 
 __all__ = [
     "AnswerEvaluation",

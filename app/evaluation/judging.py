@@ -1,13 +1,78 @@
 """Judge a search's first hits, and an answer, by what is known to answer the question."""
 
-from collections.abc import Iterable, Sequence
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
-from ...core.text import words
+from ...core.text.folding import fold, words
 from ...graph.state import Citation
-from .collection import Label, Query
-from .matching import contains, shares_phrase
+from .questions import Label, Query
 from .results import TRUST, Scores
+
+# Compare an answer with gold ones, as SQuAD does, but blind to accents and in Portuguese too.
+
+
+ARTICLES = frozenset(("a", "an", "the", "o", "os", "as", "um", "uma", "uns", "umas"))
+PHRASE_WORDS = 8  # in a row, which two texts seldom share by chance
+# A number stays whole, so that 5 is not found in 1.5; but 1,500.00 is 1500, and 1,5 is 1.5.
+_NUMBER = re.compile(r"\b(\d+(?:[.,]\d+)+)", re.ASCII)
+_PADDING = re.compile(r"(?<=\d)[.,](?:(?=\d{3}\b)|00?\b(?![.,]\d))")
+
+
+def exact_match(answer: str, golds: Sequence[str]) -> bool:
+    return any(said == gold for said, gold in _pairs(answer, golds))
+
+
+def f1(answer: str, golds: Sequence[str]) -> float:
+    return max(
+        (
+            2 * (Counter(said) & Counter(gold)).total() / (len(said) + len(gold))
+            for said, gold in _pairs(answer, golds)
+        ),
+        default=0.0,
+    )
+
+
+def contains(text: str, golds: Sequence[str]) -> bool:
+    """Whether a gold answer's words stand in the text, whole and in order."""
+    return any(f" {' '.join(gold)} " in f" {' '.join(said)} " for said, gold in _pairs(text, golds))
+
+
+def shares_phrase(text: str, gold: str) -> bool:
+    """Whether the text holds a stretch of `gold`, or all of a short one. A chunk may end in the middle."""
+    wanted = phrases_of(gold)
+    return not wanted.isdisjoint(stretches(words(text), max(map(len, wanted), default=1)))
+
+
+def phrases_of(gold: str) -> set[tuple[str, ...]]:
+    said = words(gold)
+    return set(stretches(said, min(len(said), PHRASE_WORDS)))
+
+
+def stretches(said: Sequence[str], size: int) -> Iterator[tuple[str, ...]]:
+    """Every `size` words in a row."""
+    return zip(*(said[start:] for start in range(size)), strict=False)
+
+
+def _pairs(text: str, golds: Sequence[str]) -> Iterator[tuple[list[str], list[str]]]:
+    """Both without their articles, unless the gold answer is nothing else, as "A" and "um" are."""
+    said = _tokens(text)
+    for gold in filter(None, map(_tokens, golds)):
+        yield (said, gold) if ARTICLES.issuperset(gold) else (_bare(said), _bare(gold))
+
+
+def _tokens(text: str) -> list[str]:
+    parts = _NUMBER.split(_PADDING.sub("", fold(text)))  # every other one is a number
+    each = ([part.replace(",", ".")] if place % 2 else words(part) for place, part in enumerate(parts))
+    return [token for tokens in each for token in tokens]
+
+
+def _bare(tokens: list[str]) -> list[str]:
+    return [token for token in tokens if token not in ARTICLES]
+
 
 EVIDENCE = "Evidence in the top five"
 # The measures that a person reads first.
@@ -90,3 +155,36 @@ def _holds(passage: Passage, label: Label) -> bool:
     if not figures <= set(words(passage.text)):
         return False
     return passage.page == label.page if label.page else shares_phrase(passage.text, label.text)
+
+
+# Measures of one ranking of documents, from 0 to 1, as trec_eval defines them.
+
+
+Ranking = Sequence[str]
+Grades = Mapping[str, int]
+
+
+def ndcg(ranking: Ranking, grades: Grades, depth: int) -> float:
+    ideal = _discounted(sorted(grades.values(), reverse=True)[:depth])
+    return _discounted(grades.get(name, 0) for name in ranking[:depth]) / ideal if ideal else 0.0
+
+
+def recall(ranking: Ranking, grades: Grades, depth: int) -> float:
+    relevant = {name for name, grade in grades.items() if grade > 0}
+    return len(relevant.intersection(ranking[:depth])) / len(relevant) if relevant else 0.0
+
+
+def reciprocal_rank(ranking: Ranking, grades: Grades) -> float:
+    return next((1 / rank for rank, name in enumerate(ranking, 1) if grades.get(name, 0) > 0), 0.0)
+
+
+def _discounted(gains: Iterable[int]) -> float:
+    return sum(max(gain, 0) / math.log2(rank + 1) for rank, gain in enumerate(gains, 1))
+
+
+METRICS: dict[str, Callable[[Ranking, Grades], float]] = {
+    "nDCG@10": partial(ndcg, depth=10),
+    "Recall@5": partial(recall, depth=5),
+    "Recall@100": partial(recall, depth=100),
+    "MRR": reciprocal_rank,
+}

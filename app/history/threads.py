@@ -11,8 +11,7 @@ from sqlalchemy import func, select
 from ...graph.conversation import RECENT
 from ...index.provenance import Reach, read_output
 from ...index.storage.history import HistoryStore, turns
-from .caller import Caller
-from .outputs import shown
+from .caller import Caller, shown
 from .runs import timestamp
 
 LISTED = 50

@@ -1,18 +1,23 @@
 """The HTTP server: its routes, and what every request passes through."""
 
+import asyncio
+import ipaddress
+import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 
+import uvicorn
 from fastapi import FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from ...core import Settings
+from ...core import Settings, SettingsError
 from . import asking, health, openai, records
-from .errors import HANDLERS
 from .guard import Guard
+from .replies import HANDLERS
 from .runner import Runner
 
 PAGE = Path(__file__).with_name("page")
@@ -46,3 +51,41 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.mount("/page", StaticFiles(directory=PAGE))
     return app
+
+
+# Open the server's socket, and run it.
+
+
+GRACE_SECONDS = 4
+
+
+def listen(host: str, port: int, settings: Settings) -> socket.socket:
+    try:
+        found = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
+        family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
+        if not (settings.api_keys or ipaddress.ip_address(address[0]).is_loopback):
+            raise SettingsError(
+                f"On {host!r}, anyone on the network could read your documents. "
+                "Add API keys (`api_keys` in lastro.toml, or LASTRO_API_KEYS), or leave out --host."
+            )
+        return socket.create_server(address, family=family, backlog=512)
+    except (OSError, UnicodeError) as error:
+        raise SettingsError(
+            f"Cannot listen on {host}, port {port}: {error}. Try another --host or --port."
+        ) from None
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Runs that outlast the grace are stopped, so that their clients are told and not cut off."""
+        app: Any = self.config.app
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, app.state.runner.stop_all)
+        await super().shutdown(sockets)
+
+
+def serve_on(listener: socket.socket, settings: Settings) -> None:
+    options = {"log_level": "warning", "server_header": False, "timeout_graceful_shutdown": 5 * GRACE_SECONDS}
+    try:
+        _Server(uvicorn.Config(create_app(settings), **options)).run([listener])
+    except KeyboardInterrupt:
+        return  # uvicorn raises it again once it has shut down

@@ -1,15 +1,21 @@
 """What every request passes through: where it may come from, how large it may be, and the page's policy."""
 
 import asyncio
+import hashlib
+import hmac
 import ipaddress
+from typing import Annotated
 from urllib.parse import urlsplit
 
-from fastapi import HTTPException
+from fastapi import Depends, HTTPException, Request
+from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...core import Settings
-from .errors import refusal
+from ..history.caller import Caller
+from .replies import refusal
+from .runner import Runner
 
 BODY_SECONDS = 30
 HEADERS = {
@@ -83,3 +89,32 @@ def _is_loopback(host: str) -> bool:
         return name == "localhost" or ipaddress.ip_address(name).is_loopback
     except ValueError:
         return False
+
+
+# From a request's API key to its caller.
+
+
+_BEARER = HTTPBearer(auto_error=False, description="Needed when the server has API keys.")
+
+
+async def _runner(request: Request) -> Runner:
+    return request.app.state.runner
+
+
+TheRunner = Annotated[Runner, Depends(_runner)]
+
+
+async def _caller(
+    runner: TheRunner, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+) -> Caller:
+    if not runner.settings.api_keys:
+        return Caller("web")
+    digest = hashlib.sha256(given.credentials.encode("latin-1") if given else b"").hexdigest()
+    for name, key in runner.settings.api_keys.items():
+        if given and hmac.compare_digest(digest, key.digest):
+            return Caller(f"key:{name}", key.groups)
+    message = "That API key is not known." if given else "Send an API key, as `Authorization: Bearer KEY`."
+    raise HTTPException(401, message, {"WWW-Authenticate": "Bearer"})
+
+
+TheCaller = Annotated[Caller, Depends(_caller)]

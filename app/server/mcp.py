@@ -13,14 +13,14 @@ from pydantic import Field
 
 from ...core import LastroError, Settings
 from ...core.evidence import DatabaseSource
+from ...tools.attached import SOURCES
 from ...tools.database import Database, Result
 from ...tools.linking import describe
-from ...tools.opening import SOURCES
 from ..history.caller import Caller
 from ..inert import code_block, inert_answer, inert_json
 from ..turns import Listener, Turns
+from .asking import MOST_HITS
 from .replies import for_remote
-from .shapes import MOST_HITS
 
 Filters = Annotated[
     dict[str, Any] | None,

@@ -6,14 +6,13 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from ...index.index import EmptyIndexError
-from ...retrievers.self_query.schema import schema_of
-from ...tools.opening import SOURCES
+from ...retrievers.question.constraints.conditions import schema_of
+from ...tools.attached import SOURCES
 from ..history.runs import Runs
 from ..history.threads import StoredThread, threads_of
-from .errors import REFUSALS
-from .keys import TheCaller, TheRunner
-from .replies import for_remote, json_response
-from .shapes import ThreadId
+from .asking import ThreadId
+from .guard import TheCaller, TheRunner
+from .replies import REFUSALS, for_remote, json_response
 
 MOST_FIELDS, MOST_VALUES, MOST_TURNS = 50, 100, 100
 

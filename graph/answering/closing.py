@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from ...index.facets import describe
-from ...retrievers.requests import Request
+from ...retrievers.search import Request
 from ..phrases import language_of, phrase
 from ..state import Gap, State, Status, results_of
 from .draft import Draft

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 from pydantic import BaseModel
 
-from ...core.evidence import Evidence, in_context
+from ...core.evidence import Passage, in_context
+from ...core.text.excerpts import excerpts_of
 from ...core.trace import ran
 from ...index.view import View
-from ...prompts.assistant import Assistant
-from ...retrievers.reranking import judge
-from .excerpts import excerpts_of
+from ...models.assistant import Assistant
+from ...retrievers.techniques.rerank import judge
 from .packing import as_sources, batches
 
 KEPT_EXCERPTS = 2  # of each passage
@@ -30,9 +30,7 @@ class Selection(BaseModel):
     sources: list[int]
 
 
-def compressed(
-    question: str, evidence: Sequence[Evidence], view: View, assistant: Assistant
-) -> list[Evidence]:
+def compressed(question: str, evidence: Sequence[Passage], view: View, assistant: Assistant) -> list[Passage]:
     groups = batches(evidence, view.settings.evidence_tokens)
     match view.settings.compression:
         case "extractive":
@@ -51,10 +49,10 @@ def compressed(
     return result
 
 
-def noted(question: str, groups: Sequence[Sequence[Evidence]], assistant: Assistant) -> list[Evidence]:
+def noted(question: str, groups: Sequence[Sequence[Passage]], assistant: Assistant) -> list[Passage]:
     """The passages that help, each in the model's words. The groups are read at once."""
 
-    def read(group: Sequence[Evidence]) -> list[Evidence]:
+    def read(group: Sequence[Passage]) -> list[Passage]:
         values = {"sources": as_sources(group), "question": question}
         reply = assistant.structured(
             "compress", Notes, assistant.settings.evidence_tokens // 2 + 200, **values
@@ -65,7 +63,7 @@ def noted(question: str, groups: Sequence[Sequence[Evidence]], assistant: Assist
         return [found for group in pool.map(read, groups) for found in group]
 
 
-def with_notes(evidence: Sequence[Evidence], notes: Sequence[tuple[int, str]]) -> list[Evidence]:
+def with_notes(evidence: Sequence[Passage], notes: Sequence[tuple[int, str]]) -> list[Passage]:
     texts = (
         " ".join(text for source, text in notes if source == number) for number in range(1, len(evidence) + 1)
     )
@@ -74,12 +72,12 @@ def with_notes(evidence: Sequence[Evidence], notes: Sequence[tuple[int, str]]) -
     ]
 
 
-def _selected(question: str, group: Sequence[Evidence], assistant: Assistant) -> list[Evidence]:
+def _selected(question: str, group: Sequence[Passage], assistant: Assistant) -> list[Passage]:
     reply = assistant.structured("select", Selection, sources=as_sources(group), question=question)
     return [found for number, found in enumerate(group, start=1) if number in reply.sources]
 
 
-def _relevant(question: str, evidence: Sequence[Evidence], view: View) -> list[Evidence]:
+def _relevant(question: str, evidence: Sequence[Passage], view: View) -> list[Passage]:
     pairs = [
         (found.get("query", question), in_context(found["passage"], found["metadata"])) for found in evidence
     ]
@@ -87,8 +85,8 @@ def _relevant(question: str, evidence: Sequence[Evidence], view: View) -> list[E
     return [found for found, logit in zip(evidence, logits, strict=True) if logit >= max(logits) - MARGIN]
 
 
-def _extracted(question: str, evidence: Sequence[Evidence], view: View) -> list[Evidence]:
-    def extract(found: Evidence) -> Evidence:
+def _extracted(question: str, evidence: Sequence[Passage], view: View) -> list[Passage]:
+    def extract(found: Passage) -> Passage:
         excerpts, query = excerpts_of(found["passage"]), found.get("query", question)
         if len(excerpts) <= KEPT_EXCERPTS:
             return found

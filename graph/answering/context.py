@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from ...core.evidence import Evidence, scored
-from ...core.sentences import sentence_spans
-from ...core.text import words
+from ...core.evidence import Passage, scored
+from ...core.text.folding import words
+from ...core.text.sentences import sentence_spans
 from ...core.trace import note
 from ...index.view import View
 from .packing import fits
@@ -24,8 +24,8 @@ _DEFINES = re.compile(
 
 
 def with_context(
-    evidence: Sequence[Evidence], named: Sequence[int] | None, view: View, budget: int
-) -> list[Evidence]:
+    evidence: Sequence[Passage], named: Sequence[int] | None, view: View, budget: int
+) -> list[Passage]:
     """The evidence, grown as far as one prompt holds."""
     labels = {each: identity.label for each, identity in view.identities(named or ()).items()}
     grown = _whole_documents(evidence, named or (), view)
@@ -49,13 +49,13 @@ def with_context(
     return grown
 
 
-def _whole_documents(evidence: Sequence[Evidence], named: Sequence[int], view: View) -> list[Evidence]:
+def _whole_documents(evidence: Sequence[Passage], named: Sequence[int], view: View) -> list[Passage]:
     if len(named) > MOST_DOCUMENTS or any(found["document"] not in named for found in evidence):
         return []
     return [scored(section, evidence[0]["score"]) for each in named for section in view.sections(each)]
 
 
-def _labelled(evidence: Sequence[Evidence], labels: dict[int, str]) -> list[Evidence]:
+def _labelled(evidence: Sequence[Passage], labels: dict[int, str]) -> list[Passage]:
     """A clause does not say whose contract it is in, and the question does."""
     return [
         {**each, "called": labels[each["document"]]} if each["document"] in labels else each
@@ -63,7 +63,7 @@ def _labelled(evidence: Sequence[Evidence], labels: dict[int, str]) -> list[Evid
     ]
 
 
-def _with_sections(evidence: Sequence[Evidence], sections: Sequence[Evidence]) -> list[Evidence]:
+def _with_sections(evidence: Sequence[Passage], sections: Sequence[Passage]) -> list[Passage]:
     """The sections in the place of the passages that they hold."""
     parents = {each["parent"] for each in sections}
     others = [each for each in evidence if each["parent"] not in parents]
@@ -71,7 +71,7 @@ def _with_sections(evidence: Sequence[Evidence], sections: Sequence[Evidence]) -
     return [*others[:place], *sections, *others[place:]]
 
 
-def _definitions(evidence: Sequence[Evidence], view: View) -> Iterator[Evidence]:
+def _definitions(evidence: Sequence[Passage], view: View) -> Iterator[Passage]:
     """Of the terms that each document's passages use, the most used first."""
     for document in list(dict.fromkeys(found["document"] for found in evidence))[:MOST_DOCUMENTS]:
         own = [found for found in evidence if found["document"] == document]
@@ -85,7 +85,7 @@ def _definitions(evidence: Sequence[Evidence], view: View) -> Iterator[Evidence]
         yield from (definition for count, definition in sorted(uses, key=lambda use: -use[0]) if count)
 
 
-def _defined_in(section: Evidence) -> Iterator[tuple[str, Evidence]]:
+def _defined_in(section: Passage) -> Iterator[tuple[str, Passage]]:
     passage = section["passage"]
     for start, end in sentence_spans(passage) if re.search('[:"“]', passage) else ():
         if end - start <= LONGEST_DEFINITION and (match := _DEFINES.search(passage[start:end])):

@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from ...core.evidence import Evidence
-from ...core.terms import topic
+from ...core.evidence import Passage
+from ...core.text.terms import topic
 from ...core.trace import note
 from ...index.facets import describe
 from ...index.view import View
-from ...retrievers.naming import Naming
-from ...retrievers.numbered_parts import find_part
-from ...retrievers.time_words import CHANGE_WORDS, asks_what_changed
+from ...retrievers.question.naming import Naming
+from ...retrievers.question.numbered_parts import find_part
+from ...retrievers.question.time import CHANGE_WORDS, asks_what_changed
 from ..phrases import language_of, phrase
 from ..state import Citation, State, Update, filters_of, kept
 from .candidates import Candidate
@@ -81,9 +81,9 @@ def why_not(state: State, view: View, failed: Sequence[Attempt]) -> str | None:
     return phrase("only_on_subject", language)
 
 
-def closest_passages(candidates: Sequence[Candidate], evidence: Sequence[Evidence]) -> list[Citation]:
+def closest_passages(candidates: Sequence[Candidate], evidence: Sequence[Passage]) -> list[Citation]:
     """One for each section, with its nearest excerpt if any was read."""
-    nearest: dict[int, tuple[Evidence, list[str]]] = {}
+    nearest: dict[int, tuple[Passage, list[str]]] = {}
     for item in candidates:
         quotes = [quote for quote in item.excerpt.quotes if quote in item.evidence["passage"]]
         nearest.setdefault(item.position[0], (item.evidence, quotes))

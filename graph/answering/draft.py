@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from langchain_core.messages import AIMessageChunk
 from langgraph.graph.message import push_message
 
-from ...core.evidence import Evidence
+from ...core.evidence import Passage
 from ...core.trace import begin_answer, reading
 from ...index.provenance import Basis, basis_of, joined
 from ...retrievers.fusion import unit_score
@@ -17,7 +17,7 @@ from .markers import disarmed
 LOCAL_CHECKS = ["markers", "figures", "names", "wording"]
 
 
-def citation_of(evidence: Evidence, number: int) -> Citation:
+def citation_of(evidence: Passage, number: int) -> Citation:
     return Citation(
         id=number,
         source=evidence["source"],
@@ -48,13 +48,13 @@ class Draft:
         self.text += piece
         push_message(AIMessageChunk(content=piece, id=self._id), state_key=None)
 
-    def cite(self, evidence: Evidence, quotes: Iterable[str]) -> str:
+    def cite(self, evidence: Passage, quotes: Iterable[str]) -> str:
         """The marker for this evidence. Citations are numbered at first mention."""
         citation = self.citations.setdefault(evidence["id"], citation_of(evidence, len(self.citations) + 1))
         citation["quotes"] = list(dict.fromkeys([*citation["quotes"], *quotes]))
         return f"[{citation['id']}]"
 
-    def quote(self, evidence: Evidence, quotes: Sequence[str], gap: str, shown: str | None = None) -> None:
+    def quote(self, evidence: Passage, quotes: Sequence[str], gap: str, shown: str | None = None) -> None:
         """Add exact parts of a passage: a line for each, unless they are `shown` in another way."""
         text = shown or "\n".join(quotes)
         # A marker on the line of a closing fence would keep the block open.

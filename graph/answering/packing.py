@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...core.evidence import HEADING_SEPARATOR, Evidence
+from ...core.evidence import HEADING_SEPARATOR, Passage
 from ...core.trace import warn
 from ...models.chat import estimate_tokens
 from .markers import disarmed
@@ -10,9 +10,9 @@ from .markers import disarmed
 _PRIVATE_FIELDS = ("access", "path", "doc_id")
 
 
-def pack(evidence: Sequence[Evidence], budget: int) -> list[Evidence]:
+def pack(evidence: Sequence[Passage], budget: int) -> list[Passage]:
     """The best evidence that fits. The very best is shortened rather than left out."""
-    packed: list[Evidence] = []
+    packed: list[Passage] = []
     for found in evidence:
         if not packed:
             packed.append(_shortened(found, budget))
@@ -21,9 +21,9 @@ def pack(evidence: Sequence[Evidence], budget: int) -> list[Evidence]:
     return packed
 
 
-def batches(evidence: Sequence[Evidence], budget: int) -> list[list[Evidence]]:
+def batches(evidence: Sequence[Passage], budget: int) -> list[list[Passage]]:
     """All the evidence, in order, in groups that each fit."""
-    groups: list[list[Evidence]] = []
+    groups: list[list[Passage]] = []
     for found in evidence:
         if groups and fits([*groups[-1], found], budget):
             groups[-1].append(found)
@@ -32,7 +32,7 @@ def batches(evidence: Sequence[Evidence], budget: int) -> list[list[Evidence]]:
     return groups
 
 
-def as_sources(evidence: Sequence[Evidence], first: int = 1) -> str:
+def as_sources(evidence: Sequence[Passage], first: int = 1) -> str:
     blocks, described = [], {}
     for number, found in enumerate(evidence, start=first):
         # A document's fields are given once: repeated, they can outweigh its passages.
@@ -46,7 +46,7 @@ def as_sources(evidence: Sequence[Evidence], first: int = 1) -> str:
     return "\n\n".join(blocks)
 
 
-def description(evidence: Evidence) -> str:
+def description(evidence: Passage) -> str:
     """The document's fields, which often hold what its text does not: the client, the year, the section."""
     if evidence["source"] != "docs":
         return _query_description(evidence)
@@ -57,16 +57,16 @@ def description(evidence: Evidence) -> str:
     ]
 
 
-def is_cut(evidence: Evidence) -> bool:
+def is_cut(evidence: Passage) -> bool:
     """Whether it is only some of a query's rows."""
     return evidence["source"] != "docs" and (evidence["metadata"]["truncated"] or "compressed" in evidence)
 
 
-def rows_read(result: Evidence) -> int:
+def rows_read(result: Passage) -> int:
     return len(_text(result).splitlines()) - 2  # a table has two lines above its rows
 
 
-def _query_description(result: Evidence) -> str:
+def _query_description(result: Passage) -> str:
     metadata = result["metadata"]
     extent = "" if metadata["truncated"] else f"rows in the result: {len(metadata['rows'])}"
     parts = [
@@ -79,16 +79,16 @@ def _query_description(result: Evidence) -> str:
     return " ".join("; ".join(filter(None, parts)).split())
 
 
-def fits(evidence: Sequence[Evidence], budget: int) -> bool:
+def fits(evidence: Sequence[Passage], budget: int) -> bool:
     return estimate_tokens(as_sources(evidence)) <= budget
 
 
-def _shortened(found: Evidence, budget: int) -> Evidence:
+def _shortened(found: Passage, budget: int) -> Passage:
     if (cost := estimate_tokens(as_sources([found]))) <= budget:
         return found
     warn("A passage was longer than LASTRO_EVIDENCE_TOKENS, so the model read only its start.")
     return {**found, "compressed": _text(found)[: len(_text(found)) * budget // cost]}
 
 
-def _text(evidence: Evidence) -> str:
+def _text(evidence: Passage) -> str:
     return evidence.get("compressed", evidence["passage"])

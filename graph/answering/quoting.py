@@ -6,23 +6,21 @@ from collections.abc import Sequence
 from itertools import combinations, groupby
 from typing import NamedTuple
 
-from ...core.evidence import Evidence
-from ...core.terms import topic
+from ...core.evidence import Passage
+from ...core.text.terms import topic
 from ...core.trace import note
 from ...index.facets import passes
-from ...index.identity import KINDS_WITH_PARTIES
-from ...index.names import CODE
+from ...index.identity import CODE, KINDS_WITH_PARTIES
 from ...index.view import View
-from ...retrievers.requests import Request
+from ...retrievers.search import Request
+from ...retrievers.sections import Piece, joined
 from ..phrases import phrase
 from ..state import Citation
 from .answerability import Asking
-from .candidates import Candidate, excerpts_in, judged_candidates
-from .choosing import MOST, choose
+from .candidates import MOST, Candidate, choose, excerpts_in, judged_candidates
 from .draft import Draft
 from .markers import disarmed
 from .packing import description
-from .whole import Piece, joined
 
 OUTLINE = 10  # the most excerpts that stand for a summary
 OWN = 1.0  # log-odds
@@ -45,7 +43,7 @@ class Attempt(NamedTuple):
 def quote_answer(
     draft: Draft,
     requests: Sequence[Request],
-    evidence: Sequence[Evidence],
+    evidence: Sequence[Passage],
     view: View,
     language: str,
     focus: Sequence[str],
@@ -87,7 +85,7 @@ def quote_answer(
     return [] if best.chosen else parts or [own]
 
 
-def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = ()) -> str:
+def title_of(found: Passage | Citation, among: Sequence[Passage | Citation] = ()) -> str:
     """With its doc_id too, if another has the same title, as contracts made from one template do."""
     title = found["metadata"].get("title") or found["doc_id"]
     if any(other["metadata"].get("title") == title and other["doc_id"] != found["doc_id"] for other in among):
@@ -95,7 +93,7 @@ def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = 
     return disarmed(" ".join(str(title).split()))
 
 
-def quote_outline(draft: Draft, language: str, sections: Sequence[Evidence]) -> None:
+def quote_outline(draft: Draft, language: str, sections: Sequence[Passage]) -> None:
     """What stands for a summary: the opening of each section, or of some spread through a long document."""
     spread = [sections[place * len(sections) // OUTLINE] for place in range(OUTLINE)]
     shown = list({found["id"]: found for found in spread}.values())
@@ -107,7 +105,7 @@ def quote_outline(draft: Draft, language: str, sections: Sequence[Evidence]) -> 
     draft.say(phrase("outline", language, read=len(shown), total=len(sections)), "\n\n")
 
 
-def quote_parts(draft: Draft, passages: Sequence[Evidence], view: View, *, is_named: bool) -> None:
+def quote_parts(draft: Draft, passages: Sequence[Passage], view: View, *, is_named: bool) -> None:
     """A numbered part whole, under its document's name unless the question named that very one."""
     identities = view.identities({found["document"] for found in passages})
     for document, own in groupby(passages, key=lambda found: found["document"]):
@@ -125,7 +123,7 @@ def _fits_several(request: Request, view: View) -> bool:
     return sum(each.has_parties for each in view.identities(naming["documents"]).values()) > 1
 
 
-def _within(request: Request, evidence: Sequence[Evidence]) -> list[Evidence]:
+def _within(request: Request, evidence: Sequence[Passage]) -> list[Passage]:
     """What passes the request's limits; and if it holds a code, what bears or cites that code."""
     within = [
         found

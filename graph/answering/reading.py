@@ -2,17 +2,17 @@
 
 from collections.abc import Sequence
 
-from ...core.evidence import Evidence
+from ...core.evidence import Passage
 from ...core.trace import calls_left, note
-from ...prompts.assistant import RESERVED_CALLS, Assistant
+from ...models.assistant import RESERVED_CALLS, Assistant
 from .compression import noted, with_notes
 from .markers import MARKERS, cited_numbers
 from .packing import as_sources, batches, pack
 
 
 def fitted(
-    question: str, evidence: Sequence[Evidence], budget: int, assistant: Assistant
-) -> tuple[list[Evidence], list[Evidence]]:
+    question: str, evidence: Sequence[Passage], budget: int, assistant: Assistant
+) -> tuple[list[Passage], list[Passage]]:
     """The sources for the answer's prompt, and the evidence that went unread."""
     groups, method = batches(evidence, budget), assistant.settings.synthesis
     affordable = groups[: int(max(0, min(len(groups), calls_left() - RESERVED_CALLS)))]
@@ -45,8 +45,8 @@ def fitted(
 
 
 def _refined(
-    question: str, groups: Sequence[Sequence[Evidence]], budget: int, assistant: Assistant
-) -> list[Evidence]:
+    question: str, groups: Sequence[Sequence[Passage]], budget: int, assistant: Assistant
+) -> list[Passage]:
     # The notes must fit the last prompt, with their sources' headers, and the reply that holds them.
     words = min(budget // 6, assistant.settings.answer_tokens // 2)
     notes, read = "(none)", []

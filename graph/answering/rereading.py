@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from ...core.evidence import HEADING_SEPARATOR, Evidence, scored
+from ...core.evidence import HEADING_SEPARATOR, Passage, scored
 from ...index.view import View
+from ...models.assistant import Assistant
 from ...models.chat import estimate_tokens
-from ...prompts.assistant import Assistant
 from .context import MOST_DOCUMENTS
 from .markers import disarmed
 
@@ -21,8 +21,8 @@ class Picks(BaseModel):
 
 
 def picked_sections(
-    question: str, read: Sequence[Evidence], named: Sequence[int] | None, view: View, assistant: Assistant
-) -> list[Evidence]:
+    question: str, read: Sequence[Passage], named: Sequence[int] | None, view: View, assistant: Assistant
+) -> list[Passage]:
     """Of the named documents, or else of those that the search found."""
     documents = [
         *(found["document"] for found in read if not named or found["document"] in named),
@@ -43,7 +43,7 @@ def picked_sections(
     return [section for number in numbers[:MOST_PICKED] for section in entries[number - 1]]
 
 
-def _fitted(sections: Sequence[Evidence], budget: int) -> tuple[list[Sequence[Evidence]], str]:
+def _fitted(sections: Sequence[Passage], budget: int) -> tuple[list[Sequence[Passage]], str]:
     """The fullest outline that the budget holds, and the sections under each of its numbers."""
     length, step = ENTRY, 1
     while True:
@@ -54,7 +54,7 @@ def _fitted(sections: Sequence[Evidence], budget: int) -> tuple[list[Sequence[Ev
         length, step = (length - 20, step) if length > LEAST_ENTRY else (length, step + 1 + step // 4)
 
 
-def _outline(sections: Sequence[Evidence], length: int) -> str:
+def _outline(sections: Sequence[Passage], length: int) -> str:
     lines, above = [], None
     for number, section in enumerate(sections, start=1):
         *outer, heading = str(section["metadata"].get("header_path", "")).split(HEADING_SEPARATOR)

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from ...core.evidence import Evidence
+from ...core.evidence import Passage
 from ...models.chat import estimate_tokens
-from ...tools.tables import cell, markdown_table
+from ...tools.database import cell, markdown_table
 from ..phrases import phrase
 from .draft import Draft
 from .markers import disarmed
@@ -13,17 +13,17 @@ from .packing import as_sources
 SHOWN_ROWS = 25
 
 
-def is_empty(result: Evidence) -> bool:
+def is_empty(result: Passage) -> bool:
     """An aggregate of no rows is one row all the same: of NULL, or of an empty list."""
     return all(value is None or value == [] for row in result["metadata"]["rows"] for value in row)
 
 
-def say_query(draft: Draft, name: str, result: Evidence, language: str) -> None:
+def say_query(draft: Draft, name: str, result: Passage, language: str) -> None:
     query = disarmed(" ".join(result["metadata"]["query"].split()))
     draft.say(f"{phrase(name, language, query=query)} {draft.cite(result, [])}", "\n\n")
 
 
-def show_result(draft: Draft, result: Evidence, language: str) -> None:
+def show_result(draft: Draft, result: Passage, language: str) -> None:
     """With no chat model. One row or one column is a list, and anything larger a table."""
     columns, rows = result["metadata"]["columns"], result["metadata"]["rows"]
     shown = rows[:SHOWN_ROWS]
@@ -45,7 +45,7 @@ def show_result(draft: Draft, result: Evidence, language: str) -> None:
     say_if_cut(draft, result, len(shown), language)
 
 
-def say_if_cut(draft: Draft, result: Evidence, used: int, language: str) -> None:
+def say_if_cut(draft: Draft, result: Passage, used: int, language: str) -> None:
     total = len(result["metadata"]["rows"])
     if result["metadata"]["truncated"]:
         draft.say(phrase("rows_cut", language, used=used, total=total), "\n\n")
@@ -53,15 +53,15 @@ def say_if_cut(draft: Draft, result: Evidence, used: int, language: str) -> None
         draft.say(phrase("rows_in_part", language, used=used, total=total), "\n\n")
 
 
-def within(results: Sequence[Evidence], budget: int) -> list[Evidence]:
+def within(results: Sequence[Passage], budget: int) -> list[Passage]:
     """Each result with the rows that its share holds. What a small one leaves over goes to the larger."""
-    fitted: dict[str, Evidence] = {}
+    fitted: dict[str, Passage] = {}
     for left, result in zip(
         range(len(results), 0, -1), sorted(results, key=lambda result: len(result["passage"])), strict=True
     ):
         shown, lines = result, result["passage"].splitlines()
         while (cost := estimate_tokens(as_sources([shown]))) > budget // left and len(lines) > 3:
             lines = lines[: max(3, min(len(lines) - 1, len(lines) * budget // left // cost))]
-            shown: Evidence = {**result, "compressed": "\n".join(lines)}
+            shown: Passage = {**result, "compressed": "\n".join(lines)}
         fitted[result["id"]], budget = shown, max(0, budget - cost)
     return [fitted[result["id"]] for result in results]

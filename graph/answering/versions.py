@@ -5,17 +5,17 @@ from itertools import groupby
 from typing import Any
 
 from ...core import Settings
-from ...core.evidence import Evidence
-from ...core.periods import find_periods
-from ...core.terms import topic
-from ...core.text import fold
-from ...index.when import When, day_of
-from ...retrievers.time_words import time_asked_about
+from ...core.evidence import Passage
+from ...core.text.dates import find_periods
+from ...core.text.excerpts import Excerpt
+from ...core.text.folding import fold
+from ...core.text.terms import topic
+from ...index.versions import When, day_of
+from ...retrievers.question.time import time_asked_about
 from ..phrases import language_of, phrase
 from ..state import State
 from .candidates import excerpts_in
 from .draft import Draft
-from .excerpts import Excerpt
 from .markers import disarmed
 from .quoting import title_of
 
@@ -23,7 +23,7 @@ STATUSES = ("expired", "superseded", "not_yet_valid", "inactive")
 MOST_CHANGES = 8  # of each version
 
 
-def quote_changes(draft: Draft, question: str, language: str, sections: Sequence[Evidence]) -> None:
+def quote_changes(draft: Draft, question: str, language: str, sections: Sequence[Passage]) -> None:
     """The excerpts that only one of the two versions has. Of many, those nearest the question."""
     sides = [
         [(found, excerpt) for found in side for excerpt in excerpts_in(found)]
@@ -111,7 +111,7 @@ def edition(metadata: Mapping[str, Any], language: str) -> str:
     )
 
 
-def _name(found: Evidence, language: str) -> str:
+def _name(found: Passage, language: str) -> str:
     """The newer of two versions would pass for today's, unless its standing is said."""
     mark = "" if found.get("is_older") else standing(found["metadata"], language)
     return ", ".join(filter(None, [title_of(found), mark or edition(found["metadata"], language)]))

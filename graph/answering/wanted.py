@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ...core.numbers import MONTHS, find_figures
-from ...core.terms import topic
-from ...core.text import fold, words
+from ...core.text.folding import fold, words
+from ...core.text.numbers import MONTHS, find_figures
+from ...core.text.terms import topic
 from .units import days_in
 
 _WHAT_IS = r"(?:qual|quais|what|que)(?: \w+){0,3}"

@@ -3,20 +3,19 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from ...core.evidence import Evidence
-from ...core.language import language_name
+from ...core.evidence import Passage
+from ...core.language.detection import language_name
 from ...core.trace import note, warn
+from ...models.assistant import Assistant
 from ...models.chat import ContextTooLongError, estimate_tokens
-from ...prompts.assistant import Assistant
 from ..phrases import phrase
 from ..state import Claim
-from .backing import Checker
+from .checks import Checker
 from .draft import Draft
-from .markers import MARKERS, cited_numbers, with_markers
+from .markers import FENCE, MARKERS, cited_numbers, whole_sentences, with_markers
 from .packing import as_sources, rows_read
 from .reading import fitted
 from .results import say_if_cut, within
-from .streaming import FENCE, whole_sentences
 
 DECLINED = re.compile(r"NO\\?[_ ]EVIDENCE\b")
 BARE = re.compile(r"\W*(yes|no|sim|não)\W*", re.IGNORECASE)
@@ -28,8 +27,8 @@ def write_answer(
     draft: Draft,
     question: str,
     language: str,
-    results: Sequence[Evidence],
-    evidence: Sequence[Evidence],
+    results: Sequence[Passage],
+    evidence: Sequence[Passage],
     assistant: Assistant,
 ) -> None:
     budget = assistant.evidence_tokens

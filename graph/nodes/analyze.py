@@ -8,28 +8,28 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from ...core.evidence import Source
-from ...core.language import identify_language, language_name
-from ...core.terms import topic
-from ...core.text import fold, words
+from ...core.language.detection import identify_language, language_name
+from ...core.text.folding import fold, words
+from ...core.text.terms import topic
 from ...core.trace import note
 from ...index.view import View
 from ...retrievers.coverage import Coverage
-from ...retrievers.follow_ups import completed, focus_of
-from ...retrievers.naming import naming_in_thread, with_capitals
-from ...retrievers.rewriting import reworded
-from ...retrievers.self_query import read_constraints
-from ...retrievers.self_query.schema import SAME_TYPE, schema_of
-from ...retrievers.splitting import split_question
-from ...retrievers.summary_requests import without_summary_request
-from ...retrievers.time_words import read_timing
+from ...retrievers.question.constraints.conditions import SAME_TYPE, schema_of
+from ...retrievers.question.follow_ups import completed, focus_of
+from ...retrievers.question.naming import naming_in_thread, with_capitals
+from ...retrievers.question.small_talk import small_talk, without_courtesies
+from ...retrievers.question.splitting import split_question
+from ...retrievers.question.summaries import without_summary_request
+from ...retrievers.question.time import read_timing
+from ...retrievers.techniques.rewrite import reworded
+from ...retrievers.techniques.self_query import read_constraints
 from ...tools.database import Database
 from ...tools.linking.lexicon import lexicon_of
 from ...tools.lookups import loses_scope
 from ..conversation import asked, transcript, withheld
-from ..parts import Parts
 from ..planning.planner import PlanStep, attached, described, plan_by_rule
 from ..planning.usable import usable_databases
-from ..small_talk import small_talk, without_courtesies
+from ..resources import Parts
 from ..state import Analysis, Opening, Reading, Turn, Update
 from ..turn import read_turn
 

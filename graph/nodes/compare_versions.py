@@ -1,13 +1,12 @@
 """For "what changed?", take the sections that differ between two versions of the document found."""
 
-from ...core.evidence import Evidence, in_context
-from ...core.terms import topic
-from ...core.text import fold
+from ...core.evidence import Passage, in_context
+from ...core.text.folding import fold
+from ...core.text.terms import topic
 from ...core.trace import note, warn
-from ...index.versions import Version, before_and_after, version_key
-from ...index.when import periods_of
-from ...retrievers.time_words import LOOKED_AT, NAMED_VERSIONS
-from ..parts import Parts
+from ...index.versions import Version, before_and_after, periods_of, version_key
+from ...retrievers.question.time import LOOKED_AT, NAMED_VERSIONS
+from ..resources import Parts
 from ..state import State, Update
 
 
@@ -20,7 +19,7 @@ def compare_versions(state: State, parts: Parts) -> Update:
     if best is None or (named := _named(family, state["query"])) is None:
         return {"evidence": []}
 
-    def sections(version: Version, is_older: bool) -> list[Evidence]:
+    def sections(version: Version, is_older: bool) -> list[Passage]:
         own = (found for row in version.documents for found in view.sections(row.id))
         return [{**found, "score": best["score"], "is_older": is_older} for found in own]
 
@@ -44,10 +43,10 @@ def _named(family: list[Version], question: str) -> list[Version] | None:
     return [stored[str(version_key(name))] for name in names]
 
 
-def _on(subject: set[str], *sides: list[Evidence]) -> list[list[Evidence]]:
+def _on(subject: set[str], *sides: list[Passage]) -> list[list[Passage]]:
     """The sections that hold most of the subject's words. All, if none holds over half of them."""
 
-    def shared(found: Evidence) -> int:
+    def shared(found: Passage) -> int:
         return len(subject & topic(in_context(found["passage"], found["metadata"])))
 
     most = max((shared(found) for side in sides for found in side), default=0)
@@ -57,6 +56,6 @@ def _on(subject: set[str], *sides: list[Evidence]) -> list[list[Evidence]]:
     ]
 
 
-def _own(sections: list[Evidence], others: list[Evidence]) -> list[Evidence]:
+def _own(sections: list[Passage], others: list[Passage]) -> list[Passage]:
     texts = {tuple(found["passage"].split()) for found in others}
     return [found for found in sections if tuple(found["passage"].split()) not in texts]

@@ -2,7 +2,7 @@
 
 from ...core.trace import note
 from ..answering.compression import compressed
-from ..parts import Parts
+from ..resources import Parts
 from ..state import State, Update, kept
 
 

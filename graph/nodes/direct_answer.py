@@ -1,14 +1,13 @@
 """Reply without searching."""
 
-from ...core.language import language_name
+from ...core.language.detection import language_name
 from ...core.trace import note
+from ...retrievers.question.small_talk import small_talk
 from ..answering.draft import Draft
-from ..answering.markers import MARKERS
-from ..answering.streaming import FENCE, whole_sentences
+from ..answering.markers import FENCE, MARKERS, whole_sentences
 from ..conversation import transcript
-from ..parts import Parts
 from ..phrases import language_of, phrase
-from ..small_talk import small_talk
+from ..resources import Parts
 from ..state import State, Status, Update
 
 

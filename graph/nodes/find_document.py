@@ -1,10 +1,10 @@
 """Send each search into the documents that the question names, or that the conversation is about."""
 
 from ...core.trace import note
-from ...retrievers.naming import for_a_search, naming_in_thread
-from ...retrievers.requests import with_naming
+from ...retrievers.question.naming import for_a_search, naming_in_thread
+from ...retrievers.search import with_naming
 from ..conversation import asked
-from ..parts import Parts
+from ..resources import Parts
 from ..state import State, Update
 
 

@@ -3,13 +3,13 @@
 from ...core.trace import note, ran, warn
 from ...index.facets import facets_of, fields_in
 from ...index.view import View
-from ...retrievers.decomposition import resolve_dependents, with_parts_first
-from ...retrievers.hop import hop
-from ...retrievers.multi_query import multi_query
-from ...retrievers.requests import Request
-from ...retrievers.self_query.schema import TYPE_FIELDS
-from ..parts import Parts
+from ...retrievers.question.constraints.conditions import TYPE_FIELDS
+from ...retrievers.search import Request
+from ...retrievers.techniques.decompose import resolve_dependents, with_parts_first
+from ...retrievers.techniques.hop import hop
+from ...retrievers.techniques.multi_query import multi_query
 from ..planning.dependencies import obstacle
+from ..resources import Parts
 from ..state import Gap, State, Update
 
 MOST_VALUES = 1000

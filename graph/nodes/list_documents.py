@@ -7,8 +7,8 @@ from ..answering.candidates import excerpts_in
 from ..answering.draft import Draft
 from ..answering.quoting import title_of
 from ..answering.versions import say_what_has_no_dates, standing
-from ..parts import Parts
 from ..phrases import language_of, phrase
+from ..resources import Parts
 from ..state import State, Update, filters_of
 
 

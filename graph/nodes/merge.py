@@ -2,7 +2,7 @@
 
 from ...core.trace import note
 from ...retrievers.fusion import fuse_evidence
-from ..parts import Parts
+from ..resources import Parts
 from ..state import State, Update
 
 

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 
 from ...index.view import View
-from ...prompts.assistant import Assistant
-from ...retrievers.requests import Request
-from ..parts import Parts
+from ...models.assistant import Assistant
+from ...retrievers.search import Request
+from ..resources import Parts
 from ..state import State, Update
 from ..steps import Node
 

@@ -1,8 +1,8 @@
 """Put each chunk's parent in its place."""
 
 from ...core.trace import note, ran
-from ...retrievers.parent import parents_of
-from ..parts import Parts
+from ...retrievers.techniques.parent import parents_of
+from ..resources import Parts
 from ..state import State, Update
 
 

@@ -1,10 +1,10 @@
 """Turn the question into steps over the documents, the SQL database and the graph."""
 
 from ...core.trace import note, warn
-from ...retrievers.decomposition import BLANK
-from ...retrievers.requests import Request, new_request
-from ..parts import Parts
+from ...retrievers.search import Request, new_request
+from ...retrievers.techniques.decompose import BLANK
 from ..planning.planner import PlanStep, plan_by_model, plan_by_rule
+from ..resources import Parts
 from ..state import State, Update
 
 

@@ -1,15 +1,15 @@
 """For a summary, take all of the document that the question names, or of those that it describes."""
 
 from ...core.evidence import CERTAIN, scored
-from ...core.terms import question_words
+from ...core.text.terms import question_words
 from ...core.trace import note, warn
 from ...index.facets import fields_in
 from ...index.identity import KIND_OF
 from ...index.view import View
-from ...retrievers.self_query.schema import TYPE_FIELDS
-from ...retrievers.summary_requests import named_document, without_summary_request
+from ...retrievers.question.constraints.conditions import TYPE_FIELDS
+from ...retrievers.question.summaries import named_document, without_summary_request
 from ..answering.declining import which_of
-from ..parts import Parts
+from ..resources import Parts
 from ..state import State, Update, filters_of
 
 

@@ -1,9 +1,9 @@
 """For "art. 75, II" or "section 4(b)", take that very part, whole."""
 
 from ...core.trace import note
-from ...retrievers.numbered_parts import find_part, part_passages
+from ...retrievers.question.numbered_parts import find_part, part_passages
 from ..answering.declining import which_of
-from ..parts import Parts
+from ..resources import Parts
 from ..state import State, Update
 
 MOST_DOCUMENTS = 3  # whose parts are each shown; of more, it asks which

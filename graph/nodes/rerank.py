@@ -1,11 +1,11 @@
 """Refine the top of the ranking, and see whether the search should go on."""
 
 from ...core.trace import note
-from ...retrievers.colbert import with_colbert
-from ...retrievers.decomposition import with_parts_first
-from ...retrievers.reranking import reranked
+from ...retrievers.techniques.colbert import with_colbert
+from ...retrievers.techniques.decompose import with_parts_first
+from ...retrievers.techniques.rerank import reranked
 from ..next_steps import next_step
-from ..parts import Parts
+from ..resources import Parts
 from ..state import State, Update
 
 

@@ -3,11 +3,11 @@
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 
 from ...core.trace import note, warn
-from ...retrievers.decomposition import run_ready
-from ...retrievers.requests import Rankings, Request
-from ..parts import Parts
+from ...retrievers.search import Rankings, Request
+from ...retrievers.techniques.decompose import run_ready
 from ..planning.dependencies import earlier_for, is_ready
 from ..planning.running import run_step
+from ..resources import Parts
 from ..state import State, Update
 
 

@@ -1,10 +1,10 @@
 """Search the question as analysis reworded it; and when the caller asks, in a model's fuller words too."""
 
 from ...core.trace import note, ran
-from ...retrievers.requests import new_request
-from ...retrievers.rewriting import expanded, with_wordings
-from ...retrievers.time_words import without
-from ..parts import Parts
+from ...retrievers.question.time import without
+from ...retrievers.search import new_request
+from ...retrievers.techniques.rewrite import expanded, with_wordings
+from ..resources import Parts
 from ..state import State, Update
 
 

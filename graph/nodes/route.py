@@ -1,11 +1,11 @@
 """Pick the cheapest strategy that can answer, and the techniques that it will use."""
 
 from ...core.trace import note, warn
-from ...retrievers.numbered_parts import find_part
-from ...retrievers.requests import new_request
-from ...retrievers.time_words import without
-from ..parts import Parts
-from ..small_talk import small_talk
+from ...retrievers.question.numbered_parts import find_part
+from ...retrievers.question.small_talk import small_talk
+from ...retrievers.question.time import without
+from ...retrievers.search import new_request
+from ..resources import Parts
 from ..state import State, Strategy, Update
 
 ENRICHING = ("decompose", "multi_query", "hyde")

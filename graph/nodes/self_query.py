@@ -1,13 +1,12 @@
 """Put every request under the filter that the question states; or decline, if that cannot be done."""
 
 from ...index.view import View
-from ...retrievers.self_query import self_query as with_filter
-from ...retrievers.self_query.conditions import Unread
-from ...retrievers.self_query.schema import schema_of
+from ...retrievers.question.constraints.conditions import Unread, schema_of
+from ...retrievers.techniques.self_query import self_query as with_filter
 from ..answering.draft import Draft
 from ..answering.markers import disarmed
-from ..parts import Parts
 from ..phrases import language_of, phrase
+from ..resources import Parts
 from ..state import State, Update
 
 MOST_FIELDS = 12

@@ -5,30 +5,30 @@ from collections.abc import Iterable
 from itertools import takewhile
 from typing import Any
 
-from ...core.evidence import Evidence
-from ...core.terms import question_words
-from ...core.text import words
+from ...core.evidence import Passage
+from ...core.text.folding import words
+from ...core.text.terms import question_words
 from ...core.trace import calls_left, note, warn
 from ...index.facets import describe, doubts_about, passes
-from ...index.names import CODE
+from ...index.identity import CODE
 from ...index.view import View
-from ...prompts.assistant import RESERVED_CALLS
-from ...retrievers.follow_ups import focus_of
-from ...retrievers.requests import Request
+from ...models.assistant import RESERVED_CALLS
+from ...retrievers.question.follow_ups import focus_of
+from ...retrievers.search import Request
+from ...retrievers.sections import with_its_list
+from ..answering.checks import unknown_names
 from ..answering.closing import close, say_unanswered
 from ..answering.context import with_context
 from ..answering.declining import closest_passages, nothing_found, obstacle, why_not
-from ..answering.distortions import unknown_names
 from ..answering.draft import Draft
 from ..answering.markers import disarmed
 from ..answering.quoting import Attempt, quote_answer, quote_outline, quote_parts
 from ..answering.rereading import picked_sections
 from ..answering.results import is_empty, show_result
 from ..answering.versions import quote_changes, say_what_has_no_dates, say_what_is_not_in_force
-from ..answering.whole import with_its_list
 from ..answering.writing import RESULTS_SHARE, write_answer
-from ..parts import Parts
 from ..phrases import language_of, phrase
+from ..resources import Parts
 from ..state import State, Status, Update, filters_of, kept, reads_documents, reads_whole, results_of
 
 REREADINGS = 2  # the most times that a chat model picks more sections to read
@@ -60,9 +60,9 @@ def _list_hits(draft: Draft, state: State, view: View | None) -> Status:
     return "answered" if draft.citations else "no_evidence"
 
 
-def _without_repeats(hits: Iterable[Evidence], count: int) -> list[Evidence]:
+def _without_repeats(hits: Iterable[Passage], count: int) -> list[Passage]:
     """A hit that ran on through its list may hold another. The longer one takes the better place."""
-    distinct: list[Evidence] = []
+    distinct: list[Passage] = []
     for hit in takewhile(lambda _: len(distinct) < count, hits):
         for place, other in enumerate(distinct):
             shorter, longer = sorted((other["passage"], hit["passage"]), key=len)
@@ -128,7 +128,7 @@ def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
 
     view = view.narrowed(state["requests"][0]["filter"])
     budget = int(assistant.evidence_tokens * (1 - RESULTS_SHARE * bool(results)))
-    read: list[Evidence] = with_context(evidence, named, view, budget)
+    read: list[Passage] = with_context(evidence, named, view, budget)
     write_answer(draft, question, language_of(state), results, read, assistant)
     for _ in range(REREADINGS):
         if draft.text or calls_left() <= RESERVED_CALLS:

@@ -5,11 +5,11 @@ from typing import cast
 from pydantic import BaseModel
 
 from ...core import ModelError
-from ...core.evidence import Evidence
+from ...core.evidence import Passage
 from ...core.trace import note, ran
 from ...models.chat import estimate_tokens
 from ..answering.packing import as_sources
-from ..parts import Parts
+from ..resources import Parts
 from ..state import Claim, Groundedness, State, Update
 
 
@@ -45,11 +45,11 @@ def verify(state: State, parts: Parts) -> Update:
 
 
 def _unsupported(state: State, parts: Parts) -> list[Claim]:
-    claims, sources = state["claims"], cast(list[Evidence], state["citations"])
+    claims, sources = state["claims"], cast(list[Passage], state["citations"])
     if estimate_tokens(as_sources(sources)) > parts.settings.evidence_tokens:
         # A summary can cite more than a prompt holds, and then the quotes stand for their passages.
         sources = [
-            cast(Evidence, {**each, "compressed": "\n".join(each["quotes"])}) for each in state["citations"]
+            cast(Passage, {**each, "compressed": "\n".join(each["quotes"])}) for each in state["citations"]
         ]
     sentences = "\n".join(
         f"{number}: {' '.join(claim['sentence'].split())}" for number, claim in enumerate(claims, 1)

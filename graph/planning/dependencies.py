@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ...core.text import fold
-from ...retrievers.requests import Rankings, Request
-from ...tools.asking import Earlier
-from ...tools.tables import cell
+from ...core.text.folding import fold
+from ...retrievers.search import Rankings, Request
+from ...tools.database import cell
+from ...tools.text_to_query import Earlier
 from ..answering.packing import as_sources, description
 from ..answering.results import is_empty
 

@@ -8,13 +8,13 @@ from pydantic import BaseModel, Field
 from ...core import ModelError
 from ...core.evidence import Source
 from ...index.view import View
-from ...prompts.assistant import Assistant
-from ...retrievers.follow_ups import about
-from ...retrievers.splitting import split_question
+from ...models.assistant import Assistant
+from ...retrievers.question.follow_ups import about
+from ...retrievers.question.splitting import split_question
 from ...tools.database import Database
 from ...tools.linking import outline
 from ...tools.lookups import Statement, loses_scope, statement_for
-from ..sources import is_also_written, rank_sources
+from .sources import is_also_written, rank_sources
 
 MOST_STEPS = 5
 PLAN_TOKENS = 800

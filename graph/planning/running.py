@@ -3,17 +3,16 @@
 from typing import Any, NamedTuple
 
 from ...core import QueryError, UnavailableError
-from ...core.evidence import CERTAIN, Evidence
+from ...core.evidence import CERTAIN, Passage
 from ...core.trace import told, warn
-from ...prompts.assistant import Assistant
-from ...tools.asking import Answer, Earlier, NeedsModelError, ask
-from ...tools.database import Database
-from ...tools.tables import markdown_table
+from ...models.assistant import Assistant
+from ...tools.database import Database, markdown_table
+from ...tools.text_to_query import Answer, Earlier, NeedsModelError, ask
 from ..state import Gap
 
 
 class Outcome(NamedTuple):
-    evidence: list[Evidence]  # the rows, even if there are none; nothing, if no query ran
+    evidence: list[Passage]  # the rows, even if there are none; nothing, if no query ran
     gaps: list[Gap]
     detail: dict[str, Any]
 
@@ -36,8 +35,8 @@ def run_step(
     return Outcome([_as_evidence(place, question, answer, database)], [], detail)
 
 
-def _as_evidence(place: int, question: str, answer: Answer, database: Database) -> Evidence:
-    return Evidence(
+def _as_evidence(place: int, question: str, answer: Answer, database: Database) -> Passage:
+    return Passage(
         id=f"step:{place}",
         source=database.source,
         doc_id=database.name,

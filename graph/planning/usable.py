@@ -2,9 +2,9 @@
 
 from ...core import UnavailableError
 from ...core.trace import told, warn
+from ...tools.attached import SOURCES
 from ...tools.database import Database
-from ...tools.opening import SOURCES
-from ..parts import Parts
+from ..resources import Parts
 from ..state import Turn
 
 

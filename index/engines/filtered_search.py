@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..filters import EVERYTHING, Filter, count_tests
-from ..records import Embedder, Hit
+from ..model import Embedder, Hit
 from ..storage.database import slices
 from .keywords import Keywords
-from .vector_search import VectorSearch
+from .vectors import VectorSearch
 
 READING_COST = 1.5  # to read a vector from the catalog, in neighbours that Chroma finds in that time
 WIDE = 1500  # neighbours, which take Chroma about as long as the rest of a search

@@ -15,9 +15,8 @@ from langchain_core.documents import Document
 
 from ...core import InputError, Settings
 from ...core.trace import warn
-from .access import AccessError
+from ..metadata.values import AccessError, normalise_metadata
 from .deadline import EXPIRED, stalled
-from .metadata import normalise_metadata
 
 _SETTINGS = {"max_unpacked_megabytes", "ocr_languages", "read_timeout"}
 

@@ -11,10 +11,10 @@ from typing import Any
 from langchain_core.documents import Document
 
 from ...core import InputError, Settings
-from ...core.decoding import decode, wide_encoding
+from ...core.text.decoding import decode, wide_encoding
 from ...core.trace import warn
-from .documents import build_document
-from .metadata import field_name, unique
+from ..metadata.values import field_name, unique
+from .text import build_document
 
 _ID_FIELDS = ("_id", "doc_id", "id")
 _TEXT_FIELDS = ("text", "page_content", "content")

@@ -10,7 +10,7 @@ from typing import Any
 
 from ...core import InputError, Settings
 from ...core.trace import Trace, tracing
-from .access import AccessError
+from ..metadata.values import AccessError
 from .deadline import deadline, stalled
 
 

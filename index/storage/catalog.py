@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Integer, bindparam, cast, exists, func, select
 
-from ...core.evidence import Evidence, in_context
+from ...core.evidence import Passage, in_context
 from ...models.encoders.embeddings import unit
+from ..building.layout import Layout, Recipe, with_headings
 from ..identity import CLOSING, OPENING, Identity, identity_of
-from ..layout import Layout, Recipe, with_headings
-from ..records import Embedder, Hit, Piece, Record, Section, digest_of
+from ..model import Embedder, Hit, Piece, Record, Section, digest_of
 from .database import Database, batches, slices
 from .tables import (
     additions,
@@ -119,12 +119,12 @@ class Catalog:
         rows = self.database.rows(select(embedders).order_by(embedders.c.id))
         return [Embedder(row.id, row.name, np.frombuffer(row.probe, FLOATS)) for row in rows]
 
-    def evidence(self, hits: Sequence[Hit]) -> list[Evidence]:
+    def evidence(self, hits: Sequence[Hit]) -> list[Passage]:
         """The hits as passages, in order. A hit whose chunk is gone is left out."""
         groups = slices([hit.chunk for hit in hits])
         rows = {row.id: row for ids in groups for row in self.database.rows(_PASSAGES, ids=ids)}
         return [
-            Evidence(
+            Passage(
                 id=str(hit.chunk),
                 source="docs",
                 doc_id=row.doc_id,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Table, bindparam, exists, func, select
 
-from ..layout import Layout, Recipe
-from ..records import VALIDITY_FIELDS, Embedder, Record, Section
+from ..building.layout import Layout, Recipe
+from ..model import VALIDITY_FIELDS, Embedder, Record, Section
 from .catalog import FLOATS
 from .database import Database, slices
 from .tables import (

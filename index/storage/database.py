@@ -10,9 +10,9 @@ from sqlalchemy import Connection, select
 from sqlalchemy.exc import DBAPIError
 
 from ...core import StoreError
-from ...core.home import make_home
 from ...core.progress import announce
-from ..records import digest_of
+from ...core.settings import make_home
+from ..model import digest_of
 from . import migrations, tables
 from .postgres import Postgres
 from .sqlite_file import SQLiteFile

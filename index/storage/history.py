@@ -23,9 +23,9 @@ from sqlalchemy import (
 from sqlalchemy.exc import DBAPIError
 
 from ...core import Settings, StoreError
-from ...core.home import make_home
-from .columns import Json, Number, Text, required
+from ...core.settings import make_home
 from .postgres import Postgres
+from .tables import Json, Number, Text, required
 
 FORMAT_VERSION = 1
 SWEEP_SECONDS = 3600

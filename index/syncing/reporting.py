@@ -7,10 +7,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.text import fold
+from ...core.text.folding import fold
 from ...core.trace import warn
-from ..records import VALIDITY_FIELDS, Record
-from ..report import Change
+from ..model import VALIDITY_FIELDS, Change, Record
 from .plan import Plan
 from .sources import source_at
 

@@ -1,6 +1,7 @@
 """One chat model, with a deadline, retries, a count of its calls, and errors that say what to fix."""
 
 import math
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
@@ -9,13 +10,36 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, MessageLikeRepresentation, convert_to_messages
 
 from ...core import LastroError, ModelError, Settings, trace
-from .dialects import Options, Request, choose_dialect
+from .dialects import Options, Request, Schema, choose_dialect, parse, with_instruction, with_repair
 from .failures import FILTERED, Failure
 from .local import LocalChatModel
-from .schemas import Schema, parse, with_instruction, with_repair
-from .thinking import after_thinking, without_thinking
 from .tokens import estimate_prompt, estimate_tokens
 from .waiting import Deadline, pause, relay
+
+# Drop the reasoning that some models write before their answer.
+
+
+_OPENINGS = ("<think>", "<thinking>")
+_CLOSING = re.compile(r"</think(?:ing)?>")
+
+
+def without_thinking(pieces: Iterator[str]) -> Iterator[str]:
+    """Hold the start of a reply back until it is known to be the answer. A tag further on is just text."""
+    held = ""
+    for piece in pieces:
+        held = (held + piece).lstrip()
+        while held.startswith(_OPENINGS) and (closing := _CLOSING.search(held)):
+            held = held[closing.end() :].lstrip()
+        if not any(held.startswith(opening) or opening.startswith(held) for opening in _OPENINGS):
+            yield held
+            yield from filter(None, pieces)
+            return
+
+
+def after_thinking(reply: str) -> str:
+    """Some chat templates open the tag in the prompt, so that the reply only closes it."""
+    return reply.split("</think>\n", maxsplit=1)[-1].strip()
+
 
 Messages = Sequence[MessageLikeRepresentation] | str
 

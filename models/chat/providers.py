@@ -7,7 +7,7 @@ from pathlib import Path
 from langchain_core.language_models import BaseChatModel
 
 from ...core import Settings, SettingsError
-from ...core.settings_files import export_provider_keys
+from ...core.settings import export_provider_keys
 from ..credentials import azure_options, openai_options, variable
 from .chat import Chat
 from .failures import redact

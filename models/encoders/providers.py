@@ -8,7 +8,7 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from ...core import LastroError, ModelError, Settings, SettingsError
-from ...core.settings_files import export_provider_keys
+from ...core.settings import export_provider_keys
 from ..chat.failures import redact
 from ..chat.tokens import estimate_tokens
 from ..credentials import azure_options, openai_options, own_key

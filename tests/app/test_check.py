@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
+from lastro.app.checks.model_steps import INDEX_STEPS, STEPS
 from lastro.app.checks.sample import ANSWER
-from lastro.app.checks.trials import INDEX_STEPS, STEPS
-from lastro.prompts.rendering import prompt_names
+from lastro.models.assistant import prompt_names
 from support.openai_server import Fault
 from support.postgres import Postgres
 from support.roles import analysis, number_of, step_of

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lastro.app.evaluation import retrieval
-from lastro.app.evaluation.metrics import METRICS
+from lastro.app.evaluation import scoring as retrieval
+from lastro.app.evaluation.judging import METRICS
 from support.openai_server import Fault
 from support.roles import analysis
 

@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from lastro.app.cli.terminal import show
 from lastro.app.inert import InertAnswer, inert_answer, inert_line
-from lastro.tools.tables import markdown_table
+from lastro.tools.database import markdown_table
 
 render = MarkdownIt().enable(["table", "strikethrough"]).render
 SCRAPS = [

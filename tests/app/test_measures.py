@@ -1,9 +1,16 @@
 import pytest
 
 from lastro.app.evaluation import Label, Query
-from lastro.app.evaluation.intervals import difference, difference_of_means, estimate
-from lastro.app.evaluation.judging import Passage, hit_scores, is_right
-from lastro.app.evaluation.matching import contains, exact_match, f1, shares_phrase
+from lastro.app.evaluation.judging import (
+    Passage,
+    contains,
+    exact_match,
+    f1,
+    hit_scores,
+    is_right,
+    shares_phrase,
+)
+from lastro.app.evaluation.results import difference, difference_of_means, estimate
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from lastro.core.accents import with_accents
+from lastro.core.text.terms import with_accents
 
 REFERENCE = "As férias dos estagiários de São Paulo. Esta sala está livre."
 

@@ -5,7 +5,7 @@ import unicodedata
 import pytest
 
 from lastro.core import InputError
-from lastro.core.decoding import clean, decode
+from lastro.core.text.decoding import clean, decode
 
 TEXT = "# Autorização\n\nO “teto” é de € 80 – não há exceções.\n"
 

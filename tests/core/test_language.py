@@ -1,6 +1,6 @@
 import pytest
 
-from lastro.core.language import detect_language, identify_language, is_foreign
+from lastro.core.language.detection import detect_language, identify_language, is_foreign
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@ from decimal import Decimal
 
 import pytest
 
-from lastro.core.numbers import find_figures
+from lastro.core.text.numbers import find_figures
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from pydantic import BaseModel
 
-from lastro.core.plain import plain
+from lastro.core.plain_json import plain
 
 
 class Colour(Enum):

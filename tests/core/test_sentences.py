@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lastro.core.sentences import sentence_spans
+from lastro.core.text.sentences import sentence_spans
 
 
 def sentences(text):

@@ -6,7 +6,7 @@ import pytest
 from pydantic import ValidationError
 
 from lastro.core import Settings, SettingsError
-from lastro.core.settings_files import export_provider_keys
+from lastro.core.settings import export_provider_keys
 
 
 def test_each_source_overrules_the_next(monkeypatch):

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from lastro.core.terms import question_words, terms, topic
+from lastro.core.text.terms import question_words, terms, topic
 
 
 @pytest.mark.parametrize(

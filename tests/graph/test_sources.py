@@ -2,10 +2,10 @@ import pytest
 
 from lastro.core import Settings
 from lastro.graph.planning.planner import plan_by_rule
-from lastro.graph.sources import rank_sources
+from lastro.graph.planning.sources import rank_sources
 from lastro.index import Index
-from lastro.retrievers.follow_ups import completed
-from lastro.tools.linking import meanings
+from lastro.retrievers.question.follow_ups import completed
+from lastro.tools.linking import lexicon as meanings
 from lastro.tools.lookups import loses_scope, statement_for
 from support.company import graph_database, sql_database
 

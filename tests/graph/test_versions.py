@@ -12,8 +12,7 @@ from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.index import Index
 from lastro.index.filters import EVERYTHING, parse_filters
-from lastro.index.versions import Timeline
-from lastro.index.when import on_day
+from lastro.index.versions import Timeline, on_day
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.roles import playing, prompts_for
 

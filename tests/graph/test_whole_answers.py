@@ -10,7 +10,7 @@ from lastro.app.demo import with_databases
 from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.index import Index
-from lastro.index.splitting.places import place_mark
+from lastro.index.chunking.outline import place_mark
 from support.roles import number_of, playing, prompts_for
 
 CONDITION = "sempre que o pedido for feito por escrito, assinado e entregue na portaria do prédio"
@@ -84,7 +84,7 @@ def test_a_clause_comes_with_its_exception(over):
     ],
 )
 def test_an_answer_runs_on_across_a_page_break(monkeypatch, question, pages):
-    monkeypatch.setattr("lastro.index.readers.documents.clean", str)  # which would take the marks out
+    monkeypatch.setattr("lastro.index.readers.text.clean", str)  # which would take the marks out
     text = "\n\n".join(f"{place_mark(page=number)}\n\n{page}" for number, page in enumerate(pages, 1))
     Index().ingest(Document(text, id="yard"))
 

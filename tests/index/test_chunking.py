@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lastro.index.splitting.chunking import split
+from lastro.index.chunking.splitter import split
 
 HEADER = "| City | Limit |\n| --- | --- |\n"
 ROWS = [f"| City number {number} | {number},00 |" for number in range(300)]

@@ -8,7 +8,7 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings, SettingsError
 from lastro.index import Index
-from lastro.index.splitting.chunking import split
+from lastro.index.chunking.splitter import split
 from lastro.models import LocalEmbeddings
 from lastro.models.chat import estimate_tokens
 from lastro.models.encoders.defaults import ENGLISH_EMBEDDER

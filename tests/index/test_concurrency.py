@@ -12,7 +12,8 @@ from langchain_core.documents import Document
 from lastro.core import Settings
 from lastro.core.trace import Trace, tracing
 from lastro.graph import build_graph
-from lastro.index import Index, writer
+from lastro.index import Index
+from lastro.index.building import writer
 from lastro.retrievers import HybridRetriever
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids
 

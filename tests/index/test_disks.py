@@ -13,7 +13,8 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings, StoreError
 from lastro.core.trace import Trace, tracing
-from lastro.index import Index, writer
+from lastro.index import Index
+from lastro.index.building import writer
 from lastro.index.engines import derived
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids

@@ -5,7 +5,8 @@ import pytest
 from langchain_core.documents import Document
 
 from lastro.core import ModelError, Settings, SettingsError
-from lastro.index import Index, writer
+from lastro.index import Index
+from lastro.index.building import writer
 from lastro.models import LocalEmbeddings
 from lastro.models.encoders.defaults import (
     ENGLISH_EMBEDDER,

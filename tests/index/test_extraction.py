@@ -4,11 +4,12 @@ import pytest
 
 from lastro.core import Settings, SettingsError
 from lastro.core.settings import FieldNote
-from lastro.index import Index, writer
+from lastro.index import Index
+from lastro.index.building import writer
+from lastro.index.metadata.extraction import typed_value
+from lastro.index.metadata.extraction_checks import Backing
 from lastro.index.storage import tables
 from lastro.index.storage.database import Database
-from lastro.index.syncing.backing import Backing
-from lastro.index.syncing.extracted import typed_value
 from support.embeddings import searchable
 from support.roles import text_of
 from support.scripted import ScriptedModel

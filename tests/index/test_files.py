@@ -6,7 +6,7 @@ import pytest
 
 from lastro.core import InputError, Settings
 from lastro.index import Index
-from lastro.index.syncing import file_sync
+from lastro.index.syncing import files as file_sync
 from support.embeddings import doc_ids, searchable
 
 

@@ -6,7 +6,7 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings
 from lastro.index import Index
-from lastro.index.engines.vector_search import VectorSearch
+from lastro.index.engines.vectors import VectorSearch
 from lastro.index.filters import EVERYTHING
 from lastro.index.storage.catalog import Catalog
 from support.embeddings import WordEmbeddings

@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 from langchain_core.documents import Document
 
 from lastro.core import InputError, Settings
-from lastro.index import Index, fields
-from lastro.index.engines.keyword_index import KeywordIndex
-from lastro.index.engines.vector_search import VectorSearch
+from lastro.index import Index
+from lastro.index import filters as fields
+from lastro.index.engines.keywords import KeywordIndex
+from lastro.index.engines.vectors import VectorSearch
 from lastro.index.filters import parse_filters
 from lastro.retrievers import HybridRetriever
 from support.embeddings import WordEmbeddings, doc_ids

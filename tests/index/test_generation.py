@@ -10,7 +10,8 @@ import pytest
 from langchain_core.documents import Document
 
 from lastro.core import ModelError, Settings, SettingsError
-from lastro.index import Index, generation
+from lastro.index import Index
+from lastro.index.building import preparation as generation
 from lastro.retrievers import DenseRetriever
 from support.embeddings import WordEmbeddings, count_vectors, searchable
 from support.openai_server import OpenAIServer

@@ -11,9 +11,10 @@ import pytest
 from langchain_core.documents import Document
 
 from lastro.core import Settings
-from lastro.index import Index, writer
+from lastro.index import Index
+from lastro.index.building import writer
+from lastro.index.building.preparation import Preparation
 from lastro.index.engines.derived import Derived
-from lastro.index.preparation import Preparation
 from lastro.index.storage.catalog_writer import CatalogWriter
 from support.embeddings import WordEmbeddings, doc_ids, searchable
 

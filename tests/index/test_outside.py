@@ -8,8 +8,8 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings, SettingsError
 from lastro.index import Index
-from lastro.index.readers.path_rules import Rule
-from lastro.index.syncing import file_sync
+from lastro.index.metadata.path_rules import Rule
+from lastro.index.syncing import files as file_sync
 from support.embeddings import doc_ids, searchable
 
 

@@ -11,8 +11,9 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings, StoreError
 from lastro.index import Index
-from lastro.index.engines import seal, vector_index
-from lastro.index.engines.keyword_index import KeywordIndex
+from lastro.index.engines import derived as seal
+from lastro.index.engines import vectors as vector_index
+from lastro.index.engines.keywords import KeywordIndex
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids, filtered_by_chroma
 

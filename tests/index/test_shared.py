@@ -15,7 +15,8 @@ from langchain_core.documents import Document
 from lastro.core import Settings, SettingsError, StoreError
 from lastro.core.trace import Trace, tracing
 from lastro.index import Index
-from lastro.index.engines import chroma_server, shared_vectors
+from lastro.index.engines import chroma_server
+from lastro.index.engines import chroma_server as shared_vectors
 from lastro.index.storage.catalog_writer import CatalogWriter
 from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever
 from lastro.tools import SQLTool

@@ -8,10 +8,11 @@ from langchain_core.documents import Document
 
 from lastro.core import ModelError, Settings
 from lastro.core.trace import Trace, tracing
-from lastro.index import Index, token_cache
-from lastro.index.token_cache import TokenCache
+from lastro.index import Index
+from lastro.index.engines import token_cache
+from lastro.index.engines.token_cache import TokenCache
 from lastro.models.encoders.colbert import Colbert
-from lastro.retrievers.colbert import ColbertRetriever, with_colbert
+from lastro.retrievers.techniques.colbert import ColbertRetriever, with_colbert
 from support.embeddings import WordEmbeddings, searchable
 
 TEXTS = {

@@ -2,11 +2,11 @@ import pytest
 
 from lastro.core import Settings
 from lastro.index import Index
-from lastro.retrievers.follow_ups import completed
-from lastro.retrievers.requests import clean_queries
-from lastro.retrievers.rewriting import with_glossary
-from lastro.retrievers.spelling import corrected
-from lastro.retrievers.splitting import split_question
+from lastro.retrievers.question.follow_ups import completed
+from lastro.retrievers.question.spelling import corrected
+from lastro.retrievers.question.splitting import split_question
+from lastro.retrievers.search import clean_queries
+from lastro.retrievers.techniques.rewrite import with_glossary
 
 
 @pytest.mark.parametrize(

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 import httpx
 import uvicorn
 
-from lastro.app.server.application import create_app
-from lastro.app.server.listening import listen
+from lastro.app.server.application import create_app, listen
 
 
 @contextmanager

@@ -6,17 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ...core import QueryError
-from ...core.plain import plain
-from ..database import Database, Result, Rows
+from ...core.plain_json import plain
+from ..database import Database, Result, Rows, unwrapped
 from ..schema import Table, Value
-from ..unwrapping import unwrapped
-from .directions import repair_directions
+from .checks import check_names, repair_directions
 from .guard import disarm, guarded
-from .names import check_names
-from .patterns import patterns_in
+from .keywords import LITERALS, RESERVED
+from .parsing import Query, backticked, patterns_in
 from .secrets import check_secrets
-from .tokens import Query, backticked
-from .vocabulary import LITERALS, RESERVED
 
 
 class Graph(Database):

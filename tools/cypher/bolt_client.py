@@ -6,17 +6,57 @@ mid-query. So that one runs here, on a thread of its own.
 
 import asyncio
 import logging
+import os
+import re
 import threading
 import weakref
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any
+from urllib.parse import unquote
 
 from neo4j import READ_ACCESS, AsyncDriver, AsyncGraphDatabase
 from neo4j.exceptions import AuthError, DatabaseUnavailable, Neo4jError
 
-from ...core import LastroError, QueryError, UnavailableError
+from ...core import LastroError, QueryError, SettingsError, UnavailableError
+from ...core.settings import export_provider_keys
 from ..database import Rows
-from .login import Login
+
+# Where a Bolt server is and who logs in, with the password kept apart.
+
+
+# A password may hold `@`, `/` or `#` unescaped: all before the last `@` is the account.
+_URL = re.compile(
+    r"(?P<scheme>(?:bolt|neo4j)(?:\+s|\+ssc)?)://(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?"
+    r"(?P<host>(?:[\w.-]+|\[[\da-f:]+\])(?::(?P<port>\d{1,5}))?)(?:/(?P<database>[\w.-]*))?(?P<routing>\?[\w=&.-]*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Login:
+    url: str
+    user: str
+    database: str | None
+    password: str = field(repr=False)
+
+
+def read_login(url: str) -> Login:
+    """What the URL leaves out comes from Neo4j's usual variables."""
+    parts = _URL.fullmatch(url.strip())
+    if parts is None or int(parts["port"] or 0) > 65535:
+        raise SettingsError(
+            "The setting `graph_url` (LASTRO_GRAPH_URL) is not a Bolt address. "
+            "Write it like neo4j://localhost:7687, bolt://host or neo4j+s://host."
+        )
+    export_provider_keys()
+    return Login(
+        url=f"{parts['scheme'].lower()}://{parts['host']}{parts['routing'] or ''}",
+        user=unquote(parts["user"] or "") or os.environ.get("NEO4J_USERNAME") or "neo4j",
+        database=parts["database"] or os.environ.get("NEO4J_DATABASE") or None,
+        password=unquote(parts["password"] or "") or os.environ.get("NEO4J_PASSWORD", ""),
+    )
+
 
 _CONNECT_SECONDS = 5
 _LOGIN_CODES = ("Security.Unauthorized", "Security.AuthenticationRateLimit", "Security.CredentialsExpired")

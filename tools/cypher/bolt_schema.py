@@ -10,8 +10,8 @@ from ...core.trace import warn
 from ..database import Database, Rows
 from ..schema import Column, Link, Schema, Table
 from . import shapes
+from .parsing import backticked
 from .secrets import is_hidden
-from .tokens import backticked
 
 _LEAST_SAMPLE = 100  # properties and links are found in a sample, even when no value is kept
 _MOST_NAMES = 10_000

@@ -2,26 +2,150 @@
 
 import contextlib
 import json
+import pickle
+import shutil
+import subprocess
+import sys
 import tempfile
 import threading
+import time
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ...core import QueryError, Settings
+from ...core import QueryError, Settings, UnavailableError
 from ..database import Rows, too_slow
 from ..schema import Link, Schema, Table
 from . import shapes
 from .backend import Graph
 from .layout import HIDDEN, SEPARATOR, TYPES, graph_file, names_of
-from .redaction import removals, write_copy
+from .parsing import Query, backticked
 from .secrets import is_hidden
-from .tokens import Query, backticked
 from .translation import DIALECT, column_names, translate
-from .workers import Workers
+
+# Run queries on the embedded graph in processes of their own, kept between queries.
+
+
+_AT_ONCE = 4
+
+
+class Workers:
+    """For one revision of the file. They end when this object does."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._turns = path, threading.Semaphore(_AT_ONCE)
+        self._idle: list[subprocess.Popen[bytes]] = []
+        weakref.finalize(self, _stop_all, self._idle)
+
+    def ask(self, query: str, parameters: Mapping[str, Any], limit: int, seconds: float) -> Rows:
+        """Raises TimeoutError past the deadline."""
+        with self._turns:
+            worker = self._take()
+            started = time.monotonic()
+            reply = _exchange(worker, (query, dict(parameters), limit, seconds))
+            if isinstance(reply, tuple):
+                self._idle.append(worker)
+                return reply
+            if reply is None or "alloc" in reply or "memory" in reply.lower():
+                _stop(worker)
+            else:
+                self._idle.append(worker)
+        if reply == "Interrupted." or time.monotonic() - started >= seconds:
+            raise TimeoutError
+        if reply is None or reply in ("std::bad_alloc", "MemoryError"):
+            raise QueryError(
+                "The query ran out of memory or crashed the embedded graph's engine. Simplify it."
+            )
+        raise QueryError(reply.strip())
+
+    def _take(self) -> subprocess.Popen[bytes]:
+        with contextlib.suppress(IndexError):
+            while (worker := self._idle.pop()).poll() is not None:
+                _stop(worker)
+            return worker
+        command = [sys.executable, "-P", str(Path(__file__).with_name("engine.py")), str(self._path)]
+        pipe = subprocess.PIPE
+        worker = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL)
+        if _exchange(worker) is None:
+            _stop(worker)
+            raise UnavailableError(
+                "The embedded graph cannot be opened: its file is missing, damaged or of another version. "
+                "Run `lastro load-graph` again."
+            )
+        return worker
+
+
+def _exchange(worker: subprocess.Popen[bytes], request: Any = None) -> Any:
+    """The worker's next reply, or None if it died."""
+    assert worker.stdin and worker.stdout
+    try:
+        if request is not None:
+            worker.stdin.write(pickle.dumps(request))
+            worker.stdin.flush()
+        return pickle.load(worker.stdout)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        return None
+    except BaseException:  # Ctrl-C
+        _stop(worker)
+        raise
+
+
+def _stop(worker: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(BrokenPipeError), worker:
+        worker.kill()
+
+
+def _stop_all(workers: list[subprocess.Popen[bytes]]) -> None:
+    for worker in workers:
+        _stop(worker)
+
+
+# A copy of the embedded graph without its secrets. No query can find what its engine does not hold.
+
+
+Call = Callable[[str, str], list[list[Any]]]  # one of the engine's procedures, on a table
+
+
+def removals(tables: list[str], call: Call, is_hidden: Callable[[str], bool]) -> list[str]:
+    """The statements that drop what is hidden. A node cannot lose its key, so a hidden key hides it all."""
+    statements, gone = [], set()
+    for table in tables:
+        hidden = [row for row in call("table_info", table) if is_hidden(row[1])]
+        is_node = not table.startswith(SEPARATOR)
+        if is_node and (any(map(is_hidden, names_of(table))) or any(row[4] for row in hidden)):
+            gone.add(table)
+        else:
+            statements += [f"ALTER TABLE {backticked(table)} DROP {backticked(row[1])}" for row in hidden]
+    for table in (table for table in tables if gone and table.startswith(SEPARATOR)):
+        pairs = [row[:2] for row in call("show_connection", table)]
+        cut = [(start, end) for start, end in pairs if not gone.isdisjoint((start, end))]
+        if len(cut) == len(pairs):
+            statements.append(f"DROP TABLE {backticked(table)}")
+        else:
+            statements += [
+                f"ALTER TABLE {backticked(table)} DROP FROM {backticked(start)} TO {backticked(end)}"
+                for start, end in cut
+            ]
+    return statements + [f"DROP TABLE {backticked(table)}" for table in sorted(gone)]
+
+
+def write_copy(original: Path, copy: Path, statements: list[str]) -> None:
+    import ladybug
+
+    try:
+        shutil.copyfile(original, copy)
+        with ladybug.Database(copy, max_db_size=1 << 36) as graph, ladybug.Connection(graph) as connection:
+            for statement in (*statements, "CHECKPOINT"):
+                connection.execute(statement)
+    except (OSError, RuntimeError) as error:
+        raise UnavailableError(
+            f"The embedded graph cannot be copied without its secrets: {error}. "
+            "Free some space in the temporary folder, or load the graph without them."
+        ) from None
+
 
 _INTERNAL = {"_ID", "_LABEL", "_SRC", "_DST", HIDDEN}
 _TYPE_NAMES = {stored: name for name, stored in TYPES.items()}

@@ -5,8 +5,7 @@ after a value it must be a keyword that the vocabulary allows.
 """
 
 from ...core import QueryError
-from .tokens import Query, backticked
-from .vocabulary import (
+from .keywords import (
     CLAUSES,
     CLOSING_WORDS,
     FUNCTIONS,
@@ -16,6 +15,7 @@ from .vocabulary import (
     SECOND_WORDS,
     WRITING_WORDS,
 )
+from .parsing import Query, backticked
 
 
 class RefusedError(QueryError):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-from ...core.plain import plain
+from ...core.plain_json import plain
 from ..schema import Column
 from ..secret_names import is_secret
 

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ...core.language import EVERY_FUNCTION_WORD, detect_language
+from ...core.language.detection import EVERY_FUNCTION_WORD, detect_language
 from ..database import Database
 from .lexicon import Lexicon, lexicon_of
-from .question import OPERATIONS, Token, tokens_of
 from .values import Mention, mentions_in, translated_mentions
+from .words import OPERATIONS, Token, tokens_of
 
 _MOST_WORDS = 60
 _UNRELATED, _SAME = 0.6, 0.9  # cosines between single words
@@ -74,3 +74,24 @@ def needs_meanings(question: str, senses: Sequence[Sense], lexicon: Lexicon) -> 
 def senses_of(question: str, database: Database) -> list[Sense]:
     senses, lexicon = senses_by_spelling(question, database), lexicon_of(database)
     return with_meanings(senses, question, lexicon) if needs_meanings(question, senses, lexicon) else senses
+
+
+# How much of a question a database's schema and values account for.
+
+
+_VALUE = {"whole": 0.9, "plural": 0.7, "short": 0.7, "translated": 0.7}
+_TABLE, _COLUMN = 1.0, 0.8
+
+
+def fit_of(senses: Sequence[Sense], lexicon: Lexicon) -> float:
+    """From 0 to 1. A value counts once, however many words it has."""
+    credits = {sense.mention or sense.at: _credit(sense, lexicon) for sense in senses}
+    return sum(credits.values()) / (len(credits) or 1)
+
+
+def _credit(sense: Sense, lexicon: Lexicon) -> float:
+    credits = [_VALUE[sense.mention.form] if sense.mention else 0]
+    for word, confidence in sense.words.items():
+        is_table = any(not place.column for place in lexicon.places[word])
+        credits.append(confidence * (_TABLE if is_table else _COLUMN))
+    return max(credits)

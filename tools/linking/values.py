@@ -4,15 +4,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from ...core import QueryError, UnavailableError
-from ...core.language import EVERY_FUNCTION_WORD
+from ...core.language.detection import EVERY_FUNCTION_WORD
 from ...core.trace import told, warn
 from ..database import Database
 from ..schema import Value
-from .lexicon import Lexicon, Phrase, key, lexicon_of
-from .meanings import similarities
-from .names import NAME_WORDS, name_words, singulars
-from .people import is_of_people
-from .question import OPERATIONS, Token, composed, tokens_of
+from .lexicon import Lexicon, Phrase, key, lexicon_of, similarities
+from .words import NAME_WORDS, OPERATIONS, Token, composed, is_of_people, name_words, singulars, tokens_of
 
 _LONGEST = 12  # words of a value
 _MOST_SEARCHED = 12  # phrases of one question

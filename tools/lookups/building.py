@@ -1,17 +1,58 @@
 """Write a look-up as SQL or Cypher. Names come from the schema, and values are bound."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from ..database import Database
-from ..linking.names import name_words, naming_columns
+from ..linking.words import name_words, naming_columns
 from ..schema import Column, Table
 from ..secret_names import is_secret
-from .anchors import Anchor
-from .describing import description_of
-from .edges import Step
-from .reading import Reading
-from .statement import Statement
+from .edges import PREPOSITIONS, Step, link_words
+from .reading import Anchor, Reading
+
+# Say plainly what a look-up's rows are. The answer opens with this.
+
+
+def description_of(reading: Reading, language: str | None) -> str:
+    anchor, edge, target = reading.anchor, reading.edge, reading.called or _plain(reading.table)
+    if anchor is None:
+        return f"{'Número de' if language == 'pt' else 'Count of'} {target}"
+    name = " ".join(stored[0] for stored in anchor.names.values())
+    if edge is None:
+        return name
+    if not edge.role or edge.origin_acts is None:
+        return f"{name}: {target}"
+    # Through a junction table, one of the two keys names the role.
+    link, is_forward = next((s for s in edge.steps if edge.role[0] in link_words(s.link)), edge.steps[-1])
+    words = link_words(link)
+    phrase = " ".join(words)
+    if is_forward:
+        return f"{name}: {phrase}"
+    if link.name or PREPOSITIONS.intersection(words[-1:]):
+        return f"{phrase.capitalize()} {name}"
+    return f"{target.capitalize()} ({phrase}: {name})"
+
+
+def _plain(table: Table) -> str:
+    name = table.name.rpartition(".")[2]
+    # Folding would drop the accents of "funcionários".
+    return " ".join(name_words(name)) if name.isascii() else name.replace("_", " ").lower()
+
+
+# What a saved query or a look-up makes of a question.
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A query that is ready for `Database.run`."""
+
+    query: str
+    parameters: dict[str, Any]
+    description: str  # what its rows are, so that a reader can tell whether the question was understood
+    is_saved: bool = False
+    is_count: bool = False  # of a whole table
+
 
 _MOST_COLUMNS = 40
 

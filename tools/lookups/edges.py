@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ..linking.lexicon import Lexicon
-from ..linking.names import name_words, naming_columns, singulars
-from ..linking.question import Token
+from ..linking.words import Token, name_words, naming_columns, singulars
 from ..schema import Link, Table
 
 _BY = frozenset({"by", "por", "pelo", "pela"})

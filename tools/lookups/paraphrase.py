@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ...core.language import EVERY_FUNCTION_WORD, detect_language
-from ..linking.lexicon import Lexicon
-from ..linking.meanings import similarities, word_similarities
-from ..linking.question import Token, tokens_of
-from .conditions import conditions_in
+from ...core.language.detection import EVERY_FUNCTION_WORD, detect_language
+from ..linking.lexicon import Lexicon, similarities, word_similarities
+from ..linking.words import Token, tokens_of
 from .edges import edges_from, is_actor
-from .wording import is_form_of
+from .wording import conditions_in, is_form_of
 
 _TOWARDS = {"from": "from", "de": "from", "to": "to", "para": "to"}
 _REVERSING = ("un", "in", "im", "non", "dis", "des")

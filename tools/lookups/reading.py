@@ -1,21 +1,134 @@
 """Read a question as a look-up. A reading counts only if it explains every word."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import permutations
+from typing import NamedTuple
 
-from ...core.language import detect_language
+from ...core.language.detection import detect_language
 from ..database import Database
 from ..linking.lexicon import Lexicon, lexicon_of
-from ..linking.names import naming_columns, singulars
-from ..linking.people import answers_who, is_of_people
-from ..linking.question import Token, composed, tokens_of
-from ..linking.values import mentions_in
+from ..linking.values import Mention, mentions_in, names_a_person
+from ..linking.words import (
+    OPERATIONS,
+    Token,
+    answers_who,
+    composed,
+    is_of_people,
+    naming_columns,
+    own_words,
+    singulars,
+    tokens_of,
+)
 from ..schema import Column, Table
-from .anchors import Anchor, anchors_in, introduces, is_plural
-from .columns import asked_columns
 from .edges import Edge, edges_from, is_actor
 from .wording import counting_words, is_form_of, is_plain, may_be_translated, translate_noun, translate_verb
+
+# Find the rows that a question calls by name.
+
+
+_CALLED = frozenset({"named", "called", "titled", "chamado", "chamada", "intitulado"})
+_LINKING = _CALLED | {"the", "of", "de", "do", "da"}
+
+
+class Anchor(NamedTuple):
+    span: range
+    table: Table
+    # By column; two, for a first and a last name. Each has the stored spellings, as 'Luís' and 'Luis'.
+    names: dict[str, list[str]]
+
+
+def anchors_in(mentions: Sequence[Mention], lexicon: Lexicon) -> list[Anchor]:
+    single = [anchor for mention in mentions for anchor in _anchors(mention, lexicon)]
+    return single + [
+        Anchor(range(first.span.start, last.span.stop), first.table, first.names | last.names)
+        for first, last in permutations(single, 2)
+        if first.span.stop == last.span.start and first.table is last.table
+        if first.names.keys() != last.names.keys()
+    ]
+
+
+def _anchors(mention: Mention, lexicon: Lexicon) -> list[Anchor]:
+    if mention.form == "plural" or (mention.form == "short" and len({v.stored for v in mention.values}) > 1):
+        return []
+    found: dict[tuple[str, str], list[str]] = {}
+    for value in mention.values:
+        if mention.form == "short" and not names_a_person(value, lexicon):
+            continue
+        if table := lexicon.tables.get(value.table):
+            columns = [*naming_columns(table), *_own_key(table, lexicon)]
+            # Where the sample is partial, a first name may be someone else's too.
+            if value.column in (c.name for c in columns) and (table.is_whole or mention.form == "whole"):
+                found.setdefault((value.table, value.column), []).append(value.stored)
+    anchors = [Anchor(mention.span, lexicon.tables[t], {c: stored}) for (t, c), stored in found.items()]
+    return [anchor for anchor in anchors if not anchor.table.is_view] or anchors  # a view repeats a table
+
+
+def _own_key(table: Table, lexicon: Lexicon) -> list[Column]:
+    keys = [column for column in table.columns if column.is_key]
+    borrowed = {own for link in lexicon.links if link.start == table.name for own, _ in link.keys}
+    return keys if len(keys) == 1 and keys[0].name not in borrowed else []
+
+
+def introduces(tokens: Sequence[Token], at: int, anchor: Anchor) -> bool:
+    """Whether a word says what kind of thing the row is: "the city of Rio", and not "the cities of Rio"."""
+    if at >= anchor.span.stop:
+        return at == anchor.span.stop and not is_plural(tokens[at])
+    between = {token.word for token in tokens[at + 1 : anchor.span.start]}
+    return between <= _LINKING and (not is_plural(tokens[at]) or bool(between & _CALLED))
+
+
+def is_plural(token: Token) -> bool:
+    return len(singulars(token.word)) > 1 and not token.text.endswith(("ss", "ís", "us"))
+
+
+# Find the columns that some words of a question ask for.
+
+
+_AND = ("and", "e")
+# The rest of a name says more than these: "email" asks for `email_address`, and "hired" for `hire_date`.
+_GENERIC = frozenset({"date", "data", "address", "number", "numero", "year"})
+
+
+def asked_columns(
+    words: Mapping[int, str], table: Table, tokens: Sequence[Token]
+) -> tuple[Column, ...] | None:
+    """None if a word is left over, or fits several columns. "And" and commas part one from the next."""
+    groups: list[list[str]] = [[]]
+    for at, word in words.items():
+        has_comma = at - 1 in words and tokens[at].start - tokens[at - 1].end > 1
+        if word in _AND or has_comma:
+            groups.append([])
+        if word not in _AND:
+            groups[-1].append(word)
+    if words and not groups[-1]:
+        return None
+    found = [_column(group, table) for group in groups if group]
+    return tuple(column for column in found if column) if all(found) else None
+
+
+def _column(words: list[str], table: Table) -> Column | None:
+    if len(words) > 1 and words[-1] == "number":  # "phone number"
+        spelled_out = _fitting(words, table)
+        return spelled_out or next((c for c in [_fitting(words[:-1], table)] if c and c.kind == "text"), None)
+    return _fitting(words, table)
+
+
+def _fitting(words: list[str], table: Table) -> Column | None:
+    whole, partial = [], []
+    for column in table.columns:
+        own = own_words(column, table)
+        if own and all(any(is_form_of(word, part) for part in own) for word in words):
+            missing = [part for part in own if not any(is_form_of(word, part) for word in words)]
+            head = next((part for part in reversed(own) if part not in _GENERIC), own[-1])
+            if not missing:
+                whole.append(column)
+            elif head not in missing and set(missing) <= _GENERIC | {"unit"} and not set(words) & OPERATIONS:
+                partial.append(column)
+    fitting = whole or partial
+    return fitting[0] if len(fitting) == 1 else None
+
 
 _MOST_WORDS, _MOST_TRANSLATED = 30, 4
 _SIGNS = frozenset("<>=≠≤≥%*~")

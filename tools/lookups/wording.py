@@ -1,14 +1,13 @@
 """Sort a question's words: those that ask, and those that must each name a part of the schema."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
-from ...core.language import EVERY_FUNCTION_WORD
-from ...core.terms import stem
-from ..linking.lexicon import Lexicon
-from ..linking.meanings import similarities
-from ..linking.names import roots, singulars
-from ..linking.question import COUNTING, OPERATIONS, Token
+from ...core.language.detection import EVERY_FUNCTION_WORD, detect_language
+from ...core.text.terms import stem
+from ..linking.lexicon import Lexicon, similarities
+from ..linking.words import COUNTING, OPERATIONS, Token, roots, singulars
 from ..schema import Table
 from .edges import edges_from
 
@@ -105,3 +104,81 @@ def _is_cognate(portuguese: str, english: str) -> bool:
     """As "atuou" and "diretor" are of "acted" and "directed"."""
     root = stem(english, "en").replace("ct", "t").replace("ph", "f")
     return bool(re.fullmatch(rf"{re.escape(root)}(?:u|or)?", stem(portuguese, "pt")))
+
+
+# Find the words that make a question another question: negations, comparisons, counts and the like.
+
+
+# Each phrase counts for the first that it fits.
+_CONDITIONS = {
+    "at least": r"at least|pelo menos|ao menos|no minimo|or more|ou mais",
+    "at most": r"at most|no maximo|or less|ou menos|up to|until|ate",
+    "more": r"(?:more|greater|higher|larger|bigger) than|over|above|exceed\w*|after|depois|apos|acima"
+    r"|(?:mais|maior(?:es)?) (?:de|do que|que)|superior(?:es)?",
+    "less": r"(?:less|fewer|lower|smaller) than|under|below|before|antes|abaixo"
+    r"|(?:menos|menor(?:es)?) (?:de|do que|que)|inferior(?:es)?",
+    "between": r"between|entre",
+    "since": r"since|desde|a partir",
+    "most": r"most|more|highest|largest|biggest|greatest|top|best|max|maximum"
+    r"|mais|maior(?:es)?|melhor(?:es)?|maxim[oa]",
+    "least": r"least|less|fewest|lowest|smallest|bottom|worst|min|minimum"
+    r"|menos|menor(?:es)?|pior(?:es)?|minim[oa]",
+    "first": r"first|earliest|oldest|primeir[oa]s?",
+    "last": r"last|latest|newest|ultim[oa]s?",
+    "not": r"not|no|\w+n t|never|without|except|excluding|other than|none|nao|nunca|sem|exceto|nenhuma?",
+    "average": r"average|avg|mean|medi[oa]",
+    "count": COUNTING,
+    "each": r"each|per|cada",
+    "or": r"or|ou",
+    "when": r"when|quando",
+    "where": r"where|onde",
+    "why": r"why|por que|porque",
+    "may": r"may|should|must|allowed|(?:can|could)(?! you)|pode|podem|posso|deve|devem",
+    "own": r"my|mine|meus?|minhas?",
+}
+_AMOUNT = r"how much|quanto|total|sum|soma"  # often left unsaid, so it decides nothing
+_SKIPPED = EVERY_FUNCTION_WORD | PLAIN | {"_", "can", "could"}
+
+
+def conditions_in(tokens: Sequence[Token], slots: Collection[int]) -> tuple[set[str], list[int]]:
+    """The conditions, and the places of the other content words. `slots` are the parameters' places."""
+    text = " ".join("_" if at in slots else token.word for at, token in enumerate(tokens))
+    if detect_language(" ".join(token.text for token in tokens)) == "pt":
+        text = re.sub(r"\bno\b(?! m(?:in|ax)imo)", "em", text)
+    conditions = set()
+    for name, pattern in (*_CONDITIONS.items(), ("", _AMOUNT)):
+        text, count = re.subn(rf"\b(?:{pattern})\b", lambda match: re.sub(r"\w+", "_", match[0]), text)
+        conditions |= {name} if count and name else set()
+    return conditions, [at for at, word in enumerate(text.split()) if word not in _SKIPPED]
+
+
+# The currency or percent sign beside a figure. 500 euros are not 500 of whatever a column holds.
+
+
+_UNITS = {
+    "%": r"%|percent|per cent|por cento",
+    "BRL": r"R\$|BRL|reais|real",
+    "USD": r"(?:US)?\$|USD|dollars?|d[oó]lar(?:es)?",
+    "EUR": r"€|EUR|euros?",
+    "GBP": r"£|GBP|pounds?|libras?",
+}
+_BEFORE = re.compile(r"(?<!\w)([A-Z]{0,2}\$|[€£¥₹]|BRL|USD|EUR|GBP)\s?$", re.IGNORECASE)
+_AFTER = re.compile(rf"\s?({'|'.join(_UNITS.values())})(?!\w)", re.IGNORECASE)
+
+
+class Amount(NamedTuple):
+    start: int
+    end: int
+    units: frozenset[str]
+
+
+def with_units(text: str, start: int, end: int) -> Amount:
+    """The figure between these offsets, widened to the units around it."""
+    before, after = _BEFORE.search(text, 0, start), _AFTER.match(text, end)
+    units = frozenset(_name(match[1]) for match in (before, after) if match)
+    return Amount(before.start() if before else start, after.end() if after else end, units)
+
+
+def _name(written: str) -> str:
+    fitting = (name for name, forms in _UNITS.items() if re.fullmatch(forms, written, re.IGNORECASE))
+    return next(fitting, written.upper())

@@ -10,7 +10,7 @@ from sqlglot import Dialect, exp
 from ...core.errors import QueryError
 from ..secret_names import is_secret
 from .catalog import Catalog, Relation
-from .functions import CALLABLE
+from .guard import CALLABLE
 from .statement import Piece, refusal
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)

@@ -6,24 +6,47 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from sqlalchemy import make_url
+from sqlalchemy.exc import ArgumentError
 from sqlglot import Dialect
 
 from ...core import Settings
 from ...core.errors import SettingsError, UnavailableError
 from ...core.trace import warn
 from ..database import Database, Result
-from ..schema import Link, Schema, Value
-from ..turnstile import Turnstile
-from .address import server_at
-from .allow_lists import restricted
-from .binding import bound
+from ..schema import Link, Schema, Turnstile, Value
 from .catalog import Relation
-from .cells import MAX_CELL, was_shortened
 from .confinement import Confinement, UnknownNameError
 from .guard import guarded
-from .quoted_names import with_strict_names
+from .hiding import restricted
 from .sampling import looked_up, sampled
-from .statement import written
+from .server import MAX_CELL, Server, was_shortened
+from .sqlite import SQLite, with_strict_names
+from .statement import bound, written
+
+# From a URL to the kind of server that it names. No message repeats the URL, which may hold a password.
+
+
+_EXAMPLES = "such as sqlite:///shop.db or postgresql://reader:password@host/shop"
+
+
+def server_at(address: str | None) -> Server:
+    if not address:
+        raise SettingsError(f"No SQL database is set. Set LASTRO_SQL_URL to a URL {_EXAMPLES}.")
+    url = None
+    with suppress(ArgumentError, ValueError):
+        url = make_url(address.strip())
+    if url is None:
+        raise SettingsError(f"LASTRO_SQL_URL must be a URL {_EXAMPLES}.")
+    if url.get_backend_name() == "sqlite":
+        return SQLite(url)
+    if url.password and address.split(":", 2)[2].count("@") > 1:  # part of it would pass for the host
+        raise SettingsError("In LASTRO_SQL_URL, write each @ of the password or the options as %40.")
+    if url.get_backend_name() in ("postgresql", "postgres"):
+        from .postgres import Postgres
+
+        return Postgres(url)
+    return Server(url)
 
 
 class SQLDatabase(Database):

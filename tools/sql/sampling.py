@@ -12,11 +12,10 @@ from ...core.errors import QueryError
 from ...core.trace import told, warn
 from ..schema import Column, Table, Value
 from ..secret_names import is_secret
-from .binding import bound
 from .catalog import Relation
 from .confinement import quoted_name
 from .server import Server
-from .statement import pieces_of
+from .statement import bound, pieces_of
 
 _MAX_TEXT = 100
 _EXAMPLES = 3

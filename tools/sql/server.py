@@ -1,5 +1,6 @@
 """Any database that SQLAlchemy reaches: a transaction that is always rolled back, under a deadline."""
 
+import json
 import threading
 import time
 import weakref
@@ -13,12 +14,30 @@ from sqlalchemy import URL, Connection, Engine, create_engine
 from sqlalchemy.exc import ArgumentError
 
 from ...core.errors import LastroError, QueryError, SettingsError, UnavailableError
+from ...core.plain_json import plain
 from ...core.trace import raise_if_stopped
 from ..database import Rows, too_slow
-from .binding import Values
-from .catalog import Catalog
-from .cells import plain_cell
-from .reflection import reflected
+from .catalog import Catalog, reflected
+from .statement import Values
+
+# Make a cell plain JSON, of bounded size.
+
+
+MAX_CELL = 10_000
+_CUT = "… [cut]"
+
+
+def plain_cell(value: Any) -> Any:
+    if isinstance(value, bytes | bytearray | memoryview):
+        value = value[:MAX_CELL]
+    value = plain(value)
+    text = json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+    return text[:MAX_CELL] + _CUT if isinstance(text, str) and len(text) > MAX_CELL else value
+
+
+def was_shortened(value: Any) -> bool:
+    return isinstance(value, str) and len(value) > MAX_CELL
+
 
 T = TypeVar("T")
 

@@ -5,20 +5,118 @@ import re
 import sqlite3
 import time
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
 from sqlalchemy import URL, Connection, Engine, QueuePool, create_engine
+from sqlglot import exp
 
 from ...core.errors import SettingsError, UnavailableError
 from ..database import Rows
-from .binding import Values
-from .catalog import Catalog
-from .cells import plain_cell
-from .server import Server, driver_of
-from .sqlite_catalog import sqlite_catalog
+from ..schema import Column
+from .catalog import Catalog, ForeignKey, Relation
+from .server import Server, driver_of, plain_cell
+from .statement import Piece, Values
+
+# SQLite's tables, from its pragmas: these keep the declared types, and one broken view spoils nothing.
+
+
+_KINDS: dict[str, Any] = {
+    "BOOL": "boolean",
+    "DATE|TIME": "date",
+    "INT|REAL|FLOA|DOUB|NUM|DEC|MONEY|YEAR": "number",
+    "BLOB|BINARY|JSON": "other",
+}
+_SHADOWS = "config content data docsize idx node parent rowid segdir segments stat"
+_COMMENT = re.compile(r"""((?:'[^']*'|"[^"]*"|[^'"])*?)(?:--(.*)|/\*(.*?)\*/)""")
+_FIRST_NAME = re.compile(r"""[\s,(]*(?:"([^"]+)"|`([^`]+)`|\[([^\]]+)\]|(\w+))""")
+
+
+def sqlite_catalog(connection: sqlite3.Connection) -> Catalog:
+    listed = connection.execute(
+        "SELECT name, type, sql FROM sqlite_master "
+        "WHERE type IN ('table', 'view') AND name NOT LIKE 'sqlite!_%' ESCAPE '!' ORDER BY name"
+    ).fetchall()
+    virtual = [name for name, _, sql in listed if sql.upper().startswith("CREATE VIRTUAL")]
+    shadows = {f"{name}_{suffix}" for name in virtual for suffix in _SHADOWS.split()}
+    relations = {
+        name.lower(): _relation(connection, name, kind == "view", sql)
+        for name, kind, sql in listed
+        if name not in shadows
+    }
+    for relation in relations.values():
+        if relation.columns:
+            relation.foreign_keys = _foreign_keys(connection, relation, relations)
+    return Catalog(list(relations.values()), ["main"])
+
+
+def _relation(connection: sqlite3.Connection, name: str, is_view: bool, sql: str) -> Relation:
+    comments = _comments(sql)
+    relation = Relation("main", name, comment=comments.get("", ""), is_view=is_view)
+    relation.definition = sql if is_view else ""
+    try:
+        columns = connection.execute(
+            "SELECT name, type, pk FROM pragma_table_xinfo(?) WHERE hidden != 1", [name]
+        ).fetchall()
+    except sqlite3.OperationalError as error:
+        if error.sqlite_errorcode != sqlite3.SQLITE_ERROR:
+            raise
+        relation.is_broken = True
+        return relation
+    for column, declared, key in columns:
+        kind: Any = next((kind for mark, kind in _KINDS.items() if re.search(mark, declared.upper())), "text")
+        comment = comments.get(column.lower(), "")
+        relation.all_columns.append(column)
+        relation.columns.append(
+            Column(name=column, type=declared, kind=kind, comment=comment, is_key=key > 0)
+        )
+    relation.indexed = dict(
+        connection.execute(
+            "SELECT part.name, part.coll FROM pragma_index_list(?) list, pragma_index_xinfo(list.name) part "
+            "WHERE NOT list.partial AND part.seqno = 0 AND part.name IS NOT NULL",
+            [name],
+        )
+    )
+    return relation
+
+
+def _foreign_keys(
+    connection: sqlite3.Connection, relation: Relation, relations: dict[str, Relation]
+) -> list[ForeignKey]:
+    """A key may spell its target in any case, and leave out the columns to mean the primary key."""
+    rows = connection.execute(
+        'SELECT id, "table", "from", "to" FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq',
+        [relation.bare_name],
+    ).fetchall()
+    keys = []
+    for (_, table), group in groupby(rows, lambda row: row[:2]):
+        target = relations.get(table.lower())
+        if target is None or not target.columns:
+            continue
+        starts, ends = zip(*(row[2:] for row in group), strict=True)
+        if None in ends:
+            primary = "SELECT name FROM pragma_table_info(?) WHERE pk ORDER BY pk"
+            ends = [str(name) for (name,) in connection.execute(primary, [table])]
+        spelled = {column.name.lower(): column.name for column in target.columns}
+        if len(starts) == len(ends):
+            pairs = zip(starts, (spelled.get(end.lower(), str(end)) for end in ends), strict=True)
+            keys.append(ForeignKey("main", target.bare_name, tuple(pairs)))
+    return keys
+
+
+def _comments(sql: str) -> dict[str, str]:
+    """The comment that ends each column's line. The table's own, on the first line, is under ''."""
+    comments = {}
+    for number, line in enumerate(sql.splitlines()):
+        if (found := _COMMENT.match(line)) and (name := _FIRST_NAME.match(found[1])):
+            owner = name[name.lastindex or 0].lower() if number else ""
+            comments[owner] = (found[2] or found[3] or "").strip()
+    return comments
+
 
 _MAX_VALUE_BYTES = 32_000_000
 _UNSAFE_FUNCTIONS = {"load_extension", "fts3_tokenizer", "readfile", "writefile", "edit"}
@@ -118,3 +216,27 @@ def _authorize(action: int, first: str | None, second: str | None, *_: str | Non
         case _:
             allowed = False
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
+
+
+# SQLite takes an unknown "name" for a string, so a sum of a misspelled column is 0 and no error.
+
+
+_MATCHING = (exp.EQ, exp.NEQ, exp.Like, exp.Glob, exp.In)
+_ORDERING = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
+
+
+def with_strict_names(pieces: list[Piece], tree: exp.Expr) -> list[Piece]:
+    """In backticks, which can only hold a name. A value that is compared with a column stays as it is."""
+    names = {c.this.meta.get("start"): c.name for c in tree.find_all(exp.Column) if not _may_be_text(c)}
+    return [
+        replace(piece, text="`" + names[piece.token.start].replace("`", "``") + "`")
+        if piece.text.startswith('"') and piece.token.start in names
+        else piece
+        for piece in pieces
+    ]
+
+
+def _may_be_text(column: exp.Column) -> bool:
+    test = column.parent
+    is_compared = isinstance(test, _MATCHING) or (isinstance(test, _ORDERING) and column.name[:1].isdigit())
+    return bool(test and is_compared and column.arg_key != "this" and test.this.find(exp.Column))

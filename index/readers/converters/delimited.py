@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from ....core import InputError, Settings
-from ....core.decoding import decode
+from ....core.text.decoding import decode
 from ....core.trace import warn
 from ..deadline import advancing
-from .grids import grid_blocks
 from .markdown import Converted, one_line
+from .tables import grid_blocks
 
 _DELIMITERS = "\t;|,"  # In a tie the comma loses: it may be a decimal one.
 _ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,;|\t\n]++(?:\n++(?:R\$ ?)?-?[\d.]++(?:,\d++)?%?)++\s*")

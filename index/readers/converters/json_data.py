@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ....core import InputError, Settings
-from ....core.decoding import decode
+from ....core.text.decoding import decode
 from ....core.trace import warn
-from ..access import AccessError, is_like_access
+from ...metadata.values import AccessError, field_name, is_like_access, unique
 from ..deadline import advancing
-from ..metadata import field_name, unique
 from .markdown import Converted, heading, paragraph, titled
 from .tables import table
 

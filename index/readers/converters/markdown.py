@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ....core.decoding import clean
-from ...splitting.outline import is_division, is_plain_heading
+from ....core.text.decoding import clean
+from ...chunking.outline import is_division, is_plain_heading, opens_clause
 from ..deadline import advancing
 
 _UNSEEN = re.compile(r"[\x01-\x08\x0e-\x1b\x7f\xad\u200b\ufffe\uffff]")
@@ -71,3 +71,33 @@ def titled(*candidates: object) -> dict[str, Any]:
     """The first title that a person wrote, rather than the program that saved the file."""
     titles = (one_line(each) for each in candidates if isinstance(each, str))
     return next(({"title": title} for title in titles if not _JUNK_TITLE.search(title)), {})
+
+
+# Headers, footers and watermarks. They may be alone in giving a contract's number, or in saying DRAFT.
+
+
+PAGE_NUMBER = "\ufffc"  # stands for a page's number, or for how many pages there are
+
+_COUNTER = re.compile(
+    rf"(?:\b(?:p[áa]g(?:e|ina)?|pg?|fls?|folha|sheet)\b[.:|]? *+(?:[|:] *+|n[º°o]\.? *+)?)?"
+    rf"{PAGE_NUMBER}(?: *+(?:/|of|de) *+(?:{PAGE_NUMBER}|\d+))?",
+    re.IGNORECASE,
+)
+_SEPARATORS = " \t\n-–—|,/·•"
+
+
+def without_page_numbers(line: str) -> str:
+    """`Acme, page 2 of 9` is `Acme`."""
+    if PAGE_NUMBER not in line:
+        return line
+    parts = (part.strip(_SEPARATORS) for part in _COUNTER.split(line))
+    return " ".join(part for part in parts if any(map(str.isalnum, part)))
+
+
+def aside(block: str) -> str:
+    """These lines go before the text, where one such as `ANNEX II` must not become the heading of it all."""
+    return (
+        f"({block})"
+        if any(is_plain_heading(line) or opens_clause(line) for line in block.split("\n"))
+        else block
+    )

@@ -19,7 +19,7 @@ from openai.types.chat.completion_create_params import CompletionCreateParamsBas
 
 from lastro.app.server import health
 from lastro.index import Index
-from lastro.index.engines.vector_index import VectorIndex
+from lastro.index.engines.vectors import VectorIndex
 from support.openai_server import HANG, Fault
 
 REMOTE, PAY = "How many days a week can I work remotely?", "What does a director earn?"

@@ -1,9 +1,9 @@
 import pytest
 
 from lastro.core import Settings
-from lastro.index.layout import Recipe, sections_of
+from lastro.index.building.layout import Recipe, sections_of
+from lastro.index.model import Record
 from lastro.index.readers import read_file
-from lastro.index.records import Record
 
 
 @pytest.fixture

@@ -17,8 +17,8 @@ from lastro.core import ModelError, Settings
 from lastro.core.trace import Trace, tracing
 from lastro.models import LocalEmbeddings
 from lastro.models.encoders import export, network
+from lastro.models.encoders.export import take_shortcuts
 from lastro.models.encoders.int8 import MODEL, RESULT, TOKENIZER
-from lastro.models.encoders.shortcuts import take_shortcuts
 
 TEXT = "the harbour opens at seven"
 

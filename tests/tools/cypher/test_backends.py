@@ -7,9 +7,9 @@ import pytest
 from lastro.core import QueryError, Settings
 from lastro.tools.cypher import open_graph
 from lastro.tools.cypher.bolt_schema import SchemaReader
+from lastro.tools.cypher.embedded import Workers
 from lastro.tools.cypher.guard import RefusedError
-from lastro.tools.cypher.tokens import Query
-from lastro.tools.cypher.workers import Workers
+from lastro.tools.cypher.parsing import Query
 from lastro.tools.schema import Value
 
 BRUNO = {"labels": ["Person"], "properties": {"born": 1990, "name": "Bruno"}}

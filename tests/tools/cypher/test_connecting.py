@@ -9,7 +9,7 @@ import pytest
 
 from lastro.core import Settings, SettingsError, UnavailableError
 from lastro.tools.cypher import bolt_client, open_graph
-from lastro.tools.cypher.login import Login, read_login
+from lastro.tools.cypher.bolt_client import Login, read_login
 from support.bolt import PASSWORD, arcade_server
 
 

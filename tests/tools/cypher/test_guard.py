@@ -5,12 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from lastro.core import QueryError
-from lastro.tools.cypher.directions import repair_directions
+from lastro.tools.cypher.checks import repair_directions
 from lastro.tools.cypher.guard import disarm, guarded
-from lastro.tools.cypher.patterns import patterns_in
-from lastro.tools.cypher.tokens import Query, backticked
+from lastro.tools.cypher.keywords import RESERVED, WRITING_WORDS
+from lastro.tools.cypher.parsing import Query, backticked, patterns_in
 from lastro.tools.cypher.translation import column_names, translate
-from lastro.tools.cypher.vocabulary import RESERVED, WRITING_WORDS
 from lastro.tools.schema import Link, Schema
 
 SCHEMA = Schema(

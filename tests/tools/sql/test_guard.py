@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 from sqlglot import Dialect
 
 from lastro.core.errors import QueryError
-from lastro.tools.sql.binding import bound
 from lastro.tools.sql.guard import guarded
-from lastro.tools.sql.statement import written
+from lastro.tools.sql.statement import bound, written
 
 
 def through(query, dialect):

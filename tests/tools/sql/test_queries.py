@@ -4,7 +4,7 @@ from contextlib import closing
 import pytest
 
 from lastro.core.errors import QueryError
-from lastro.core.plain import plain
+from lastro.core.plain_json import plain
 from lastro.core.trace import Trace, tracing
 
 EVERYWHERE = """

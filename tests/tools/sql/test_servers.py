@@ -12,8 +12,7 @@ from sqlalchemy import make_url
 from lastro.core import Settings
 from lastro.core.errors import QueryError, SettingsError, StoppedError, UnavailableError
 from lastro.core.trace import Trace, tracing
-from lastro.tools.sql.address import server_at
-from lastro.tools.sql.database import SQLDatabase
+from lastro.tools.sql.database import SQLDatabase, server_at
 from lastro.tools.sql.server import Server
 
 RUNAWAY = "SELECT count(*) FROM " + ", ".join(f"customers c{number}" for number in range(30))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..markdown import paragraph, with_superscripts
 from ..tables import table
-from .cell_formats import displayed
+from .sheets import displayed
 
 
 def chart_blocks(chart: Any) -> Iterator[str]:

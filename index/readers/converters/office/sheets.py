@@ -1,23 +1,191 @@
 """Read an Excel workbook, sheet by sheet."""
 
+import re
 from bisect import bisect_left, bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import date, datetime, time, timedelta
+from decimal import ROUND_HALF_UP, Context, Decimal
 from io import BufferedReader, FileIO
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, fromstring, iterparse
 
 from openpyxl import load_workbook
 from openpyxl.cell.rich_text import CellRichText
+from openpyxl.packaging.relationship import get_dependents, get_rels_path
+from openpyxl.styles.numbers import BUILTIN_FORMATS, is_date_format
+from openpyxl.utils import coordinate_to_tuple
+from openpyxl.utils.datetime import from_excel
 from openpyxl.worksheet.cell_range import CellRange
 
 from .....core import Settings
 from .....core.trace import warn
-from ....splitting.places import place_mark
+from ....chunking.outline import place_mark
 from ...deadline import advancing, deadline
-from ..grids import Grid, grid_blocks
 from ..limits import check_package
 from ..markdown import Converted, heading, one_line, titled
-from .cell_formats import displayed, is_brazilian
-from .sheet_survey import Survey, survey
+from ..tables import Grid, grid_blocks
+
+# What openpyxl leaves out of a sheet when it streams it.
+
+
+_ON = ("1", "true")
+_LAST_COLUMN = 16_384
+
+
+@dataclass
+class Survey:
+    merged: list[CellRange] = field(default_factory=list)
+    uncalculated: str | None = None  # the first formula with no result
+    hidden_rows: set[int] = field(default_factory=set)  # but for those that a filter hides, which are data
+    hidden_columns: set[int] = field(default_factory=set)
+    styled: dict[tuple[int, int], Any] = field(default_factory=dict)  # the sheet's own texts of several fonts
+
+
+def survey(sheet: Any) -> Survey:
+    found, filters, row = Survey(), list(_table_filters(sheet)), 0
+    with sheet._get_source() as source:
+        for _, element in iterparse(source):
+            match element.tag.rpartition("}")[2]:
+                case "mergeCell":
+                    found.merged.append(CellRange(element.attrib["ref"]))
+                case "autoFilter":
+                    filters.append(element)
+                case "col" if element.get("hidden") in _ON:
+                    last = min(int(element.attrib["max"]), _LAST_COLUMN)
+                    found.hidden_columns.update(range(int(element.attrib["min"]), last + 1))
+                case "row":
+                    row = int(element.get("r", row + 1))
+                    if element.get("hidden") in _ON:
+                        found.hidden_rows.add(row)
+                    for cell in () if found.uncalculated else element.iterfind("{*}c/{*}f/.."):
+                        if not cell.findtext("{*}v") and cell.get("t") != "str":
+                            found.uncalculated = found.uncalculated or cell.get("r")
+                    for cell in element.iterfind("{*}c[@r]/{*}is/{*}r/../.."):
+                        text: Any = cell.find("{*}is")
+                        found.styled[coordinate_to_tuple(cell.attrib["r"])] = CellRichText.from_tree(text)
+                    element.clear()
+    for each in filters:
+        if each.find("{*}filterColumn/*") is not None and each.get("ref"):  # or it only shows its buttons
+            area = CellRange(each.attrib["ref"])
+            found.hidden_rows = {row for row in found.hidden_rows if not area.min_row < row <= area.max_row}
+    return found
+
+
+def _table_filters(sheet: Any) -> Iterator[Element]:
+    archive, path = sheet.parent._archive, get_rels_path(sheet._worksheet_path)
+    for link in get_dependents(archive, path) if path in archive.namelist() else ():
+        if link.Type.endswith("/table"):
+            yield from fromstring(archive.read(link.target)).iterfind("{*}autoFilter")
+
+
+# Show a cell's value as its number format does.
+
+
+_TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|.')
+_DIGITS = ("0", "#", "?")
+_BRAZILIAN = re.compile(r"R\\?\$|-416\]")
+_DATE_PARTS = {
+    "yyyy": "%Y",
+    "yy": "%Y",
+    "mmmm": "%B",
+    "mmm": "%b",
+    "mm": "%m",
+    "m": "%m",
+    "dd": "%d",
+    "d": "%d",
+}
+
+
+def is_brazilian(form: str) -> bool:
+    return bool(_BRAZILIAN.search(form))
+
+
+def displayed(value: object, form: str | None, *, decimal_comma: bool = False) -> str:
+    form = form or "General"
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        if is_date_format(form):
+            return displayed(from_excel(value), form)
+        return _number(value, form, decimal_comma or is_brazilian(form))
+    if isinstance(value, timedelta):
+        minutes, seconds = divmod(round(value.total_seconds()), 60)
+        return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in form else "")
+    if isinstance(value, time):
+        return value.isoformat("seconds" if "s" in form else "minutes")
+    if isinstance(value, date):
+        return _date(value, form)
+    return str(value)
+
+
+def _date(value: date, form: str) -> str:
+    code = re.sub(r'\[[^\]]*\]|["\\]|;.*', "", form).lower()
+    day = re.sub(r"\s*h.*", "", code)
+    # The built-in formats follow the computer that opens the file, so they have no one look.
+    if form in (BUILTIN_FORMATS[14], BUILTIN_FORMATS[22]) or not re.fullmatch(
+        r"(?:(?:y+|m+|dd?)[ ,./-]*)+", day
+    ):
+        text = value.strftime("%Y-%m-%d")
+    else:
+        text = re.sub(r"y+|m+|d+", lambda part: value.strftime(_DATE_PARTS.get(part[0], "%b")), day)
+    return f"{text} {displayed(value.time(), code)}" if isinstance(value, datetime) and "h" in code else text
+
+
+def _number(value: float, form: str, decimal_comma: bool) -> str:
+    sections = form.split(";")
+    has_own_sign = (
+        value < 0 and len(sections) > 1 and bool(re.search(r"[-(]", re.sub(r"\[.*?\]", "", sections[1])))
+    )
+    tokens = _TOKEN.findall(sections[has_own_sign])
+    places = [at for at, token in enumerate(tokens) if token in _DIGITS]
+    if not places or re.search(r"[Ee][+-]|\?/|\[[<>=]|[0#],+(?![0#,])", form):
+        # General, scientific, scaled or conditional
+        return str(value) if isinstance(value, int) else _separated(f"{value:.15g}", decimal_comma)
+    before, pattern, after = tokens[: places[0]], tokens[places[0] : places[-1] + 1], tokens[places[-1] + 1 :]
+    if before[-1:] == ["."]:
+        pattern.insert(0, before.pop())
+    amount = abs(Decimal(f"{value:.15g}")) * (100 if "%" in tokens else 1)
+    digits = _digits(amount, pattern)
+    if not _is_mask(pattern):
+        digits = _separated(digits, decimal_comma)
+    sign = "-" if value < 0 and not has_own_sign else ""
+    return sign + "".join([*map(_literal, before), digits, *map(_literal, after)]).strip()
+
+
+def _separated(digits: str, decimal_comma: bool) -> str:
+    """One separator before three digits could mark thousands or decimals, so that is never written."""
+    if re.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}", digits):
+        digits = (
+            digits.replace(",", "") if "," in digits else digits[:-1] if digits[-1] == "0" else digits + "0"
+        )
+    return digits.translate(str.maketrans(",.", ".,")) if decimal_comma else digits
+
+
+def _is_mask(pattern: list[str]) -> bool:
+    """As of a tax number."""
+    return not set(pattern) <= {*_DIGITS, ",", "."} or pattern.count(".") > 1
+
+
+def _digits(amount: Decimal, pattern: list[str]) -> str:
+    if _is_mask(pattern):
+        digits = list(f"{amount:.0f}".zfill(pattern.count("0")))
+        filled = [
+            (digits.pop() if digits else "") if t in _DIGITS else _literal(t) for t in reversed(pattern)
+        ]
+        return "".join([*digits, *reversed(filled)])
+    whole, _, fraction = "".join(pattern).partition(".")
+    rounded = amount.quantize(Decimal(10) ** -len(fraction), ROUND_HALF_UP, Context(prec=400))
+    integer, _, decimals = format(rounded, ",f" if "," in whole else "f").partition(".")
+    decimals = decimals.rstrip("0").ljust(fraction.count("0"), "0")
+    return integer.zfill(whole.count("0")) + (f".{decimals}" if decimals else "")
+
+
+def _literal(token: str) -> str:
+    if token[0] == "[":  # a colour, or a currency and its locale
+        return token[2:-1].partition("-")[0] if token[1] == "$" else ""
+    return {'"': token[1:-1], "\\": token[1:], "_": "", "*": ""}.get(token[0], token)
 
 
 class _AdvancingFile(BufferedReader):

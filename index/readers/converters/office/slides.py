@@ -11,11 +11,10 @@ from pptx.shapes.group import GroupShape
 
 from .....core import Settings
 from .....core.trace import warn
-from ....splitting.places import place_mark
+from ....chunking.outline import place_mark
 from ...deadline import advancing
 from ..limits import check_package
-from ..markdown import Converted, heading, paragraph, titled
-from ..running import PAGE_NUMBER, aside, without_page_numbers
+from ..markdown import PAGE_NUMBER, Converted, aside, heading, paragraph, titled, without_page_numbers
 from ..tables import table
 from .drawings import chart_blocks, line_of, paragraph_of, text_of
 

@@ -1,6 +1,7 @@
 """Read a Word document as it stands with its tracked changes accepted."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,7 +14,9 @@ from .....core import Settings
 from ...deadline import advancing
 from ..limits import check_package
 from ..markdown import (
+    PAGE_NUMBER,
     Converted,
+    aside,
     bold_headings,
     heading,
     one_line,
@@ -21,12 +24,144 @@ from ..markdown import (
     paragraph,
     titled,
     with_superscripts,
+    without_page_numbers,
 )
-from ..running import aside, without_page_numbers
 from ..tables import table
 from .drawings import chart_blocks, paragraph_of
-from .headers import headers_and_footers
-from .numbering import OFF, Numbering, W, value_of
+
+# Work out the numbers that Word shows before clauses and list items, and does not store.
+
+
+W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
+OFF = ("0", "false", "off")
+
+_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10}
+_ROMAN |= {"ix": 9, "v": 5, "iv": 4, "i": 1}
+
+
+def value_of(element: Any, path: str) -> str | None:
+    found = None if element is None else element.find("/".join(W + name for name in path.split("/")))
+    return None if found is None else found.get(W + "val")
+
+
+class Numbering:
+    def __init__(self, definitions: Any) -> None:
+        def by(name: str, key: str) -> dict[str, Any]:
+            return {} if definitions is None else {e.get(W + key): e for e in definitions.findall(W + name)}
+
+        self._lists, self._schemes = by("num", "numId"), by("abstractNum", "abstractNumId")
+        self._counts: dict[Any, dict[int, int]] = defaultdict(dict)  # Lists of one scheme count together.
+        self._begun: set[tuple[str | None, int]] = set()
+
+    def next_label(self, list_id: str | None, given_depth: str | None, style: str | None) -> str:
+        instance = self._lists.get(list_id or "")
+        scheme = self._scheme_of(instance)
+        if instance is None or scheme is None:
+            return ""
+        levels = {int(e.get(W + "ilvl")): e for owner in (scheme, instance) for e in owner.iter(W + "lvl")}
+        styled = (depth for depth, level in levels.items() if style and value_of(level, "pStyle") == style)
+        depth = int(given_depth) if given_depth else next(styled, 0)
+        if (level := levels.get(depth)) is None:
+            return ""
+        if value_of(level, "numFmt") == "bullet":
+            return "-"
+
+        counts = self._counts[scheme]
+        restart = value_of(instance.find(f"{W}lvlOverride[@{W}ilvl='{depth}']"), "startOverride")
+        if restart and (list_id, depth) not in self._begun:
+            counts[depth] = int(restart)
+        else:
+            counts[depth] = counts[depth] + 1 if depth in counts else int(value_of(level, "start") or 0)
+        self._begun.add((list_id, depth))
+        for deeper in [each for each in counts if each > depth]:
+            if value_of(levels.get(deeper), "lvlRestart") != "0":
+                del counts[deeper]
+
+        def number(placeholder: re.Match[str]) -> str:
+            own = levels.get(at := int(placeholder[1]) - 1)
+            form = "decimal" if level.find(W + "isLgl") is not None else value_of(own, "numFmt") or ""
+            return _written(counts.setdefault(at, int(value_of(own, "start") or 1)), form)
+
+        label = re.sub(r"%(\d)", number, value_of(level, "lvlText") or "")
+        # Word spells an ordinal in its own language, so only the sign can be told, from the label's noun.
+        if (value_of(level, "numFmt") or "").startswith("ordinal"):
+            label = re.sub(
+                r"(?i)((?:cláusula|seção) \d+)|((?:art\.?|artigo|§|parágrafo) \d+)", _ordinal, label
+            )
+        return label
+
+    def _scheme_of(self, instance: Any) -> Any:
+        scheme = self._schemes.get(value_of(instance, "abstractNumId") or "")
+        if link := value_of(scheme, "numStyleLink"):
+            return next(
+                (each for each in self._schemes.values() if value_of(each, "styleLink") == link), None
+            )
+        return scheme
+
+
+def _ordinal(label: re.Match[str]) -> str:
+    return label[0] + ("ª" if label[1] else "º")
+
+
+def _written(number: int, form: str) -> str:
+    if form.endswith("Letter"):
+        text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)
+    elif form.endswith("Roman"):
+        text = ""
+        for letters, value in _ROMAN.items():
+            times, number = divmod(number, value)
+            text += letters * times
+    else:
+        text = {"none": "", "decimalZero": f"{number:02}"}.get(form, str(number))
+    return text.upper() if form.startswith("upper") else text
+
+
+# Find the headers and footers that a Word document shows.
+
+
+_COUNTS_PAGES = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b", re.IGNORECASE)
+
+
+def headers_and_footers(document: Any) -> Iterator[Any]:
+    """Each one once. A file also keeps first-page and even-page ones that were switched off."""
+    current: dict[tuple[str, str], str] = {}  # A section takes over those that it does not name.
+    shown: dict[str, None] = {}
+    for section in document.element.body.iter(W + "sectPr"):
+        for link in section.iterchildren(W + "headerReference", W + "footerReference"):
+            current[link.get(W + "type", "default"), link.tag] = link.get(qn("r:id"))
+        switch = section.find(W + "titlePg")
+        kinds = {
+            "first": switch is not None and switch.get(W + "val") not in OFF,
+            "default": True,
+            "even": document.settings.odd_and_even_pages_header_footer,
+        }
+        for tag in (W + "headerReference", W + "footerReference"):
+            shown |= {current[kind, tag]: None for kind in kinds if kinds[kind] and (kind, tag) in current}
+    parts = document.part.related_parts
+    return (_with_page_marks(parts[link].element) for link in shown if link in parts)
+
+
+def _with_page_marks(part: Any) -> Any:
+    """The part, with `PAGE_NUMBER` for the result of each field that counts pages."""
+    fields: list[str] = []  # the instructions of those that are open
+    for element in list(
+        part.iter(*(W + name for name in ("fldSimple", "fldChar", "instrText", "t", "pgNum")))
+    ):
+        kind = element.get(W + "fldCharType") or element.tag.removeprefix(W)
+        if kind == "begin":
+            fields.append("")
+        elif kind == "instrText" and fields:
+            fields[-1] += element.text or ""
+        elif kind == "t" and any(map(_COUNTS_PAGES.match, fields)):
+            element.text = ""
+        elif kind == "pgNum" or _COUNTS_PAGES.match(
+            fields.pop() if kind == "end" and fields else element.get(W + "instr", "")
+        ):
+            mark = element.makeelement(W + "t")
+            mark.text = PAGE_NUMBER
+            element.getparent().replace(element, mark)
+    return part
+
 
 _FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # repeats its sibling
 _LEFT_OUT = {W + "del", W + "moveFrom", W + "pPr", W + "rPr", W + "sdtPr", _FALLBACK}

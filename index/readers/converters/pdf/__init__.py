@@ -12,17 +12,15 @@ from pypdfium2.raw import FORMTYPE_XFA_FULL, FPDF_ERR_PASSWORD, FPDF_ERR_SECURIT
 
 from .....core import InputError, Settings
 from .....core.trace import warn
-from ....splitting.places import place_mark
+from ....chunking.outline import place_mark
 from ...deadline import advancing
 from ..limits import check_pdf
-from ..markdown import Converted, opening_title, paragraph, titled
-from ..running import aside
-from .annotations import open_forms, text_from
-from .flow import Bookmarks, bookmark_key, written
-from .margins import without_margins
+from ..markdown import Converted, aside, opening_title, paragraph, titled
+from .flow import Bookmarks, bookmark_key, without_margins, written
+from .layout import Block, blocks_of
+from .marks import open_forms, text_from
 from .ocr import recognised_words, usable_languages
 from .pages import Page, read_page
-from .paragraphs import Block, blocks_of
 
 
 def convert(path: Path, settings: Settings) -> Converted:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from pypdfium2 import PdfMatrix, raw
 
 from ...deadline import advancing
-from .frames import Frame
+from .words import Frame
 
 Corners = tuple[float, float, float, float]
 

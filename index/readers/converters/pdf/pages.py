@@ -6,15 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .....core import InputError
-from .annotations import annotations_of
-from .cells import grids
 from .drawing import Line, drawing_of, joined, lines_of
-from .forms import with_entries
-from .frames import shown_frame
-from .letters import letters_of, words_of
-from .page_tables import with_ruled_tables
-from .strikes import struck, without_strikes
-from .words import Word, rows_of, text_of
+from .marks import annotations_of, struck, with_entries, without_strikes
+from .tables import grids, with_ruled_tables
+from .words import Word, letters_of, rows_of, shown_frame, text_of, words_of
 
 _FEW_LETTERS = 300  # A scan may carry this much real text, as a stamp or a signature line.
 

@@ -1,9 +1,19 @@
 """The words of a page, with where they stand, and the rows that they form."""
 
+import ctypes
+import math
+import re
 from collections.abc import Iterable, Sequence
+from functools import cache
 from itertools import pairwise
 from statistics import median_low
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from pypdfium2 import raw
+
+from ..markdown import one_line
 
 
 class Word(NamedTuple):
@@ -57,3 +67,161 @@ def size_of(words: Sequence[Word]) -> float:
 
 def text_of(words: Iterable[Word]) -> str:
     return " ".join(word.text for word in words)
+
+
+# Measure a page as its reader sees it, whichever way the text runs.
+
+
+Numbers = NDArray[np.float64]
+
+
+class Frame(NamedTuple):
+    """The page, turned until text at `angle` is level. Distances are from its top left corner."""
+
+    angle: int  # degrees, anticlockwise
+    page_box: tuple[float, float, float, float]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        [[_, _, width, height]] = self.boxes(self.page_box).tolist()
+        return width, height
+
+    def boxes(self, corners: ArrayLike) -> Numbers:
+        """Rows of left, top, right and bottom, for rows of two opposite corners as the file has them."""
+        return self._turned(corners) - np.tile(self._turned(self.page_box)[0, :2], 2)
+
+    def _turned(self, corners: ArrayLike) -> Numbers:
+        cosine, sine = (round(each(math.radians(self.angle)), 9) for each in (math.cos, math.sin))
+        pairs = np.asarray(corners, float).reshape(-1, 4)
+        x, y = pairs[:, [0, 0, 2, 2]].T, pairs[:, [1, 3, 1, 3]].T
+        across, down = x * cosine + y * sine, x * sine - y * cosine
+        return np.column_stack([across.min(0), down.min(0), across.max(0), down.max(0)])
+
+
+def shown_frame(page: Any) -> Frame:
+    return Frame(page.get_rotation(), page.get_bbox())
+
+
+# Take a page's letters from PDFium, and join them into words.
+#
+# Each call to PDFium costs more than its work, so letters are asked for once and kept in arrays.
+
+
+_BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|sfbx|-medi$", re.IGNORECASE)
+_NOISE = re.compile(r"[\U000f0000-\U0010ffff]|\.{4,}|^\.\.+$")  # private signs, and dots that lead the eye
+_SYMBOL_BULLET = re.compile(r"[\uf000-\uf0ff●▪■◦]")
+_LINE_END_HYPHEN = 2  # PDFium's code for it
+_SKEW = 15  # degrees by which the text of a crooked scan may lean
+_ASCENT = 0.8  # of a letter's size, above its baseline
+
+
+class Letters(NamedTuple):
+    """The letters that run in one direction, in the order in which they were drawn."""
+
+    frame: Frame
+    texts: NDArray[np.object_]  # empty where the font does not say which letter it draws
+    boxes: Numbers  # as high as the letter's size
+    is_bold: NDArray[np.bool_]
+    follows_space: NDArray[np.bool_]
+
+
+def letters_of(page: Any) -> list[Letters]:
+    text_page = page.get_textpage()
+    handle, count = text_page.raw, text_page.count_chars()
+    boxes, texts, looks, drawn = (raw.FS_RECTF * count)(), [], [], []
+    fonts, look, latest, is_spaced = cache(_font), tuple[float, ...](), None, False
+    for at in range(count):
+        code, source = raw.FPDFText_GetUnicode(handle, at), raw.FPDFText_GetTextObject(handle, at)
+        if code == 32 or not source:  # PDFium also adds line ends, which the letters' places tell better.
+            is_spaced |= code == 32
+            continue
+        if (address := bytes(source)) != latest:
+            look, latest = _look(handle, at, source, fonts), address
+        raw.FPDFText_GetLooseCharBox(handle, at, boxes[at])
+        is_unknown = code > 0x10FFFF or (look[5] and raw.FPDFText_HasUnicodeMapError(handle, at))
+        texts.append("" if is_unknown else "-" if code == _LINE_END_HYPHEN else chr(code))
+        looks.append(look)
+        drawn.append((at, is_spaced))
+        is_spaced = False
+    text_page.close()
+    if not drawn:
+        return []
+    places, spaced = np.array(drawn).T
+    corners, known = np.frombuffer(boxes, np.float32).reshape(-1, 4)[places], np.array(looks)
+    found = []
+    for angle in np.unique(known[:, 0]):
+        frame, chosen = Frame(int(angle), page.get_bbox()), known[:, 0] == angle
+        _, x, y, sizes, is_bold, _ = known[chosen].T
+        placed = frame.boxes(corners[chosen])
+        placed[:, 1] = frame.boxes(np.column_stack([x, y, x, y]))[:, 1] - _ASCENT * sizes
+        placed[:, 3] = placed[:, 1] + sizes
+        found.append(Letters(frame, np.array(texts, object)[chosen], placed, is_bold > 0, spaced[chosen] > 0))
+    return found
+
+
+def words_of(letters: Letters, is_struck: NDArray[np.bool_]) -> list[Word]:
+    left, top, right, bottom = letters.boxes.T
+    sizes = bottom - top
+    is_space = np.fromiter(map(str.isspace, letters.texts), bool)
+    gaps = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:])
+    is_parted = (gaps > 0.15 * sizes[:-1]) | (abs(np.diff(bottom)) > 0.55 * np.maximum(sizes[1:], sizes[:-1]))
+    numbers = np.cumsum(np.r_[True, is_parted] | is_space | letters.follows_space)  # of each letter's word
+    kept = np.flatnonzero(~(is_space | is_struck))
+    if not len(kept):
+        return []
+    numbers, texts, boxes, sizes = numbers[kept], letters.texts[kept], letters.boxes[kept], sizes[kept]
+    for at in np.flatnonzero((sizes[1:] < 0.85 * sizes[:-1]) & (np.diff(numbers) == 0)) + 1:
+        before = "".join(texts[np.searchsorted(numbers, numbers[at]) : at])
+        if texts[at].isdigit() and before.rstrip(".,")[-1:].isdigit():
+            texts[at] = f"^{texts[at]}"  # A note's number must not join the figure before it.
+    starts = np.flatnonzero(np.diff(numbers, prepend=0))
+    ends, spelled = np.r_[starts[1:], len(kept)], texts.tolist()
+    lefts, tops = np.minimum.reduceat(boxes[:, :2], starts).T.tolist()
+    rights, bottoms = np.maximum.reduceat(boxes[:, 2:], starts).T.tolist()
+    words = map(
+        Word,
+        (_cleaned("".join(spelled[a:b])) for a, b in zip(starts.tolist(), ends.tolist(), strict=True)),
+        *(lefts, rights, tops, bottoms),
+        np.maximum.reduceat(sizes, starts).round(1).clip(min=1).tolist(),
+        letters.is_bold[kept[(starts + ends) // 2]].tolist(),
+    )
+    # A word may be drawn twice, to look bold or to cast a shadow.
+    return [
+        word
+        for row in rows_of(word for word in words if word.text)
+        for before, word in zip([None, *row], row, strict=False)
+        if not (before and before.text == word.text and word.left - before.left <= 1)
+    ]
+
+
+def _look(handle: Any, at: int, source: Any, fonts: Any) -> tuple[float, ...]:
+    """What the letters of one text object share: angle, a point of the baseline, size, and font."""
+    matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
+    raw.FPDFText_GetMatrix(handle, at, matrix)
+    raw.FPDFText_GetCharOrigin(handle, at, x, y)
+    size = raw.FPDFText_GetFontSize(handle, at)
+    angle = round(math.degrees(math.atan2(matrix.b * size, matrix.a * size)))
+    square = 90 * round(angle / 90)
+    height = (matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
+    font = fonts(bytes(raw.FPDFTextObj_GetFont(source)))
+    return (
+        (square if abs(angle - square) <= _SKEW else angle) % 360,
+        x.value,
+        y.value,
+        abs(size * height),
+        *font,
+    )
+
+
+def _font(address: bytes) -> tuple[bool, bool]:
+    """Whether a font is bold, and has a name. TeX's bitmap fonts have none, and their codes are letters."""
+    name = ctypes.create_string_buffer(256)
+    raw.FPDFFont_GetBaseFontName(raw.FPDF_FONT.from_buffer_copy(address), name, len(name))
+    return bool(_BOLD.search(name.value)), bool(name.value)
+
+
+def _cleaned(text: str) -> str:
+    if text.isalnum():
+        return text
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # A sign may come in halves.
+    return "•" if _SYMBOL_BULLET.fullmatch(text) else one_line(_NOISE.sub("", text))

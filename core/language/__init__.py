@@ -1,0 +1,1 @@
+"""What Lastro knows of each language."""

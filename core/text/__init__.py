@@ -1,0 +1,1 @@
+"""Text in any language: folding, sentences, numbers, dates and search terms."""

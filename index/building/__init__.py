@@ -1,0 +1,1 @@
+"""Make and write what the index stores: layouts, chunks, vectors and generated texts."""

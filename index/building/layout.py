@@ -1,0 +1,107 @@
+"""A layout is one way to chunk and embed the documents. Its recipe is the settings that made it."""
+
+import json
+from bisect import bisect_right
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
+
+from ...core import Settings, SettingsError
+from ...core.evidence import HEADING_SEPARATOR
+from ...core.language.detection import detect_language
+from ..chunking.outline import split_places
+from ..chunking.splitter import Embed, Measure, split
+from ..model import Embedder, Piece, Record, Section, digest_of
+
+CHUNKER_VERSION = 2  # raise it when the same settings give other chunks
+CHUNKING = ("chunk_size", "chunk_overlap", "parent_size", "chunk_unit", "chunking", "chunker_version")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    embedder: str
+    chunk_size: int
+    chunk_overlap: int
+    parent_size: int
+    chunker_version: int = CHUNKER_VERSION
+    chunk_unit: str = "characters"
+    chunking: str = "structure"
+    extra_embedders: tuple[str, ...] = ()
+    summaries: bool = False
+    written_summaries: bool = False  # by a chat model; if not, each is the mean of a document's vectors
+    doc2query: int = 0
+
+    @classmethod
+    def wanted(cls, settings: Settings, stored: "Recipe | None", *, given_llm: bool = False) -> "Recipe":
+        """The stored recipe, or the default one, changed only by settings that the user gave."""
+        names = {field.name for field in fields(cls)} & Settings.model_fields.keys()
+        before = stored or cls(**{name: Settings.model_fields[name].default for name in names})
+        given = {name: getattr(settings, name) for name in names & settings.model_fields_set}
+        recipe = replace(before, **given, chunker_version=CHUNKER_VERSION)
+        if recipe.chunk_size != before.chunk_size and "chunk_overlap" not in given:
+            recipe = replace(recipe, chunk_overlap=min(recipe.chunk_overlap, recipe.chunk_size // 6))
+        has_chat = given_llm or settings.llm.strip().lower() != "none"
+        return replace(recipe, written_summaries=recipe.summaries and (has_chat or before.written_summaries))
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Recipe":
+        return cls(**{**stored, "extra_embedders": tuple(stored.get("extra_embedders", ()))})
+
+    def as_json(self) -> dict[str, Any]:
+        """Without the options that are off, so that adding an option changes no digest of a recipe."""
+        off = {field.name: field.default for field in fields(self) if field.name != "chunker_version"}
+        return {name: value for name, value in asdict(self).items() if value != off.get(name)}
+
+    @property
+    def chunking_version(self) -> str:
+        chunking = {name: value for name, value in self.as_json().items() if name in CHUNKING}
+        return digest_of(json.dumps(chunking, sort_keys=True))[:8]
+
+    @property
+    def needs_chat(self) -> bool:
+        return self.written_summaries or self.doc2query > 0
+
+    def check(self) -> None:
+        """Settings checks itself, but a recipe mixes given settings with stored ones."""
+        if not self.chunk_overlap < self.chunk_size <= self.parent_size:
+            raise SettingsError(
+                "Set chunk_overlap < chunk_size <= parent_size; they are now "
+                f"{self.chunk_overlap}, {self.chunk_size} and {self.parent_size}."
+            )
+
+
+@dataclass(frozen=True)
+class Layout:
+    id: str
+    recipe: Recipe
+    embedders: tuple[Embedder, ...]
+
+
+def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed | None) -> list[Section]:
+    text, places = split_places(record.text)
+    breaks = list(places)
+    # A document that is only a title must still be findable.
+    text = text if text.strip() else str(record.metadata.get("title") or "")
+    parents = split(
+        text,
+        chunk_size=recipe.chunk_size,
+        chunk_overlap=recipe.chunk_overlap,
+        parent_size=recipe.parent_size,
+        measure=measure,
+        embed=embed,
+        breaks=breaks,
+    )
+    sections = []
+    for parent in parents:
+        # Taken from its first chunk, so that a parent in mid-table has the header row too.
+        body = parent.chunks[0].text + text[parent.chunks[0].end : parent.end]
+        language = detect_language(body) or ("pt" if record.foreign else "en")
+        passed = bisect_right(breaks, parent.start)
+        place = places[breaks[passed - 1]] if passed else {}
+        metadata = with_headings(record.metadata | place, parent.headings)
+        pieces = [Piece(chunk.text) for chunk in parent.chunks]
+        sections.append(Section(record.doc_id, metadata, parent.headings, language, body, pieces, place))
+    return sections
+
+
+def with_headings(metadata: dict[str, Any], headings: tuple[str, ...] | list[str]) -> dict[str, object]:
+    return {**metadata, "header_path": HEADING_SEPARATOR.join(headings)} if headings else metadata

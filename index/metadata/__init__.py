@@ -1,0 +1,1 @@
+"""Where a document's fields come from: front matter, sidecar files, rules by path, or a chat model."""

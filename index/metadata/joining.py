@@ -1,0 +1,112 @@
+"""Join a document's own fields with those from outside it: sidecars and rules by path."""
+
+import json
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core import InputError, Settings
+from ...core.trace import warn
+from ..model import digest_of
+from ..readers import AccessError
+from .path_rules import NearbyRules, Rule
+from .sidecars import Sidecars, read_sidecar
+
+Given = list[tuple[str, dict[str, Any]]]  # where fields come from, and the fields
+
+
+class Outside(NamedTuple):
+    """What is said of one file."""
+
+    ruled: Given
+    sidecars: list[Path]
+
+    @property
+    def stamp(self) -> tuple[Any, ...]:
+        """It changes when any of that does. Empty where nothing is said."""
+        fields = [fields for _, fields in self.ruled]
+        return (*map(_stamp, self.sidecars), *([digest_of(json.dumps(fields))] if fields else []))
+
+    def read(self, settings: Settings) -> Given:
+        return [(path.name, read_sidecar(path, settings)) for path in self.sidecars]
+
+    def merge(self, own: dict[str, Any], beside: Given) -> dict[str, Any]:
+        """A sidecar comes before the file's own fields, and those before a rule's. `access` only narrows."""
+        given = [*self.ruled, ("the document", own), *beside]
+        merged = {name: value for _, fields in given for name, value in fields.items()}
+        return merged | ({"access": groups} if (groups := shared_groups(given)) else {})
+
+
+class OutsideMetadata:
+    """One run's search for it."""
+
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        self.sidecars, self._nearby = Sidecars(), NearbyRules()
+        self._rules, self._unmatched, self._was_asked = rules, list(rules), False
+        self._borrowed: set[Path] = set()  # each lastro.toml whose `access` the settings lacked
+
+    def of(self, paths: Iterable[Path], settings: Settings) -> Outside:
+        """`paths` are the absolute paths that lead to one file."""
+        paths, self._was_asked = list(dict.fromkeys(paths)), True
+        ruled = self._ruled(paths)
+        ruled += self._missed(paths, ruled, settings)
+        return Outside(ruled, list(dict.fromkeys(one for path in paths for one in self.sidecars.of(path))))
+
+    def restricts(self, paths: Sequence[Path]) -> bool:
+        """Whether a rule sets `access` for a stored file that this run does not read."""
+        with suppress(InputError):  # a capture that does not fit its field is reported when the file is read
+            return any("access" in fields for _, fields in self._ruled(paths))
+        return False
+
+    def warn_of_idle_rules(self) -> None:
+        for rule in self._unmatched if self._was_asked else ():
+            warn(f'The rule [metadata."{rule.pattern}"] matches no file. Check its spelling.')
+        for source in sorted(self._borrowed):
+            warn(
+                f"The `access` that {source} sets was applied, and nothing else in it. "
+                f"To use all of it, run Lastro from {source.parent}."
+            )
+
+    def _missed(self, paths: Sequence[Path], ruled: Given, settings: Settings) -> Given:
+        """The `access` from a lastro.toml above the file. It can only narrow, so it is safe to apply."""
+        applied, missed = [fields.get("access") for _, fields in ruled], []
+        for path in paths:
+            for source, rule in self._nearby.over(path.parent, settings):
+                for fields in rule.fields_for([path]):
+                    if "access" in fields and fields["access"] not in applied:
+                        applied.append(fields["access"])
+                        missed.append(
+                            (f'the rule "{rule.pattern}" in {source}', {"access": fields["access"]})
+                        )
+                        self._borrowed.add(source)
+        return missed
+
+    def _ruled(self, paths: Sequence[Path]) -> Given:
+        ruled: Given = []
+        for rule in self._rules:
+            for fields in rule.fields_for(paths):
+                if rule in self._unmatched:
+                    self._unmatched.remove(rule)
+                if (entry := (f'the rule "{rule.pattern}"', fields)) not in ruled:
+                    ruled.append(entry)
+        return ruled
+
+
+def shared_groups(given: Given) -> list[str]:
+    """The groups that every `access` allows. Empty if none is given."""
+    lists = [(origin, fields["access"]) for origin, fields in given if "access" in fields]
+    if not lists:
+        return []
+    if groups := [group for group in lists[0][1] if all(group in others for _, others in lists)]:
+        return groups
+    said = "; ".join(f"{origin} allows {', '.join(groups)}" for origin, groups in lists)
+    raise AccessError(f"No group may read it: {said}. List the groups that should read it in each.")
+
+
+def _stamp(path: Path) -> tuple[Any, ...]:
+    try:
+        stat = path.stat()
+    except OSError as error:
+        return path.name, error.errno
+    return path.name, stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns

@@ -1,0 +1,178 @@
+"""Group the lines of a page into paragraphs and tables."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import groupby, pairwise
+from statistics import mean
+
+from ....chunking.outline import is_plain_heading, opens_clause
+from .drawing import Line
+from .tables import aligned_table
+from .words import Row, Word, rows_of, size_of, spans_of, text_of
+
+# Put a page's columns in reading order.
+
+
+_Band = list[Word]  # words with white space above and below them, across the whole region
+
+
+def regions(words: list[Word], rules: list[Line]) -> Iterator[list[Word]]:
+    """Parts of the page that are each read from top to bottom."""
+    if not words:
+        return
+    bands, size = _bands(words), size_of(words)
+    edges = Counter(round(word.left) for word in words)
+    gutters = [
+        (edge - 1, run)
+        for edge, count in edges.items()
+        if count > 1
+        for run in _clear_runs(bands, edge, size, rules)
+    ]
+    for edge, run in sorted(gutters, key=lambda each: (-sum(len(bands[at]) for at in each[1]), each[0])):
+        inside = [word for at in run for word in bands[at]]
+        left, right = [w for w in inside if w.left < edge], [w for w in inside if w.left >= edge]
+        if _is_prose(left) and _is_prose(right):
+            above = [word for band in bands[: run.start] for word in band]
+            below = [word for band in bands[run.stop :] for word in band]
+            for part in (above, left, right, below):
+                yield from regions(part, rules)
+            return
+    yield words
+
+
+def _bands(words: list[Word]) -> list[_Band]:
+    bands: list[_Band] = []
+    bottom = float("-inf")
+    for word in sorted(words, key=lambda word: word.top):
+        if word.top + word.size / 4 >= bottom:
+            bands.append([])
+        bands[-1].append(word)
+        bottom = max(bottom, word.bottom)
+    return bands
+
+
+def _clear_runs(bands: list[_Band], edge: int, size: float, rules: list[Line]) -> Iterator[range]:
+    """The runs of bands that leave a gutter free to the left of `edge`."""
+    start, bottom = 0, float("inf")
+    for at, band in enumerate(bands):
+        is_crossed = any(word.left < edge - 1 and word.right > edge - 0.7 * size for word in band)
+        is_ruled_off = any(bottom < rule.at < band[0].top and rule.start < edge < rule.end for rule in rules)
+        if is_crossed or is_ruled_off or band[0].top - bottom > 3 * size:
+            if at > start and (at - start > 1 or len(bands[start]) > 40):
+                yield range(start, at)
+            start = at + is_crossed
+        bottom = max(word.bottom for word in band)
+    if start < len(bands):
+        yield range(start, len(bands))
+
+
+def _is_prose(words: list[Word]) -> bool:
+    """Running text, unlike a table's column, has many words a line and wraps in mid-sentence."""
+    spans = [span for row in rows_of(words) for span in spans_of(row)]
+    is_filled_in = sum(span[0].is_entry for span in spans) > len(spans) / 2
+    if is_filled_in or len({round(span[0].top) for span in spans}) < 2:
+        return False
+    length = mean(map(len, spans))
+    wrapped = mean(span[0].text[:1].islower() for span in spans)
+    return length >= 2.5 and length * (1 + 4 * wrapped) >= 6
+
+
+ITEM = re.compile(r"(?:[-•*–]|\(?[a-z]\)|\(?\d{1,3}[.)]|\d\d?(?:\.\d\d?)+\.?|[IVX]+ ?[-–—.)])\s|§|Parágrafo ")
+STOP = re.compile(r"[.!?:;][\"'”’)]*$")
+_FIELD = re.compile(r"[A-ZÀ-Ý][\w ]{1,25}: ")
+
+
+@dataclass
+class Block:
+    """A paragraph, with a newline where each line ended, or a table."""
+
+    page: int
+    text: str = ""
+    size: float = 0  # unknown after OCR
+    is_bold: bool = False
+    is_full: bool = False  # whether its last line reaches the margin
+    opens_region: bool = False
+    cells: list[list[str]] = field(default_factory=list)
+
+
+def blocks_of(words: list[Word], rules: list[Line], page: int) -> Iterator[Block]:
+    if words and words[0].paragraph:  # OCR has put the page in order itself.
+        for at, (_, group) in enumerate(groupby(words, key=lambda word: word.paragraph)):
+            rows = [list(row) for _, row in groupby(group, key=lambda word: word.top)]
+            for block in _region_blocks(rows, page):
+                block.opens_region &= at == 0 or block.text[:1].islower()
+                block.size = 0
+                yield block
+    else:
+        for region in regions(words, rules):
+            yield from _region_blocks(rows_of(region), page)
+
+
+def _region_blocks(rows: list[Row], page: int) -> Iterator[Block]:
+    margin = max(row[-1].right for row in rows)
+    gaps = sorted(_step(one, other) for one, other in pairwise(rows))
+    leading = gaps[len(gaps) // 4] if gaps else 0
+    at = 0
+    while at < len(rows):
+        if found := (rows[at][0].cells, at + 1) if rows[at][0].cells else aligned_table(rows, at):
+            yield Block(page, cells=found[0] or [])
+            at = found[1]
+            continue
+        start, at = at, at + 1
+        while (
+            at < len(rows)
+            and _goes_on(rows[at - 1], rows[at], margin, leading)
+            and not aligned_table(rows, at)
+        ):
+            at += 1
+        words, last = [word for row in rows[start:at] for word in row], rows[at - 1]
+        yield Block(
+            page,
+            "\n".join(map(text_of, rows[start:at])),
+            size_of(words),
+            _is_bold(words),
+            is_full=margin - last[-1].right < 5 * last[-1].size and len(text_of(last)) > 25,
+            opens_region=start == 0,
+        )
+
+
+def _goes_on(row: Row, following: Row, margin: float, leading: float) -> bool:
+    """Whether the second line belongs to the paragraph of the first."""
+    line, next_line, size = text_of(row), text_of(following), size_of(row)
+    step = _step(row, following)
+    if following[0].cells or abs(size - size_of(following)) > size / 10 or step > 2.6 * size:
+        return False
+    has_stopped = bool(STOP.search(line))
+    had_room = margin - row[-1].right > following[0].right - following[0].left + 2 * size
+    if ITEM.match(next_line) and (has_stopped or had_room or ITEM.match(line) or next_line[0] == "•"):
+        return False
+    if next_line[0].islower() or (following[0].is_entry and line.endswith(":")):
+        return not (has_stopped and had_room)
+    if step > max(1.25 * leading, 1.3 * size) or _is_bold(row) != _is_bold(following):
+        return False
+    if line.endswith(","):
+        return True
+    if any(word.is_entry for word in (row[0], row[-1], following[0], following[-1])):
+        return False
+    if (opens_clause(next_line) or is_plain_heading(next_line)) and (
+        has_stopped or had_room or line.isupper()
+    ):
+        return False
+    if _FIELD.match(next_line) and (has_stopped or _FIELD.match(line)):
+        return False
+    if _is_bold(row):
+        return not is_plain_heading(line) or (line.isupper() and next_line.isupper())
+    if is_plain_heading(line) and (len(line) < 50 or line.isupper()):
+        return False
+    is_indented = following[0].left > row[0].left + size / 2 and not ITEM.match(line)
+    return not had_room and len(line) > 20 and not (has_stopped and is_indented)
+
+
+def _step(row: Row, following: Row) -> float:
+    return max(word.bottom for word in following) - max(word.bottom for word in row)
+
+
+def _is_bold(words: list[Word]) -> bool:
+    return all(word.is_bold for word in words if any(map(str.isalpha, word.text))) and words[-1].is_bold

@@ -1,0 +1,317 @@
+"""Plan an ingestion from files and folders: which to read again, and which are gone."""
+
+import os
+import shutil
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from langchain_core.documents import Document
+
+from ...core import InputError, Settings
+from ...core.progress import progress_bar
+from ...core.trace import Trace, tracing, warn
+from ..metadata.joining import Given, Outside, OutsideMetadata, shared_groups
+from ..metadata.sidecars import is_sidecar, read_sidecar
+from ..model import Record, digest_of
+from ..readers import AccessError, FoundFile, Unreachable, find_files, is_supported, read_file, real_path
+from ..storage.catalog import Catalog
+from .plan import WITHDRAWN, Plan, in_doubt
+from .restricted_copies import Holding
+
+READER_VERSION = 3  # raise it when a reader gives other text or fields, so that files are read again
+ORPHAN = "It is named as a sidecar, and its file is not beside it. Rename it or delete it."
+
+
+class FileSync:
+    def __init__(
+        self, plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata, settings: Settings
+    ) -> None:
+        self._plan, self._known, self._outside, self._settings = plan, known, outside, settings
+        self._skip = plan.skip
+        self._aliases: list[tuple[Path, Path]] = []  # a real path, and the linked one that was typed for it
+        self._undecided: dict[str, Path] = {}
+
+    @cached_property
+    def _ocr(self) -> str | None:
+        """A PDF is read again once its scanned pages can be."""
+        return shutil.which("tesseract") and self._settings.ocr_languages
+
+    def add(self, paths: Iterable[Path]) -> None:
+        typed = {Path(os.path.abspath(path)): path for path in self._with_owners(paths)}  # noqa: PTH100
+        folders, files = set(), set()
+        for absolute, path in typed.items():
+            real = real_path(path) if is_folder(path) else real_path(path.parent) / path.name
+            (folders if is_folder(path) else files).add(real)
+            if real != absolute:
+                self._aliases.append((real, absolute))
+        seen: set[str] = set()
+        sidecars: list[FoundFile] = []
+        with progress_bar("Reading", None, " files") as bar:
+            # Outer folders first: they name the files that an inner one would reach again.
+            for path in sorted(folders | files):
+                for found in find_files(path, ignore=self._settings.home):
+                    if isinstance(found, Unreachable):
+                        self._skip(found.path, found.reason)
+                    elif is_sidecar(found.path):
+                        sidecars.append(found)
+                    elif found.path.name == "lastro.toml":
+                        self._skip(found.path, "It holds settings, and is no document.", unreadable=False)
+                    elif str(found.real_path) not in seen:
+                        seen.add(str(found.real_path))
+                        root = path if path in folders else path.parent
+                        self._add_file(found, root, asked_for=found.path in files)
+                    bar.update()
+        self._settle_sidecars(sidecars, seen)
+        self._settle_unseen(seen, folders)
+        Holding(self._plan, self._known, self._undecided).apply(cache(self._restricting_orphan))
+
+    def _with_owners(self, paths: Iterable[Path]) -> Iterator[Path]:
+        """To ingest a sidecar is to ingest its file."""
+        for path in paths:
+            yield from (is_sidecar(path) and self._outside.sidecars.owners(path)) or [path]
+
+    def _settle_sidecars(self, sidecars: Iterable[FoundFile], seen: set[str]) -> None:
+        for found in sidecars:
+            if (location := str(found.real_path)) in self._known and location not in seen:
+                seen.add(location)
+                self._plan.forget(location, "It is now a sidecar.")
+            if not self._outside.sidecars.owners(found.path):
+                self._skip(found.path, ORPHAN, unreadable=False)
+                warn(f"{found.path}: {ORPHAN}")
+
+    def _restricting_orphan(self, folder: Path) -> Path | None:
+        for orphan in self._outside.sidecars.orphans(folder):
+            try:
+                if "access" in read_sidecar(orphan, self._settings):
+                    return orphan
+            except InputError as error:
+                if isinstance(error, AccessError):
+                    return orphan
+        return None
+
+    def _settle_unseen(self, seen: set[str], folders: set[Path]) -> None:
+        for location, row in self._known.items():
+            if location in seen:
+                continue
+            path = Path(row.root, row.name)
+            if not folders.isdisjoint([*path.parents, *Path(location).parents]) and is_gone(path, location):
+                self._plan.forget(location)
+            elif self._outside.restricts([path, Path(location)]) and not all(
+                document.restricted for document in self._plan.stored[location].values()
+            ):
+                warn(f"A rule restricts files in {row.root} that stay public until it is ingested again.")
+
+    def _add_file(self, found: FoundFile, root: Path, asked_for: bool) -> None:
+        if not _is_utf8(f"{found.real_path}{found.path}"):
+            self._skip(found.path, "Its name is not valid UTF-8. Rename it.")
+        elif not asked_for and not is_supported(found.path):
+            self._skip(found.path, "Lastro does not read this kind of file.", unreadable=False)
+        else:
+            self._sync(found, *self._name(found, root))
+
+    def _name(self, found: FoundFile, root: Path) -> tuple[str, str]:
+        """A file keeps the root and the name that the outermost ingested folder gave it."""
+        location, name = str(found.real_path), "/".join(found.path.parts[len(root.parts) :])
+        known = self._known.get(location)
+        if (
+            known
+            and (known.root, known.name) != (str(root), name)
+            and known.name.count("/") >= name.count("/")
+        ):
+            earlier = Path(known.root, known.name)
+            if str(earlier) == location or real_path(earlier) == found.real_path:
+                return known.root, known.name
+        return str(root), name
+
+    def _sync(self, found: FoundFile, root: str, name: str) -> None:
+        location, stat, groups = str(found.real_path), found.stat, []
+        try:
+            with tracing(Trace()) as doubts:
+                outside = self._outside.of(self._paths_to(found, Path(root, name)), self._settings)
+                stamp = (
+                    stat.st_size,
+                    stat.st_mtime_ns,
+                    stat.st_ctime_ns,
+                    READER_VERSION,
+                    self._settings.date_order,
+                    self._ocr if name.lower().endswith(".pdf") else None,
+                )
+                row = {"location": location, "root": root, "name": name, "stamp": repr(stamp + outside.stamp)}
+                if (known := self._known.get(location)) and known._asdict() == row:
+                    self._plan.keep(location)
+                    return
+                groups = shared_groups(outside.ruled)  # they hold even if a sidecar is broken
+                beside = outside.read(self._settings)
+                groups = shared_groups([*outside.ruled, *beside])
+                self._plan.replace(location, name, self._documents(found, outside, beside))
+        except InputError as error:
+            self._refuse(found.path, location, groups, error)
+            return
+        self._plan.files.append(row)
+        if outside.merge({}, beside).get("public") is not True:
+            self._undecided[location] = found.path
+        for doubt in doubts.warnings:
+            warn(f"{found.path}: {doubt}")
+        if not self._plan.holds(location):
+            self._skip(found.path, "The file has no text.", unreadable=False)
+
+    def _paths_to(self, found: FoundFile, named: Path) -> list[Path]:
+        """No way to reach a file escapes what is said of it under another."""
+        typed = [
+            alias / found.path.relative_to(real)
+            for real, alias in self._aliases
+            if found.path.is_relative_to(real)
+        ]
+        return [found.real_path, *typed, found.path, named]
+
+    def _documents(self, found: FoundFile, outside: Outside, beside: Given) -> Iterator[Document]:
+        for document in read_file(found.path, self._settings):
+            document.metadata = outside.merge(document.metadata, beside)
+            document.metadata.setdefault("path", str(found.real_path))
+            yield document
+
+    def _refuse(self, path: Path, location: str, groups: list[str], error: InputError) -> None:
+        if withdrawn := in_doubt(self._plan, location, path, groups, error, self._settings):
+            self._plan.dropped.update(withdrawn)
+            self._plan.reasons[location] = WITHDRAWN
+            # To undo a rule or a sidecar brings back the old stamp, and the file must then be read.
+            self._plan.files.append(self._known[location]._asdict() | {"stamp": None})
+            self._skip(
+                path, f"{error} What it may now restrict was taken out of the index until it is fixed."
+            )
+        else:
+            self._skip(
+                path, f"{error} The stored version stays." if self._plan.stored[location] else str(error)
+            )
+
+
+def is_folder(path: Path | str) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises where permission is denied)
+
+
+def is_gone(path: Path, location: str) -> bool:
+    """Whether a stored file is surely no longer there."""
+    try:
+        path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return not any(parent.is_symlink() and not parent.exists() for parent in path.parents)
+    except OSError:
+        return False
+    return is_folder(path) or str(real_path(path)) != location
+
+
+def _is_utf8(text: str) -> bool:
+    return text.encode(errors="replace").decode() == text
+
+
+# Tell a file or a folder that has moved from one that is only missing, as on a drive that is not mounted.
+
+
+Contents = Mapping[str, set[str]]
+
+
+def plan_moves(plan: Plan, known: Mapping[str, Any]) -> None:
+    """Drop the stored files that the plan's files take the place of, wherever they were."""
+    if not plan.report.added + plan.report.changed:
+        return
+    settled, by_root = {*plan.gone, *(row["location"] for row in plan.files)}, defaultdict(list)
+    for location, row in known.items():
+        if location not in settled:
+            by_root[row.root].append(row)
+    missing = [by_root.pop(root) for root in list(by_root) if not is_folder(root)]
+    gone = [
+        row for rows in by_root.values() for row in rows if is_gone(Path(row.root, row.name), row.location)
+    ]
+    if missing or gone:
+        new_contents = _contents(record for record, _ in plan.pending())
+        _move_files(plan, gone, new_contents)
+        _move_folders(plan, missing, _arrivals(plan), new_contents)
+
+
+def _move_files(plan: Plan, gone: Sequence[Any], new_contents: Contents) -> None:
+    given = (row["location"] for row in plan.files)
+    places = {frozenset(new_contents[location]): location for location in given if location in new_contents}
+    ids = [one.id for row in gone for one in plan.stored[row.location].values()]
+    for old, contents in _contents(record for _, record in plan.catalog.records(ids)).items():
+        if new := places.get(frozenset(contents)):
+            _move(plan, old, new)
+
+
+def _move_folders(
+    plan: Plan,
+    missing: Iterable[Sequence[Any]],
+    arrivals: Mapping[str, dict[Path, str]],
+    new_contents: Contents,
+) -> None:
+    for rows in missing:
+        ids = [one.id for row in rows if row.name in arrivals for one in plan.stored[row.location].values()]
+        old_contents = _contents(record for _, record in plan.catalog.records(ids))
+        votes = Counter(
+            folder
+            for row in rows
+            for folder, location in arrivals.get(row.name, {}).items()
+            if row.location in old_contents and old_contents[row.location] == new_contents.get(location)
+        )
+        # Most of it must turn up unchanged, since unrelated folders share a licence or a template.
+        for folder, count in votes.most_common(1):
+            if 2 * count > sum(bool(plan.stored[row.location]) for row in rows):
+                for row in rows:
+                    if location := arrivals.get(row.name, {}).get(folder):
+                        _move(plan, row.location, location)
+
+
+def _move(plan: Plan, old: str, new: str) -> None:
+    plan.forget(old, f"It moved to {new}.")
+    plan.reasons[new] = f"It moved from {old}."
+
+
+def _arrivals(plan: Plan) -> dict[str, dict[Path, str]]:
+    """The new files' locations, by their name under each folder above them, and then by that folder."""
+    arrivals: dict[str, dict[Path, str]] = defaultdict(dict)
+    for row in plan.files:
+        if not plan.stored[row["location"]]:
+            path = Path(row["root"], row["name"])
+            for folder in path.parents:
+                arrivals[path.relative_to(folder).as_posix()][folder] = row["location"]
+    return arrivals
+
+
+def _contents(records: Iterable[Record]) -> Contents:
+    """The texts that each location holds. Its fields may differ, since rules give them by path."""
+    contents = defaultdict(set)
+    for record in records:
+        contents[record.location].add(digest_of(record.text))
+    return contents
+
+
+# A shared catalog holds files that other machines read. This one's lack of them says nothing.
+
+
+def folders_elsewhere(catalog: Catalog) -> set[str]:
+    """Another machine's, which this one lacks or has only a bare mount point for."""
+    return {folder for folder in catalog.others_folders() if not _has_entries(folder)}
+
+
+def files_here(plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata) -> dict[str, Any]:
+    """The stored files that this run may find gone or moved. The others still count as matching a rule."""
+    elsewhere, here = folders_elsewhere(plan.catalog) if known else set(), {}
+    for location, row in known.items():
+        if row.root not in elsewhere:
+            here[location] = row
+        elif outside.restricts([Path(row.root, row.name), Path(location)]) and not all(
+            document.restricted for document in plan.stored[location].values()
+        ):
+            warn(
+                f"A rule restricts files in {row.root} that stay public until their machine ingests it again."
+            )
+    return here
+
+
+def _has_entries(folder: str) -> bool:
+    try:
+        return any(Path(folder).iterdir())
+    except OSError:
+        return False

@@ -1,0 +1,347 @@
+"""Hold back a document that would be public, and is substantially a restricted one.
+
+Access is given by a name or in metadata, and neither follows a text that is moved, copied or pasted.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sqlalchemy import select
+
+from ..model import Record, digest_of
+from ..storage.tables import fingerprints
+from .fingerprints import (
+    SHORTEST_SENTENCE,
+    Fingerprint,
+    Lookup,
+    among,
+    fingerprint_of,
+    found_in,
+    is_earlier_version,
+    is_sibling,
+    joined,
+)
+from .plan import Plan
+from .sources import is_known_by_text, source_at
+
+# The restricted texts that an index knows, those that are gone included, and which one a new text copies.
+
+
+LONG_PASSAGE = 200  # words; such a stretch of a restricted text is a copy, however long the two documents are
+_STORED = np.dtype("<u8")
+
+
+@dataclass(eq=False)
+class Original:
+    hashes: np.ndarray
+    words: int
+    place: str  # a digest of its location
+    record: Record | None = None  # None once it has left the catalog
+    fingerprint: Fingerprint | None = None  # only if it is still there once the plan is applied
+
+    @classmethod
+    def of(cls, record: Record, *, stays: bool) -> "Original":
+        whole = fingerprint_of(record.text)
+        words = int(whole.covered().sum())
+        return cls(whole.hashes, words, digest_of(record.location), record, whole if stays else None)
+
+    def is_only_like(self, record: Record, own: Fingerprint) -> bool:
+        """Whether the record is its sibling. One that arrives as this one leaves is this one, edited."""
+        if self.record is None or self.fingerprint is None:
+            return False
+        if is_earlier_version(record, self.record):
+            return True
+        is_shared = among(own.hashes, self.hashes)
+        is_excerpt = is_shared[own.is_run].all()
+        echoed = self.fingerprint.echoed(own.hashes[is_shared], self.record.text)
+        return not is_excerpt and is_sibling(record, self.record, echoed)
+
+
+class Originals:
+    def __init__(self, members: Iterable[Original]) -> None:
+        self.members = list(members)
+        self._lookup = Lookup([each.hashes for each in self.members])
+        self._staying = joined(each.hashes for each in self.members if each.fingerprint is not None)
+
+    def near(self, own: Fingerprint) -> list[Original]:
+        return [self.members[number] for number in self._lookup.likeliest(own.hashes)]
+
+    def copied_by(
+        self, record: Record, own: Fingerprint, public: np.ndarray, opened: np.ndarray
+    ) -> Original | None:
+        """Nothing counts that is `public`. What was `opened` counts only if it is restricted elsewhere."""
+        is_public = among(own.hashes, public)
+        new = own.covered() & ~own.covered(is_public)
+        # Against a text that is gone, only what tells it from those that stay: they are judged themselves.
+        unexplained = new & ~own.covered(among(own.hashes, opened) | among(own.hashes, self._staying))
+        for original in self.near(own):
+            is_shared = among(own.hashes, original.hashes)
+            in_doubt = unexplained if original.fingerprint is None else new
+            if _is_copy(own, original, is_shared, in_doubt, public) and not original.is_only_like(
+                record, own
+            ):
+                return original
+        return None
+
+
+def _is_copy(
+    own: Fingerprint, original: Original, is_shared: np.ndarray, in_doubt: np.ndarray, public: np.ndarray
+) -> bool:
+    shared = own.covered(is_shared)
+    places = np.flatnonzero(shared & in_doubt)
+    if not (revealed := len(places)):
+        return False
+    # Long documents share many phrases by chance, but not close together.
+    if (places[LONG_PASSAGE:] - places[:-LONG_PASSAGE] <= 1.5 * LONG_PASSAGE).any():
+        return True
+    # Edited or cut down: most of what is new in it comes from the original.
+    is_no_chance = revealed >= SHORTEST_SENTENCE or 2 * shared.sum() >= own.covered().sum()
+    if 2 * revealed >= in_doubt.sum() and is_no_chance:
+        return True
+    # Pasted into something longer: it has most of the original, and not only the part that is public.
+    if 2 * shared.sum() < original.words:
+        return False
+    secret = original.hashes[~among(original.hashes, public)]
+    return bool(3 * among(secret, own.hashes).sum() >= len(secret))
+
+
+def known_originals(plan: Plan) -> Iterator[Original]:
+    leaving = plan.leaving()
+    for number, record in plan.catalog.records([row.id for row in plan.rows() if row.restricted]):
+        yield Original.of(record, stays=number not in leaving)
+    yield from (
+        Original.of(record, stays=True) for record, _ in plan.pending() if "access" in record.metadata
+    )
+    for row in plan.catalog.database.rows(select(fingerprints)) if plan.has_catalog else ():
+        yield Original(np.frombuffer(row.hashes, _STORED), row.words, row.place)
+
+
+def remember_originals(plan: Plan) -> None:
+    """Before the plan is applied, keep a fingerprint of the restricted text that it takes away."""
+    leaving = plan.leaving()
+    if not (ids := [row.id for row in plan.rows() if row.restricted and row.id in leaving]):
+        return
+    arriving = {digest_of(record.text) for record, _ in plan.pending()}
+    lost = [
+        (record.location, int(whole.covered().sum()), whole.thinned())
+        for _, record in plan.catalog.records(ids)
+        if digest_of(record.text) not in arriving
+        for whole in [fingerprint_of(record.text)]
+    ]
+    if lost:
+        # An edited document is remembered only by what it lost, or each edit would add the whole again.
+        texts = (record.text for record, _ in plan.pending())
+        kept = found_in(texts, joined(hashes for _, _, hashes in lost))
+        _store(plan, [(location, words, hashes[~among(hashes, kept)]) for location, words, hashes in lost])
+
+
+def _store(plan: Plan, lost: Sequence[tuple[str, int, np.ndarray]]) -> None:
+    with plan.catalog.database.transaction() as connection:
+        for location, words, hashes in lost:
+            if packed := hashes.astype(_STORED).tobytes():
+                row = {"digest": digest_of(location + packed.hex()), "place": digest_of(location)}
+                connection.execute(fingerprints.delete().where(fingerprints.c.digest == row["digest"]))
+                connection.execute(fingerprints.insert(), row | {"words": words, "hashes": packed})
+
+
+_HELD = "held for "  # and the original's location, if it is known: the stamp of a file that is held back
+_FILE_FIX = (
+    "To restrict it, give it `access` in a sidecar or a rule. "
+    "If everyone may read it, write `public: true` in {}.meta.yaml beside it, or `public = true` in a rule."
+)
+_DOCUMENT_FIX = 'Give it `access` in its metadata, or `"public": True` if everyone may read it.'
+
+Key = tuple[str, str]  # a document's location, and its key there
+
+
+class Holding:
+    """`undecided` are the files that were read, by location, that no rule or sidecar calls public."""
+
+    def __init__(self, plan: Plan, known: Mapping[str, Any], undecided: Mapping[str, Path]) -> None:
+        self._plan, self._known, self._undecided = plan, known, undecided
+        self._files = {row["location"]: row for row in plan.files}
+        self._stored = {row.id: row for row in plan.rows()}
+
+    def apply(self, orphan_in: Callable[[Path], Path | None]) -> None:
+        plan, held = self._plan, set()
+        if next(self._candidates(), None) is None:
+            return
+        copies = self._copies()
+        opening = {
+            record.location for record, _ in self._candidates() if (record.location, record.key) not in copies
+        }
+        for record, replaced in self._candidates():
+            if original := copies.get((record.location, record.key)):
+                cause = self._hold_copy(record, original)
+            else:
+                cause = self._other_cause(record.location, opening, orphan_in)
+            if cause:
+                held.add((record.location, record.key))
+                self._report(record, cause, replaced)
+        plan.retract(held)
+
+    def _candidates(self) -> Iterator[tuple[Record, int | None]]:
+        return (
+            (record, replaced)
+            for record, replaced in self._plan.pending()
+            if "access" not in record.metadata and not self._is_called_public(record)
+        )
+
+    def _is_called_public(self, record: Record) -> bool:
+        """A file's own `public` does not count, since it travels with the text."""
+        if record.location in self._files:
+            return record.location not in self._undecided
+        return record.metadata.get("public") is True
+
+    def _copies(self) -> dict[Key, Original]:
+        originals = Originals(known_originals(self._plan))
+        if not originals.members:
+            return {}
+        by_place: dict[str, list[np.ndarray]] = {}
+        for original in originals.members:
+            by_place.setdefault(original.place, []).append(original.hashes)
+
+        # First each is judged beside its own earlier text. Only for a suspect is all public text read.
+        suspects, released = [], []
+        for record, replaced in self._candidates():
+            if not originals.near(own := fingerprint_of(record.text)):
+                continue
+            before = joined(
+                fingerprint_of(old.text).hashes
+                for _, old in self._plan.catalog.records([replaced] if replaced else [])
+            )
+            public, opened = before, before[:0]
+            if replaced and self._stored[replaced].restricted:
+                public, opened = opened, before
+            elif self._was_withdrawn(record.location):
+                opened = joined(by_place.get(digest_of(record.location), []))
+            released.append(own.hashes[among(own.hashes, opened)])
+            if originals.copied_by(record, own, public, opened):
+                suspects.append((record, own))
+        if not suspects:
+            return {}
+
+        near = {original for _, own in suspects for original in originals.near(own)}
+        public = self._public(joined([*(own.hashes for _, own in suspects), *(each.hashes for each in near)]))
+        opened = joined(released)
+        return {
+            (record.location, record.key): original
+            for record, own in suspects
+            if (original := originals.copied_by(record, own, public, opened))
+        }
+
+    def _was_withdrawn(self, location: str) -> bool:
+        """As a file is while its `access` is in doubt. To delete that line then opens it."""
+        return location in self._known and self._known[location].stamp is None
+
+    def _public(self, wanted: np.ndarray) -> np.ndarray:
+        """Those of these hashes that everyone could read already, or that this run is told they may."""
+        plan = self._plan
+        leaving = plan.dropped | {old for record, old in plan.pending() if "access" in record.metadata}
+
+        def stored(*, leaves: bool) -> Iterator[str]:
+            ids = [row.id for row in plan.rows() if not row.restricted and (row.id in leaving) == leaves]
+            return (record.text for _, record in plan.catalog.records(ids))
+
+        restricted = (record.text for record, _ in plan.pending() if "access" in record.metadata)
+        called_public = (
+            record.text
+            for record, _ in plan.pending()
+            if "access" not in record.metadata and self._is_called_public(record)
+        )
+        # A public file that leaves was renamed, unless its text now arrives restricted.
+        renamed = found_in(stored(leaves=True), wanted)
+        renamed = renamed[~among(renamed, found_in(restricted, renamed))] if len(renamed) else renamed
+        return joined([renamed, found_in(stored(leaves=False), wanted), found_in(called_public, wanted)])
+
+    def _hold_copy(self, record: Record, original: Original) -> str:
+        source = original.record
+        if row := self._files.get(record.location):
+            row["stamp"] = _HELD + (source.location if source else "")
+        if source is None:
+            return "Much of it is the text of a restricted document that this index once held."
+        if source.text == record.text:
+            self._plan.spare(source.location)  # it was renamed, and its readers keep it meanwhile
+        name = source.location if Path(source.location).is_absolute() else _label(source)
+        return f"Much of it is the text of {name}, which is restricted."
+
+    def _other_cause(
+        self, location: str, opening: set[str], orphan_in: Callable[[Path], Path | None]
+    ) -> str | None:
+        """Why a new file stays out although no restricted text is found in it."""
+        if location not in self._files or self._plan.stored[location]:
+            return None
+        before = (location in self._known and self._known[location].stamp) or ""
+        if before.startswith(_HELD):
+            original = before.removeprefix(_HELD)
+            is_stored_open = any(not row.restricted for row in self._plan.stored[original].values())
+            if original not in opening and not is_stored_open:
+                self._files[location]["stamp"] = before
+                return "It came as a copy of a restricted document, and an edit does not let it in."
+        if orphan := orphan_in(self._undecided[location].parent):
+            self._files[location]["stamp"] = ""
+            return f"Beside it, {orphan.name} sets `access` and has lost its file. Rename that, or delete it."
+        return None
+
+    def _report(self, record: Record, cause: str, replaced: int | None) -> None:
+        # Among several, a document may be known by its position, where another one used to be.
+        if replaced and len(self._plan.stored[record.location]) > 1:
+            self._plan.drop(replaced, record.location, "A document of its source was held back.")
+        elif replaced:
+            cause += " The stored version stays."
+        if path := self._undecided.get(record.location):
+            subject = f"Its document {record.doc_id}" if record.named else "It"
+            name, fix = path, _FILE_FIX.format(path.name)
+        else:
+            subject, name, fix = "It", _label(record), _DOCUMENT_FIX
+        self._plan.skip(name, f"{subject} would be public, and was held back. {cause} {fix}")
+
+
+def _label(record: Record) -> str:
+    return source_at(record.location) or record.doc_id
+
+
+# A Document with no id is known by its text. Given again with `access`, it takes its stored copy's place.
+
+
+SAME_TEXT = 0.7  # of the words of each
+
+
+def drop_unnamed_copies(plan: Plan) -> None:
+    """Call it while the plan holds only the caller's Documents."""
+    if not (unnamed := [row.id for row in plan.rows() if is_known_by_text(row.location)]):
+        return
+    again = plan.catalog.records([row.id for row in plan.rows() if row.restricted and row.id in plan.kept])
+    given = chain((record for record, _ in plan.pending()), (record for _, record in again))
+    originals = Originals(Original.of(each, stays=True) for each in given if "access" in each.metadata)
+    for number, record in plan.catalog.records(unnamed) if originals.members else ():
+        if _is_replaced(record, originals, is_given=number in plan.kept):
+            plan.drop(number, record.location, "It was given again with `access`.")
+
+
+def _is_replaced(stored: Record, originals: Originals, *, is_given: bool) -> bool:
+    if stored.metadata.get("public") is True:
+        return False
+    own = fingerprint_of(stored.text)
+    for original in originals.near(own):
+        assert original.record
+        if "access" in stored.metadata:  # with other fields, it is another group's own copy
+            is_same = (stored.text, _rest(stored)) == (original.record.text, _rest(original.record))
+            is_replaced = is_same and not is_given
+        elif np.array_equal(own.hashes, original.hashes):
+            is_replaced = True
+        else:
+            is_shared = among(own.hashes, original.hashes)
+            is_edited = own.covered(is_shared).sum() >= SAME_TEXT * max(original.words, own.covered().sum())
+            is_replaced = is_edited and not (is_given or original.is_only_like(stored, own))
+        if is_replaced:
+            return True
+    return False
+
+
+def _rest(record: Record) -> Mapping[str, Any]:
+    return {name: value for name, value in record.metadata.items() if name not in ("access", "extracted")}

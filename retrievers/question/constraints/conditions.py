@@ -1,0 +1,266 @@
+"""A question's constraints, and the filter that they make."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from ....core.evidence import Passage, in_context
+from ....core.settings import FieldNote
+from ....core.text.folding import words
+from ....core.text.terms import question_words, topic
+from ....index.facets import facets_of
+from ....index.filters import Scalar, magnitude
+from ....index.identity import KIND_OF
+from ....index.view import View
+from ...coverage import Coverage
+
+
+@dataclass(frozen=True)
+class Condition:
+    field: str
+    operator: str  # $eq, $ne, $gt, $gte, $lt, $lte, or `within` or `outside` a first and a last value
+    values: tuple[Scalar, ...]
+    span: tuple[int, int] = (0, 0)  # where the question says it
+    is_alternative: bool = False  # "or" joins it to the one before
+
+    @property
+    def is_range(self) -> bool:
+        return self.operator not in ("$eq", "$ne")
+
+
+@dataclass(frozen=True)
+class Unread:
+    """A limit on the documents that became no condition. An answer must not pass over it."""
+
+    words: str
+    is_in_text: bool = False  # as in "contracts with a penalty over 5%", which a chat model can read there
+
+
+@dataclass(frozen=True)
+class Constraints:
+    conditions: Sequence[Condition]
+    text: str  # what is left to search for; empty when the question only asks which documents match
+    unread: Sequence[Unread] = ()
+
+    @property
+    def sets_a_limit(self) -> bool:
+        """Whether it bounds a number or a date of the documents themselves."""
+        return any(each.is_range for each in self.conditions) or any(not u.is_in_text for u in self.unread)
+
+    @property
+    def filter(self) -> dict[str, Any] | None:
+        """As a caller's `filters`."""
+        groups: list[list[Condition]] = []
+        for condition in self.conditions:
+            if not (groups and condition.is_alternative):
+                groups.append([])
+            groups[-1].append(condition)
+        choices = [{"$or": [_all_of([each]) for each in group]} for group in groups if len(group) > 1]
+        return _all_of([group[0] for group in groups if len(group) == 1], choices) or None
+
+
+def _all_of(conditions: Sequence[Condition], more: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
+    """Several values or spans for one field are alternatives. All else must hold."""
+    tests: dict[str, dict[str, Any]] = {}
+    spans: dict[str, list[dict[str, Any]]] = {}
+    parts = list(more)
+    for condition in conditions:
+        field, values = condition.field, condition.values
+        if condition.operator == "within":
+            spans.setdefault(field, []).append({field: {"$gte": values[0], "$lte": values[1]}})
+        elif condition.operator == "outside":
+            parts.append({"$or": [{field: {"$lt": values[0]}}, {field: {"$gt": values[1]}}]})
+        elif listed := {"$eq": "$in", "$ne": "$nin"}.get(condition.operator):
+            known = tests.setdefault(field, {}).get(listed, [])
+            tests[field][listed] = list(dict.fromkeys([*known, *values]))
+        else:
+            tests.setdefault(field, {})[condition.operator] = values[0]
+    parts += [{field: _simplest(test)} for field, test in tests.items()]
+    parts += [choices[0] if len(choices) == 1 else {"$or": choices} for choices in spans.values()]
+    merged = {key: value for part in parts for key, value in part.items()}
+    return merged if len(merged) == len(parts) else {"$and": parts}
+
+
+def _simplest(test: dict[str, Any]) -> Any:
+    return test["$in"][0] if list(test) == ["$in"] and len(test["$in"]) == 1 else test
+
+
+# The fields that a question can constrain: their types, stored values, and the words for them.
+
+
+Kind = Literal["text", "number", "year", "date", "boolean"]
+
+TYPE_FIELDS = ("document_type", "type", "tipo", "doc_type", "tipo_de_documento")
+# These name or locate a document, or are Lastro's to apply.
+_NOT_OFFERED = frozenset(
+    (
+        "title",
+        "path",
+        "source",
+        "url",
+        "doc_id",
+        "access",
+        "related_entities",
+        "is_active",
+        "header_path",
+        "extracted",
+    )
+)
+# Fields are often named in one language and asked about in the other. `fields` in lastro.toml adds more.
+_SAME_FIELD = (
+    "client cliente customer",
+    "supplier fornecedor vendor",
+    "value valor amount price preco worth",
+    "year ano",
+    "date data dated datado",
+    "signed assinado firmado assinatura",
+    "author autor",
+    "version versao",
+    "department departamento area",
+    "expires expiry vencimento vence",
+)
+SAME_TYPE = (
+    "contract contrato",
+    "policy politica",
+    "amendment aditivo",
+    "report relatorio",
+    "invoice fatura",
+    "proposal proposta",
+    "procedure procedimento",
+    "manual",
+    "document documento file arquivo",
+)
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    kind: Kind
+    values: Counter[Scalar]
+    description: str
+    cues: frozenset[str]  # stems of the words that name it
+
+
+@dataclass(frozen=True)
+class Schema:
+    fields: dict[str, Field]
+    spellings: dict[str, list[tuple[Field, str]]]  # each way to write a stored text value
+    type_words: frozenset[str]  # stems of the words for a kind of document
+
+    def of_kind(self, *kinds: Kind) -> list[Field]:
+        return [field for field in self.fields.values() if field.kind in kinds]
+
+
+def schema_of(view: View) -> Schema:
+    return view.remembered("schema", lambda: _build(view))
+
+
+def spelling(text: str) -> str:
+    return " ".join(words(text))
+
+
+def kind_in_plural(word: str) -> str | None:
+    """The kind of document that a folded word names several of: "agreements" are contracts."""
+    endings = (("s", ""), ("ies", "y"), ("oes", "ao"), ("ais", "al"))
+    singulars = (word.removesuffix(plural) + one for plural, one in endings if word.endswith(plural))
+    return next(filter(None, map(KIND_OF.get, singulars)), None)
+
+
+def with_synonyms(stems: set[str], groups: tuple[str, ...]) -> frozenset[str]:
+    return frozenset(stems.union(*(topic(group) for group in groups if topic(group) & stems)))
+
+
+def _build(view: View) -> Schema:
+    fields = {}
+    for name, values in facets_of(view).items():
+        if name not in _NOT_OFFERED:
+            note = view.settings.fields.get(name, FieldNote())
+            cues = with_synonyms(topic(" ".join([name, *note.aliases])), _SAME_FIELD) | topic(
+                note.description
+            )
+            fields[name] = Field(name, _kind(values), values, note.description, cues)
+
+    spellings: dict[str, list[tuple[Field, str]]] = {}
+    for field in fields.values():
+        for value in map(str, field.values if field.kind == "text" and field.name not in TYPE_FIELDS else ()):
+            for form in _forms(value):
+                spellings.setdefault(form, []).append((field, value))
+    types = [str(value) for name in TYPE_FIELDS if name in fields for value in fields[name].values]
+    return Schema(
+        fields,
+        spellings,
+        frozenset(topic(" ".join([*SAME_TYPE, *(t.split()[0] for t in types if t.strip())]))),
+    )
+
+
+def _kind(values: Counter[Scalar]) -> Kind:
+    if all(isinstance(value, bool) for value in values):
+        return "boolean"
+    if all(re.fullmatch(r"(19|20)\d\d", str(value)) for value in values):
+        return "year"
+    # A few stray values, such as "n/a", do not make a field text. A code such as 0078 is no number.
+    scales = Counter(
+        size.scale for value in values if (size := magnitude(value)) and not re.match(r"0\d", str(value))
+    )
+    return (
+        "date"
+        if scales["date"] > len(values) / 2
+        else "number"
+        if scales["number"] > len(values) / 2
+        else "text"
+    )
+
+
+def _forms(value: str) -> set[str]:
+    """A value whole, without a company's suffix, and by its first words, as people shorten names."""
+    whole = spelling(value)
+    if not whole or whole.count(" ") > 7:
+        return set()
+    if value.islower() and re.fullmatch(r"[a-z]{3,}[oa]", whole):  # an adjective: "ativo" is also "ativas"
+        return {whole[:-1] + ending for ending in ("o", "a", "os", "as")}
+    bare = re.sub(r" (s a|sa|ltda|inc|ltd|llc|corp|me|eireli)$", "", whole).split()
+    starts = range(1, len(bare) + 1) if value[0].isupper() else [len(bare)]
+    return {
+        whole,
+        *(" ".join(bare[:length]) for length in starts if topic(bare[length - 1]) or length == len(bare)),
+    }
+
+
+# Tell a constraint from a topic by the documents: "diária em São Paulo" asks for no city's files.
+
+
+LOOKED_AT = 5
+
+
+def is_topic(question: str, found: Constraints, conditions: Sequence[Condition], view: View) -> bool:
+    """Whether a passage that the filter would hide has these very words, and more of the question."""
+    if any(each.operator == "$ne" or each.field == "header_path" for each in conditions):
+        return False
+    said = " ".join(question[slice(*each.span)] for each in conditions)
+    names = [word.strip("?.,") for word in said.split() if word[0].isupper() and topic(word)]
+    spoken_of, rest = Coverage(view, said), Coverage(view, found.text)
+    inside = best_passages(view.narrowed(found.filter), found.text)
+    most_inside = max((len(rest.found_in(text_of(each))) for each in inside), default=0)
+
+    def hides_it(passage: Passage) -> bool:
+        text = text_of(passage)
+        # "O contrato da Vale" is never another client's contract that mentions Vale.
+        is_rival = schema_of(view).type_words & topic(question) and any(
+            each.field in passage["metadata"] and each.field not in TYPE_FIELDS for each in conditions
+        )
+        speaks_of_them = (
+            all(name in text for name in names) and spoken_of.share(spoken_of.found_in(text)) > 0.8
+        )
+        return speaks_of_them and not is_rival and len(rest.found_in(text)) > most_inside
+
+    return any(map(hides_it, best_passages(view, question)))
+
+
+def best_passages(view: View, text: str) -> list[Passage]:
+    return view.evidence(view.chunks.search(dict.fromkeys(question_words(text), 1.0), view.scope, LOOKED_AT))
+
+
+def text_of(passage: Passage) -> str:
+    return in_context(passage["passage"], passage["metadata"])

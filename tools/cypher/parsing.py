@@ -1,0 +1,314 @@
+"""Split Cypher into tokens, which can be rewritten in place and joined again."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ...core import QueryError
+from .keywords import CLAUSES
+
+_WORD = r"[^\W\d]\w*"
+_QUOTED = r"`(?:[^`\\]|``)+`"
+_GAP = re.compile(r"(?:\s+|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
+_TOKEN = re.compile(
+    rf"""(?P<string>'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")
+    |(?P<number>(?:0x[\da-f]+|0o[0-7]+|(?:\d[\d_]*(?:\.\d+)?|\.\d+)(?:e[+-]?\d+)?)(?!\w))
+    |(?P<parameter>\$(?:{_WORD}|{_QUOTED}|\d+(?!\w)))
+    |(?P<name>{_WORD}|{_QUOTED})
+    |(?P<symbol>\.\.|!=|/(?!\*)|[-+*%^=<>~!&|.,:;()\[\]{{}}])""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+)
+# Neo4j expands these before it parses, so they could end a string where other readers see none end.
+_ESCAPED_DELIMITER = re.compile(r"\\u+(?:0000)?00(?:22|27|5c)", re.IGNORECASE)
+_DEEPEST = 50
+_BRACKETS = {"(": ")", "[": "]", "{": "}"}
+
+
+@dataclass
+class Token:
+    kind: str  # string, number, parameter, symbol or name; the guard finds keyword, property and function
+    written: str
+    text: str  # after any rewriting
+    gap: str = ""  # the spaces and comments before it
+
+    @property
+    def name(self) -> str:
+        name = self.written.removeprefix("$")
+        return name[1:-1].replace("``", "`") if name.startswith("`") else name
+
+    @property
+    def mark(self) -> str:
+        """A symbol, or a keyword in capitals."""
+        return self.written.upper() if self.kind in ("symbol", "keyword") else ""
+
+
+class Query:
+    """Positions never move: a replaced stretch keeps its tokens, emptied."""
+
+    def __init__(self, text: str) -> None:
+        self.tokens = list(_tokenise(text))
+        self.closing = _pair_brackets(self.tokens)
+
+    def __len__(self) -> int:
+        return len(self.tokens)
+
+    def __getitem__(self, at: int) -> Token:
+        return self.tokens[at] if 0 <= at < len(self.tokens) else Token("end", "", "")
+
+    def __iter__(self) -> Iterator[Token]:
+        return iter(self.tokens)
+
+    @cached_property
+    def around(self) -> dict[int, int]:
+        """For each position inside brackets, where the innermost of them opens."""
+        return {at: opening for opening in self.closing for at in self.level(opening + 1)}
+
+    def text(self, start: int = 0, end: int | None = None) -> str:
+        return "".join(token.gap + token.text for token in self.tokens[start:end]).strip()
+
+    def replace(self, start: int, end: int, text: str) -> None:
+        for token in self.tokens[start + 1 : end]:
+            token.gap = token.text = ""
+        self[start].text = text
+
+    def level(self, start: int) -> Iterator[int]:
+        """The positions from `start` that are in no further bracket, and last where that level ends."""
+        while start < len(self) and self[start].mark not in _BRACKETS.values():
+            yield start
+            start = self.closing.get(start, start) + 1
+        yield start
+
+    def find(self, start: int, *marks: str) -> int:
+        """The first of the marks on this level, or else the level's end."""
+        for start in self.level(start):  # noqa: B020
+            if self[start].mark in marks:
+                break
+        return start
+
+    def items(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The stretches between commas."""
+        commas = [at for at in self.level(start) if at < end and self[at].mark == ","]
+        bounds = zip([start - 1, *commas], [*commas, end], strict=True)
+        return [(before + 1, after) for before, after in bounds if before + 1 < after]
+
+
+def backticked(name: str) -> str:
+    return "`" + name.replace("`", "``") + "`"
+
+
+def _tokenise(text: str) -> Iterator[Token]:
+    if escape := _ESCAPED_DELIMITER.search(text):
+        raise QueryError(f"The escape {escape[0]} is refused. Write \\', \\\" or \\\\ instead.")
+    if re.search(r"[\0\ud800-\udfff]", text):
+        raise QueryError("The query holds a character that is not text. Type it again.")
+    at = 0
+    while (gap := _GAP.match(text, at)) and gap.end() < len(text):
+        token = _TOKEN.match(text, gap.end())
+        if token is None:
+            raise QueryError(
+                f"The query cannot be read from {text[gap.end() :][:30]!r}. "
+                "Look there for a stray character, or an unclosed quote or comment."
+            )
+        yield Token(str(token.lastgroup), token[0], token[0], gap[0])
+        at = token.end()
+
+
+def _pair_brackets(tokens: list[Token]) -> dict[int, int]:
+    closing, opened = {}, []
+    for at, token in enumerate(tokens):
+        if token.mark in _BRACKETS:
+            opened.append(at)
+            if len(opened) > _DEEPEST:
+                raise QueryError(f"The query nests more than {_DEEPEST} brackets. Simplify it.")
+        elif token.mark in _BRACKETS.values():
+            if not opened or _BRACKETS[tokens[opened[-1]].mark] != token.mark:
+                raise QueryError(f"The query has a `{token.mark}` that closes nothing. Check its brackets.")
+            closing[opened.pop()] = at
+    if opened:
+        raise QueryError(f"The query has a `{tokens[opened[-1]].mark}` that is never closed.")
+    return closing
+
+
+# Find a guarded query's nodes and relationships, and what each variable is known to be.
+
+
+_CLAUSE_ENDS = (*CLAUSES, "UNION")
+
+
+@dataclass(frozen=True)
+class Element:
+    """A node or a relationship, as a pattern writes it."""
+
+    is_node: bool
+    variable: str = ""
+    names: tuple[str, ...] = ()  # labels or types
+    span: tuple[int, int] = (0, 0)  # of the names, with their colon
+    operators: frozenset[str] = frozenset()  # between the names: `|`, `&`, `:`, `!`, `%`, brackets
+
+    @property
+    def certain_names(self) -> tuple[str, ...]:
+        """It has at least one of these; nothing is certain after a negation or a wildcard."""
+        return () if self.operators & {"!", "%"} else self.names
+
+
+@dataclass(frozen=True)
+class Hop:
+    left: Element
+    relationship: Element
+    right: Element
+    start: int  # the arrow's first token
+    end: int  # the right node's bracket
+    direction: str  # `>`, `<` or neither
+    star: int | None  # where a variable length begins
+
+
+@dataclass
+class Patterns:
+    elements: list[Element] = field(default_factory=list)  # as written
+    hops: list[Hop] = field(default_factory=list)  # their nodes carry labels given earlier
+    tests: list[Element] = field(default_factory=list)  # `n:Label` in an expression
+    properties: list[tuple[Element, str]] = field(default_factory=list)
+
+
+def patterns_in(query: Query) -> Patterns:
+    found = Patterns()
+    _walk(query, 0, {}, found)
+    return found
+
+
+def starts_pattern(query: Query, at: int) -> bool:
+    return _node(query, at) is not None and _arrow(query, query.closing[at] + 1) is not None
+
+
+def declared(query: Query) -> list[Element]:
+    """Every element of a pattern, however deep, and no `(x)` or `(x {.name})` that is a value in brackets."""
+    found, reached = [], set()
+    for at in sorted(query.closing):
+        if node := _node(query, at):
+            bracket, end = _arrow(query, query.closing[at] + 1) or (None, None)
+            found += [node] if end or at in reached or _is_matched(query, at) else []
+            found += [_element(query, bracket + 1, is_node=False)] if bracket else []
+            reached.add(end)
+    return found
+
+
+def _is_matched(query: Query, at: int) -> bool:
+    """Whether it is among the patterns of a MATCH, a sub-query or a comprehension."""
+    opening, after = query.around.get(at, -1), query.closing[at] + 1
+    earlier = [query[before] for before in query.level(opening + 1) if before < at]
+    if marks := [token.mark for token in earlier if token.kind == "keyword" or token.mark == ":"]:
+        return marks[-1] in ("MATCH", "SHORTEST")
+    if query[opening].mark == "[":
+        is_first = at == opening + 1 or query[at - 1].mark == "="
+        return is_first and query[after].mark in ("|", "WHERE") and query[after + 1].mark != "|"
+    return query[opening].mark == "{" or (query[opening].mark == "(" and _is_matched(query, opening))
+
+
+def _walk(query: Query, start: int, scope: dict[str, Element | None], found: Patterns) -> None:
+    """Read one level of brackets. A variable maps to None once it may be anything."""
+    kept: set[str] | None = None
+    for at in query.level(start):
+        token, after = query[at], query[at + 1]
+        if token.mark in _CLAUSE_ENDS and query[at - 1].mark not in ("STARTS", "ENDS"):
+            if kept is not None:
+                scope = {name: element for name, element in scope.items() if name in kept}
+            kept = set() if token.mark == "UNION" else _projected(query, at) if token.mark == "WITH" else None
+        elif token.kind == "name":
+            if query[at - 1].mark == "AS" or after.mark == "IN":
+                scope[token.name] = None
+            elif after.mark == "." and (element := scope.get(token.name)):
+                found.properties.append((element, query[at + 2].name))
+            elif after.mark == ":" and not (
+                query[start - 1].mark == "{" and query[at - 1].mark in ("{", ",")
+            ):
+                # In a comprehension, a bar ends the condition.
+                stop = query.find(at, "|") if query[start - 1].mark == "[" else None
+                found.tests.append(_element(query, at, is_node=True, stop=stop))
+        elif (node := _node(query, at)) and (_is_in_pattern(query, at) or not node.names):
+            known = _bind(query, node, scope, found)
+            if arrow := _arrow(query, query.closing[at] + 1):
+                _add_hop(query, known, query.closing[at] + 1, *arrow, scope, found)
+        elif at in query.closing and not (token.mark == "[" and _is_in_arrow(query, at)):
+            is_apart = token.mark == "{" and query[at - 1].mark in ("CALL", ")")
+            _walk(query, at + 1, {} if is_apart else dict(scope), found)
+
+
+def _projected(query: Query, at: int) -> set[str] | None:
+    """The variables that outlive a WITH; None for all."""
+    start = at + 1 + (query[at + 1].mark == "DISTINCT")
+    items = query.items(start, query.find(start, *_CLAUSE_ENDS, "WHERE", "ORDER", "SKIP", "LIMIT"))
+    return None if query[start].mark == "*" else {query[end - 1].name for _, end in items}
+
+
+def _bind(query: Query, element: Element, scope: dict[str, Element | None], found: Patterns) -> Element:
+    found.elements.append(element)
+    earlier = scope.setdefault(element.variable, element) if element.variable else None
+    known = element if element.names or earlier is None else earlier
+    if query[braces := query.find(element.span[1], "{", "WHERE")].mark == "{":
+        keys = query.items(braces + 1, query.closing[braces])
+        found.properties += [(known, query[key].name) for key, _ in keys]
+    return known
+
+
+def _add_hop(
+    query: Query,
+    left: Element,
+    start: int,
+    bracket: int | None,
+    end: int,
+    scope: dict[str, Element | None],
+    found: Patterns,
+) -> None:
+    relationship, star = Element(is_node=False), None
+    if bracket is not None:
+        relationship = _element(query, bracket + 1, is_node=False)
+        _bind(query, relationship, scope, found)
+        star = relationship.span[1] if query[relationship.span[1]].mark == "*" else None
+    right = _element(query, end + 1, is_node=True)
+    right = right if right.names else scope.get(right.variable) or right
+    heads = {query[start].mark, query[end - 1].mark} - {"-"}
+    found.hops.append(
+        Hop(left, relationship, right, start, end, heads.pop() if len(heads) == 1 else "", star)
+    )
+
+
+def _node(query: Query, at: int) -> Element | None:
+    if query[at].mark != "(" or query[at - 1].kind == "function":
+        return None
+    node = _element(query, at + 1, is_node=True)
+    after = query[node.span[1]]
+    return node if after.mark in (")", "{", "WHERE") or after.kind == "parameter" else None
+
+
+def _is_in_pattern(query: Query, at: int) -> bool:
+    """`(n:Label)` is a node, unless it stands alone in a condition."""
+    is_condition = query[at - 1].mark in ("WHERE", "AND", "OR", "XOR", "NOT", "WHEN")
+    return not is_condition or starts_pattern(query, at)
+
+
+def _is_in_arrow(query: Query, at: int) -> bool:
+    return query[at - 1].mark == "-" and query[query.closing[at] + 1].mark == "-"
+
+
+def _arrow(query: Query, at: int) -> tuple[int | None, int] | None:
+    """Where its square bracket opens, if it has one, and where the next node does."""
+    at += query[at].mark == "<"
+    bracket = at + 1 if query[at + 1].mark == "[" else None
+    dash = at + 1 if bracket is None else query.closing[bracket] + 1
+    end = dash + 1 + (query[dash + 1].mark == ">")
+    return (bracket, end) if query[at].mark == query[dash].mark == "-" and _node(query, end) else None
+
+
+def _element(query: Query, at: int, is_node: bool, stop: int | None = None) -> Element:
+    variable = query[at].name if query[at].kind == "name" else ""
+    start = end = at + bool(variable)
+    while query[start].mark == ":" and end != stop:
+        if query[end].mark == "(":
+            end = query.closing[end]
+        elif query[end].mark not in (":", "|", "&", "!", "%") and query[end].kind != "name":
+            break
+        end += 1
+    tokens = query.tokens[start + 1 : end]
+    names = tuple(token.name for token in tokens if token.kind == "name")
+    return Element(is_node, variable, names, (start, end), frozenset(token.mark for token in tokens) - {""})

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from ..core.evidence import heading_of
+from ..core.language import message
 from ..graph.answering.markers import disarmed
 from ..graph.answering.versions import edition, standing
-from ..graph.phrases import phrase
 from ..graph.state import Citation, Output
 from ..tools.database import cell
 
@@ -18,7 +18,7 @@ _OPENING_HEADINGS = re.compile(r"\A(?:\s*#{1,6} .*\n)+")
 def title(name: str, output: Output) -> str:
     """The phrase that heads a part of the output, in the question's language."""
     analysis = output["execution"]["analysis"]
-    return phrase(name, analysis["language"] if analysis else "en")
+    return message(name, analysis["language"] if analysis else "en")
 
 
 def source_lines(citations: Sequence[Citation]) -> list[str]:

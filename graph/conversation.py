@@ -7,10 +7,10 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage
 
+from ..core.language import message as said_in
 from ..core.language.detection import detect_language
 from ..core.text.decoding import clean
 from ..index.provenance import Basis, Reach, joined
-from .phrases import phrase
 from .resources import Parts
 from .state import Said, Status, Turn, Update
 
@@ -43,7 +43,7 @@ def withheld(messages: Sequence[AnyMessage], groups: Sequence[str], parts: Parts
         marks = message.response_metadata
         may_stay = _is_for(groups, marks) and _stands(marks.get("basis", {}), reach)
         if not (may_stay or marks.get("withheld")):
-            notice = phrase("withheld", detect_language(message.text) or "en")
+            notice = said_in("withheld", detect_language(message.text) or "en")
             marks = {"groups": marks.get("groups", []), "withheld": True}
             notices.append(AIMessage(notice, id=message.id, response_metadata=marks))
     return notices

@@ -219,3 +219,8 @@ def filters_of(state: State) -> dict[str, Any]:
     """The caller's filters and the question's, as one."""
     both = [filters for filters in (state["turn"]["filters"], state["requests"][0]["filter"]) if filters]
     return {"$and": both} if both else {}
+
+
+def language_of(state: State) -> str:
+    analysis = state["execution"]["analysis"]
+    return analysis["language"] if analysis else "en"

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ...graph.phrases import phrase
+from ...core.language import message
 from ...index.provenance import Reach, read_output, within
 
 
@@ -26,5 +26,5 @@ def shown(stored: dict[str, Any], reach: Reach | None) -> dict[str, Any]:
     output = within(reach, read_output(stored)) if reach else read_output(stored)
     if output["basis"] is None:
         analysis = output["execution"]["analysis"]
-        output["answer"] = phrase("withheld", analysis["language"] if analysis else "en")
+        output["answer"] = message("withheld", analysis["language"] if analysis else "en")
     return {key: value for key, value in output.items() if key not in ("basis", "read")}

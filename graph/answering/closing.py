@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from ...core.language import message
 from ...index.facets import describe
 from ...retrievers.search import Request
-from ..phrases import language_of, phrase
-from ..state import Gap, State, Status, results_of
+from ..state import Gap, State, Status, language_of, results_of
 from .draft import Draft
 from .markers import disarmed
 from .results import is_empty, say_query
@@ -23,7 +23,7 @@ def close(draft: Draft, state: State, has_model: bool) -> Status:
         gaps = [{**gap, "status": "failed"} if gap["status"] == "needs_model" else gap for gap in gaps]
     for gap in gaps:
         question = disarmed(state["requests"][gap["place"]]["text"])
-        draft.say(phrase(f"part_{gap['status']}", language, question=question), "\n\n")
+        draft.say(message(f"part_{gap['status']}", language, question=question), "\n\n")
 
     statuses = {gap["status"] for gap in gaps}
     if "needs_model" in statuses:
@@ -45,7 +45,7 @@ def say_unanswered(draft: Draft, state: State, searches: Sequence[Request]) -> N
         if search["text"] not in queried:
             limit = f" ({describe(search['filter'])})" if search["filter"] else ""
             question = disarmed(search["text"] + limit)
-            draft.say(phrase("part_no_evidence", language_of(state), question=question), "\n\n")
+            draft.say(message("part_no_evidence", language_of(state), question=question), "\n\n")
 
 
 def _gaps(state: State, is_answered: bool, has_model: bool) -> list[Gap]:

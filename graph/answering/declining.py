@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ...core.evidence import Passage
+from ...core.language import message
 from ...core.text.terms import topic
 from ...core.trace import note
 from ...index.facets import describe
@@ -10,8 +11,7 @@ from ...index.view import View
 from ...retrievers.question.naming import Naming
 from ...retrievers.question.numbered_parts import find_part
 from ...retrievers.question.time import CHANGE_WORDS, asks_what_changed
-from ..phrases import language_of, phrase
-from ..state import Citation, State, Update, filters_of, kept
+from ..state import Citation, State, Update, filters_of, kept, language_of
 from .candidates import Candidate
 from .draft import citation_of
 from .markers import disarmed
@@ -30,14 +30,14 @@ def obstacle(state: State, view: View) -> str | None:
         case "unknown" if naming and not evidence:
             return _no_such_document(naming, view, language)
         case "excluded" if not evidence and filters_of(state):
-            return phrase("not_among_filtered", language, name=name, filter=describe(filters_of(state)))
+            return message("not_among_filtered", language, name=name, filter=describe(filters_of(state)))
         case "ambiguous" if naming:
-            return phrase("which_document", language) + _listed(naming["documents"], view, language)
+            return message("which_document", language) + _listed(naming["documents"], view, language)
     if "read_part" in state["chosen"] and not evidence and (part := find_part(state["query"])):
         documents = named(request["documents"] or (), view)
-        return phrase("no_such_part", language, part=disarmed(part.text), documents=documents)
+        return message("no_such_part", language, part=disarmed(part.text), documents=documents)
     if evidence and (request["documents"] or request["filter"]) and _has_no_changes(state):
-        return phrase("one_version", language, document=named([evidence[0]["document"]], view))
+        return message("one_version", language, document=named([evidence[0]["document"]], view))
     return None
 
 
@@ -54,10 +54,10 @@ def nothing_found(state: State, view: View | None) -> str:
     """Where it was looked for in vain."""
     request, language = state["requests"][0], language_of(state)
     if view and request["documents"] and len(request["documents"]) <= MOST_LISTED:
-        return phrase("nothing_in", language, documents=named(request["documents"], view))
+        return message("nothing_in", language, documents=named(request["documents"], view))
     if view and (filters := filters_of(state)):
-        return phrase("nothing_under", language, filter=describe(filters))
-    return phrase("no_evidence", language)
+        return message("nothing_under", language, filter=describe(filters))
+    return message("no_evidence", language)
 
 
 def why_not(state: State, view: View, failed: Sequence[Attempt]) -> str | None:
@@ -69,7 +69,7 @@ def why_not(state: State, view: View, failed: Sequence[Attempt]) -> str | None:
         return None
     best, asking = attempt.candidates[0], attempt.asking
     if asking.is_answered(best.odds) and not best.has_figure:
-        return phrase("needs_adding" if asking.wanted.is_given_by(best.text) else "lacks_figure", language)
+        return message("needs_adding" if asking.wanted.is_given_by(best.text) else "lacks_figure", language)
     checked = [item for item in attempt.candidates if item.signs]
     missing = [
         written
@@ -77,8 +77,8 @@ def why_not(state: State, view: View, failed: Sequence[Attempt]) -> str | None:
         if all(item.cover.get(word, 0) < 0.5 for item in checked)
     ]
     if missing:
-        return phrase("lacks_words", language, words=disarmed(", ".join(missing[:MOST_LISTED])))
-    return phrase("only_on_subject", language)
+        return message("lacks_words", language, words=disarmed(", ".join(missing[:MOST_LISTED])))
+    return message("only_on_subject", language)
 
 
 def closest_passages(candidates: Sequence[Candidate], evidence: Sequence[Passage]) -> list[Citation]:
@@ -100,8 +100,8 @@ def named(documents: Sequence[int], view: View) -> str:
 
 
 def _no_such_document(naming: Naming, view: View, language: str) -> str:
-    nearest = f" {phrase('nearest', language)}{_listed(naming['documents'], view, language)}"
-    return phrase("no_such_document", language, name=disarmed(naming["name"])) + nearest * bool(
+    nearest = f" {message('nearest', language)}{_listed(naming['documents'], view, language)}"
+    return message("no_such_document", language, name=disarmed(naming["name"])) + nearest * bool(
         naming["documents"]
     )
 
@@ -109,7 +109,7 @@ def _no_such_document(naming: Naming, view: View, language: str) -> str:
 def _listed(documents: Sequence[int], view: View, language: str) -> str:
     lines = [f"\n- {named([each], view)}" for each in documents[:MOST_LISTED]]
     more = len(documents) - MOST_LISTED
-    return "".join(lines) + (f"\n\n{phrase('and_more', language, count=more)}" if more > 0 else "")
+    return "".join(lines) + (f"\n\n{message('and_more', language, count=more)}" if more > 0 else "")
 
 
 def _has_no_changes(state: State) -> bool:

@@ -7,6 +7,7 @@ from itertools import combinations, groupby
 from typing import NamedTuple
 
 from ...core.evidence import Passage
+from ...core.language import message
 from ...core.text.terms import topic
 from ...core.trace import note
 from ...index.facets import passes
@@ -14,7 +15,6 @@ from ...index.identity import CODE, KINDS_WITH_PARTIES
 from ...index.view import View
 from ...retrievers.search import Request
 from ...retrievers.sections import Piece, joined
-from ..phrases import phrase
 from ..state import Citation
 from .answerability import Asking
 from .candidates import MOST, Candidate, choose, excerpts_in, judged_candidates
@@ -102,7 +102,7 @@ def quote_outline(draft: Draft, language: str, sections: Sequence[Passage]) -> N
             draft.say(f"{title_of(found, shown)}:", "\n\n")
         for place, excerpt in enumerate(excerpts_in(found)[: max(1, 6 // len(shown))]):
             draft.quote(found, excerpt.quotes, " " if place and "\n" not in excerpt.text else "\n\n")
-    draft.say(phrase("outline", language, read=len(shown), total=len(sections)), "\n\n")
+    draft.say(message("outline", language, read=len(shown), total=len(sections)), "\n\n")
 
 
 def quote_parts(draft: Draft, passages: Sequence[Passage], view: View, *, is_named: bool) -> None:
@@ -174,7 +174,7 @@ def _write(draft: Draft, attempts: Sequence[Attempt], view: View, language: str)
                 _shown(pieces),
             )
     if rivals - set(documents):
-        draft.say(phrase("others_too", language), "\n\n")
+        draft.say(message("others_too", language), "\n\n")
 
 
 def _by_section(chosen: Sequence[Candidate]) -> list[list[Piece]]:

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from ...core.evidence import Passage
+from ...core.language import message
 from ...models.chat import estimate_tokens
 from ...tools.database import cell, markdown_table
-from ..phrases import phrase
 from .draft import Draft
 from .markers import disarmed
 from .packing import as_sources
@@ -20,7 +20,7 @@ def is_empty(result: Passage) -> bool:
 
 def say_query(draft: Draft, name: str, result: Passage, language: str) -> None:
     query = disarmed(" ".join(result["metadata"]["query"].split()))
-    draft.say(f"{phrase(name, language, query=query)} {draft.cite(result, [])}", "\n\n")
+    draft.say(f"{message(name, language, query=query)} {draft.cite(result, [])}", "\n\n")
 
 
 def show_result(draft: Draft, result: Passage, language: str) -> None:
@@ -48,9 +48,9 @@ def show_result(draft: Draft, result: Passage, language: str) -> None:
 def say_if_cut(draft: Draft, result: Passage, used: int, language: str) -> None:
     total = len(result["metadata"]["rows"])
     if result["metadata"]["truncated"]:
-        draft.say(phrase("rows_cut", language, used=used, total=total), "\n\n")
+        draft.say(message("rows_cut", language, used=used, total=total), "\n\n")
     elif used < total:
-        draft.say(phrase("rows_in_part", language, used=used, total=total), "\n\n")
+        draft.say(message("rows_in_part", language, used=used, total=total), "\n\n")
 
 
 def within(results: Sequence[Passage], budget: int) -> list[Passage]:

@@ -6,14 +6,14 @@ from typing import Any
 
 from ...core import Settings
 from ...core.evidence import Passage
+from ...core.language import message
 from ...core.text.dates import find_periods
 from ...core.text.excerpts import Excerpt
 from ...core.text.folding import fold
 from ...core.text.terms import topic
 from ...index.versions import When, day_of
 from ...retrievers.question.time import time_asked_about
-from ..phrases import language_of, phrase
-from ..state import State
+from ..state import State, language_of
 from .candidates import excerpts_in
 from .draft import Draft
 from .markers import disarmed
@@ -32,7 +32,7 @@ def quote_changes(draft: Draft, question: str, language: str, sections: Sequence
     said = [{_words(excerpt) for _, excerpt in side} for side in sides]
     if said[0] == said[-1]:
         markers = "".join(draft.cite(side[0][0], []) for side in sides)
-        draft.say(f"{phrase('unchanged', language, name=_name(sections[-1], language))} {markers}")
+        draft.say(f"{message('unchanged', language, name=_name(sections[-1], language))} {markers}")
         return
     for own, elsewhere in zip(sides, reversed(said), strict=True):
         only = [pair for pair in own if _words(pair[1]) not in elsewhere]
@@ -40,13 +40,13 @@ def quote_changes(draft: Draft, question: str, language: str, sections: Sequence
         first = own[0][0]
         name = _name(first, language)
         if not only:
-            draft.say(f"{phrase('nothing_only_in', language, name=name)} {draft.cite(first, [])}", "\n\n")
+            draft.say(f"{message('nothing_only_in', language, name=name)} {draft.cite(first, [])}", "\n\n")
             continue
-        draft.say(phrase("only_in", language, name=name), "\n\n")
+        draft.say(message("only_in", language, name=name), "\n\n")
         for found, excerpt in (pair for pair in only if pair in nearest):
             draft.quote(found, excerpt.quotes, "\n\n" if excerpt.is_row else "\n")
         if len(nearest) < len(only):
-            draft.say(phrase("and_more", language, count=len(only) - len(nearest)), "\n")
+            draft.say(message("and_more", language, count=len(only) - len(nearest)), "\n")
 
 
 def say_what_is_not_in_force(draft: Draft, language: str, asked: When | None) -> None:
@@ -62,7 +62,7 @@ def say_what_is_not_in_force(draft: Draft, language: str, asked: When | None) ->
             and asked["mode"] == "nearest"
             and not any(first <= end and start <= last for start, end in asked["periods"])
         ):
-            mark = f"{phrase('not_then', language)}, {edition(metadata, language)}"
+            mark = f"{message('not_then', language)}, {edition(metadata, language)}"
         if mark:
             name = f"{title_of(cited, citations)}: {mark}."
             notes[name] = notes.get(name, "") + f"[{cited['id']}]"
@@ -78,12 +78,12 @@ def say_what_has_no_dates(draft: Draft, state: State, settings: Settings) -> Non
     citations = list(draft.citations.values())
     for cited in citations if time else ():
         if cited["source"] != "docs":
-            said = day and phrase("rows_of_today", language, time=day)  # a query applies the question's own
+            said = day and message("rows_of_today", language, time=day)  # a query applies the question's own
         elif any(day_of(cited["metadata"].get(name)) for name in ("valid_from", "valid_to")):
             continue
         elif day or not any(find_periods(fold(f"{cited['passage']} {title_of(cited)}"), day_first=True)):
             name = "undated_as_of" if day else "undated_then"
-            said = phrase(name, language, document=title_of(cited, citations), time=time)
+            said = message(name, language, document=title_of(cited, citations), time=time)
         else:
             continue  # the text gives its own dates
         if said:
@@ -100,14 +100,14 @@ def standing(metadata: Mapping[str, Any], language: str) -> str:
     """Nothing for what is in force today."""
     if (status := metadata.get("validity_status", "in_force")) not in STATUSES:
         return ""
-    return ", ".join(filter(None, [phrase(status, language), edition(metadata, language)]))
+    return ", ".join(filter(None, [message(status, language), edition(metadata, language)]))
 
 
 def edition(metadata: Mapping[str, Any], language: str) -> str:
     """As in "version 2, from 2023-01-01, until 2023-12-31"."""
     names = (name for name in ("version", "valid_from", "valid_to") if name in metadata)
     return disarmed(
-        ", ".join(phrase(name, language, value=" ".join(str(metadata[name]).split())) for name in names)
+        ", ".join(message(name, language, value=" ".join(str(metadata[name]).split())) for name in names)
     )
 
 

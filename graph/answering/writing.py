@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 
 from ...core.evidence import Passage
+from ...core.language import message
 from ...core.language.detection import language_name
 from ...core.trace import note, warn
 from ...models.assistant import Assistant
 from ...models.chat import ContextTooLongError, estimate_tokens
-from ..phrases import phrase
 from ..state import Claim
 from .checks import Checker
 from .draft import Draft
@@ -57,7 +57,7 @@ def write_answer(
             say_if_cut(draft, result, rows_read(result), language)
     if unread:
         draft.say(
-            phrase("read_in_part", language, read=len(evidence) - len(unread), total=len(evidence)), "\n\n"
+            message("read_in_part", language, read=len(evidence) - len(unread), total=len(evidence)), "\n\n"
         )
 
 

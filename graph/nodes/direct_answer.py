@@ -1,14 +1,14 @@
 """Reply without searching."""
 
+from ...core.language import message
 from ...core.language.detection import language_name
 from ...core.trace import note
 from ...retrievers.question.small_talk import small_talk
 from ..answering.draft import Draft
 from ..answering.markers import FENCE, MARKERS, whole_sentences
 from ..conversation import transcript
-from ..phrases import language_of, phrase
 from ..resources import Parts
-from ..state import State, Status, Update
+from ..state import State, Status, Update, language_of
 
 
 def direct_answer(state: State, parts: Parts) -> Update:
@@ -26,7 +26,7 @@ def direct_answer(state: State, parts: Parts) -> Update:
 
     def by_rule() -> Status:
         courtesy = small_talk(turn["question"])
-        draft.say(phrase(courtesy[0] if courtesy else "needs_model", language), gap="\n\n")
+        draft.say(message(courtesy[0] if courtesy else "needs_model", language), gap="\n\n")
         return "answered" if courtesy else "needs_model"
 
     status = parts.assistant.either(by_model, by_rule, "The reply is a fixed one.", is_answer=True)

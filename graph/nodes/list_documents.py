@@ -1,15 +1,15 @@
 """Answer "which contracts are from 2023?" from the catalog, which has them all, and not from a search."""
 
 from ...core.evidence import CERTAIN
+from ...core.language import message
 from ...core.trace import note
 from ...index.facets import describe
 from ..answering.candidates import excerpts_in
 from ..answering.draft import Draft
 from ..answering.quoting import title_of
 from ..answering.versions import say_what_has_no_dates, standing
-from ..phrases import language_of, phrase
 from ..resources import Parts
-from ..state import State, Update, filters_of
+from ..state import State, Update, filters_of, language_of
 
 
 def list_documents(state: State, parts: Parts) -> Update:
@@ -22,11 +22,11 @@ def list_documents(state: State, parts: Parts) -> Update:
     listed = view.evidence(hits[: parts.settings.max_listed_documents])
     note(documents=len(hits), listed=len(listed))
     if not listed:
-        draft.say(phrase("no_match" if filters else "no_evidence", language, filter=describe(filters)))
+        draft.say(message("no_match" if filters else "no_evidence", language, filter=describe(filters)))
         return draft.finish(state, "no_evidence")
 
     draft.say(
-        phrase("listed" if filters else "listed_all", language, filter=describe(filters), total=len(hits))
+        message("listed" if filters else "listed_all", language, filter=describe(filters), total=len(hits))
     )
     for found in listed:
         quotes = [quote for excerpt in excerpts_in(found)[:1] for quote in excerpt.quotes]
@@ -34,6 +34,6 @@ def list_documents(state: State, parts: Parts) -> Update:
         name = title_of(found, listed) + (f" ({mark})" if mark else "")
         draft.say(f"- {name} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
     if len(listed) < len(hits):
-        draft.say(phrase("listed_in_part", language, shown=len(listed)), "\n\n")
+        draft.say(message("listed_in_part", language, shown=len(listed)), "\n\n")
     say_what_has_no_dates(draft, state, parts.settings)
     return draft.finish(state, "answered")

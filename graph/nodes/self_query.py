@@ -1,13 +1,13 @@
 """Put every request under the filter that the question states; or decline, if that cannot be done."""
 
+from ...core.language import message
 from ...index.view import View
 from ...retrievers.question.constraints.conditions import Unread, schema_of
 from ...retrievers.techniques.self_query import self_query as with_filter
 from ..answering.draft import Draft
 from ..answering.markers import disarmed
-from ..phrases import language_of, phrase
 from ..resources import Parts
-from ..state import State, Update
+from ..state import State, Update, language_of
 
 MOST_FIELDS = 12
 
@@ -26,13 +26,13 @@ def self_query(state: State, parts: Parts) -> Update:
 
 def _decline(state: State, unread: Unread, view: View) -> Update:
     draft, language, schema = Draft(), language_of(state), schema_of(view)
-    draft.say(phrase("unread", language, words=disarmed(unread.words)))
+    draft.say(message("unread", language, words=disarmed(unread.words)))
     ordered = [field.name for field in schema.of_kind("number", "year", "date")]
     if unread.is_in_text:
-        draft.say(phrase("compared_in_text", language), " ")
+        draft.say(message("compared_in_text", language), " ")
     elif ordered:
         fields = ", ".join(list(dict.fromkeys([*ordered, *schema.fields]))[:MOST_FIELDS])
-        draft.say(phrase("how_to_limit", language, fields=disarmed(fields)), " ")
+        draft.say(message("how_to_limit", language, fields=disarmed(fields)), " ")
     else:
-        draft.say(phrase("no_field", language), " ")
+        draft.say(message("no_field", language), " ")
     return draft.finish(state, "no_evidence") | {"ending": "no_evidence"}

@@ -6,6 +6,7 @@ from itertools import takewhile
 from typing import Any
 
 from ...core.evidence import Passage
+from ...core.language import message
 from ...core.text.folding import words
 from ...core.text.terms import question_words
 from ...core.trace import calls_left, note, warn
@@ -27,9 +28,18 @@ from ..answering.rereading import picked_sections
 from ..answering.results import is_empty, show_result
 from ..answering.versions import quote_changes, say_what_has_no_dates, say_what_is_not_in_force
 from ..answering.writing import RESULTS_SHARE, write_answer
-from ..phrases import language_of, phrase
 from ..resources import Parts
-from ..state import State, Status, Update, filters_of, kept, reads_documents, reads_whole, results_of
+from ..state import (
+    State,
+    Status,
+    Update,
+    filters_of,
+    kept,
+    language_of,
+    reads_documents,
+    reads_whole,
+    results_of,
+)
 
 REREADINGS = 2  # the most times that a chat model picks more sections to read
 
@@ -85,7 +95,7 @@ def _answer(draft: Draft, state: State, parts: Parts, view: View | None) -> Stat
             is_answer=True,
         )
         if state["reading"]["task"] == "list" and draft.citations and not results:
-            draft.say(phrase("searched_in_part", language, read=len(evidence)), "\n\n")
+            draft.say(message("searched_in_part", language, read=len(evidence)), "\n\n")
 
     _say_if_beyond_filter(draft, state)
     if "compare_versions" not in state["chosen"]:
@@ -98,7 +108,7 @@ def _answer(draft: Draft, state: State, parts: Parts, view: View | None) -> Stat
     if status == "no_evidence" and failed and not draft.citations:
         draft.closest = closest_passages(failed[0].candidates, evidence)
     if turn["as_of"] and status == "no_evidence" and view and view.timeline:
-        draft.say(phrase("only_as_of", language, day=turn["as_of"]), " ")
+        draft.say(message("only_as_of", language, day=turn["as_of"]), " ")
     return status
 
 
@@ -108,13 +118,13 @@ def _doubt_filters(draft: Draft, state: State, view: View, filters: dict[str, An
     for doubt in doubts_about(view, filters, found_nothing):
         warn(doubt)
     if found_nothing:
-        draft.say(phrase("no_match", language_of(state), filter=describe(filters)))
+        draft.say(message("no_match", language_of(state), filter=describe(filters)))
 
 
 def _say_if_beyond_filter(draft: Draft, state: State) -> None:
     own = state["requests"][0]["filter"] or {}
     if not all(passes(own, cited) for cited in draft.citations.values() if cited["source"] == "docs"):
-        draft.say(phrase("beyond_filter", language_of(state), filter=describe(own)), "\n\n")
+        draft.say(message("beyond_filter", language_of(state), filter=describe(own)), "\n\n")
 
 
 def _write(draft: Draft, state: State, parts: Parts, view: View | None) -> None:
@@ -183,7 +193,7 @@ def _quote_passages(draft: Draft, state: State, view: View) -> list[Attempt]:
         # Quotes on the subject, but about someone else, look just like an answer.
         warn(f"No document mentions {name}, so the quotes may be about something else.")
         if name in places:
-            draft.say(phrase("general_rule", language_of(state), name=disarmed(name)), "\n\n")
+            draft.say(message("general_rule", language_of(state), name=disarmed(name)), "\n\n")
     return failed
 
 

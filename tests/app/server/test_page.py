@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from lastro.app.demo import with_databases
 from lastro.core import Settings
-from lastro.graph.phrases import phrase
+from lastro.core.language import message
 from lastro.index import Index
 from support.openai_server import Fault
 from support.serving import serving
@@ -135,7 +135,7 @@ def test_the_closest_passages_open_and_are_never_called_sources(company, visit, 
     ask(page, question)
     (out,) = company.get(f"/threads/{page.url.partition('#')[2]}").json()
     page.reload()
-    expect(page.locator(".closest h3")).to_have_text(phrase("closest", language))
+    expect(page.locator(".closest h3")).to_have_text(message("closest", language))
     titles = [found["metadata"]["title"] for found in out["closest"]]
     expect(page.locator(".closest button")).to_contain_text(titles)
     expect(page.locator(".sources, .marker")).to_have_count(0)

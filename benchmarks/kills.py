@@ -115,7 +115,7 @@ def contents(home: Path) -> dict[str, Any]:
     """All that a home holds, with its ids left out."""
     index = Index(Settings(home=home))
     view, catalog = index.view(groups=GROUPS), index._store.catalog
-    layout = view.moment.layout
+    layout = view.snapshot.layout
     names = {
         piece.id: (section.doc_id, piece.text, str(section.metadata))
         for section in catalog.sections(layout, [row.id for row in catalog.stored()])

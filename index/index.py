@@ -21,7 +21,7 @@ from .metadata.joining import OutsideMetadata
 from .metadata.path_rules import RuleBook
 from .model import Report
 from .provenance import Reach, erase_removed
-from .storage.catalog import Moment
+from .storage.catalog import Snapshot
 from .storage.history import HistoryStore
 from .storage.tables import FORMAT_VERSION, GONE
 from .store import Store
@@ -62,11 +62,11 @@ class Index:
 
         With `dry_run`, only report that: nothing is written, and no model is loaded or called.
         """
-        moment = self._store.catalog.moment()
+        snapshot = self._store.catalog.snapshot()
         # A chat model that is needed and missing is refused before any file is read.
         chat = extraction_chat(self.settings, self._llm, dry_run=dry_run)
         if not dry_run:
-            self._store.chat_for(moment.layout.recipe if moment else self._store.wanted_recipe(None))
+            self._store.chat_for(snapshot.layout.recipe if snapshot else self._store.wanted_recipe(None))
         with self._rehearsing() if dry_run else self._planning(finish=True) as (plan, answers):
             book, known = RuleBook(self.settings, self._store.catalog.database), plan.known_files()
             outside = OutsideMetadata(book.rules)
@@ -92,7 +92,7 @@ class Index:
         if self._erasure.is_due:  # the documents may be dropped already, and their names then unknown
             with self._planning(finish=False) as (plan, _):
                 _resume(plan, plan.known_files())
-        self._moment()
+        self._snapshot()
         with self._planning(finish=False) as (plan, _):
             known = plan.known_files()
             plan_removal(plan, known, [str(name) for name in names])
@@ -104,35 +104,35 @@ class Index:
 
     def reindex(self) -> Report:
         """Chunk and embed the stored documents with the current settings. The old index answers meanwhile."""
-        self._moment()
+        self._snapshot()
         with self._writing() as (writer, warnings):
             report = Report(unchanged=self._store.catalog.totals().documents, warnings=warnings)
-            writer.rebuild(self._store.wanted_recipe(self._moment().layout.recipe), report)
+            writer.rebuild(self._store.wanted_recipe(self._snapshot().layout.recipe), report)
         return report
 
     def status(self) -> dict[str, Any]:
         """What is stored, and how, as plain JSON."""
         catalog, status = self._store.catalog, {"home": str(self.settings.home), "documents": 0, "chunks": 0}
-        if (moment := catalog.moment()) is None:
+        if (snapshot := catalog.snapshot()) is None:
             return status | {"warnings": [EMPTY]}
-        layout, recipe, totals = moment.layout, moment.layout.recipe, catalog.totals()
+        layout, recipe, totals = snapshot.layout, snapshot.layout.recipe, catalog.totals()
         return status | {
             "documents": totals.documents,
             "chunks": catalog.count_chunks(layout),
             "restricted": totals.restricted,
             "folders": self._folders(),
-            "multilingual": moment.multilingual,
+            "multilingual": snapshot.multilingual,
             "embedder": layout.embedders[0].name,
             "dimensions": len(layout.embedders[0].probe),
             "extra_embedders": [embedder.name for embedder in layout.embedders[1:]],
-            "reranker": self._store.reranker(moment.multilingual).model,
+            "reranker": self._store.reranker(snapshot.multilingual).model,
             "chunking": {name: getattr(recipe, name) for name in CHUNKING},
             "summaries": recipe.summaries and ("written" if recipe.written_summaries else "mean"),
             "doc2query": recipe.doc2query,
             "format_version": FORMAT_VERSION,
             "embedding_version": layout.embedders[0].id,
             "chunking_version": recipe.chunking_version,
-            "generation": moment.generation,
+            "generation": snapshot.generation,
             "warnings": self._advice(),
         }
 
@@ -141,7 +141,7 @@ class Index:
     ) -> View:
         """For Lastro's retrievers, which are the public way to search."""
         where = parse_filters(filters)
-        view = View(self._store, self._moment(), where, [clean(group).strip() for group in groups], when)
+        view = View(self._store, self._snapshot(), where, [clean(group).strip() for group in groups], when)
         check_exclusions(view, filters or {})
         return view
 
@@ -149,11 +149,11 @@ class Index:
         """For Lastro's threads, whose answers last only while their sources may be seen."""
         return Reach(self._store.catalog, [clean(group).strip() for group in groups], databases)
 
-    def _moment(self) -> Moment:
+    def _snapshot(self) -> Snapshot:
         """Raises on an empty index, and so keeps a write that needs documents from making a home."""
-        if (moment := self._store.catalog.moment()) is None:
+        if (snapshot := self._store.catalog.snapshot()) is None:
             raise EmptyIndexError(EMPTY)
-        return moment
+        return snapshot
 
     @contextmanager
     def _planning(self, *, finish: bool) -> Iterator[tuple[Plan, AnswerStore]]:
@@ -189,10 +189,10 @@ class Index:
         return sorted({row.root for row in self._store.catalog.files().values()})
 
     def _advice(self) -> list[str]:
-        if (moment := self._store.catalog.moment()) is None:
+        if (snapshot := self._store.catalog.snapshot()) is None:
             return []
         elsewhere = folders_elsewhere(self._store.catalog)
-        return self._store.advice(moment) + [
+        return self._store.advice(snapshot) + [
             f"{folder} is missing, and its documents still answer. "
             "If it is gone for good, run `lastro remove` on it."
             for folder in self._folders()

@@ -16,7 +16,7 @@ from .building.layout import Layout, Recipe
 from .engines.chroma_server import ChromaServer, SharedVectors
 from .engines.keywords import KeywordIndex
 from .engines.vectors import VectorIndex
-from .storage.catalog import Catalog, Moment
+from .storage.catalog import Catalog, Snapshot
 from .storage.database import Database
 
 
@@ -76,12 +76,12 @@ class Store:
         recipe = Recipe.wanted(self.settings, stored, given_llm=self._llm is not None)
         return replace(recipe, embedder=self.embedders.given_name or recipe.embedder)
 
-    def ignored_settings(self, moment: Moment) -> str | None:
+    def ignored_settings(self, snapshot: Snapshot) -> str | None:
         """Why the settings are not all in effect, if the index was built with others."""
-        stored, in_use = moment.layout.recipe, moment.layout.embedders[0].name
+        stored, in_use = snapshot.layout.recipe, snapshot.layout.embedders[0].name
         wanted = asdict(Recipe.wanted(self.settings, stored))
         del wanted["written_summaries"]  # no setting names it
-        if wanted["embedder"] == "auto" or resolve(wanted["embedder"], moment.multilingual) == in_use:
+        if wanted["embedder"] == "auto" or resolve(wanted["embedder"], snapshot.multilingual) == in_use:
             del wanted["embedder"]
         built_with = asdict(stored) | {"embedder": in_use}
         differences = [
@@ -96,16 +96,16 @@ class Store:
             "To switch, run `lastro reindex`."
         )
 
-    def advice(self, moment: Moment) -> list[str]:
+    def advice(self, snapshot: Snapshot) -> list[str]:
         """What the index's owner should know of it."""
-        advice = [self.ignored_settings(moment)]
-        if moment.multilingual and moment.layout.embedders[0].name == ENGLISH_EMBEDDER:
-            first = "" if moment.layout.recipe.embedder == "auto" else "set LASTRO_EMBEDDER=auto and "
+        advice = [self.ignored_settings(snapshot)]
+        if snapshot.multilingual and snapshot.layout.embedders[0].name == ENGLISH_EMBEDDER:
+            first = "" if snapshot.layout.recipe.embedder == "auto" else "set LASTRO_EMBEDDER=auto and "
             advice.append(
                 f"Many of the documents are not in English, the only language that {ENGLISH_EMBEDDER} reads. "
                 f"To switch to a multilingual embedder, {first}run `lastro reindex`."
             )
-        if unfinished := self.catalog.unfinished(moment.layout):
+        if unfinished := self.catalog.unfinished(snapshot.layout):
             advice.append(
                 f"The chat model has yet to write questions or summaries for {len(unfinished):,} of the "
                 "documents. The next `lastro ingest` asks it again."

@@ -33,7 +33,7 @@ from .filters import (
 from .identity import Identity
 from .model import Embedder, Hit
 from .provenance import key_of
-from .storage.catalog import Moment
+from .storage.catalog import Snapshot
 from .store import Store
 from .versions import Timeline, When, on_day
 
@@ -48,37 +48,37 @@ class View:
     def __init__(
         self,
         store: Store,
-        moment: Moment,
+        snapshot: Snapshot,
         where: Filter,
         groups: Sequence[str],
         when: When | None = None,
         chosen: Filter = EVERYTHING,
     ) -> None:
-        self.store, self.moment, self.groups, self.settings = store, moment, groups, store.settings
+        self.store, self.snapshot, self.groups, self.settings = store, snapshot, groups, store.settings
         self._where, self._chosen, self.when = where, chosen, when or on_day(date.today())
         # A search is faster with no filter, so there is none when it would exclude nothing.
-        self.access = visible_to(groups) if moment.has_restricted else EVERYTHING
+        self.access = visible_to(groups) if snapshot.has_restricted else EVERYTHING
 
     def narrowed(self, filters: Mapping[str, Any] | None) -> "View":
         """This view under a further filter. Nothing takes a filter away."""
         if not filters:
             return self
         where = all_of([self._where, parse_filters(filters)])
-        return View(self.store, self.moment, where, self.groups, self.when, self._chosen)
+        return View(self.store, self.snapshot, where, self.groups, self.when, self._chosen)
 
     def within(self, documents: Sequence[int] | None) -> "View":
         """This view inside some of its documents, if any are given."""
         if documents is None:
             return self
         chosen = all_of([self._chosen, Within(tuple(documents)) if documents else NOTHING])
-        return View(self.store, self.moment, self._where, self.groups, self.when, chosen)
+        return View(self.store, self.snapshot, self._where, self.groups, self.when, chosen)
 
     def with_history(self) -> "View":
         """This view over every version, unless the caller fixed the date."""
         if self.when["mode"] == "in_force":
             return self
         when: When = {**self.when, "mode": "every"}
-        return View(self.store, self.moment, self._where, self.groups, when, self._chosen)
+        return View(self.store, self.snapshot, self._where, self.groups, when, self._chosen)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -105,11 +105,11 @@ class View:
 
     @property
     def embedders(self) -> tuple[Embedder, ...]:
-        return self.moment.layout.embedders
+        return self.snapshot.layout.embedders
 
     @property
     def reranker(self) -> Reranker:
-        return self.store.reranker(self.moment.multilingual)
+        return self.store.reranker(self.snapshot.multilingual)
 
     @property
     def parents(self) -> Keywords:
@@ -124,8 +124,8 @@ class View:
 
     def nearest(self, embedder: Embedder, vector: np.ndarray, count: int, enough: int = 0) -> list[Hit]:
         """Under a filter it may stop at `enough`, if given, where the rest would be costly to find."""
-        vectors, _ = self.store.derived(self.moment.layout)
-        where, generation = self.limit, self.moment.generation
+        vectors, _ = self.store.derived(self.snapshot.layout)
+        where, generation = self.limit, self.snapshot.generation
         try:
             if where == EVERYTHING:
                 return vectors.search(generation, embedder, vector, where, count)
@@ -139,7 +139,11 @@ class View:
 
     def evidence(self, hits: Sequence[Hit]) -> list[Passage]:
         resolved = self.store.catalog.evidence(hits)
-        if not resolved and (now := self.store.catalog.moment()) and now.layout.id != self.moment.layout.id:
+        if (
+            not resolved
+            and (now := self.store.catalog.snapshot())
+            and now.layout.id != self.snapshot.layout.id
+        ):
             warn("The index was rebuilt during this search, which therefore found nothing. Ask again.")
         if self.settings.filter_mode == "after":
             resolved = [
@@ -200,7 +204,13 @@ class View:
 
     def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
         """Something costly that depends only on the documents and the caller's groups."""
-        key = (name, self.moment.layout.id, self.moment.generation, self.moment.stamp, frozenset(self.groups))
+        key = (
+            name,
+            self.snapshot.layout.id,
+            self.snapshot.generation,
+            self.snapshot.stamp,
+            frozenset(self.groups),
+        )
         memory = self.store.memory
         if (result := memory.get(key)) is None:
             if len(memory) >= _REMEMBERED:
@@ -233,8 +243,8 @@ class View:
 
     @cached_property
     def _keywords(self) -> tuple[Keywords, Keywords]:
-        _, keywords = self.store.derived(self.moment.layout)
-        return keywords.levels(self.moment)
+        _, keywords = self.store.derived(self.snapshot.layout)
+        return keywords.levels(self.snapshot)
 
 
 def _freshness(found: Passage) -> float:

@@ -103,7 +103,7 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
         yield Finding("chat model", "note", "There is none, so answers are quoted. LASTRO_LLM sets one.")
 
     # An index keeps what it was built with. Without a model, it can still be asked.
-    recipe = Recipe.wanted(settings, view.moment.layout.recipe if view and chats else None)
+    recipe = Recipe.wanted(settings, view.snapshot.layout.recipe if view and chats else None)
     # The encoders that the user already has, so that nothing more is downloaded.
     encoders = {"embedder": embedder_name(settings, view), "reranker": reranker_of(settings, view).model}
     with TemporaryDirectory(prefix="lastro-check-", ignore_cleanup_errors=True) as folder:

@@ -53,15 +53,15 @@ def check_catalog(index: Index) -> str:
 
 def check_vectors(view: View) -> str:
     # The stored probe stands for a question, so a broken embedder does not fail this check too.
-    vectors, _ = view.store.derived(view.moment.layout)
+    vectors, _ = view.store.derived(view.snapshot.layout)
     for embedder in view.embedders:
-        if not vectors.search(view.moment.generation, embedder, embedder.probe, EVERYTHING, 1):
+        if not vectors.search(view.snapshot.generation, embedder, embedder.probe, EVERYTHING, 1):
             raise StoreError(f"It has no vectors from {embedder.name}. {REBUILD}")
     return "It answers a search."
 
 
 def check_keywords(view: View) -> str:
-    held, stored = view.chunks.searcher.num_docs, view.store.catalog.count_chunks(view.moment.layout)
+    held, stored = view.chunks.searcher.num_docs, view.store.catalog.count_chunks(view.snapshot.layout)
     if held != stored:
         raise StoreError(f"It holds {held:,} chunks, and the catalog {stored:,}. {REBUILD}")
     return "It holds every chunk."

@@ -80,8 +80,10 @@ class Health:
 
     def _vectors(self) -> None:
         if view := self._view():
-            vectors, _ = view.store.derived(view.moment.layout)
-            vectors.search(view.moment.generation, view.embedders[0], view.embedders[0].probe, EVERYTHING, 1)
+            vectors, _ = view.store.derived(view.snapshot.layout)
+            vectors.search(
+                view.snapshot.generation, view.embedders[0], view.embedders[0].probe, EVERYTHING, 1
+            )
 
     def _keywords(self) -> None:
         if view := self._view():

@@ -110,7 +110,7 @@ class Asking:
             if fold(word) not in EVERY_FUNCTION_WORD
         ]
         near = self._likeness([self.written[word].lower() for word in missing], said).max(axis=1, initial=0)
-        floor = UNRELATED_ELSEWHERE if self.view.moment.multilingual else UNRELATED
+        floor = UNRELATED_ELSEWHERE if self.view.snapshot.multilingual else UNRELATED
         partly = np.maximum(0, (near - floor) / (1 - floor))
         return dict.fromkeys(found, 1.0) | dict(zip(missing, partly.tolist(), strict=True))
 
@@ -126,4 +126,4 @@ class Asking:
         return self._likeness([self.question], texts)[0].tolist()
 
     def _likeness(self, ours: Sequence[str], theirs: Sequence[str]) -> np.ndarray:
-        return likeness(ours, theirs, self.view.moment.multilingual, self.view.settings)
+        return likeness(ours, theirs, self.view.snapshot.multilingual, self.view.settings)

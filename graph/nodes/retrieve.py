@@ -48,7 +48,7 @@ def _search(state: State, rankings: Rankings, parts: Parts) -> Rankings:
     ):
         return list(rankings)
     view = parts.view(state["turn"])
-    if ignored := view.store.ignored_settings(view.moment):
+    if ignored := view.store.ignored_settings(view.snapshot):
         warn(ignored)
     # An enriched answer keeps twice top_k.
     top_k = state["turn"]["top_k"] * (1 if state["turn"]["search_only"] else 2)

@@ -39,8 +39,8 @@ class Writer:
 
     def apply(self, plan: Plan, *, finish: bool) -> None:
         """With `finish`, the chat model is also asked for what it failed to write in earlier runs."""
-        moment = self._catalog.moment()
-        layout = moment.layout if moment else None
+        snapshot = self._catalog.snapshot()
+        layout = snapshot.layout if snapshot else None
         handover = plan_handover(plan, self._catalog)
         if layout:
             self._release_retired(layout)
@@ -62,8 +62,8 @@ class Writer:
             self._sweep(None)
 
     def rebuild(self, recipe: Recipe, report: Report) -> None:
-        if moment := self._catalog.moment():
-            self._release_retired(moment.layout)
+        if snapshot := self._catalog.snapshot():
+            self._release_retired(snapshot.layout)
         layout = self._layout_to_build(recipe)
         preparation, lacking = Preparation(self._store, layout, report), self._catalog.lacking(layout)
         with _indexing(sum(row.characters for row in lacking)) as bar:
@@ -220,9 +220,9 @@ class Erasure:
         catalog = self._store.catalog
         for name in ("colbert.sqlite", "colbert.sqlite-journal"):
             (self._home / name).unlink(missing_ok=True)
-        moment = catalog.moment()
-        self._store.remove_derived(but=[moment.layout.id] if moment else [])
-        for derived in self._store.derived(moment.layout) if moment else ():
+        snapshot = catalog.snapshot()
+        self._store.remove_derived(but=[snapshot.layout.id] if snapshot else [])
+        for derived in self._store.derived(snapshot.layout) if snapshot else ():
             if isinstance(derived, Derived):
                 derived.rebuild()
         if not catalog.database.compact():

@@ -21,7 +21,7 @@ from ...core.text.terms import stem, terms
 from ..filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Within, Without, fields_of
 from ..identity import is_a_deal, names_of
 from ..model import Hit, Section
-from ..storage.catalog import Moment
+from ..storage.catalog import Snapshot
 from .derived import DamageError, Derived, checksum_of, is_trusted
 
 # Search one tantivy index. `keyword_index.py` fills it.
@@ -186,15 +186,15 @@ class KeywordIndex(Derived):
 
     name = "tantivy"
     version = 7
-    _last: tuple[Moment, Keywords, Keywords] | None = None
+    _last: tuple[Snapshot, Keywords, Keywords] | None = None
 
-    def levels(self, moment: Moment) -> tuple[Keywords, Keywords]:
+    def levels(self, snapshot: Snapshot) -> tuple[Keywords, Keywords]:
         """The parents and the chunks. While the catalog stands still, they need no look at the folder."""
-        if (last := self._last) is None or last[0] != moment:
+        if (last := self._last) is None or last[0] != snapshot:
             parents, chunks = self._use(
-                moment.generation, lambda: [Keywords(index, index.searcher()) for index in self._indexes]
+                snapshot.generation, lambda: [Keywords(index, index.searcher()) for index in self._indexes]
             )
-            last = (moment, parents, chunks)
+            last = (snapshot, parents, chunks)
             self._last = last if self._is_on_disk else None  # a copy in memory warns at each use
         return last[1:]
 

@@ -31,7 +31,7 @@ from .tables import (
 FLOATS = np.dtype("<f4")
 
 
-class Moment(NamedTuple):
+class Snapshot(NamedTuple):
     """What a search must know of the catalog as it is now."""
 
     layout: Layout
@@ -80,7 +80,7 @@ class Catalog:
         self.database = database
         self._layout: Layout | None = None
 
-    def moment(self) -> Moment | None:
+    def snapshot(self) -> Snapshot | None:
         """None while there is nothing to search."""
         rows = self.database.rows(_MOMENT) if self.database.exists() else []
         if not rows:
@@ -90,7 +90,7 @@ class Catalog:
             known = {embedder.id: embedder for embedder in self.embedders()}
             members = (replace(known[number], extra=place > 0) for place, number in enumerate(row.embedders))
             layout = self._layout = Layout(row.id, Recipe.from_json(row.recipe), tuple(members))
-        return Moment(layout, row.generation, row.stamp, row.has_restricted, row.multilingual)
+        return Snapshot(layout, row.generation, row.stamp, row.has_restricted, row.multilingual)
 
     def layouts(self) -> Sequence[Any]:
         """The active one, and any that is retired or half built."""

@@ -36,7 +36,7 @@ def with_colbert(view: View, evidence: Sequence[Passage]) -> list[Passage]:
     if not matches:
         return list(evidence)
     ran("colbert")
-    if view.moment.multilingual and settings.colbert_model == ENGLISH_MODEL:
+    if view.snapshot.multilingual and settings.colbert_model == ENGLISH_MODEL:
         warn(f"{ENGLISH_MODEL} reads only English, and many of the documents are not in English.")
     return with_opinions(evidence, [WEIGHT * (match - TOSS_UP) for match in matches])
 

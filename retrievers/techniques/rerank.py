@@ -49,7 +49,7 @@ def _varied(ranked: Sequence[Passage]) -> list[Passage]:
 
 def may_stop_early(view: View) -> bool:
     """Outside English the first ranking is weaker, and the cross-encoder corrects it twice as much."""
-    return not view.moment.multilingual
+    return not view.snapshot.multilingual
 
 
 def _is_long(document: int, view: View) -> bool:

@@ -44,7 +44,7 @@ def best(index, question, **options):
 def questions_of(index):
     view = index.view()
     catalog = view.store.catalog
-    sections = catalog.sections(view.moment.layout, [row.id for row in catalog.stored()])
+    sections = catalog.sections(view.snapshot.layout, [row.id for row in catalog.stored()])
     return {section.doc_id: piece.questions for section in sections for piece in section.pieces}
 
 

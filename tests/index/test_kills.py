@@ -119,7 +119,7 @@ def test_the_next_run_deletes_what_an_interrupted_removal_left(index, interrupt)
     index.ingest([Document("Rule a.", id="a"), Document("Rule b.", id="b")])
     view = index.view()
     [found] = searchable(index, {"doc_id": "a"})
-    [section] = view.store.catalog.sections(view.moment.layout, [found["document"]])
+    [section] = view.store.catalog.sections(view.snapshot.layout, [found["document"]])
     interrupt(lambda: index.remove("a"), CatalogWriter, "sweep")
     index.ingest([])
     assert view.store.catalog.vectors(view.embedders[0], section.pieces[0].digests) == {}

@@ -192,5 +192,5 @@ def test_a_long_write_saves_seldom_and_leaves_chroma_saved_and_as_it_was(index, 
     monkeypatch.setattr(vector_index, "LONG_WRITE", 1000)
     index.ingest(Document("".join(f"## Part {n}\n\nItem w{n}.\n\n" for n in range(2100)), id="7"))
     assert sizes[0] == sizes[1] < saved()
-    index._store.derived(index.view().moment.layout)[0]._forget()
+    index._store.derived(index.view().snapshot.layout)[0]._forget()
     assert (best(index), count_vectors(index), caplog.messages) == (["7", "7"], 2100, [])

@@ -32,9 +32,9 @@ class WordEmbeddings(Embeddings):
 
 def filtered_by_chroma(view):
     """Chroma's own filter, which a search in so small an index would seldom reach."""
-    vectors, embedder = view.store.derived(view.moment.layout)[0], view.embedders[0]
+    vectors, embedder = view.store.derived(view.snapshot.layout)[0], view.embedders[0]
     return vectors.search(
-        view.moment.generation, embedder, view.embed(embedder, "anything"), view.limit, 20_000
+        view.snapshot.generation, embedder, view.embed(embedder, "anything"), view.limit, 20_000
     )
 
 
@@ -60,7 +60,7 @@ def doc_ids(index, filters=None, groups=()):
 def count_vectors(index):
     """How many vectors Chroma can read back. Among thousands, its approximate search may miss a few."""
     view = index.view()
-    vectors, _ = view.store.derived(view.moment.layout)
+    vectors, _ = view.store.derived(view.snapshot.layout)
     filtered_by_chroma(view)  # opens the collection
     collection = vectors._collections[view.embedders[0].id]
     pages = range(0, collection.count(), 10_000)

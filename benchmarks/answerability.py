@@ -2,7 +2,7 @@
 
 python benchmarks/answerability.py WORK SET...    # sets and WORK as for real_documents.py
 
-Copy the weights and the bias that it prints into graph/answering/answerability.py.
+Copy the weights and the bias that it prints into graph/answering/excerpts/answerability.py.
 """
 
 import argparse
@@ -20,9 +20,11 @@ from lastro.app.evaluation import Query
 from lastro.app.evaluation.judging import Passage, is_right, passage_of
 from lastro.core import Settings
 from lastro.graph import build_graph
-from lastro.graph.answering import answerability, quoting
-from lastro.graph.answering.answerability import Signs
-from lastro.graph.answering.candidates import Candidate, choose
+from lastro.graph.answering import quoting
+from lastro.graph.answering.excerpts import answerability
+from lastro.graph.answering.excerpts.answerability import Signs
+from lastro.graph.answering.excerpts.candidates import Candidate
+from lastro.graph.answering.excerpts.choosing import choose
 from lastro.index import Index
 
 ROUNDS = 2

@@ -12,8 +12,8 @@ from ...retrievers.question.naming import Naming
 from ...retrievers.question.numbered_parts import find_part
 from ...retrievers.question.time import CHANGE_WORDS, asks_what_changed
 from ..state import Citation, State, Update, filters_of, kept, language_of
-from .candidates import Candidate
 from .draft import citation_of
+from .excerpts.candidates import Candidate
 from .markers import disarmed
 from .quoting import Attempt
 

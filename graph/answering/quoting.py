@@ -16,9 +16,10 @@ from ...index.view import View
 from ...retrievers.search import Request
 from ...retrievers.sections import Piece, joined
 from ..state import Citation
-from .answerability import Asking
-from .candidates import MOST, Candidate, choose, excerpts_in, judged_candidates
 from .draft import Draft
+from .excerpts.answerability import Asking
+from .excerpts.candidates import Candidate, excerpts_in, judged_candidates
+from .excerpts.choosing import MOST, choose
 from .markers import disarmed
 from .packing import description
 

@@ -14,8 +14,8 @@ from ...core.text.terms import topic
 from ...index.versions import When, day_of
 from ...retrievers.question.time import time_asked_about
 from ..state import State, language_of
-from .candidates import excerpts_in
 from .draft import Draft
+from .excerpts.candidates import excerpts_in
 from .markers import disarmed
 from .quoting import title_of
 

@@ -10,7 +10,7 @@ from ...core.trace import note, warn
 from ...models.assistant import Assistant
 from ...models.chat import ContextTooLongError, estimate_tokens
 from ..state import Claim
-from .checks import Checker
+from .checks.checker import Checker
 from .draft import Draft
 from .markers import FENCE, MARKERS, cited_numbers, whole_sentences, with_markers
 from .packing import as_sources, rows_read

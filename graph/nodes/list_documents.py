@@ -4,8 +4,8 @@ from ...core.evidence import CERTAIN
 from ...core.language import message
 from ...core.trace import note
 from ...index.facets import describe
-from ..answering.candidates import excerpts_in
 from ..answering.draft import Draft
+from ..answering.excerpts.candidates import excerpts_in
 from ..answering.quoting import title_of
 from ..answering.versions import say_what_has_no_dates, standing
 from ..resources import Parts

@@ -17,7 +17,7 @@ from ...models.assistant import RESERVED_CALLS
 from ...retrievers.question.follow_ups import focus_of
 from ...retrievers.search import Request
 from ...retrievers.sections import with_its_list
-from ..answering.checks import unknown_names
+from ..answering.checks.wording import unknown_names
 from ..answering.closing import close, say_unanswered
 from ..answering.context import with_context
 from ..answering.declining import closest_passages, nothing_found, obstacle, why_not

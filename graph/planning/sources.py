@@ -17,7 +17,7 @@ from ...tools.linking.lexicon import Lexicon, lexicon_of
 from ...tools.linking.senses import Sense, fit_of, senses_by_spelling, with_meanings
 from ...tools.linking.words import COUNTING, OPERATIONS
 from ...tools.lookups import statement_for
-from ..answering.wanted import wanted_by
+from ..answering.excerpts.wanted import wanted_by
 
 # Rows hold what happened. What is allowed, and why, is written down.
 _OF_DOCUMENTS = re.compile(

@@ -1,6 +1,6 @@
 import pytest
 
-from lastro.graph.answering.checks import Checker
+from lastro.graph.answering.checks.checker import Checker
 
 TEXT = "Payables were $25,309 in 2016 and $34,616 in 2017. Sales cost $111,934. A night is R$ 1.200,50."
 SOURCE = {"id": "1", "source": "docs", "doc_id": "report", "passage": TEXT, "metadata": {}, "document": 1}

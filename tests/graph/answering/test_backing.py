@@ -1,6 +1,6 @@
 import pytest
 
-from lastro.graph.answering.checks import Checker
+from lastro.graph.answering.checks.checker import Checker
 
 PASSAGES = [
     "O valor do contrato é de R$ 1.500.000,00, pago em dez parcelas. "

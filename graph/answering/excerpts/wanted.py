@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ...core.text.folding import fold, words
-from ...core.text.numbers import MONTHS, find_figures
-from ...core.text.terms import topic
-from .units import days_in
+from ....core.text.folding import fold, words
+from ....core.text.numbers import MONTHS, find_figures
+from ....core.text.terms import topic
+from ..checks.units import days_in
 
 _WHAT_IS = r"(?:qual|quais|what|que)(?: \w+){0,3}"
 _LENGTHS = ("prazo", "periodo", "duracao", "deadline", "period", "duration")

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 
-from ...core.evidence import Passage
-from ...core.text.excerpts import Excerpt, is_a_clause
-from ...core.text.folding import fold
-from ...core.text.numbers import find_figures
-from ...core.text.structure import Sentence, size
-from ...core.text.terms import topic
-from ...index.view import View
-from ...retrievers.sections import Piece, Stretch
+from ....core.evidence import Passage
+from ....core.text.excerpts import Excerpt, is_a_clause
+from ....core.text.folding import fold
+from ....core.text.numbers import find_figures
+from ....core.text.structure import Sentence, size
+from ....core.text.terms import topic
+from ....index.view import View
+from ....retrievers.sections import Piece, Stretch
 from .wanted import Wanted
 
 # In characters.

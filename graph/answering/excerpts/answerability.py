@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core import Settings
-from ...core.language.detection import EVERY_FUNCTION_WORD
-from ...core.text.folding import fold, words
-from ...index.identity import CODE
-from ...index.view import View
-from ...models.encoders.likeness import likeness
-from ...retrievers.coverage import Coverage
-from .checks import unknown_names
+from ....core import Settings
+from ....core.language.detection import EVERY_FUNCTION_WORD
+from ....core.text.folding import fold, words
+from ....index.identity import CODE
+from ....index.view import View
+from ....models.encoders.likeness import likeness
+from ....retrievers.coverage import Coverage
+from ..checks.wording import unknown_names
 from .wanted import implied_by, wanted_by
 
 COMMON = 0.2  # a word that this share of the passages hold tells none from another

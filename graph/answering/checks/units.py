@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from ...core.text.currencies import currencies_signed_in, currency_of
-from ...core.text.folding import fold
-from ...core.text.numbers import PERCENT, Figure, find_figures
+from ....core.text.currencies import currencies_signed_in, currency_of
+from ....core.text.folding import fold
+from ....core.text.numbers import PERCENT, Figure, find_figures
 
 _DAYS = {
     r"minut\w+": 1 / 1440,

@@ -8,11 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from itertools import combinations, permutations
 
-from ...core.text.currencies import currency_of
-from ...core.text.excerpts import excerpts_of
-from ...core.text.folding import words
-from ...core.text.numbers import MONTHS, Figure, find_figures, find_ordinals
-from ...core.text.terms import topic
+from ....core.text.currencies import currency_of
+from ....core.text.excerpts import excerpts_of
+from ....core.text.folding import words
+from ....core.text.numbers import MONTHS, Figure, find_figures, find_ordinals
+from ....core.text.terms import topic
 from .units import converted
 
 # Check the working that a sentence shows, such as 365 × (25,309 + 34,616) / 2 / 116,520 = 93.86.

@@ -17,10 +17,10 @@ DEFAULT = "en"  # for a question that shows no language, or one that has no file
 
 
 def _read_vocabularies() -> dict[str, dict[str, Any]]:
-    merged: dict[str, dict[str, Any]] = defaultdict(dict)
-    for path in sorted(Path(__file__).parent.glob("*.toml")):
-        merged[path.name.partition(".")[0]] |= tomllib.loads(path.read_text("utf-8"))
-    return {vocabulary["code"]: vocabulary for vocabulary in merged.values()}
+    texts: dict[str, str] = defaultdict(str)
+    for path in sorted(Path(__file__).parent.glob("*.toml"), key=lambda path: path.stem):
+        texts[path.name.partition(".")[0]] += path.read_text("utf-8") + "\n"
+    return {vocabulary["code"]: vocabulary for vocabulary in map(tomllib.loads, texts.values())}
 
 
 VOCABULARIES = _read_vocabularies()  # by language code
@@ -56,6 +56,15 @@ def any_of(key: str, **slots: str) -> str:
     for name, slot in slots.items():
         pattern = pattern.replace(f"<{name}>", slot)
     return f"(?:{pattern})"
+
+
+def any_written(key: str) -> str:
+    """Like `any_of`, for text that is not folded: it matches each word with its accents or without them.
+
+    Compile it with `re.IGNORECASE`.
+    """
+    spellings = (spelling for word in listed(key) for spelling in (word, _without_accents(word)))
+    return f"(?:{'|'.join(dict.fromkeys(filter(None, spellings))) or '(?!)'})"
 
 
 def _without_accents(pattern: str) -> str:

@@ -4,11 +4,11 @@ import re
 import unicodedata
 from collections import Counter
 from functools import lru_cache
-from typing import Literal
 
 from ..text.folding import fold, words
+from . import VOCABULARIES, any_written, word_set
 
-Language = Literal["en", "pt"]  # those that Lastro has rules, stems and messages for
+Language = str  # a two-letter code
 NAMES = {
     "en": "English",
     "pt": "Portuguese",
@@ -18,28 +18,9 @@ NAMES = {
     "de": "German",
 }
 
-# Folded, as `words` returns them. They carry no topic, so keyword search leaves them out too.
-FUNCTION_WORDS: dict[Language, frozenset[str]] = {
-    "en": frozenset(
-        """a about am an and any are as at be been being but by can could did do does for from had has have
-        he her his how i if in into is it its many me much my no not of on or our s she should so such than
-        that the their them then there these they this those to was we were what when where which who whom
-        whose why will with would you your""".split()  # noqa: SIM905
-    ),
-    "pt": frozenset(
-        """a ao aos aquela aquele as ate com como da das de dela dele deles do dos e ela elas ele eles em
-        entre era eram essa essas esse esses esta estao estas este estes eu foi foram ha isso isto ja lhe
-        mais mas me meu meus minha minhas na nao nas no nos nossa nosso num numa o onde os ou para pela pelas
-        pelo pelos pode podem por porque posso pra quais qual quando quanta quantas quanto quantos que quem
-        sao se seja sem ser sera seu seus sobre sua suas tambem tem tenho ter um uma umas uns voce
-        voces""".split()  # noqa: SIM905
-    ),
-}
-EVERY_FUNCTION_WORD = FUNCTION_WORDS["en"] | FUNCTION_WORDS["pt"]
-ASKING = (
-    "qual|quais|quando|quanto|quanta|quantos|quantas|quem|onde|como|o que|por que|"
-    "what|which|who|when|where|why|how"
-)
+FUNCTION_WORDS = {code: word_set("words.function", code) for code in VOCABULARIES}
+EVERY_FUNCTION_WORD = word_set("words.function")
+ASKING = any_written("words.question")
 _ONLY_ENGLISH = FUNCTION_WORDS["en"] - FUNCTION_WORDS["pt"]
 _ONLY_PORTUGUESE = FUNCTION_WORDS["pt"] - FUNCTION_WORDS["en"]
 _SAMPLE = 2000

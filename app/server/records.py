@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, HTTPException, Query, Response
 
 from ...index.index import EmptyIndexError
-from ...retrievers.question.constraints.conditions import schema_of
+from ...retrievers.question.constraints import schema_of
 from ...tools.attached import SOURCES
 from ..history.runs import Runs
 from ..history.threads import StoredThread, threads_of

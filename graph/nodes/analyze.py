@@ -14,7 +14,7 @@ from ...core.text.terms import topic
 from ...core.trace import note
 from ...index.view import View
 from ...retrievers.coverage import Coverage
-from ...retrievers.question.constraints.conditions import SAME_TYPE, schema_of
+from ...retrievers.question.constraints import KIND_STEMS, schema_of
 from ...retrievers.question.follow_ups import completed, focus_of
 from ...retrievers.question.naming import naming_in_thread, with_capitals
 from ...retrievers.question.small_talk import small_talk, without_courtesies
@@ -134,7 +134,7 @@ def _followed(question: str, standalone: str, turn: Turn) -> str | None:
 
 def _says_documents(question: str, databases: Sequence[Database]) -> bool:
     """Whether it lists a kind of document that no database has a table of."""
-    kinds = [word for word in words(question) if topic(word) & topic(" ".join(SAME_TYPE))]
+    kinds = [word for word in words(question) if topic(word) & KIND_STEMS]
     return any(not any(lexicon_of(each).spelled_like(word) for each in databases) for word in kinds)
 
 

@@ -1,11 +1,10 @@
 """For "what changed?", take the sections that differ between two versions of the document found."""
 
 from ...core.evidence import Passage, in_context
-from ...core.text.folding import fold
 from ...core.text.terms import topic
 from ...core.trace import note, warn
 from ...index.versions import Version, before_and_after, periods_of, version_key
-from ...retrievers.question.time import LOOKED_AT, NAMED_VERSIONS
+from ...retrievers.question.time import LOOKED_AT, named_versions
 from ..resources import Parts
 from ..state import State, Update
 
@@ -35,7 +34,7 @@ def compare_versions(state: State, parts: Parts) -> Update:
 def _named(family: list[Version], question: str) -> list[Version] | None:
     """The versions that the question names by number. None if one of them does not exist."""
     stored = {str(version_key(each.metadata.get("version"))): each for each in family}
-    names = [name for pair in NAMED_VERSIONS.findall(fold(question)) for name in pair if name]
+    names = named_versions(question)
     if missing := [name for name in names if str(version_key(name)) not in stored]:
         known = ", ".join(str(each.metadata["version"]) for each in family if "version" in each.metadata)
         warn(f"There is no version {missing[0]}. The numbered versions are: {known or 'none'}.")

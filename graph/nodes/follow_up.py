@@ -3,7 +3,7 @@
 from ...core.trace import note, ran, warn
 from ...index.facets import facets_of, fields_in
 from ...index.view import View
-from ...retrievers.question.constraints.conditions import TYPE_FIELDS
+from ...retrievers.question.constraints import TYPE_FIELDS
 from ...retrievers.search import Request
 from ...retrievers.techniques.decompose import resolve_dependents, with_parts_first
 from ...retrievers.techniques.hop import hop

@@ -6,7 +6,7 @@ from ...core.trace import note, warn
 from ...index.facets import fields_in
 from ...index.identity import KIND_OF
 from ...index.view import View
-from ...retrievers.question.constraints.conditions import TYPE_FIELDS
+from ...retrievers.question.constraints import TYPE_FIELDS
 from ...retrievers.question.summaries import named_document, without_summary_request
 from ..answering.declining import which_of
 from ..resources import Parts

@@ -2,7 +2,7 @@
 
 from ...core.language import message
 from ...index.view import View
-from ...retrievers.question.constraints.conditions import Unread, schema_of
+from ...retrievers.question.constraints import Unread, schema_of
 from ...retrievers.techniques.self_query import self_query as with_filter
 from ..answering.draft import Draft
 from ..answering.markers import disarmed

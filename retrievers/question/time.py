@@ -116,6 +116,10 @@ def read_timing(question: str, view: View) -> Timing:
     return Timing(when, [])
 
 
+def named_versions(question: str) -> list[str]:
+    return [name for pair in NAMED_VERSIONS.findall(fold_in_place(question)) for name in pair if name]
+
+
 def asks_what_changed(question: str) -> bool:
     return bool(_CHANGES.search(fold_in_place(question)))
 

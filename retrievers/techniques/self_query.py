@@ -5,9 +5,7 @@ from ...core.trace import note, ran, warn
 from ...index.view import View
 from ...models.assistant import Assistant
 from ..hybrid import AssistedRetriever
-from ..question.constraints import read_constraints
-from ..question.constraints.by_model import ask_constraints
-from ..question.constraints.conditions import Constraints
+from ..question.constraints import Constraints, ask_constraints, read_constraints
 from ..search import Request, new_request
 
 

@@ -17,13 +17,11 @@ from ....index.view import View
 from ....models.assistant import Assistant
 from ..naming import read_naming
 from ..numbered_parts import find_part
-from . import read_constraints
-from .conditions import (
-    Condition,
-    Constraints,
+from .by_rule import read_constraints
+from .conditions import Condition, Constraints, Unread
+from .schema import (
     Field,
     Schema,
-    Unread,
     best_passages,
     kind_in_plural,
     schema_of,

@@ -16,7 +16,8 @@ from ....core.text.terms import topic
 from ....index.metadata.values import DATE_FIELDS
 from ....index.view import View
 from ..time import dates_a_thing
-from .conditions import Condition, Field, Schema, best_passages, kind_in_plural
+from .conditions import Condition
+from .schema import Field, Schema, best_passages, kind_in_plural
 
 # The words that compare, in both languages: "acima de", "no higher than", "or later". All text is folded.
 

@@ -18,7 +18,7 @@ from ....core.text.terms import topic
 from ....index.identity import KIND_OF
 from ....index.view import View
 from ..naming import read_naming
-from .conditions import TYPE_FIELDS, Schema, Unread, best_passages, kind_in_plural, text_of
+from .conditions import Unread
 from .ranges import (
     ANY_AMOUNT,
     ANY_TIME,
@@ -29,6 +29,7 @@ from .ranges import (
     subject_words,
     thresholds_in,
 )
+from .schema import TYPE_FIELDS, Schema, best_passages, kind_in_plural, text_of
 
 _SPAN = r"(?:day|week|month|year|quarter|half|decade|dia|semana|mes|mese|ano|trimestre|semestre|decada)s?"
 _MONTHS = "|".join(month for month in MONTHS if month != "may")

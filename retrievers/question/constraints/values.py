@@ -8,7 +8,8 @@ from ....core.text.terms import topic
 from ....index.filters import all_of, parse_filters
 from ....index.identity import CODE
 from ....index.view import View
-from .conditions import SAME_TYPE, TYPE_FIELDS, Condition, Field, Schema, spelling, with_synonyms
+from .conditions import Condition
+from .schema import SAME_TYPE, TYPE_FIELDS, Field, Schema, spelling, with_synonyms
 
 _LINKING = r"(?:(?:d[oae]s?|com|para|pel[oa]|n[oa]s?|em|of|with|for|from|by|in|at|the|[oa]s?) )"
 _NEGATION = re.compile(

@@ -19,7 +19,7 @@ from lastro.app.evaluation import read_collection
 from lastro.app.evaluation.judging import ndcg
 from lastro.core import LastroError, Settings
 from lastro.core.progress import announce
-from lastro.index.readers import read_file
+from lastro.index.readers.formats import read_file
 
 PEERS = Path(__file__).resolve().with_name("peers")
 COLD_QUESTIONS = 3

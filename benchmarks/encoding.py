@@ -16,7 +16,7 @@ from sentence_transformers import SentenceTransformer
 from lastro.core import Settings
 from lastro.core.evidence import in_context
 from lastro.index.chunking.splitter import split
-from lastro.index.readers import read_file
+from lastro.index.readers.formats import read_file
 from lastro.models import LocalEmbeddings
 from lastro.models.encoders.defaults import ENGLISH_EMBEDDER, TOKEN_LIMITS
 

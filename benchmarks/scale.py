@@ -28,7 +28,7 @@ from lastro.graph import build_graph
 from lastro.index import Index
 from lastro.index.chunking.splitter import split
 from lastro.index.engines.filtered_search import FilteredSearch
-from lastro.index.readers import read_file
+from lastro.index.readers.formats import read_file
 
 ONE_IN = (2, 10, 30, 100, 1000)  # of the documents, how many pass each filter
 COLD_QUESTIONS = 3

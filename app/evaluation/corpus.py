@@ -18,7 +18,7 @@ from ...index import Index
 from ...index.building.layout import Recipe
 from ...index.chunking.outline import split_places
 from ...index.model import digest_of
-from ...index.readers import real_path
+from ...index.syncing.folders import real_path
 from ..apart import apart
 from .judging import phrases_of, stretches
 from .questions import Collection, Label, Query

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 from ...core import InputError, Settings
 from ...core.trace import warn
 from ..model import digest_of
-from ..readers import AccessError
 from .path_rules import NearbyRules, Rule
 from .sidecars import Sidecars, read_sidecar
+from .values import AccessError
 
 Given = list[tuple[str, dict[str, Any]]]  # where fields come from, and the fields
 

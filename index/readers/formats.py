@@ -1,56 +1,72 @@
-"""Pick a file's reader by its name. A new format is one module and one line of _READERS."""
+"""The table of the formats that Lastro reads, and `read_file`, which picks a file's reader from it.
+
+To add a format, write one module in this folder and add its row to `FORMATS`. The module needs one function:
+
+    def convert(path: Path, settings: Settings) -> Converted:
+        lines = advancing(decode(path.read_bytes()).splitlines())
+        return Converted(blocks=[paragraph(line) for line in lines], fields={})
+
+`delimited.py` is a short example. `common.markdown` has `Converted`, `paragraph` and `heading`, and
+`common.tables` has `table`. Raise `InputError` to refuse a file. Wrap each long loop in `advancing`, from
+`common.deadline`, or `read_timeout` will take it for a hang.
+"""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from langchain_core.documents import Document
 
 from ...core import InputError, Settings
-from .isolation import read_converted
-from .json_lines import read_json_lines, read_packed_json_lines
+from .common.worker import in_worker
+from .json_lines import read_json_lines
 from .text import read_text
 
-_READERS: dict[str, Callable[[Path, Settings], Iterator[Document]]] = {
-    ".md": read_text,
-    ".markdown": read_text,
-    ".txt": read_text,
-    ".text": read_text,
-    ".jsonl": read_json_lines,
-    ".ndjson": read_json_lines,
-    ".jsonl.gz": read_packed_json_lines,
-    ".json": partial(read_converted, "json_data"),
-    ".pdf": partial(read_converted, "pdf"),
-    ".docx": partial(read_converted, "office.word"),
-    ".pptx": partial(read_converted, "office.slides"),
-    **dict.fromkeys((".xlsx", ".xlsm"), partial(read_converted, "office.sheets")),
-    **dict.fromkeys((".csv", ".tsv"), partial(read_converted, "delimited")),
-    **dict.fromkeys((".html", ".htm", ".xhtml"), partial(read_converted, "web")),
-}
-# Documents that their owner expects to be read. Each is judged by its contents, and refused with the fix.
-_OLDER_FORMATS = {
-    **dict.fromkeys((".doc", ".rtf", ".odt"), _READERS[".docx"]),
-    **dict.fromkeys((".xls", ".ods"), _READERS[".xlsx"]),
-    **dict.fromkeys((".ppt", ".odp"), _READERS[".pptx"]),
-}
+
+class Format(NamedTuple):
+    endings: tuple[str, ...]
+    read: Callable[[Path, Settings], Iterator[Document]]
+    # The endings of related formats that Lastro cannot read. Their owner expects them to be read, so they go
+    # to the reader, which refuses them and says how to convert them. Unknown endings are passed over.
+    refused_endings: tuple[str, ...] = ()
 
 
-def is_supported(path: Path) -> bool:
-    return path.name.lower().endswith((*_READERS, *_OLDER_FORMATS))
+# `in_worker` names a module of this folder, whose `convert` then runs in a second process.
+FORMATS = [
+    Format((".md", ".markdown", ".txt", ".text"), read_text),
+    Format((".jsonl", ".ndjson", ".jsonl.gz"), read_json_lines),
+    Format((".json",), in_worker("json_data")),
+    Format((".pdf",), in_worker("pdf.reader")),
+    Format((".docx",), in_worker("word"), refused_endings=(".doc", ".rtf", ".odt")),
+    Format((".pptx",), in_worker("powerpoint"), refused_endings=(".ppt", ".odp")),
+    Format((".xlsx", ".xlsm"), in_worker("excel"), refused_endings=(".xls", ".ods")),
+    Format((".csv", ".tsv"), in_worker("delimited")),
+    Format((".html", ".htm", ".xhtml"), in_worker("web")),
+]
+
+ENDINGS = [ending for row in FORMATS for ending in row.endings]
 
 
 def read_file(path: Path, settings: Settings) -> Iterator[Document]:
-    """The file's documents. Errors and warnings leave it to the caller to name the file."""
-    readers = _READERS | _OLDER_FORMATS
-    reader = next((reader for suffix, reader in readers.items() if path.name.lower().endswith(suffix)), None)
-    if reader is None:
-        raise InputError(f"Lastro does not read this kind of file. Convert it to {', '.join(_READERS)}.")
+    """The documents in a file. Errors and warnings do not name the file, since the caller adds that."""
+    if (file_format := _format_of(path)) is None:
+        raise InputError(f"Lastro does not read this kind of file. Convert it to {', '.join(ENDINGS)}.")
     try:
         if path.stat().st_size > settings.max_file_megabytes * 1e6:
             raise InputError(
                 f"The file is over the limit of {settings.max_file_megabytes:g} MB. "
                 "Split it, or raise LASTRO_MAX_FILE_MEGABYTES."
             )
-        yield from reader(path, settings)
+        yield from file_format.read(path, settings)
     except OSError as error:
         raise InputError(f"{error.strerror or error}. Check that the file exists and is readable.") from None
+
+
+def is_supported(path: Path) -> bool:
+    """Whether a file with this name goes to a reader when it is found in a folder."""
+    return _format_of(path) is not None
+
+
+def _format_of(path: Path) -> Format | None:
+    name = path.name.lower()
+    return next((row for row in FORMATS if name.endswith(row.endings + row.refused_endings)), None)

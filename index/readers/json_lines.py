@@ -3,7 +3,6 @@
 import gzip
 import io
 import json
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +13,7 @@ from ...core import InputError, Settings
 from ...core.text.decoding import decode, wide_encoding
 from ...core.trace import warn
 from ..metadata.values import field_name, unique
+from .common.limits import check_gzip
 from .text import build_document
 
 _ID_FIELDS = ("_id", "doc_id", "id")
@@ -22,23 +22,10 @@ _EXAMPLE = 'Write one JSON object a line, as in {"_id": "1", "text": "..."}.'
 
 
 def read_json_lines(path: Path, settings: Settings) -> Iterator[Document]:
-    with path.open("rb") as stream:
-        yield from _documents(stream, settings)
-
-
-def read_packed_json_lines(path: Path, settings: Settings) -> Iterator[Document]:
-    with gzip.open(path) as stream:
-        # A first pass, which keeps nothing, refuses a bad archive before any of it is used.
-        try:
-            while stream.read(1 << 20):
-                if stream.tell() > settings.max_unpacked_megabytes * 1e6:
-                    raise InputError(
-                        f"The file unpacks to over the limit of {settings.max_unpacked_megabytes:g} MB. "
-                        "Split it, or raise LASTRO_MAX_UNPACKED_MEGABYTES."
-                    )
-        except (gzip.BadGzipFile, EOFError, zlib.error):
-            raise InputError("The file is cut off, damaged or not gzip. Copy or pack it again.") from None
-        stream.seek(0)
+    is_packed = path.name.lower().endswith(".gz")
+    if is_packed:
+        check_gzip(path, settings)
+    with gzip.open(path) if is_packed else path.open("rb") as stream:
         yield from _documents(stream, settings)
 
 

@@ -15,9 +15,11 @@ from ...core.progress import progress_bar
 from ...core.trace import Trace, tracing, warn
 from ..metadata.joining import Given, Outside, OutsideMetadata, shared_groups
 from ..metadata.sidecars import is_sidecar, read_sidecar
+from ..metadata.values import AccessError
 from ..model import Record, digest_of
-from ..readers import AccessError, FoundFile, Unreachable, find_files, is_supported, read_file, real_path
+from ..readers.formats import is_supported, read_file
 from ..storage.catalog import Catalog
+from .folders import FoundFile, Unreachable, find_files, real_path
 from .plan import WITHDRAWN, Plan, in_doubt
 from .restricted_copies import Holding
 

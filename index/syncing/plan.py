@@ -14,9 +14,8 @@ from langchain_core.documents import Document
 
 from ...core import InputError, Settings
 from ...core.language.detection import is_foreign
-from ..metadata.values import mentions_access
+from ..metadata.values import AccessError, mentions_access
 from ..model import Record, Report, digest_of
-from ..readers import AccessError
 from ..storage.catalog import Catalog
 
 _GONE = "Its file is gone."

@@ -13,8 +13,10 @@ from langchain_core.documents import Document
 from ...core import InputError, Settings
 from ..metadata.joining import OutsideMetadata
 from ..metadata.sidecars import is_sidecar
+from ..metadata.values import AccessError
 from ..model import digest_of
-from ..readers import AccessError, normalise, real_path
+from ..readers.text import normalise
+from .folders import real_path
 from .plan import WITHDRAWN, Plan
 
 if TYPE_CHECKING:

@@ -3,7 +3,7 @@ import pytest
 from lastro.core import Settings
 from lastro.index.building.layout import Recipe, sections_of
 from lastro.index.model import Record
-from lastro.index.readers import read_file
+from lastro.index.readers.formats import read_file
 
 
 @pytest.fixture

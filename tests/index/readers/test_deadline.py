@@ -16,8 +16,9 @@ from PIL import Image
 from reportlab.pdfgen.canvas import Canvas
 
 from lastro.core import InputError, Settings
-from lastro.index.readers import isolation, read_file
-from lastro.index.readers.deadline import EXPIRED, deadline
+from lastro.index.readers.common import worker
+from lastro.index.readers.common.deadline import EXPIRED, deadline
+from lastro.index.readers.formats import read_file
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and signals")
 
@@ -48,9 +49,9 @@ def read_scan(tmp_path, monkeypatch):
         return document.page_content
 
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    isolation._worker.stop()  # It keeps the PATH that it started with.
+    worker._worker.stop()  # It keeps the PATH that it started with.
     yield read_scan
-    isolation._worker.stop()
+    worker._worker.stop()
 
 
 def test_a_file_that_takes_far_longer_than_the_timeout_is_read_to_its_end(read_scan):
@@ -72,7 +73,7 @@ def test_a_crash_late_in_a_long_file_is_not_called_a_stall(read_scan):
 def run_with_deadline(code):
     program = f"""
 import os, re, sys, time
-from lastro.index.readers.deadline import advancing, deadline
+from lastro.index.readers.common.deadline import advancing, deadline
 with deadline.enforced(0.2, sys.stdout):
     {code}"""
     return subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, timeout=120).stdout
@@ -117,10 +118,10 @@ def write_sheet(path, texts):
 
 
 WRITERS = {
-    "pdf": write_pdf,
-    "office.word": write_word,
-    "office.slides": write_slides,
-    "office.sheets": write_sheet,
+    "pdf.reader": write_pdf,
+    "word": write_word,
+    "powerpoint": write_slides,
+    "excel": write_sheet,
     "delimited": lambda path, texts: path.write_text("".join(f"{text},1\n" for text in texts)),
     "web": lambda path, texts: path.write_text("".join(f"<p>{text}</p>" for text in texts)),
     "json_data": lambda path, texts: path.write_text(json.dumps([{"name": text} for text in texts])),
@@ -132,7 +133,7 @@ def test_each_converter_tells_of_progress_for_every_part(converter, tmp_path, mo
     texts, advances = [f"This is part {number * 7}." for number in range(60)], []
     WRITERS[converter](path := tmp_path / "file", texts)
     monkeypatch.setattr(deadline, "advance", lambda: advances.append(None))
-    import_module(f"lastro.index.readers.converters.{converter}").convert(path, Settings())
+    import_module(f"lastro.index.readers.{converter}").convert(path, Settings())
     assert len(advances) >= len(texts)
 
 

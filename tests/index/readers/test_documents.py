@@ -4,7 +4,7 @@ from decimal import Decimal
 from langchain_core.documents import Document
 
 from lastro.core import Settings
-from lastro.index.readers import normalise
+from lastro.index.readers.text import normalise
 
 
 def test_a_document_is_cleaned_into_a_copy():

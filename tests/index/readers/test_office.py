@@ -20,7 +20,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from lastro.core import InputError
-from lastro.index.readers.converters.office.sheets import displayed
+from lastro.index.readers.excel import displayed
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 

@@ -12,7 +12,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import SimpleDocTemplate, Table
 
 from lastro.core import InputError, Settings
-from lastro.index.readers.converters import pdf as converter
+from lastro.index.readers.pdf import reader
 
 SENTENCES = [
     f"The rule for case {n} is that every request goes to the manager of the area." for n in range(24)
@@ -216,9 +216,9 @@ def test_without_tesseract_a_scan_is_named_and_a_scanned_page_warns(tmp_path, mo
     monkeypatch.setenv("PATH", str(tmp_path))
     (path := tmp_path / "a.pdf").write_bytes(pdf(scan("Words.")))
     with pytest.raises(InputError, match="Install Tesseract"):
-        converter.convert(path, Settings())
+        reader.convert(path, Settings())
     path.write_bytes(pdf(lines("Real text."), scan("Words."), []))
-    assert "Real text." in converter.convert(path, Settings()).blocks
+    assert "Real text." in reader.convert(path, Settings()).blocks
     assert "Page 2 could not be read" in caplog.text
 
 

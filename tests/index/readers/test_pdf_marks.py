@@ -15,7 +15,7 @@ from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import SimpleDocTemplate, Table
 
 from lastro.core import Settings
-from lastro.index.readers.converters import pdf as converter
+from lastro.index.readers.pdf import reader
 
 WHOLE, IN_FORCE = "The rent is 900 750 euros a month.", "The rent is 750 euros a month."
 START, END = (60 + stringWidth(text, "Helvetica", 12) for text in ("The rent is ", "The rent is 900"))
@@ -34,7 +34,7 @@ def blocks(tmp_path, caplog):
             source.write(path)
         else:
             path.write_bytes(source.getpdfdata() if isinstance(source, Canvas) else source)
-        found = converter.convert(path, Settings(ocr_languages="eng")).blocks
+        found = reader.convert(path, Settings(ocr_languages="eng")).blocks
         assert not caplog.text
         return [block for block in found if block and '{"page"' not in block]
 

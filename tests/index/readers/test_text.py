@@ -1,7 +1,8 @@
 import pytest
 
 from lastro.core import InputError, Settings
-from lastro.index.readers import AccessError, read_file
+from lastro.index.metadata.values import AccessError
+from lastro.index.readers.formats import read_file
 
 
 def fenced(lines):

@@ -14,11 +14,11 @@ from lxml import html
 from lxml.etree import XPathError
 from lxml.html import HtmlElement
 
-from ....core import Settings
-from ....core.text.decoding import decode, wide_encoding
-from ..deadline import advancing
-from .markdown import Converted, heading, one_line, paragraph, titled
-from .tables import table
+from ...core import Settings
+from ...core.text.decoding import decode, wide_encoding
+from .common.deadline import advancing
+from .common.markdown import Converted, heading, one_line, paragraph, titled
+from .common.tables import table
 
 # Find what a web page strikes out, as statutes mark revoked text: by a tag, or by any of its styles.
 

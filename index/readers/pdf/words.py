@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pypdfium2 import raw
 
-from ..markdown import one_line
+from ..common.markdown import one_line
 
 
 class Word(NamedTuple):

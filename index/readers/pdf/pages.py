@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .....core import InputError
+from ....core import InputError
 from .drawing import Line, drawing_of, joined, lines_of
 from .marks import annotations_of, struck, with_entries, without_strikes
 from .tables import grids, with_ruled_tables

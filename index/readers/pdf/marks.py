@@ -12,8 +12,8 @@ import pypdfium2
 from numpy.typing import NDArray
 from pypdfium2 import raw
 
-from ...deadline import advancing
-from ..markdown import one_line
+from ..common.deadline import advancing
+from ..common.markdown import one_line
 from .drawing import Corners, Drawing, Line, joined, lines_of
 from .words import Frame, Numbers, Row, Word, middle, rows_of, size_of, spans_of
 

@@ -10,10 +10,10 @@ import docx
 from docx.oxml.ns import qn
 from docx.oxml.parser import parse_xml
 
-from .....core import Settings
-from ...deadline import advancing
-from ..limits import check_package
-from ..markdown import (
+from ...core import Settings
+from .common.deadline import advancing
+from .common.limits import check_package
+from .common.markdown import (
     PAGE_NUMBER,
     Converted,
     aside,
@@ -26,8 +26,8 @@ from ..markdown import (
     with_superscripts,
     without_page_numbers,
 )
-from ..tables import table
-from .drawings import chart_blocks, paragraph_of
+from .common.office_drawings import chart_blocks, paragraph_of
+from .common.tables import table
 
 # Work out the numbers that Word shows before clauses and list items, and does not store.
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ....core.text.decoding import clean
 from ...chunking.outline import is_division, is_plain_heading, opens_clause
-from ..deadline import advancing
+from .deadline import advancing
 
 _UNSEEN = re.compile(r"[\x01-\x08\x0e-\x1b\x7f\xad\u200b\ufffe\uffff]")
 _BLOCK_MARKUP = re.compile(r"^((?:[-*+] +|\d+[.)] +)?)(?=#{1,6} |```|~~~|[-=+]{2,}$|[ :-]*\|[ |:-]*$)")

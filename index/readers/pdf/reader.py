@@ -10,12 +10,12 @@ from typing import Any
 import pypdfium2
 from pypdfium2.raw import FORMTYPE_XFA_FULL, FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY, FPDF_GetMetaText
 
-from .....core import InputError, Settings
-from .....core.trace import warn
-from ....chunking.outline import place_mark
-from ...deadline import advancing
-from ..limits import check_pdf
-from ..markdown import Converted, aside, opening_title, paragraph, titled
+from ....core import InputError, Settings
+from ....core.trace import warn
+from ...chunking.outline import place_mark
+from ..common.deadline import advancing
+from ..common.limits import check_pdf
+from ..common.markdown import Converted, aside, opening_title, paragraph, titled
 from .flow import Bookmarks, bookmark_key, without_margins, written
 from .layout import Block, blocks_of
 from .marks import open_forms, text_from

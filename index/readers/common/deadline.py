@@ -54,10 +54,3 @@ def advancing(items: Iterable[Item]) -> Iterator[Item]:
     for item in items:
         deadline.advance()
         yield item
-
-
-def stalled(seconds: float) -> str:
-    return (
-        f"Reading the file made no progress for {seconds:g} s: it is damaged, or one part of it is very slow "
-        "to read. Open it and save a new copy, or raise LASTRO_READ_TIMEOUT."
-    )

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..markdown import paragraph, with_superscripts
-from ..tables import table
-from .sheets import displayed
+from ..excel import displayed
+from .markdown import paragraph, with_superscripts
+from .tables import table
 
 
 def chart_blocks(chart: Any) -> Iterator[str]:

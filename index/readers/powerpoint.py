@@ -9,14 +9,14 @@ from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.oxml import parse_xml
 from pptx.shapes.group import GroupShape
 
-from .....core import Settings
-from .....core.trace import warn
-from ....chunking.outline import place_mark
-from ...deadline import advancing
-from ..limits import check_package
-from ..markdown import PAGE_NUMBER, Converted, aside, heading, paragraph, titled, without_page_numbers
-from ..tables import table
-from .drawings import chart_blocks, line_of, paragraph_of, text_of
+from ...core import Settings
+from ...core.trace import warn
+from ..chunking.outline import place_mark
+from .common.deadline import advancing
+from .common.limits import check_package
+from .common.markdown import PAGE_NUMBER, Converted, aside, heading, paragraph, titled, without_page_numbers
+from .common.office_drawings import chart_blocks, line_of, paragraph_of, text_of
+from .common.tables import table
 
 _FURNITURE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
 

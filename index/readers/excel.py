@@ -19,13 +19,13 @@ from openpyxl.utils import coordinate_to_tuple
 from openpyxl.utils.datetime import from_excel
 from openpyxl.worksheet.cell_range import CellRange
 
-from .....core import Settings
-from .....core.trace import warn
-from ....chunking.outline import place_mark
-from ...deadline import advancing, deadline
-from ..limits import check_package
-from ..markdown import Converted, heading, one_line, titled
-from ..tables import Grid, grid_blocks
+from ...core import Settings
+from ...core.trace import warn
+from ..chunking.outline import place_mark
+from .common.deadline import advancing, deadline
+from .common.limits import check_package
+from .common.markdown import Converted, heading, one_line, titled
+from .common.tables import Grid, grid_blocks
 
 # What openpyxl leaves out of a sheet when it streams it.
 

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, product
 
-from ...deadline import advancing
-from ..tables import is_figure
+from ..common.deadline import advancing
+from ..common.tables import is_figure
 from .drawing import Corners, Line, joined
 from .words import Row, Word, middle, rows_of, size_of, spans_of, text_of
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from statistics import mean
 
-from ....chunking.outline import is_plain_heading, opens_clause
+from ...chunking.outline import is_plain_heading, opens_clause
 from .drawing import Line
 from .tables import aligned_table
 from .words import Row, Word, rows_of, size_of, spans_of, text_of

@@ -6,10 +6,10 @@ import shutil
 import subprocess
 from typing import Any
 
-from .....core import InputError, Settings
-from .....core.trace import warn
-from ...deadline import deadline
-from ..markdown import one_line
+from ....core import InputError, Settings
+from ....core.trace import warn
+from ..common.deadline import deadline
+from ..common.markdown import one_line
 from .words import Word
 
 _DOTS_PER_INCH = 300

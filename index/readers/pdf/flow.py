@@ -4,12 +4,12 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from .....core.text.folding import words as folded_words
-from .....core.text.sentences import sentence_spans
-from ....chunking.outline import is_plain_heading, opens_clause, place_mark
-from ...deadline import advancing
-from ..markdown import PAGE_NUMBER, bold_headings, heading, one_line, paragraph, without_page_numbers
-from ..tables import header_index, is_figure, table, tidy
+from ....core.text.folding import words as folded_words
+from ....core.text.sentences import sentence_spans
+from ...chunking.outline import is_plain_heading, opens_clause, place_mark
+from ..common.deadline import advancing
+from ..common.markdown import PAGE_NUMBER, bold_headings, heading, one_line, paragraph, without_page_numbers
+from ..common.tables import header_index, is_figure, table, tidy
 from .layout import ITEM, STOP, Block
 from .pages import Page
 from .words import Row, rows_of, size_of, spans_of, text_of

@@ -1,12 +1,13 @@
 """Refuse a file that is not what its name says, or that unpacks to too much, before a library opens it."""
 
+import gzip
 import re
 import zipfile
 import zlib
 from pathlib import Path
 
 from ....core import InputError, Settings
-from ..deadline import advancing
+from .deadline import advancing
 
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
@@ -52,6 +53,16 @@ def check_pdf(data: bytes, settings: Settings) -> None:
                 break  # Packed in another way, it is left to the cap on memory.
             position += _STEP
             _check_size(size, settings)
+
+
+def check_gzip(path: Path, settings: Settings) -> None:
+    """Unpack the whole file and keep nothing, so that a bad one is refused before any of it is used."""
+    try:
+        with gzip.open(path) as stream:
+            while stream.read(1 << 20):
+                _check_size(stream.tell(), settings)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise InputError("The file is cut off, damaged or not gzip. Copy or pack it again.") from None
 
 
 def _check_size(size: int, settings: Settings) -> None:

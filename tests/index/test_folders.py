@@ -3,7 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lastro.index.readers import FoundFile, Unreachable, find_files, is_supported
+from lastro.index.readers.formats import is_supported
+from lastro.index.syncing.folders import FoundFile, Unreachable, find_files
 
 
 @pytest.fixture

@@ -8,12 +8,12 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from ....core import InputError, Settings
-from ....core.text.decoding import decode
-from ....core.trace import warn
-from ..deadline import advancing
-from .markdown import Converted, one_line
-from .tables import grid_blocks
+from ...core import InputError, Settings
+from ...core.text.decoding import decode
+from ...core.trace import warn
+from .common.deadline import advancing
+from .common.markdown import Converted, one_line
+from .common.tables import grid_blocks
 
 _DELIMITERS = "\t;|,"  # In a tie the comma loses: it may be a decimal one.
 _ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,;|\t\n]++(?:\n++(?:R\$ ?)?-?[\d.]++(?:,\d++)?%?)++\s*")

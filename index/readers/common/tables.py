@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
-from ..deadline import advancing
+from .deadline import advancing
 from .markdown import heading, one_line, paragraph
 
 Row = list[str]

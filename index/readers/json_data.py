@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from ....core import InputError, Settings
-from ....core.text.decoding import decode
-from ....core.trace import warn
-from ...metadata.values import AccessError, field_name, is_like_access, unique
-from ..deadline import advancing
-from .markdown import Converted, heading, paragraph, titled
-from .tables import table
+from ...core import InputError, Settings
+from ...core.text.decoding import decode
+from ...core.trace import warn
+from ..metadata.values import AccessError, field_name, is_like_access, unique
+from .common.deadline import advancing
+from .common.markdown import Converted, heading, paragraph, titled
+from .common.tables import table
 
 _VALUE_START = re.compile(r"\S")
 _LONGEST_CELL = 200

@@ -5,7 +5,8 @@ import threading
 import pytest
 
 from lastro.core import InputError, Settings
-from lastro.index.readers import isolation, read_file
+from lastro.index.readers.common import worker
+from lastro.index.readers.formats import read_file
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs named pipes and a cap on memory")
 
@@ -23,7 +24,7 @@ def test_a_hang_and_a_crash_each_cost_one_file(read, endless):
 
     def kill_the_reader():
         with endless.open("w"):  # This waits until the reader opens the other end.
-            isolation._worker._process.kill()
+            worker._worker._process.kill()
 
     threading.Thread(target=kill_the_reader, daemon=True).start()
     with pytest.raises(InputError, match="crashed its reader"):

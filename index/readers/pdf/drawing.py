@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from pypdfium2 import PdfMatrix, raw
 
-from ...deadline import advancing
+from ..common.deadline import advancing
 from .words import Frame
 
 Corners = tuple[float, float, float, float]

@@ -1,0 +1,1 @@
+"""Read PDF files. Start at `reader`, which lists the steps."""

@@ -33,7 +33,7 @@ from lastro.core import Settings
 from lastro.core.trace import Trace, tracing
 from lastro.index import Index
 from lastro.index.building import writer
-from lastro.index.building.preparation import Preparation
+from lastro.index.building.chunks_and_vectors import Preparation
 from lastro.index.engines import derived
 from lastro.index.engines.keywords import KeywordIndex
 from lastro.index.engines.vectors import VectorIndex
@@ -117,9 +117,9 @@ def contents(home: Path) -> dict[str, Any]:
     view, catalog = index.view(groups=GROUPS), index._store.catalog
     layout = view.snapshot.layout
     names = {
-        piece.id: (section.doc_id, piece.text, str(section.metadata))
+        chunk.id: (section.doc_id, chunk.text, str(section.metadata))
         for section in catalog.sections(layout, [row.id for row in catalog.stored()])
-        for piece in section.pieces
+        for chunk in section.chunks
     }
     vectors, _ = view.store.derived(layout)
     view.nearest(view.embedders[0], view.embedders[0].probe, 1)  # opens the collection

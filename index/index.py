@@ -13,7 +13,7 @@ from ..core import InputError, Settings
 from ..core.text.decoding import clean
 from ..core.trace import Trace, tracing, warn
 from .building.layout import CHUNKING
-from .building.writer import CHEAP_CHARACTERS, Erasure, Writer, writing
+from .building.writer import Writer
 from .facets import check_exclusions
 from .filters import parse_filters
 from .metadata.extraction import AnswerStore, Extraction, extraction_chat
@@ -25,11 +25,14 @@ from .storage.catalog import Snapshot
 from .storage.history import HistoryStore
 from .storage.tables import FORMAT_VERSION, GONE
 from .store import Store
-from .syncing.files import FileSync, files_here, folders_elsewhere, is_folder, plan_moves
+from .syncing.files import FileSync, is_folder
+from .syncing.langchain_documents import Source, plan_documents
+from .syncing.moves import files_here, folders_elsewhere, plan_moves
 from .syncing.plan import Plan
-from .syncing.reporting import complete_report
-from .syncing.restricted_copies import drop_unnamed_copies, remember_originals
-from .syncing.sources import Source, plan_documents, plan_removal
+from .syncing.removal import CHEAP_CHARACTERS, Erasure, plan_removal
+from .syncing.report import complete_report
+from .syncing.restricted_copies import drop_unnamed_copies
+from .syncing.restricted_originals import remember_originals
 from .versions import When
 from .view import View
 
@@ -179,8 +182,8 @@ class Index:
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[Writer, list[str]]]:
-        with tracing(Trace()) as trace, writing(self._store) as writer:
-            yield writer, trace.warnings
+        with tracing(Trace()) as trace, self._store.catalog.database.writing():
+            yield Writer(self._store), trace.warnings
             trace.warnings += self._advice()
         for message in trace.warnings:
             warn(message)

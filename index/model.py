@@ -30,7 +30,7 @@ class Record:
 
 
 @dataclass
-class Piece:
+class Chunk:
     """A chunk, with the digests of the embedded texts that lead to it."""
 
     text: str
@@ -49,7 +49,7 @@ class Section:
     headings: Sequence[str]
     language: Language
     text: str
-    pieces: list[Piece]
+    chunks: list[Chunk]
     place: dict[str, Any] = field(default_factory=dict)  # its page, slide or sheet; `metadata` has it too
     document: int = 0
     id: int = 0

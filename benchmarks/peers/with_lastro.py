@@ -30,7 +30,7 @@ def encode_again(home: str, _corpus: str) -> None:
     view = Index(Settings(home=home)).view()
     catalog, model = view.store.catalog, view.store.embedders.model_of(view.embedders[0])
     sections = catalog.sections(view.snapshot.layout, [row.id for row in catalog.stored()])
-    texts = list({in_context(piece.text, each.metadata) for each in sections for piece in each.pieces})
+    texts = list({in_context(piece.text, each.metadata) for each in sections for piece in each.chunks})
     started = time.perf_counter()
     document_matrices(model, texts)
     print(time.perf_counter() - started)

@@ -10,7 +10,7 @@ from ...core.evidence import HEADING_SEPARATOR
 from ...core.language.detection import detect_language
 from ..chunking.outline import split_places
 from ..chunking.splitter import Embed, Measure, split
-from ..model import Embedder, Piece, Record, Section, digest_of
+from ..model import Chunk, Embedder, Record, Section, digest_of
 
 CHUNKER_VERSION = 2  # raise it when the same settings give other chunks
 CHUNKING = ("chunk_size", "chunk_overlap", "parent_size", "chunk_unit", "chunking", "chunker_version")
@@ -98,8 +98,8 @@ def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed |
         passed = bisect_right(breaks, parent.start)
         place = places[breaks[passed - 1]] if passed else {}
         metadata = with_headings(record.metadata | place, parent.headings)
-        pieces = [Piece(chunk.text) for chunk in parent.chunks]
-        sections.append(Section(record.doc_id, metadata, parent.headings, language, body, pieces, place))
+        chunks = [Chunk(chunk.text) for chunk in parent.chunks]
+        sections.append(Section(record.doc_id, metadata, parent.headings, language, body, chunks, place))
     return sections
 
 

@@ -1,29 +1,26 @@
-"""Apply a plan to the store, or build a new layout beside the one that answers.
+"""Todo."""
 
-Vectors are committed as they are made, then each batch of documents, and the derived indexes follow.
-So a run that is cut short leaves a store that answers, and the next one embeds nothing twice.
-"""
-
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, contextmanager
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 from tqdm import tqdm
 
-from ...core import ModelError, StoreError
+from ...core import ModelError
 from ...core.progress import progress_bar
 from ...core.trace import warn
-from ..engines.derived import Derived
 from ..engines.vectors import VectorIndex
-from ..model import Embedder, Record, Report
+from ..model import Embedder, Record, Report, digest_of
+from ..storage.catalog import Catalog
 from ..storage.catalog_writer import CatalogWriter
 from ..store import Store
-from ..syncing.plan import Plan, plan_handover
+from ..syncing.plan import Plan
+from .chunks_and_vectors import Preparation
 from .embedders import resolve
 from .layout import Layout, Recipe
-from .preparation import Preparation
 
 Item = TypeVar("Item")
 
@@ -171,13 +168,6 @@ class Writer:
         return totals.foreign > FOREIGN_SHARE * totals.characters
 
 
-@contextmanager
-def writing(store: Store) -> Iterator[Writer]:
-    """The one writer of a catalog. A second one waits here."""
-    with store.catalog.database.writing():
-        yield Writer(store)
-
-
 def _indexing(characters: int) -> AbstractContextManager[tqdm]:
     return progress_bar("Indexing", characters, " characters", unit_scale=True)
 
@@ -195,43 +185,47 @@ def _batches(items: Iterable[tuple[Record, Item]]) -> Iterator[list[tuple[Record
         yield batch
 
 
-# Rid the home of what dropped documents leave behind. SQLite, tantivy and Chroma only mark it as deleted.
+Access = frozenset[str] | None  # None is everyone
 
 
-# An index up to this size is erased in about two seconds, so it is done whenever a sync drops a document.
-CHEAP_CHARACTERS = 1_000_000
+class Handover(NamedTuple):
+    at_once: list[int]
+    after: dict[int, list[int]]  # by the successor's position among the plan's pending documents
 
 
-class Erasure:
-    """A file in the home says that one is due, so the next write finishes one that was cut short."""
+def plan_handover(plan: Plan, catalog: Catalog) -> Handover:
+    """A changed or moved document answers until its successor does, unless that one has fewer readers."""
+    if not plan.report.changed and not (plan.gone and plan.report.added):
+        return Handover(sorted(plan.dropped), {})
+    successors: dict[int | str, list[tuple[int, Access]]] = defaultdict(list)
+    replaced = set()
+    for position, (record, old) in enumerate(plan.pending()):
+        replaced.add(old)
+        for sign in (old, *(_signs(record) if plan.gone else ())):
+            if sign is not None:
+                successors[sign].append((position, _access(record)))
+    # Many may share a sign. Each access is kept once, with the last position that has it.
+    last = {sign: {access: position for position, access in found} for sign, found in successors.items()}
 
-    def __init__(self, store: Store) -> None:
-        self._store, self._home = store, store.settings.home
-        self._due = self._home / "erasure-due"
+    gone, handover = set(plan.gone), Handover([], defaultdict(list))
+    for number, record in catalog.records(sorted(plan.dropped | (replaced - {None}))):
+        signs = _signs(record) if record.location in gone else (number,)
+        heirs = next((last[sign] for sign in signs if sign in last), {})
+        if heirs and not any(_narrows(_access(record), access) for access in heirs):
+            handover.after[max(heirs.values())].append(number)
+        else:
+            handover.at_once.append(number)
+    return handover
 
-    def request(self) -> None:
-        """Before the documents are dropped."""
-        self._due.touch()
 
-    def finish(self) -> None:
-        """The caller is the writer, and has swept the catalog."""
-        if not self._due.exists():
-            return
-        catalog = self._store.catalog
-        for name in ("colbert.sqlite", "colbert.sqlite-journal"):
-            (self._home / name).unlink(missing_ok=True)
-        snapshot = catalog.snapshot()
-        self._store.remove_derived(but=[snapshot.layout.id] if snapshot else [])
-        for derived in self._store.derived(snapshot.layout) if snapshot else ():
-            if isinstance(derived, Derived):
-                derived.rebuild()
-        if not catalog.database.compact():
-            raise StoreError(
-                "The documents are out of the index, but their text is still in the catalog's log, which "
-                "another program is reading. Close it, and run the same command again."
-            )
-        self._due.unlink()
+def _signs(record: Record) -> tuple[str, str]:
+    """What a document is known by at another path: its text, or else its name."""
+    return f"text {digest_of(record.text)}", f"name {record.doc_id}"
 
-    @property
-    def is_due(self) -> bool:
-        return self._due.exists()
+
+def _access(record: Record) -> Access:
+    return frozenset(record.metadata["access"]) if "access" in record.metadata else None
+
+
+def _narrows(old: Access, new: Access) -> bool:
+    return new is not None and (old is None or not old <= new)

@@ -229,7 +229,7 @@ class SharedVectors(VectorSearch):
             for ids in ids_of(collection, dropped):
                 collection.delete(ids)
         sections = self.catalog.sections(self.layout, added)
-        for some in batches(sections, lambda section: len(section.pieces), 1000):
+        for some in batches(sections, lambda section: len(section.chunks), 1000):
             for rows in slices(self._rows(embedder, some), 1000):  # the server limits a request's size
                 add_rows(collection, rows, replay=True)
         self._mark(collection, end)

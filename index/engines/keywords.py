@@ -22,7 +22,8 @@ from ..filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone
 from ..identity import is_a_deal, names_of
 from ..model import Hit, Section
 from ..storage.catalog import Snapshot
-from .derived import DamageError, Derived, checksum_of, is_trusted
+from .derived import DamageError, Derived
+from .seal import checksum_of, is_trusted
 
 # Search one tantivy index. `keyword_index.py` fills it.
 
@@ -273,11 +274,11 @@ class KeywordIndex(Derived):
             }
             previous = section.document
             parents.add_document(
-                _entry(whole, section.pieces[0].id, [heading, section.text], section.language)
+                _entry(whole, section.chunks[0].id, [heading, section.text], section.language)
             )
-            for piece in section.pieces:
-                texts = [heading, piece.text, *piece.questions]
-                chunks.add_document(_entry(shared, piece.id, texts, section.language))
+            for chunk in section.chunks:
+                texts = [heading, chunk.text, *chunk.questions]
+                chunks.add_document(_entry(shared, chunk.id, texts, section.language))
 
     def _called(self, first: Section, following: Section | None) -> list[str]:
         """The keys that lead to a document: of its names, and of its kinds."""

@@ -29,7 +29,8 @@ from ..filters import (
 from ..model import Embedder, Hit, Section
 from ..storage.catalog import Catalog
 from ..storage.database import batches, slices
-from .derived import DamageError, Derived, checksum_of, is_as, is_trusted, stamp_of
+from .derived import DamageError, Derived
+from .seal import checksum_of, is_as, is_trusted, stamp_of
 
 COSINE: Any = {"hnsw": {"space": "cosine"}}
 
@@ -65,17 +66,17 @@ class VectorSearch(ABC):
         """Run `query` on the embedder's collection, at `generation` or later."""
 
     def _rows(self, embedder: Embedder, sections: list[Section]) -> list[Row]:
-        digests = (digest for section in sections for piece in section.pieces for digest in piece.digests)
+        digests = (digest for section in sections for chunk in section.chunks for digest in chunk.digests)
         matrices = self.catalog.vectors(embedder, digests)
         rows = []
         for section in sections:
             fields = fields_of(section.doc_id, section.metadata)
             metadata = {"document": section.document, "parent": section.id, "tags": sorted(fields.tags)}
             metadata |= fields.bounds
-            for piece in section.pieces:
-                vectors = (vector for digest in piece.digests for vector in matrices.get(digest, ()))
+            for chunk in section.chunks:
+                vectors = (vector for digest in chunk.digests for vector in matrices.get(digest, ()))
                 rows += [
-                    (f"{piece.id}:{section.id}:{n}", vector, metadata) for n, vector in enumerate(vectors)
+                    (f"{chunk.id}:{section.id}:{n}", vector, metadata) for n, vector in enumerate(vectors)
                 ]
         return rows
 
@@ -198,7 +199,7 @@ class VectorIndex(VectorSearch, Derived):
 
     def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
         self._written = 0
-        for sections in batches(added, lambda section: len(section.pieces), 4000):
+        for sections in batches(added, lambda section: len(section.chunks), 4000):
             for embedder in self.layout.embedders:
                 for rows in slices(self._rows(embedder, sections)):
                     add_rows(self._collections[embedder.id], rows, replay)

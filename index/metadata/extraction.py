@@ -23,7 +23,7 @@ from ...core.text.numbers import find_figures
 from ...core.trace import Trace, tracing, warn
 from ...models.assistant import render
 from ...models.chat import Chat, open_chats
-from ..building.preparation import AT_ONCE, MOST_FAILURES
+from ..building.questions_and_summaries import AT_ONCE, MOST_FAILURES
 from ..chunking.outline import split_places
 from ..filters import leaves
 from ..model import Record, digest_of

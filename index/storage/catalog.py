@@ -12,7 +12,7 @@ from ...core.evidence import Passage, in_context
 from ...models.encoders.embeddings import unit
 from ..building.layout import Layout, Recipe, with_headings
 from ..identity import CLOSING, OPENING, Identity, identity_of
-from ..model import Embedder, Hit, Piece, Record, Section, digest_of
+from ..model import Chunk, Embedder, Hit, Record, Section, digest_of
 from .database import Database, batches, slices
 from .tables import (
     additions,
@@ -160,14 +160,14 @@ class Catalog:
     def _sections(self, layout: Layout, parent_ids: Sequence[int]) -> list[Section]:
         owned = select(parents, documents.c.doc_id, documents.c.metadata).join(documents)
         rows = self._among(owned.order_by(parents.c.id), parents.c.id, parent_ids)
-        pieces: dict[int, dict[int, Piece]] = defaultdict(dict)
+        by_parent: dict[int, dict[int, Chunk]] = defaultdict(dict)
         query = select(chunks, entries.c.digest).join(entries).order_by(chunks.c.id, entries.c.digest)
         for row in self._among(query, chunks.c.parent, [row.id for row in rows]):
-            pieces[row.parent].setdefault(row.id, Piece(row.text, id=row.id)).digests.append(row.digest)
+            by_parent[row.parent].setdefault(row.id, Chunk(row.text, id=row.id)).digests.append(row.digest)
         if layout.recipe.doc2query:
             asked = select(chunks.c.id, chunks.c.parent, generated.c.texts).select_from(_QUESTIONS)
-            for row in self._among(asked, chunks.c.parent, list(pieces)):
-                pieces[row.parent][row.id].questions = row.texts
+            for row in self._among(asked, chunks.c.parent, list(by_parent)):
+                by_parent[row.parent][row.id].questions = row.texts
         return [
             Section(
                 doc_id=row.doc_id,
@@ -176,12 +176,12 @@ class Catalog:
                 headings=row.headings,
                 language=row.language,
                 text=row.text,
-                pieces=list(pieces[row.id].values()),
+                chunks=list(by_parent[row.id].values()),
                 document=row.document,
                 id=row.id,
             )
             for row in rows
-            if pieces[row.id]  # or it was dropped between the two queries
+            if by_parent[row.id]  # or it was dropped between the two queries
         ]
 
     def vectors(self, embedder: Embedder, digests: Iterable[str]) -> dict[str, np.ndarray]:

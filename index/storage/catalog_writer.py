@@ -161,18 +161,16 @@ def _add_parents(connection: Connection, layout: Layout, sections: Sequence[tupl
         for document, s in sections
     ]
     parent_ids = _insert(connection, parents, parent_rows)
-    pieces = [
-        (parent, piece)
+    owned = [
+        (parent, chunk)
         for parent, (_, section) in zip(parent_ids, sections, strict=True)
-        for piece in section.pieces
+        for chunk in section.chunks
     ]
-    chunk_ids = _insert(
-        connection, chunks, [{"parent": parent, "text": piece.text} for parent, piece in pieces]
-    )
-    stored = [(chunk, piece) for chunk, (_, piece) in zip(chunk_ids, pieces, strict=True)]
-    entry_rows = [{"chunk": chunk, "digest": digest} for chunk, piece in stored for digest in piece.digests]
+    ids = _insert(connection, chunks, [{"parent": parent, "text": chunk.text} for parent, chunk in owned])
+    stored = [(number, chunk) for number, (_, chunk) in zip(ids, owned, strict=True)]
+    entry_rows = [{"chunk": number, "digest": each} for number, chunk in stored for each in chunk.digests]
     addition_rows = [
-        {"chunk": chunk, "digest": digest} for chunk, piece in stored for digest in piece.generated
+        {"chunk": number, "digest": each} for number, chunk in stored for each in chunk.generated
     ]
     for table, rows in ((entries, entry_rows), (additions, addition_rows)):
         if rows:

@@ -13,9 +13,9 @@ from ...core import StoreError
 from ...core.progress import announce
 from ...core.settings import make_home
 from ..model import digest_of
-from . import migrations, tables
+from . import tables
 from .postgres import Postgres
-from .sqlite_file import SQLiteFile
+from .sqlite import SQLiteFile
 
 Item = TypeVar("Item")
 
@@ -104,7 +104,7 @@ class Database:
             announce(f"Upgrading the catalog to format {version + 1}.")
             try:
                 with self._backend.write() as connection:
-                    migrations.STEPS[version + 1](connection)
+                    tables.MIGRATIONS[version + 1](connection)
                     connection.execute(tables.format_version.update().values(version=version + 1))
             except DBAPIError as error:
                 raise StoreError(

@@ -48,7 +48,7 @@ class Postgres:
     name = "LASTRO_CATALOG_URL's catalog"
 
     def __init__(self, address: str) -> None:
-        from .deadlines import watched_engine  # psycopg is slow to import
+        from .postgres_timeouts import watched_engine  # psycopg is slow to import
 
         url = _parsed(address)
         self.place, self.host = url.database or url.username or "", socket.gethostname()

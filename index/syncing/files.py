@@ -1,8 +1,9 @@
-"""Plan an ingestion from files and folders: which to read again, and which are gone."""
+"""Todo."""
 
+import gzip
 import os
 import shutil
-from collections import Counter, defaultdict
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, cached_property
 from pathlib import Path
@@ -15,12 +16,10 @@ from ...core.progress import progress_bar
 from ...core.trace import Trace, tracing, warn
 from ..metadata.joining import Given, Outside, OutsideMetadata, shared_groups
 from ..metadata.sidecars import is_sidecar, read_sidecar
-from ..metadata.values import AccessError
-from ..model import Record, digest_of
+from ..metadata.values import AccessError, mentions_access
 from ..readers.formats import is_supported, read_file
-from ..storage.catalog import Catalog
 from .folders import FoundFile, Unreachable, find_files, real_path
-from .plan import WITHDRAWN, Plan, in_doubt
+from .plan import WITHDRAWN, Plan
 from .restricted_copies import Holding
 
 READER_VERSION = 3  # raise it when a reader gives other text or fields, so that files are read again
@@ -209,111 +208,35 @@ def _is_utf8(text: str) -> bool:
     return text.encode(errors="replace").decode() == text
 
 
-# Tell a file or a folder that has moved from one that is only missing, as on a drive that is not mounted.
+def in_doubt(
+    plan: Plan, location: str, path: Path, groups: Sequence[str], refusal: InputError, settings: Settings
+) -> list[int]:
+    """The ids of a refused file's stored documents that must stop answering.
+
+    `groups` are those that its rules and sidecars now allow, if they set `access`.
+    """
+    stored = list(plan.stored[location].values())
+    if isinstance(refusal, AccessError):
+        return [row.id for row in stored]
+    if groups:
+        records = plan.catalog.records([row.id for row in stored])
+        return [
+            number
+            for number, record in records
+            if "access" not in record.metadata or not set(record.metadata["access"]) <= set(groups)
+        ]
+    public = [row.id for row in stored if not row.restricted]
+    return public if public and _sets_access(path, settings) else []
 
 
-Contents = Mapping[str, set[str]]
-
-
-def plan_moves(plan: Plan, known: Mapping[str, Any]) -> None:
-    """Drop the stored files that the plan's files take the place of, wherever they were."""
-    if not plan.report.added + plan.report.changed:
-        return
-    settled, by_root = {*plan.gone, *(row["location"] for row in plan.files)}, defaultdict(list)
-    for location, row in known.items():
-        if location not in settled:
-            by_root[row.root].append(row)
-    missing = [by_root.pop(root) for root in list(by_root) if not is_folder(root)]
-    gone = [
-        row for rows in by_root.values() for row in rows if is_gone(Path(row.root, row.name), row.location)
-    ]
-    if missing or gone:
-        new_contents = _contents(record for record, _ in plan.pending())
-        _move_files(plan, gone, new_contents)
-        _move_folders(plan, missing, _arrivals(plan), new_contents)
-
-
-def _move_files(plan: Plan, gone: Sequence[Any], new_contents: Contents) -> None:
-    given = (row["location"] for row in plan.files)
-    places = {frozenset(new_contents[location]): location for location in given if location in new_contents}
-    ids = [one.id for row in gone for one in plan.stored[row.location].values()]
-    for old, contents in _contents(record for _, record in plan.catalog.records(ids)).items():
-        if new := places.get(frozenset(contents)):
-            _move(plan, old, new)
-
-
-def _move_folders(
-    plan: Plan,
-    missing: Iterable[Sequence[Any]],
-    arrivals: Mapping[str, dict[Path, str]],
-    new_contents: Contents,
-) -> None:
-    for rows in missing:
-        ids = [one.id for row in rows if row.name in arrivals for one in plan.stored[row.location].values()]
-        old_contents = _contents(record for _, record in plan.catalog.records(ids))
-        votes = Counter(
-            folder
-            for row in rows
-            for folder, location in arrivals.get(row.name, {}).items()
-            if row.location in old_contents and old_contents[row.location] == new_contents.get(location)
-        )
-        # Most of it must turn up unchanged, since unrelated folders share a licence or a template.
-        for folder, count in votes.most_common(1):
-            if 2 * count > sum(bool(plan.stored[row.location]) for row in rows):
-                for row in rows:
-                    if location := arrivals.get(row.name, {}).get(folder):
-                        _move(plan, row.location, location)
-
-
-def _move(plan: Plan, old: str, new: str) -> None:
-    plan.forget(old, f"It moved to {new}.")
-    plan.reasons[new] = f"It moved from {old}."
-
-
-def _arrivals(plan: Plan) -> dict[str, dict[Path, str]]:
-    """The new files' locations, by their name under each folder above them, and then by that folder."""
-    arrivals: dict[str, dict[Path, str]] = defaultdict(dict)
-    for row in plan.files:
-        if not plan.stored[row["location"]]:
-            path = Path(row["root"], row["name"])
-            for folder in path.parents:
-                arrivals[path.relative_to(folder).as_posix()][folder] = row["location"]
-    return arrivals
-
-
-def _contents(records: Iterable[Record]) -> Contents:
-    """The texts that each location holds. Its fields may differ, since rules give them by path."""
-    contents = defaultdict(set)
-    for record in records:
-        contents[record.location].add(digest_of(record.text))
-    return contents
-
-
-# A shared catalog holds files that other machines read. This one's lack of them says nothing.
-
-
-def folders_elsewhere(catalog: Catalog) -> set[str]:
-    """Another machine's, which this one lacks or has only a bare mount point for."""
-    return {folder for folder in catalog.others_folders() if not _has_entries(folder)}
-
-
-def files_here(plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata) -> dict[str, Any]:
-    """The stored files that this run may find gone or moved. The others still count as matching a rule."""
-    elsewhere, here = folders_elsewhere(plan.catalog) if known else set(), {}
-    for location, row in known.items():
-        if row.root not in elsewhere:
-            here[location] = row
-        elif outside.restricts([Path(row.root, row.name), Path(location)]) and not all(
-            document.restricted for document in plan.stored[location].values()
-        ):
-            warn(
-                f"A rule restricts files in {row.root} that stay public until their machine ingests it again."
-            )
-    return here
-
-
-def _has_entries(folder: str) -> bool:
+def _sets_access(path: Path, settings: Settings) -> bool:
+    room = int(settings.max_unpacked_megabytes * 1e6)
     try:
-        return any(Path(folder).iterdir())
-    except OSError:
-        return False
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
+            while line := stream.readline(min(room, 1 << 24)):
+                room -= len(line)
+                if mentions_access(line):
+                    return True
+    except (OSError, EOFError, zlib.error):
+        return False  # the refusal has already said that the file cannot be read
+    return False

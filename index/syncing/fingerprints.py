@@ -1,10 +1,9 @@
-"""Recognise a text in any format, by hashes of its sentences, runs of five words and pairs of cells."""
+"""Todo."""
 
 import re
 import zlib
 from array import array
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from decimal import Decimal
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import product
 from typing import NamedTuple
 
@@ -12,10 +11,6 @@ import numpy as np
 
 from ...core.text.decoding import RESERVED
 from ...core.text.folding import words
-from ...core.text.numbers import find_figures
-from ..identity import CLOSING, LETTERHEAD, OPENING, Identity, identity_of, key_of
-from ..model import Record
-from ..versions import version_key
 
 RUN = 5  # words; unrelated texts share too many shorter runs
 SHORTEST_SENTENCE = 3  # words; a short row of a table is known by this, in any order of rows
@@ -67,10 +62,6 @@ class Fingerprint(NamedTuple):
         return self.hashes[~self.is_run | (self.starts % RUN == 0) | (length <= FEW_WORDS)]
 
 
-def plain_words(text: str) -> list[str]:
-    return words(_NUMBER_FORMAT.sub("", text))
-
-
 def fingerprint_of(text: str) -> Fingerprint:
     codes, offsets, pairs = array("I"), array("i"), array("Q")
     for sentence in _SENTENCE.finditer(text):
@@ -94,6 +85,15 @@ def fingerprint_of(text: str) -> Fingerprint:
     return Fingerprint(hashes, starts[first], ends[first], first >= len(starts) - len(runs), sentences)
 
 
+def plain_words(text: str) -> list[str]:
+    return words(_NUMBER_FORMAT.sub("", text))
+
+
+def is_amount(word: str) -> bool:
+    """Of three digits or more, and not a year."""
+    return word.isdecimal() and len(word) > 2 and not (len(word) == 4 and 1950 < int(word) < 2100)
+
+
 def _cell_pairs(row: str, start: int) -> Iterator[tuple[int, int, int]]:
     """A name and its figure stay together when columns are added, dropped or moved.
 
@@ -108,11 +108,6 @@ def _cell_pairs(row: str, start: int) -> Iterator[tuple[int, int, int]]:
             names.append(placed)
     for (name, *here), (figure, *there) in product(names, figures):
         yield name << 32 | figure, min(*here, *there), max(*here, *there)
-
-
-def is_amount(word: str) -> bool:
-    """Of three digits or more, and not a year."""
-    return word.isdecimal() and len(word) > 2 and not (len(word) == 4 and 1950 < int(word) < 2100)
 
 
 def _hashes(codes: Sequence[int], starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
@@ -164,74 +159,3 @@ class Lookup:
         owners, votes = np.unique(self._owners[places], return_counts=True)
         rankings = (np.argsort(-score)[:COMPARED] for score in (votes, votes / self._sizes[owners]))
         return list(dict.fromkeys(int(owners[place]) for ranking in rankings for place in ranking))
-
-
-# Tell a copy of a document from one that only shares its wording: a template, or another made from it.
-
-
-WORDS_PER_BLANK = 30  # with more words than this to each name or figure, the wording itself says something
-LONGEST_TITLE = 100  # characters
-
-
-def is_sibling(record: Record, original: Record, echoed: Mapping[int, str]) -> bool:
-    """`echoed` are the original's sentences that the record repeats in good part, by their offsets."""
-    return _fills_other_blanks(record, echoed.values()) or _is_another_deal(record, original, echoed)
-
-
-def is_earlier_version(record: Record, original: Record) -> bool:
-    def edition(each: Record) -> tuple[object, str]:
-        return version_key(each.metadata.get("version", "")), str(each.metadata.get("valid_from", ""))
-
-    is_same_document = record.named and original.named and record.doc_id == original.doc_id
-    return is_same_document and edition(record) < edition(original)
-
-
-def _fills_other_blanks(record: Record, echoed: Collection[str]) -> bool:
-    """As a form does: it has none of the original's amounts, and under half its other figures and names."""
-    particulars = {
-        word
-        for sentence in echoed
-        for place, written in enumerate(sentence.lstrip("#|*-> ").split())
-        for word in plain_words(written)
-        if any(map(str.isdigit, word)) or (place and len(word) > 2 and not written.islower())
-    }
-    kept = particulars.intersection(plain_words(record.text))
-    changed = len(particulars) - len(kept)
-    is_form = sum(len(sentence.split()) for sentence in echoed) <= WORDS_PER_BLANK * changed
-    return is_form and changed > len(kept) and not any(map(is_amount, kept))
-
-
-def _is_another_deal(record: Record, original: Record, echoed: Mapping[int, str]) -> bool:
-    """A contract or the like with another party, or with none, and mostly for other sums."""
-    own, theirs = _identity(record), _identity(original)
-    if not (own.has_parties and theirs.has_parties):
-        return False
-    shared = " ".join(echoed.values())
-    sums = _sums(shared)
-    if 2 * len(sums & _sums(record.text)) > len(sums):
-        return False
-    if not theirs.roles:  # then only a title says whose it is, and a copy may be given a new one
-        figures = {word for word in plain_words(shared) if word.isdigit()}
-        is_retitled = _title_differs(record, original) and _title_differs(original, record)
-        return is_retitled and not figures.issubset(plain_words(record.text))
-    # An excerpt lacks the parties too. A sibling has others, or a blank where these stood.
-    said = key_of(record.text)
-    opening = key_of(" ".join(sentence for offset, sentence in echoed.items() if offset < LETTERHEAD))
-    absent = [name for name in theirs.roles if name in theirs.claims and name not in said]
-    has_others = any(name not in theirs.claims for name in own.roles if name in own.claims)
-    return any(has_others or name in opening for name in absent)
-
-
-def _identity(record: Record) -> Identity:
-    return identity_of(record.doc_id, record.metadata, record.text[:OPENING], record.text[-CLOSING:])
-
-
-def _sums(text: str) -> set[Decimal]:
-    return {figure.values[0] for figure in find_figures(text) if figure.is_money}
-
-
-def _title_differs(record: Record, other: Record) -> bool:
-    title = str(record.metadata.get("title") or record.text[:OPENING].partition("\n")[0])
-    return len(title) <= LONGEST_TITLE and not set(plain_words(title)).issubset(
-        plain_words(other.text[:OPENING])
-    )

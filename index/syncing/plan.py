@@ -1,24 +1,22 @@
-"""The difference between the documents given and those stored. Making it changes nothing."""
+"""Todo."""
 
-import gzip
 import json
 import os
 import pickle
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 from langchain_core.documents import Document
 
-from ...core import InputError, Settings
+from ...core import InputError
 from ...core.language.detection import is_foreign
-from ..metadata.values import AccessError, mentions_access
 from ..model import Record, Report, digest_of
 from ..storage.catalog import Catalog
 
 _GONE = "Its file is gone."
+
+WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
 
 
 class Plan:
@@ -177,92 +175,3 @@ class Plan:
         pickle.dump((record, replaced), self._spool)
         self.characters += len(record.text)
         self.foreign_characters += len(record.text) * record.foreign
-
-
-# Decide when a stored document leaves: at once, or in the transaction that stores its successor.
-
-
-Access = frozenset[str] | None  # None is everyone
-
-
-class Handover(NamedTuple):
-    at_once: list[int]
-    after: dict[int, list[int]]  # by the successor's position among the plan's pending documents
-
-
-def plan_handover(plan: Plan, catalog: Catalog) -> Handover:
-    """A changed or moved document answers until its successor does, unless that one has fewer readers."""
-    if not plan.report.changed and not (plan.gone and plan.report.added):
-        return Handover(sorted(plan.dropped), {})
-    successors: dict[int | str, list[tuple[int, Access]]] = defaultdict(list)
-    replaced = set()
-    for position, (record, old) in enumerate(plan.pending()):
-        replaced.add(old)
-        for sign in (old, *(_signs(record) if plan.gone else ())):
-            if sign is not None:
-                successors[sign].append((position, _access(record)))
-    # Many may share a sign. Each access is kept once, with the last position that has it.
-    last = {sign: {access: position for position, access in found} for sign, found in successors.items()}
-
-    gone, handover = set(plan.gone), Handover([], defaultdict(list))
-    for number, record in catalog.records(sorted(plan.dropped | (replaced - {None}))):
-        signs = _signs(record) if record.location in gone else (number,)
-        heirs = next((last[sign] for sign in signs if sign in last), {})
-        if heirs and not any(_narrows(_access(record), access) for access in heirs):
-            handover.after[max(heirs.values())].append(number)
-        else:
-            handover.at_once.append(number)
-    return handover
-
-
-def _signs(record: Record) -> tuple[str, str]:
-    """What a document is known by at another path: its text, or else its name."""
-    return f"text {digest_of(record.text)}", f"name {record.doc_id}"
-
-
-def _access(record: Record) -> Access:
-    return frozenset(record.metadata["access"]) if "access" in record.metadata else None
-
-
-def _narrows(old: Access, new: Access) -> bool:
-    return new is not None and (old is None or not old <= new)
-
-
-# A file that is refused keeps its stored version, unless that could defeat a new `access`.
-
-
-WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
-
-
-def in_doubt(
-    plan: Plan, location: str, path: Path, groups: Sequence[str], refusal: InputError, settings: Settings
-) -> list[int]:
-    """The ids of a refused file's stored documents that must stop answering.
-
-    `groups` are those that its rules and sidecars now allow, if they set `access`.
-    """
-    stored = list(plan.stored[location].values())
-    if isinstance(refusal, AccessError):
-        return [row.id for row in stored]
-    if groups:
-        records = plan.catalog.records([row.id for row in stored])
-        return [
-            number
-            for number, record in records
-            if "access" not in record.metadata or not set(record.metadata["access"]) <= set(groups)
-        ]
-    public = [row.id for row in stored if not row.restricted]
-    return public if public and _sets_access(path, settings) else []
-
-
-def _sets_access(path: Path, settings: Settings) -> bool:
-    room = int(settings.max_unpacked_megabytes * 1e6)
-    try:
-        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:
-            while line := stream.readline(min(room, 1 << 24)):
-                room -= len(line)
-                if mentions_access(line):
-                    return True
-    except (OSError, EOFError, zlib.error):
-        return False  # the refusal has already said that the file cannot be read
-    return False

@@ -6,7 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
-from lastro.index.building.preparation import Preparation
+from lastro.index.building.chunks_and_vectors import Preparation
 from support.plain_pdf import pdf
 from support.roles import analysis
 

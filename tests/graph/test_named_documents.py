@@ -336,7 +336,7 @@ def test_a_store_from_before_the_names_gets_them_with_no_file_and_no_vector(tmp_
         Index(Settings(home=tmp_path / "old")).ingest(tmp_path / "docs")
     shutil.rmtree(tmp_path / "docs")
     shutil.copytree(tmp_path / "old", tmp_path / "new")
-    monkeypatch.delattr("lastro.index.building.preparation.document_matrices")
+    monkeypatch.delattr("lastro.index.building.chunks_and_vectors.document_matrices")
 
     out = build_graph(Settings(home=tmp_path / "new")).invoke(
         {"question": "clause 2.1 of the Green Orchard contract"}

@@ -21,9 +21,9 @@ PROGRAM = """
 import os, signal
 from langchain_core.documents import Document
 from lastro.index import Index
-from lastro.index import writer
+from lastro.index.building import writer
 from lastro.index.storage.catalog_writer import CatalogWriter
-from lastro.index.engines.vector_index import VectorIndex
+from lastro.index.engines.vectors import VectorIndex
 from support.embeddings import WordEmbeddings
 
 def die_after(owner, name, calls):

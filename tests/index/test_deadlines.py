@@ -8,7 +8,7 @@ import pytest
 from sqlalchemy import text
 
 from lastro.core import Settings, StoreError, UnavailableError
-from lastro.index.storage import deadlines
+from lastro.index.storage import postgres_timeouts
 from lastro.index.storage.postgres import Postgres
 from lastro.tools.sql.database import SQLDatabase
 from support import postgres as support
@@ -22,7 +22,7 @@ def server():
 
 @pytest.fixture
 def url(server, monkeypatch):
-    monkeypatch.setattr(deadlines, "_QUIET_SECONDS", 0.3)
+    monkeypatch.setattr(postgres_timeouts, "_QUIET_SECONDS", 0.3)
     return server.create_database("CREATE TABLE toys (name TEXT)") + "?connect_timeout=2"
 
 

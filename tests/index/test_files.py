@@ -6,7 +6,7 @@ import pytest
 
 from lastro.core import InputError, Settings
 from lastro.index import Index
-from lastro.index.syncing import files as file_sync
+from lastro.index.syncing import files
 from support.embeddings import doc_ids, searchable
 
 
@@ -30,7 +30,7 @@ def test_a_second_ingestion_reads_and_embeds_nothing(index, embeddings, write, m
     write("docs/a.md", "Apples.")
     write("docs/deep/b.txt", "Boats.")
     assert counts(index.ingest("docs")) == (2, 0, 0, 0, 2)
-    monkeypatch.setattr(file_sync, "read_file", None)
+    monkeypatch.setattr(files, "read_file", None)
     assert counts(index.ingest(["docs", "./docs/", Path("docs/deep/../a.md")])) == (0, 0, 2, 0, 0)
     assert (doc_ids(index), embeddings.embedded) == (["a.md", "deep/b.txt"], 2)
 

@@ -9,7 +9,7 @@ from langchain_core.documents import Document
 
 from lastro.core import InputError, Settings
 from lastro.index import Index
-from lastro.index import filters as fields
+from lastro.index import filters as filters_module
 from lastro.index.engines.keywords import KeywordIndex
 from lastro.index.engines.vectors import VectorSearch
 from lastro.index.filters import parse_filters
@@ -151,7 +151,7 @@ def test_text_is_compared_loosely_and_groups_exactly(mode):
 
 def test_indexes_that_heeded_case_are_rebuilt_with_no_vector_made(monkeypatch):
     with monkeypatch.context() as earlier:
-        earlier.setattr(fields, "loosely", str)
+        earlier.setattr(filters_module, "loosely", str)
         earlier.setattr(KeywordIndex, "version", 6)
         earlier.setattr(VectorSearch, "version", 3)
         filled("made", [{"a": "Água Viva"}, {"a": "Other"}])

@@ -15,7 +15,7 @@ from langchain_core.documents import Document
 
 from lastro.core import StoreError
 from lastro.index import Index
-from lastro.index.storage import migrations, tables
+from lastro.index.storage import tables
 from lastro.index.storage.database import Database
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, doc_ids
@@ -90,7 +90,7 @@ def next_format(monkeypatch):
             midway(connection)
             connection.exec_driver_sql("INSERT INTO notes VALUES ('migrated')")
 
-        monkeypatch.setitem(migrations.STEPS, CURRENT + 1, step)
+        monkeypatch.setitem(tables.MIGRATIONS, CURRENT + 1, step)
         monkeypatch.setattr(tables, "FORMAT_VERSION", CURRENT + 1)
 
     restore()
@@ -115,7 +115,7 @@ def test_a_step_that_fails_changes_nothing_and_those_before_it_stay(next_format,
     assert state() == (CURRENT, False)
 
     next_format(lambda _: None)
-    monkeypatch.setitem(migrations.STEPS, CURRENT + 2, lambda c: c.exec_driver_sql("DELETE FROM missing"))
+    monkeypatch.setitem(tables.MIGRATIONS, CURRENT + 2, lambda c: c.exec_driver_sql("DELETE FROM missing"))
     monkeypatch.setattr(tables, "FORMAT_VERSION", CURRENT + 2)
     with pytest.raises(StoreError, match=f"still whole, in format {CURRENT + 1}"):
         Index().status()
@@ -125,7 +125,6 @@ def test_a_step_that_fails_changes_nothing_and_those_before_it_stay(next_format,
 KILLED = """
 import os
 from lastro.index import Index
-from lastro.index.storage import migrations
 from lastro.index.storage import tables
 
 def step(connection):
@@ -134,7 +133,7 @@ def step(connection):
     os.kill(os.getpid(), 9)
 
 tables.FORMAT_VERSION += 1
-migrations.STEPS[tables.FORMAT_VERSION] = step
+tables.MIGRATIONS[tables.FORMAT_VERSION] = step
 Index().status()
 """
 

@@ -11,7 +11,7 @@ from langchain_core.documents import Document
 
 from lastro.core import ModelError, Settings, SettingsError
 from lastro.index import Index
-from lastro.index.building import preparation as generation
+from lastro.index.building import questions_and_summaries
 from lastro.retrievers import DenseRetriever
 from support.embeddings import WordEmbeddings, count_vectors, searchable
 from support.openai_server import OpenAIServer
@@ -45,7 +45,7 @@ def questions_of(index):
     view = index.view()
     catalog = view.store.catalog
     sections = catalog.sections(view.snapshot.layout, [row.id for row in catalog.stored()])
-    return {section.doc_id: piece.questions for section in sections for piece in section.pieces}
+    return {section.doc_id: chunk.questions for section in sections for chunk in section.chunks}
 
 
 def sql(statement):
@@ -86,7 +86,7 @@ def test_a_run_that_dies_keeps_its_replies(monkeypatch):
             raise KeyboardInterrupt
         return replies(messages)
 
-    monkeypatch.setattr(generation, "AT_ONCE", 1)
+    monkeypatch.setattr(questions_and_summaries, "AT_ONCE", 1)
     with pytest.raises(KeyboardInterrupt):
         indexed(die, doc2query=2).ingest([CODE, BREAD])
     assert indexed(doc2query=2).ingest([CODE, BREAD]).generated == 1

@@ -13,7 +13,7 @@ from langchain_core.documents import Document
 from lastro.core import Settings
 from lastro.index import Index
 from lastro.index.building import writer
-from lastro.index.building.preparation import Preparation
+from lastro.index.building.chunks_and_vectors import Preparation
 from lastro.index.engines.derived import Derived
 from lastro.index.storage.catalog_writer import CatalogWriter
 from support.embeddings import WordEmbeddings, doc_ids, searchable
@@ -122,4 +122,4 @@ def test_the_next_run_deletes_what_an_interrupted_removal_left(index, interrupt)
     [section] = view.store.catalog.sections(view.snapshot.layout, [found["document"]])
     interrupt(lambda: index.remove("a"), CatalogWriter, "sweep")
     index.ingest([])
-    assert view.store.catalog.vectors(view.embedders[0], section.pieces[0].digests) == {}
+    assert view.store.catalog.vectors(view.embedders[0], section.chunks[0].digests) == {}

@@ -9,7 +9,7 @@ from langchain_core.documents import Document
 from lastro.core import Settings, SettingsError
 from lastro.index import Index
 from lastro.index.metadata.path_rules import Rule
-from lastro.index.syncing import files as file_sync
+from lastro.index.syncing import files
 from support.embeddings import doc_ids, searchable
 
 
@@ -163,9 +163,9 @@ def test_changing_a_rule_reads_only_its_files_and_embeds_nothing(ruled, write, m
     write("docs/hr/a.md", "Salaries.")
     write("docs/b.md", "Boats.")
     ruled("").ingest("docs")
-    read, read_file = [], file_sync.read_file
+    read, read_file = [], files.read_file
     monkeypatch.setattr(
-        file_sync, "read_file", lambda path, *rest: read.append(path.name) or read_file(path, *rest)
+        files, "read_file", lambda path, *rest: read.append(path.name) or read_file(path, *rest)
     )
     index = ruled('[metadata."hr/**"]\naccess = "hr"\n[metadata."rh/**"]\naccess = "hr"')
     assert "stay public until" in index.ingest("docs/b.md").warnings[0]

@@ -11,8 +11,7 @@ from langchain_core.documents import Document
 
 from lastro.core import Settings, StoreError
 from lastro.index import Index
-from lastro.index.engines import derived as seal
-from lastro.index.engines import vectors as vector_index
+from lastro.index.engines import seal, vectors
 from lastro.index.engines.keywords import KeywordIndex
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids, filtered_by_chroma
@@ -95,7 +94,7 @@ def test_large_files_are_read_only_when_their_times_change_or_a_process_died(sou
     read = []
     monkeypatch.setattr(seal, "TRUSTED_BYTES", 1000)
     monkeypatch.setattr(
-        vector_index, "checksum_of", lambda path, size: read.append(path.name) or seal.checksum_of(path, size)
+        vectors, "checksum_of", lambda path, size: read.append(path.name) or seal.checksum_of(path, size)
     )
     shutil.copytree(sound_home, ".lastro", copy_function=shutil.copy)
     [path] = Path(".lastro").glob("chroma/*/*/data_level0.bin")
@@ -186,10 +185,10 @@ def test_a_long_write_saves_seldom_and_leaves_chroma_saved_and_as_it_was(index, 
         add_rows(*arguments)
         sizes.append(saved())
 
-    add_rows, sizes = vector_index.add_rows, []
-    monkeypatch.setattr(vector_index, "add_rows", add_and_look)
-    monkeypatch.setattr(vector_index, "slices", lambda rows: [rows[:1000], rows[1000:]])
-    monkeypatch.setattr(vector_index, "LONG_WRITE", 1000)
+    add_rows, sizes = vectors.add_rows, []
+    monkeypatch.setattr(vectors, "add_rows", add_and_look)
+    monkeypatch.setattr(vectors, "slices", lambda rows: [rows[:1000], rows[1000:]])
+    monkeypatch.setattr(vectors, "LONG_WRITE", 1000)
     index.ingest(Document("".join(f"## Part {n}\n\nItem w{n}.\n\n" for n in range(2100)), id="7"))
     assert sizes[0] == sizes[1] < saved()
     index._store.derived(index.view().snapshot.layout)[0]._forget()

@@ -16,7 +16,6 @@ from lastro.core import Settings, SettingsError, StoreError
 from lastro.core.trace import Trace, tracing
 from lastro.index import Index
 from lastro.index.engines import chroma_server
-from lastro.index.engines import chroma_server as shared_vectors
 from lastro.index.storage.catalog_writer import CatalogWriter
 from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever
 from lastro.tools import SQLTool
@@ -46,7 +45,7 @@ def urls(postgres, chroma):
 
 @pytest.fixture
 def replica(urls, monkeypatch):
-    monkeypatch.setattr(shared_vectors, "PATIENCE", 60)
+    monkeypatch.setattr(chroma_server, "PATIENCE", 60)
 
     def open_index(name, **settings):
         with monkeypatch.context() as patch:
@@ -245,7 +244,7 @@ def test_a_hung_chroma_or_a_held_lock_does_not_hang_a_search(replica, chroma, mo
     with chroma.frozen():
         assert "does not answer in time" in search(replica("b"), "cranes")[1]
     monkeypatch.setattr(chroma_server, "READ_SECONDS", 30)
-    monkeypatch.setattr(shared_vectors, "PATIENCE", 0.1)
+    monkeypatch.setattr(chroma_server, "PATIENCE", 0.1)
     with (index := replica("b")).view().store.catalog.database.locked("chroma-server"):
         assert search(index, "cranes") == ("cranes", "")
         replica("c", chroma_url=None).ingest(note("ferries"))

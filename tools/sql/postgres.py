@@ -8,7 +8,7 @@ from psycopg.types.string import TextLoader
 from sqlalchemy import URL, Connection, Engine
 
 from ...core.errors import LastroError, QueryError
-from ...index.storage.deadlines import watched_engine
+from ...index.storage.postgres_timeouts import watched_engine
 from ..database import Rows
 from ..schema import Column
 from .catalog import Catalog, ForeignKey, Relation

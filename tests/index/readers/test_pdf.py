@@ -180,7 +180,7 @@ def test_a_table_keeps_its_header_on_the_next_page(sections, style):
     rows = [[f"City number {n}", f"{n},50", "BRL"] for n in range(60)]
     SimpleDocTemplate(stream := io.BytesIO()).build([Table([["City", "Limit", "Unit"], *rows], style=style)])
     found = sections(stream.getvalue(), "a.pdf")
-    pieces = [piece.text.splitlines() for section in found for piece in section.pieces]
+    pieces = [piece.text.splitlines() for section in found for piece in section.chunks]
     assert {section.place["page"] for section in found} == {1, 2}
     assert {piece[0] for piece in pieces} == {"| City | Limit | Unit |"}
     assert [line for piece in pieces for line in piece[2:]] == [f"| {' | '.join(row)} |" for row in rows]

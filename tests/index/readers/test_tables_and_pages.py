@@ -53,7 +53,7 @@ def test_every_cell_of_a_long_wide_table_stays_under_its_header_and_beside_its_n
     rows += [[f"Team {team}", *(f"{team}.{n}" for n in range(40))] for team in range(30)]
     cells = set()
     for section in sections("\n".join(map(";".join, rows)), "a.csv"):
-        for part in (part for piece in section.pieces for part in piece.text.split("\n\n")):
+        for part in (part for piece in section.chunks for part in piece.text.split("\n\n")):
             header, _, *body = (line.strip("| ").split(" | ") for line in part.splitlines())
             cells |= {(row[0], *pair) for row in body for pair in zip(header[1:], row[1:], strict=True)}
     assert cells == {(f"Team {t}", f"Spent in week {n}", f"{t}.{n}") for t in range(30) for n in range(40)}

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from ...core.text.folding import fold
 from ...core.trace import warn
 from ..model import VALIDITY_FIELDS, Change, Record
+from .langchain_documents import source_at
 from .plan import Plan
-from .sources import source_at
 
 NAMED = 5  # cases that a warning lists
 _VERSION_IN_NAME = re.compile(

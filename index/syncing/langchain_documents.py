@@ -1,10 +1,10 @@
-"""Plan an ingestion from what the caller gave: paths, LangChain Documents and loaders."""
+"""Todo."""
 
 import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -16,11 +16,11 @@ from ..metadata.sidecars import is_sidecar
 from ..metadata.values import AccessError
 from ..model import digest_of
 from ..readers.text import normalise
-from .folders import real_path
 from .plan import WITHDRAWN, Plan
 
 if TYPE_CHECKING:
     from langchain_core.document_loaders import BaseLoader
+
 
 Source: TypeAlias = "str | os.PathLike[str] | Document | BaseLoader"
 
@@ -164,50 +164,3 @@ def _source_location(document: Document) -> str | None:
 def _is_file_or_url(source: str) -> bool:
     """Any other source is a label, such as "wiki", that unrelated Documents may share."""
     return bool(_FILE_OR_URL.search(source)) or os.path.isfile(source)  # noqa: PTH113 (Path's may raise)
-
-
-# Plan the removal of documents by path or by doc_id.
-
-
-def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> None:
-    documents = list(plan.rows())
-    touched: set[str] = set()
-    for name in names:
-        locations = _files_under(name, files)
-        rows = [row for row in documents if (row.location in locations if locations else row.doc_id == name)]
-        if not locations and not rows:
-            raise InputError(f"Nothing stored has the path or doc_id {name!r}. See `lastro status`.")
-        if not locations:
-            _check_one_owner(name, rows, files)
-        plan.dropped.update(row.id for row in rows)
-        touched |= locations | {row.location for row in rows}
-
-    plan.reasons |= dict.fromkeys(touched, "It was removed on request.")
-    for location in touched & files.keys():
-        if all(row.id in plan.dropped for row in plan.stored[location].values()):
-            plan.gone.append(location)
-        else:  # the next ingestion must read the file again, as it would one that was removed whole
-            plan.files.append(files[location]._asdict() | {"stamp": None})
-
-
-def _check_one_owner(doc_id: str, rows: Sequence[Any], files: Mapping[str, Any]) -> None:
-    """Only a doc_id given in metadata ties files together. A default one is shared by chance."""
-    by_default = {row.location for row in rows if not row.named and row.location in files}
-    if by_default and len({row.location for row in rows}) > 1:
-        paths = ", ".join(sorted({row.location for row in rows} & files.keys()))
-        raise InputError(
-            f"Unrelated documents share the doc_id {doc_id!r}, and nothing was removed. "
-            f"Name a file by its path: {paths}"
-        )
-
-
-def _files_under(name: str, files: Mapping[str, Any]) -> set[str]:
-    """The stored files at or under a path, whether they lie there or are linked from there."""
-    if not name or "\0" in name:
-        return set()
-    path = real_path(Path(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on "~draft.md")
-    return {
-        location
-        for location, row in files.items()
-        if Path(location).is_relative_to(path) or Path(row.root, row.name).is_relative_to(path)
-    }

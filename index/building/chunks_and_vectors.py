@@ -1,0 +1,123 @@
+"""Todo."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property, partial
+from itertools import chain
+
+import numpy as np
+from langchain_core.embeddings import Embeddings
+from tqdm import tqdm
+
+from ...core.evidence import in_context
+from ...models.encoders.embeddings import unit
+from ...models.encoders.providers import count_tokens, document_matrices
+from ..model import Chunk, Embedder, Record, Report, Section, digest_of
+from ..storage.catalog_writer import CatalogWriter
+from ..storage.database import batches, slices
+from ..store import Store
+from .layout import Layout, sections_of
+from .questions_and_summaries import Generation, questions_task, summary_task
+
+EMBEDDED_AT_ONCE = 128
+
+
+class Preparation:
+    """One run's work for one layout. It counts what that cost in `report`."""
+
+    def __init__(self, store: Store, layout: Layout, report: Report) -> None:
+        self._store, self._layout, self._report = store, layout, report
+        self._catalog, self._write = store.catalog, CatalogWriter(store.catalog.database)
+        chat = store.chat_for(layout.recipe)
+        self._generation = chat and Generation(chat, store.settings, store.catalog, report)
+
+    def sections(self, records: Sequence[Record], bar: tqdm) -> list[list[Section]]:
+        recipe = self._layout.recipe
+        measure = partial(count_tokens, self._first_model) if recipe.chunk_unit == "tokens" else len
+        embed = self._embed_sentences if recipe.chunking == "semantic" else None
+        by_record = [sections_of(record, recipe, measure, embed) for record in records]
+
+        if self._generation:
+            written = self._written_entries(self._generation, records, by_record, list(_passages(by_record)))
+        else:
+            written = []
+        count = sum(len(section.chunks) for sections in by_record for section in sections) + len(written)
+        step = sum(len(record.text) for record in records) / max(1, count)
+        for entries in batches(chain(_passages(by_record), written), lambda _: 1, EMBEDDED_AT_ONCE):
+            texts: dict[str, str] = {}
+            for chunk, text in entries:
+                if (digest := digest_of(text)) not in chunk.digests:
+                    chunk.digests.append(digest)
+                texts[digest] = text
+            for embedder in self._layout.embedders:
+                self._embed(embedder, texts)
+            bar.update(int(step * len(entries)))
+        if recipe.summaries and not recipe.written_summaries:
+            self._add_means(by_record)
+        return by_record
+
+    def _written_entries(
+        self,
+        generation: Generation,
+        records: Sequence[Record],
+        by_record: Sequence[list[Section]],
+        passages: Sequence[tuple[Chunk, str]],
+    ) -> list[tuple[Chunk, str]]:
+        """The chat model's texts, each with the chunk that it leads to."""
+        recipe, tasks = self._layout.recipe, []
+        if recipe.doc2query:
+            tasks += [(chunk, questions_task(text, recipe.doc2query), {}) for chunk, text in passages]
+        if recipe.written_summaries:
+            tasks += [
+                (sections[0].chunks[0], summary_task(record, sections), record.metadata)
+                for record, sections in zip(records, by_record, strict=True)
+                if sections
+            ]
+        written, entries = generation.texts([task for _, task, _ in tasks]), []
+        for chunk, task, context in tasks:
+            chunk.generated.append(task.digest if task.digest in written else None)
+            entries += [(chunk, in_context(text, context)) for text in written.get(task.digest, [])]
+        return entries
+
+    def _add_means(self, by_record: Sequence[list[Section]]) -> None:
+        """With no chat model, a document's summary vector is the mean of its chunks'."""
+        members: dict[str, list[str]] = {}
+        for sections in by_record:
+            chunks = [chunk for section in sections for chunk in section.chunks]
+            if len(chunks) > 1:  # a lone chunk is its own mean
+                own = [chunk.digests[0] for chunk in chunks]
+                chunks[0].digests.append(mean := digest_of(f"mean of {own}"))
+                members[mean] = own
+        for embedder in self._layout.embedders:
+            known = self._catalog.vectors(embedder, members)
+            means = {mean: self._mean(embedder, own) for mean, own in members.items() if mean not in known}
+            if means:
+                self._write.add_vectors(embedder, means)
+
+    def _mean(self, embedder: Embedder, digests: Sequence[str]) -> np.ndarray:
+        groups = (self._catalog.vectors(embedder, some) for some in slices(sorted(set(digests))))
+        return unit(np.sum([np.vstack(list(group.values())).sum(axis=0) for group in groups], axis=0))
+
+    def _embed(self, embedder: Embedder, texts: Mapping[str, str]) -> None:
+        known = self._catalog.vectors(embedder, texts)
+        if missing := [digest for digest in texts if digest not in known]:
+            model = self._store.embedders.model_of(embedder)
+            matrices = document_matrices(model, [texts[digest] for digest in missing])
+            self._write.add_vectors(embedder, dict(zip(missing, matrices, strict=True)))
+            self._report.embedded += len(missing)
+
+    def _embed_sentences(self, texts: list[str]) -> np.ndarray:
+        """They only place the cuts, so they are not stored."""
+        self._report.embedded += len(texts)
+        groups = (document_matrices(self._first_model, some) for some in slices(texts, EMBEDDED_AT_ONCE))
+        return unit(np.array([matrix.mean(axis=0) for group in groups for matrix in group]))
+
+    @cached_property
+    def _first_model(self) -> Embeddings:
+        return self._store.embedders.model_of(self._layout.embedders[0])
+
+
+def _passages(by_record: Sequence[list[Section]]) -> Iterator[tuple[Chunk, str]]:
+    """Each chunk, with the text that is embedded for it."""
+    for section in chain.from_iterable(by_record):
+        for chunk in section.chunks:
+            yield chunk, in_context(chunk.text, section.metadata)

@@ -1,0 +1,109 @@
+"""Todo."""
+
+import math
+import threading
+from collections.abc import Generator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from typing import Literal, NamedTuple
+
+from pydantic import BaseModel
+
+from ...core import ModelError, Settings
+from ...core.evidence import in_context
+from ...core.progress import progress_bar
+from ...core.text.decoding import clean
+from ...core.trace import Trace, tracing, warn
+from ...models.assistant import render
+from ...models.chat import Chat
+from ..chunking.outline import split_places
+from ..model import Record, Report, Section, digest_of
+from ..storage.catalog import Catalog
+from ..storage.catalog_writer import CatalogWriter
+
+AT_ONCE = 4
+MOST_FAILURES = 20  # in a row; then the model is taken to be down, and this run asks no more of it
+SUMMARISED_CHARACTERS = 12_000
+
+
+class Task(NamedTuple):
+    kind: Literal["questions", "summary"]
+    digest: str
+    text: str
+    wanted: int = 1
+
+
+class Questions(BaseModel):
+    questions: list[str]
+
+
+def questions_task(passage: str, wanted: int) -> Task:
+    return Task("questions", digest_of(f"{wanted} questions\n{passage}"), passage, wanted)
+
+
+def summary_task(record: Record, sections: Sequence[Section]) -> Task:
+    """A long document is read in evenly spaced chunks. The digest is of all of it, however it is chunked."""
+    whole = text = in_context(split_places(record.text)[0], record.metadata)
+    if len(whole) > SUMMARISED_CHARACTERS:
+        chunks = [chunk.text for section in sections for chunk in section.chunks]
+        step = math.ceil(sum(map(len, chunks)) / SUMMARISED_CHARACTERS)
+        text = in_context("\n[...]\n".join(chunks[::step]), record.metadata)[:SUMMARISED_CHARACTERS]
+    return Task("summary", digest_of(f"summary\n{whole}"), text)
+
+
+class Generation:
+    def __init__(self, chat: Chat, settings: Settings, catalog: Catalog, report: Report) -> None:
+        self._chat, self._settings, self._catalog, self._report = chat, settings, catalog, report
+        self._failures = 0
+
+    def texts(self, tasks: Sequence[Task]) -> Mapping[str, list[str]]:
+        """Each task's texts by its digest, stored or new. A task that failed is left out, with a warning."""
+        done = self._catalog.generated([task.digest for task in tasks])
+        missing = list({task.digest: task for task in tasks if task.digest not in done}.values())
+        if not missing or self._failures >= MOST_FAILURES:
+            return done
+        with progress_bar("Writing", len(missing), " calls") as bar, closing(self._run(missing)) as replies:
+            for task, reply in replies:
+                bar.update()
+                if isinstance(reply, list):
+                    CatalogWriter(self._catalog.database).add_generated(task.digest, task.kind, reply)
+                    done[task.digest], self._failures = reply, 0
+                    self._report.generated += 1
+                    continue
+                if not self._settings.fallbacks:
+                    raise reply
+                if not self._failures:  # one cause for each run of failures
+                    warn(f"{reply} The documents are stored without what it should have written.")
+                self._failures += 1
+                if self._failures >= MOST_FAILURES:
+                    break
+        return done
+
+    def _run(self, tasks: Sequence[Task]) -> Generator[tuple[Task, list[str] | ModelError], None, None]:
+        """The replies as they come. Closing this stops the calls that are under way."""
+        trace = Trace(stop=(stop := threading.Event()))
+
+        def attempt(task: Task) -> tuple[Task, list[str] | ModelError]:
+            with tracing(trace):
+                try:
+                    return task, self._write(task)
+                except ModelError as error:
+                    return task, error
+
+        pool = ThreadPoolExecutor(AT_ONCE, thread_name_prefix="lastro-generation")
+        try:
+            yield from (future.result() for future in as_completed([pool.submit(attempt, t) for t in tasks]))
+        finally:
+            stop.set()
+            pool.shutdown(cancel_futures=True)
+            for message in trace.warnings:
+                warn(message)
+
+    def _write(self, task: Task) -> list[str]:
+        if task.kind == "summary":
+            prompt = render("summary", self._settings, document=task.text)
+            return [clean(self._chat.text(prompt, max_tokens=300)).strip()]
+        prompt = render("doc2query", self._settings, passage=task.text, count=task.wanted)
+        reply = self._chat.structured(prompt, Questions, max_tokens=50 + 60 * task.wanted)
+        questions = filter(None, (clean(question).strip() for question in reply.questions))
+        return list(dict.fromkeys(questions))[: task.wanted]

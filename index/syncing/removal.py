@@ -1,0 +1,95 @@
+"""Todo."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ...core import InputError, StoreError
+from ..engines.derived import Derived
+from ..store import Store
+from .folders import real_path
+from .plan import Plan
+
+REMOVED = "It was removed on request."
+# An index up to this size is erased in about two seconds, so it is done whenever a sync drops a document.
+CHEAP_CHARACTERS = 1_000_000
+
+
+def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> None:
+    documents = list(plan.rows())
+    touched: set[str] = set()
+    for name in names:
+        locations = _files_under(name, files)
+        rows = [row for row in documents if (row.location in locations if locations else row.doc_id == name)]
+        if not locations and not rows:
+            raise InputError(f"Nothing stored has the path or doc_id {name!r}. See `lastro status`.")
+        if not locations:
+            _check_one_owner(name, rows, files)
+        plan.dropped.update(row.id for row in rows)
+        touched |= locations | {row.location for row in rows}
+
+    plan.reasons |= dict.fromkeys(touched, REMOVED)
+    for location in touched & files.keys():
+        if all(row.id in plan.dropped for row in plan.stored[location].values()):
+            plan.gone.append(location)
+        else:  # the next ingestion must read the file again, as it would one that was removed whole
+            plan.files.append(files[location]._asdict() | {"stamp": None})
+
+
+def _check_one_owner(doc_id: str, rows: Sequence[Any], files: Mapping[str, Any]) -> None:
+    """Only a doc_id given in metadata ties files together. A default one is shared by chance."""
+    by_default = {row.location for row in rows if not row.named and row.location in files}
+    if by_default and len({row.location for row in rows}) > 1:
+        paths = ", ".join(sorted({row.location for row in rows} & files.keys()))
+        raise InputError(
+            f"Unrelated documents share the doc_id {doc_id!r}, and nothing was removed. "
+            f"Name a file by its path: {paths}"
+        )
+
+
+def _files_under(name: str, files: Mapping[str, Any]) -> set[str]:
+    """The stored files at or under a path, whether they lie there or are linked from there."""
+    if not name or "\0" in name:
+        return set()
+    path = real_path(Path(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on "~draft.md")
+    return {
+        location
+        for location, row in files.items()
+        if Path(location).is_relative_to(path) or Path(row.root, row.name).is_relative_to(path)
+    }
+
+
+class Erasure:
+    """A file in the home says that one is due, so the next write finishes one that was cut short."""
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._home = store, store.settings.home
+        self._due = self._home / "erasure-due"
+
+    def request(self) -> None:
+        """Before the documents are dropped."""
+        self._due.touch()
+
+    def finish(self) -> None:
+        """The caller is the writer, and has swept the catalog."""
+        if not self._due.exists():
+            return
+        catalog = self._store.catalog
+        for name in ("colbert.sqlite", "colbert.sqlite-journal"):
+            (self._home / name).unlink(missing_ok=True)
+        snapshot = catalog.snapshot()
+        self._store.remove_derived(but=[snapshot.layout.id] if snapshot else [])
+        for derived in self._store.derived(snapshot.layout) if snapshot else ():
+            if isinstance(derived, Derived):
+                derived.rebuild()
+        if not catalog.database.compact():
+            raise StoreError(
+                "The documents are out of the index, but their text is still in the catalog's log, which "
+                "another program is reading. Close it, and run the same command again."
+            )
+        self._due.unlink()
+
+    @property
+    def is_due(self) -> bool:
+        return self._due.exists()

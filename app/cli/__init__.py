@@ -4,11 +4,10 @@ import click
 
 from .ask import ask, demo, search
 from .chat import chat
-from .check import check
 from .databases import cypher, load_graph, sql
+from .diagnose import check, runs
 from .documents import ingest, reindex, remove, status
 from .evaluate import evaluate
-from .runs import runs
 from .serve import mcp, serve
 
 __all__ = ["main"]

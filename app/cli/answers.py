@@ -1,16 +1,17 @@
 """Show the graph's output to a person."""
 
 import json
-from collections.abc import Iterator, Sequence
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from textwrap import indent
 from typing import Any
 
 from ...graph.state import Citation, Execution, Output
-from ..citations import closest_pieces, source_lines, title
-from ..history.threads import Thread
-from ..turns import Outcome, Turns
-from .interrupting import run_turn
+from ..citation_labels import closest_pieces, source_lines, title
+from ..history import Caller, Thread
+from ..turn_runner import Listener, Outcome, TurnRunner
 from .terminal import counted, one_line, show, show_error, show_warning
 
 # Show how an answer came about: its checks, and with --explain each step.
@@ -79,7 +80,7 @@ STOPPED = "Stopped."
 
 
 def show_turn(
-    turns: Turns, request: dict[str, Any], *, explain: bool = False, thread: Thread | None = None
+    runner: TurnRunner, request: dict[str, Any], *, explain: bool = False, thread: Thread | None = None
 ) -> Outcome:
     """Run a turn, showing the answer as it is written and then what backs it."""
     streamed = False
@@ -89,7 +90,7 @@ def show_turn(
         streamed = True
         show(piece, nl=False)
 
-    outcome = run_turn(turns, request, show_piece, thread)
+    outcome = run_turn(runner, request, show_piece, thread)
     output = outcome.output
     if streamed:
         show()
@@ -141,3 +142,29 @@ def show_problems(outcome: Outcome) -> None:
         show(STOPPED, err=True)
     elif outcome.has_failed:
         show_error(output["answer"])
+
+
+def caller_of(options: dict[str, Any]) -> Caller:
+    return Caller("cli", options.get("groups", ()))
+
+
+def run_turn(
+    runner: TurnRunner,
+    request: dict[str, Any],
+    on_piece: Callable[[str], object] = lambda _: None,
+    thread: Thread | None = None,
+) -> Outcome:
+    """Nodes run on other threads, which KeyboardInterrupt does not reach. A second Ctrl-C still raises it."""
+    stop = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        if stop.is_set():
+            raise KeyboardInterrupt
+        stop.set()
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        return runner.run(request, caller_of(request), Listener(stop, on_piece), thread)
+    finally:
+        stop.set()  # nobody is reading any more, as when a pipe closes
+        signal.signal(signal.SIGINT, previous)

@@ -72,19 +72,18 @@ def _without_collecting() -> Iterator[None]:
 @_without_collecting()
 def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
     from ...core import SettingsError
-    from ..turns import Turns, failed_turn
-    from .answers import show_problems, show_turn
-    from .interrupting import run_turn
+    from ..turn_runner import TurnRunner, failed_turn
+    from .answers import run_turn, show_problems, show_turn
 
     if as_json:
         try:
-            outcome = run_turn(Turns(read_settings(**flags)), request)
+            outcome = run_turn(TurnRunner(read_settings(**flags)), request)
         except SettingsError as error:
             outcome = failed_turn(str(error))
         show_json(outcome.output)
         show_problems(outcome)
     else:
-        outcome = show_turn(Turns(read_settings(**flags)), request, explain=explain)
+        outcome = show_turn(TurnRunner(read_settings(**flags)), request, explain=explain)
     if outcome.has_failed:
         raise click.exceptions.Exit(1)
 
@@ -112,25 +111,24 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
     It has a home of its own, so your index is neither read nor changed.
     """
     from ..demo import CONVERSATIONS, WITH_A_MODEL, set_up
-    from ..history.threads import PassingThread
-    from ..turns import Turns
-    from .answers import show_problems, show_turn
-    from .interrupting import run_turn
+    from ..history import MemoryThread
+    from ..turn_runner import TurnRunner
+    from .answers import run_turn, show_problems, show_turn
 
     show("Indexing a fictional company. The first run downloads two small models.", err=True)
     settings = set_up(read_settings(llm=llm))
-    turns, answered = Turns(settings), []
+    runner, answered = TurnRunner(settings), []
     conversations = [*CONVERSATIONS, *[WITH_A_MODEL] * (settings.llm != "none")]
     for conversation in conversations:
-        thread = PassingThread()
+        thread = MemoryThread()
         for question, remark in conversation.items():
             if as_json:
-                outcome = run_turn(turns, {"question": question}, thread=thread)
+                outcome = run_turn(runner, {"question": question}, thread=thread)
                 show_problems(outcome)
             else:
                 show(f"\n> {question}", fg="cyan", bold=True, nl=False)
                 show(remark and f"  ({remark})", dim=True)
-                outcome = show_turn(turns, {"question": question}, explain=explain, thread=thread)
+                outcome = show_turn(runner, {"question": question}, explain=explain, thread=thread)
             if outcome.has_failed:
                 raise click.exceptions.Exit(1)
             answered.append({"question": question, **outcome.output})

@@ -29,26 +29,25 @@ Ctrl-C stops an answer."""
 @llm_option
 def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any], **flags: Any) -> None:
     """Hold a conversation."""
-    from ..history.threads import PassingThread, StoredThread, Thread, threads_of
-    from ..turns import Turns
-    from .answers import STOPPED, show_passages, show_turn
-    from .interrupting import caller_of
+    from ..history import MemoryThread, StoredThread, Thread, threads_of
+    from ..turn_runner import TurnRunner
+    from .answers import STOPPED, caller_of, show_passages, show_turn
 
     if sys.stdin is None:
         raise click.UsageError("There is no standard input to read questions from.")
-    turns, caller = Turns(read_settings(**flags)), caller_of(options)
+    runner, caller = TurnRunner(read_settings(**flags)), caller_of(options)
     if resume and not name:
-        if not (latest := threads_of(turns.history, caller)):
+        if not (latest := threads_of(runner.history, caller)):
             raise click.ClickException("There is no conversation to resume. Leave out --resume to start one.")
         name = latest[0]["thread_id"]
 
     def open_thread(name: str | None) -> Thread:
-        if name or turns.is_logged:
-            return StoredThread(turns.history, caller, name or uuid.uuid4().hex[:8])
-        return PassingThread()
+        if name or runner.is_logged:
+            return StoredThread(runner.history, caller, name or uuid.uuid4().hex[:8])
+        return MemoryThread()
 
     thread, citations, failed = open_thread(name), [], False
-    for turn in thread.turns(1, turns.parts.reach(caller.groups)) if name else ():
+    for turn in thread.turns(1, runner.parts.reach(caller.groups)) if name else ():
         show(f"Resuming {name}, after: {one_line(turn['question'])}", err=True, dim=True)
         citations = turn["citations"]
     interactive = sys.stdin.isatty()
@@ -74,7 +73,7 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
                 show_error(f"There is no command {line}. See /help.")
             case _:
                 try:
-                    outcome = show_turn(turns, options | {"question": line}, explain=explain, thread=thread)
+                    outcome = show_turn(runner, options | {"question": line}, explain=explain, thread=thread)
                     citations, failed = outcome.output["citations"], failed or outcome.has_failed
                 except KeyboardInterrupt:
                     if not interactive:

@@ -19,7 +19,6 @@ from ...index.building.layout import Recipe
 from ...index.chunking.outline import split_places
 from ...index.model import digest_of
 from ...index.syncing.folders import real_path
-from ..apart import apart
 from .judging import phrases_of, stretches
 from .questions import Collection, Label, Query
 
@@ -111,7 +110,7 @@ def _indexed(collection: Collection, settings: Settings) -> Settings:
     recipe = Recipe.wanted(settings, None).as_json()
     key = digest_of(json.dumps([str(collection.corpus), recipe, settings.int8, settings.embedder_base_url]))
     home = settings.home / "eval" / f"{collection.name}-{key[:10]}"
-    settings = apart(settings, home)
+    settings = isolated(settings, home)
     for path, reason in Index(settings).ingest(collection.corpus).skipped.items():
         raise InputError(f"Cannot index {path}. {reason}")
     return settings
@@ -162,3 +161,13 @@ def configured(
     # Only what was given is passed on, since an index tells a given setting from a default.
     given = {name: getattr(settings, name) for name in settings.model_fields_set}
     return Settings(**given | changes), options
+
+
+_SERVERS = ("catalog_url", "chroma_url", "sql_url", "graph_url")
+_LISTS = ("sql_tables", "sql_groups", "graph_groups", "queries")
+
+
+def isolated(settings: Settings, home: Path) -> Settings:
+    """In a home of its own, with none of the user's servers, databases or rules."""
+    detached = dict.fromkeys(_SERVERS) | dict.fromkeys(_LISTS, ()) | {"sql_columns": {}, "metadata": {}}
+    return settings.model_copy(update={**detached, "extract": False, "home": home})

@@ -17,20 +17,20 @@ from fastapi.staticfiles import StaticFiles
 from ...core import Settings, SettingsError
 from . import asking, health, openai, records
 from .guard import Guard
+from .pool import RunPool
 from .replies import HANDLERS
-from .runner import Runner
 
 PAGE = Path(__file__).with_name("page")
 
 
 def create_app(settings: Settings) -> FastAPI:
-    runner = Runner(settings)
+    pool = RunPool(settings)
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        runner.warm_up()
+        pool.warm_up()
         yield
-        runner.close()
+        pool.close()
 
     # FastAPI's own documentation pages load their scripts from a CDN.
     app = FastAPI(
@@ -42,7 +42,7 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lifespan,
         exception_handlers=HANDLERS,
     )
-    app.state.runner, app.state.health = runner, health.Health(runner.turns)
+    app.state.pool, app.state.health = pool, health.Health(pool.runner)
     app.add_middleware(Guard, settings=settings)
     for routes in (asking, openai, records, health):
         app.include_router(routes.router)
@@ -79,7 +79,7 @@ class _Server(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """Runs that outlast the grace are stopped, so that their clients are told and not cut off."""
         app: Any = self.config.app
-        asyncio.get_running_loop().call_later(GRACE_SECONDS, app.state.runner.stop_all)
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, app.state.pool.stop_all)
         await super().shutdown(sockets)
 
 

@@ -9,9 +9,9 @@ from typing_extensions import TypedDict
 from ...graph.state import Citation, Execution, Strategy
 from ...index.facets import fields_in
 from ...index.filters import parse_filters
-from .guard import TheCaller, TheRunner
+from .guard import TheCaller, ThePool
+from .pool import result_of
 from .replies import REFUSALS, Refusal, event, event_stream, json_response
-from .runner import result_of
 
 # What /ask and /search take and return.
 
@@ -110,9 +110,9 @@ router = APIRouter(responses=_RESPONSES)
 
 
 @router.post("/ask")
-async def ask(question: Question, connection: Request, caller: TheCaller, runner: TheRunner) -> Response:
+async def ask(question: Question, connection: Request, caller: TheCaller, pool: ThePool) -> Response:
     """Answer a question, with what backs each sentence."""
-    events = runner.start(connection, question.request, caller, question.thread_id)
+    events = pool.start(connection, question.request, caller, question.thread_id)
     if question.stream:
         return event_stream(
             event(value.output if name == "result" else value, name) async for name, value in events
@@ -122,6 +122,6 @@ async def ask(question: Question, connection: Request, caller: TheCaller, runner
 
 
 @router.post("/search")
-async def search(question: Question, connection: Request, caller: TheCaller, runner: TheRunner) -> Response:
+async def search(question: Question, connection: Request, caller: TheCaller, pool: ThePool) -> Response:
     """The best passages, however weak, in `citations`."""
-    return await ask(question.model_copy(update={"search_only": True}), connection, caller, runner)
+    return await ask(question.model_copy(update={"search_only": True}), connection, caller, pool)

@@ -13,9 +13,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ...core import Settings
-from ..history.caller import Caller
+from ..history import Caller
+from .pool import RunPool
 from .replies import refusal
-from .runner import Runner
 
 BODY_SECONDS = 30
 HEADERS = {
@@ -97,20 +97,20 @@ def _is_loopback(host: str) -> bool:
 _BEARER = HTTPBearer(auto_error=False, description="Needed when the server has API keys.")
 
 
-async def _runner(request: Request) -> Runner:
-    return request.app.state.runner
+async def _pool(request: Request) -> RunPool:
+    return request.app.state.pool
 
 
-TheRunner = Annotated[Runner, Depends(_runner)]
+ThePool = Annotated[RunPool, Depends(_pool)]
 
 
 async def _caller(
-    runner: TheRunner, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
+    pool: ThePool, given: Annotated[HTTPAuthorizationCredentials | None, Depends(_BEARER)]
 ) -> Caller:
-    if not runner.settings.api_keys:
+    if not pool.settings.api_keys:
         return Caller("web")
     digest = hashlib.sha256(given.credentials.encode("latin-1") if given else b"").hexdigest()
-    for name, key in runner.settings.api_keys.items():
+    for name, key in pool.settings.api_keys.items():
         if given and hmac.compare_digest(digest, key.digest):
             return Caller(f"key:{name}", key.groups)
     message = "That API key is not known." if given else "Send an API key, as `Authorization: Bearer KEY`."

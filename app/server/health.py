@@ -14,7 +14,7 @@ from ...core.trace import Trace, tracing
 from ...index.filters import EVERYTHING
 from ...index.index import EmptyIndexError
 from ...index.view import View
-from ..turns import Turns
+from ..turn_runner import TurnRunner
 from .replies import json_response
 
 PATIENCE = 3  # seconds, after which a part that is not loading counts as down
@@ -33,8 +33,12 @@ class Report(TypedDict):
 class Health:
     """A part is probed by one thread at a time, however many ask and however long it hangs."""
 
-    def __init__(self, turns: Turns) -> None:
-        self._turns, self._lock, self._pool = turns, threading.Lock(), ThreadPoolExecutor(8, "lastro-health")
+    def __init__(self, runner: TurnRunner) -> None:
+        self._runner, self._lock, self._pool = (
+            runner,
+            threading.Lock(),
+            ThreadPoolExecutor(8, "lastro-health"),
+        )
         self._probes: dict[str, tuple[float, Future[None]]] = {}
 
     def report(self, is_warming: bool) -> Report:
@@ -53,13 +57,13 @@ class Health:
                 may_load = is_warming or (self._is_embedded(name) and parts.get("catalog") != "down")
                 parts[name] = "starting" if may_load else "down"
         down = {name for name, found in parts.items() if found == "down"}
-        needed = {"catalog"} if self._turns.settings.fallbacks else {"catalog", "vectors"}
+        needed = {"catalog"} if self._runner.settings.fallbacks else {"catalog", "vectors"}
         sound = "starting" if "starting" in parts.values() else "ok"
         return Report(status="down" if down & needed else "degraded" if down else sound, parts=parts)
 
     def _is_embedded(self, name: str) -> bool:
         """Then it waits for no server, and is slow only while it opens, or catches up with an ingestion."""
-        settings = self._turns.settings
+        settings = self._runner.settings
         servers = {"catalog": settings.catalog_url, "vectors": settings.chroma_url, "keywords": None}
         return name in servers and not servers[name]
 
@@ -69,9 +73,9 @@ class Health:
             "vectors": self._vectors,
             "keywords": self._keywords,
         }
-        if self._turns.settings.sql_url:
+        if self._runner.settings.sql_url:
             parts["sql"] = lambda: self._query("sql", "SELECT 1")
-        if self._turns.settings.graph_url:
+        if self._runner.settings.graph_url:
             parts["graph"] = lambda: self._query("graph", "RETURN 1")
         return parts
 
@@ -90,12 +94,12 @@ class Health:
             view.parents.matching(EVERYTHING, 1)
 
     def _query(self, source: DatabaseSource, query: str) -> None:
-        databases = self._turns.parts.databases
+        databases = self._runner.parts.databases
         databases.require(source, databases.groups_of(source)).run(query)
 
     def _view(self) -> View | None:
         try:
-            return self._turns.parts.index.view()
+            return self._runner.parts.index.view()
         except EmptyIndexError:
             return None
 
@@ -109,6 +113,6 @@ def _quietly(probe: Callable[[], object]) -> None:
 @router.get("/health", responses={200: {"model": Report}, 503: {"model": Report}})
 def health(request: Request) -> Response:
     """`starting` answers late, and `degraded` with warnings. `down`, with status 503, does not."""
-    warming = wait(request.app.state.runner.warming, START_UP).not_done
+    warming = wait(request.app.state.pool.warming, START_UP).not_done
     report = request.app.state.health.report(is_warming=bool(warming))
     return json_response(report, 503 if report["status"] == "down" else 200)

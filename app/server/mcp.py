@@ -16,11 +16,11 @@ from ...core.evidence import DatabaseSource
 from ...tools.attached import SOURCES
 from ...tools.database import Database, Result
 from ...tools.linking import describe
-from ..history.caller import Caller
-from ..inert import code_block, inert_answer, inert_json
-from ..turns import Listener, Turns
+from ..history import Caller
+from ..turn_runner import Listener, TurnRunner
 from .asking import MOST_HITS
 from .replies import for_remote
+from .safe_markdown import code_block, safe_answer, safe_json
 
 Filters = Annotated[
     dict[str, Any] | None,
@@ -57,9 +57,9 @@ class _StrictServer(MCPServer):
         try:
             result = await super().call_tool(name, arguments, context)
         except ToolError as error:
-            error.args = (inert_answer(str(error)),)
+            error.args = (safe_answer(str(error)),)
             raise
-        inert = code_block if name.endswith("_schema") else inert_json
+        inert = code_block if name.endswith("_schema") else safe_json
         for part in result.content if isinstance(result, CallToolResult) else ():
             if isinstance(part, TextContent):
                 part.text = inert(part.text)
@@ -70,13 +70,13 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
     server = _StrictServer(
         "lastro", instructions=INSTRUCTIONS, version=version("lastro"), log_level="WARNING"
     )
-    turns, caller = Turns(settings), Caller("mcp", groups)
+    runner, caller = TurnRunner(settings), Caller("mcp", groups)
 
     async def run(**request: Any) -> dict[str, Any]:
         stop = threading.Event()
         try:
             output, _ = await anyio.to_thread.run_sync(
-                turns.run, request, caller, Listener(stop), abandon_on_cancel=True
+                runner.run, request, caller, Listener(stop), abandon_on_cancel=True
             )
         finally:
             stop.set()  # the client may have cancelled
@@ -85,7 +85,7 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
         # The steps would only fill the client's context. `lastro runs` has them.
         return {
             **for_remote(output),
-            "answer": inert_answer(output["answer"]),  # a client passes it on
+            "answer": safe_answer(output["answer"]),  # a client passes it on
             "execution": {name: value for name, value in output["execution"].items() if name != "steps"},
         }
 
@@ -107,7 +107,7 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
         """The documents' best passages for a question, however weak, in `citations`."""
         return await run(question=question, top_k=top_k, filters=filters, as_of=as_of, search_only=True)
 
-    databases = turns.parts.databases
+    databases = runner.parts.databases
     for source in SOURCES:
         if databases.may_read(source, groups) and (database := databases.get(source)):
             _add_query_tools(server, source, database)

@@ -11,12 +11,12 @@ from pydantic import BaseModel, Field, model_validator
 
 from ...core.text.folding import fold
 from ...graph.state import Output
-from ..citations import closest_pieces, source_lines, title
-from ..inert import InertAnswer, inert_answer, inert_line
+from ..citation_labels import closest_pieces, source_lines, title
 from .asking import Message, Options, conversation
-from .guard import TheCaller, TheRunner
+from .guard import TheCaller, ThePool
+from .pool import Event, Result
 from .replies import REFUSALS, event, event_stream, json_response, problem
-from .runner import Event, Result
+from .safe_markdown import SafeAnswer, safe_answer, safe_line
 
 # Front ends send keys of their own, which are ignored. One that was meant for Lastro must not be.
 
@@ -105,10 +105,10 @@ async def model(_: TheCaller) -> dict[str, Any]:
 
 
 @router.post("/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
-async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, runner: TheRunner) -> Response:
+async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, pool: ThePool) -> Response:
     """The message ends with its sources. `lastro` holds the whole output, as /ask returns it."""
     messages = [_without_sources(message) for message in chat.messages]
-    events = runner.start(connection, conversation(messages) | chat.options, caller)
+    events = pool.start(connection, conversation(messages) | chat.options, caller)
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": MODEL["id"]}
     if chat.stream:
         # The status line waits for the first token, so that an early failure is an HTTP error.
@@ -123,7 +123,7 @@ async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, ru
     output, pieces = result.output, [value["text"] for name, value in earlier if name == "token"]
     # In the stream's own pieces, so that both ways give one text.
     answer = "".join(
-        map(InertAnswer().add, pieces if "".join(pieces) == output["answer"] else [output["answer"]])
+        map(SafeAnswer().add, pieces if "".join(pieces) == output["answer"] else [output["answer"]])
     )
     message = {"role": "assistant", "content": answer + _backing(output)}
     choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
@@ -139,14 +139,14 @@ async def _chunks(
         return event(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], **more})
 
     yield chunk({"role": "assistant", "content": ""})
-    (name, value), answer = first, InertAnswer()
+    (name, value), answer = first, SafeAnswer()
     while name != "result":
         if name == "token":
             yield chunk({"content": answer.add(value["text"])})
         name, value = await anext(events)
     output, status = value
     if status != 200:
-        yield event(problem(503, inert_answer(output["answer"])))
+        yield event(problem(503, safe_answer(output["answer"])))
         return
     yield chunk({"content": answer.add(output["answer"] if first[0] == "result" else "") + _backing(output)})
     yield chunk({}, "stop", lastro=output)
@@ -158,7 +158,7 @@ async def _chunks(
 def _raise_if_failed(result: Result) -> None:
     if result.status != 200:
         status = 400 if result.status == 422 else result.status
-        raise HTTPException(status, inert_answer(result.output["answer"]))
+        raise HTTPException(status, safe_answer(result.output["answer"]))
 
 
 def _backing(output: Output) -> str:
@@ -172,7 +172,7 @@ def _backing(output: Output) -> str:
         ("warnings", [line for line in output["execution"]["warnings"] if line != output["answer"]]),
     ):
         if lines:
-            blocks.append("\n".join([title(name, output), *(f"- {inert_line(line)}" for line in lines)]))
+            blocks.append("\n".join([title(name, output), *(f"- {safe_line(line)}" for line in lines)]))
     return RULE + "\n\n".join(blocks) if blocks else ""
 
 

@@ -8,10 +8,9 @@ from fastapi import APIRouter, HTTPException, Query, Response
 from ...index.index import EmptyIndexError
 from ...retrievers.question.constraints import schema_of
 from ...tools.attached import SOURCES
-from ..history.runs import Runs
-from ..history.threads import StoredThread, threads_of
+from ..history import Runs, StoredThread, threads_of
 from .asking import ThreadId
-from .guard import TheCaller, TheRunner
+from .guard import TheCaller, ThePool
 from .replies import REFUSALS, for_remote, json_response
 
 MOST_FIELDS, MOST_VALUES, MOST_TURNS = 50, 100, 100
@@ -20,9 +19,9 @@ router = APIRouter(responses=REFUSALS)
 
 
 @router.get("/info")
-def info(caller: TheCaller, runner: TheRunner) -> Response:
+def info(caller: TheCaller, pool: ThePool) -> Response:
     """What the page needs: the caller's groups, sources and fields. Its shape may change."""
-    parts, fields, sources = runner.turns.parts, [], []
+    parts, fields, sources = pool.runner.parts, [], []
     with suppress(EmptyIndexError):  # the databases may still answer
         fields, sources = list(schema_of(parts.index.view(groups=caller.groups)).fields.values()), ["docs"]
     databases = parts.databases
@@ -40,41 +39,41 @@ def info(caller: TheCaller, runner: TheRunner) -> Response:
                 }
                 for field in sorted(fields, key=lambda field: -field.values.total())[:MOST_FIELDS]
             ],
-            "nodes": list(runner.turns.graph.builder.nodes),
+            "nodes": list(pool.runner.graph.builder.nodes),
         }
     )
 
 
 @router.get("/threads")
-def threads(caller: TheCaller, runner: TheRunner) -> Response:
+def threads(caller: TheCaller, pool: ThePool) -> Response:
     """The caller's latest threads."""
-    return json_response(threads_of(runner.turns.history, caller))
+    return json_response(threads_of(pool.runner.history, caller))
 
 
 @router.get("/threads/{thread_id}")
-def thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> Response:
+def thread(thread_id: ThreadId, caller: TheCaller, pool: ThePool) -> Response:
     """Its latest turns, oldest first: each is `question`, `options` and what /ask returned."""
-    reach = runner.turns.parts.reach(caller.groups)
-    if not (turns := StoredThread(runner.turns.history, caller, thread_id).turns(MOST_TURNS, reach)):
+    reach = pool.runner.parts.reach(caller.groups)
+    if not (turns := StoredThread(pool.runner.history, caller, thread_id).turns(MOST_TURNS, reach)):
         raise HTTPException(404, "You have no such thread. It may have expired.")
     return json_response([for_remote(turn) for turn in turns])
 
 
 @router.delete("/threads/{thread_id}", status_code=204)
-def delete_thread(thread_id: ThreadId, caller: TheCaller, runner: TheRunner) -> None:
+def delete_thread(thread_id: ThreadId, caller: TheCaller, pool: ThePool) -> None:
     """Its runs stay in the log until they expire."""
-    StoredThread(runner.turns.history, caller, thread_id).delete()
+    StoredThread(pool.runner.history, caller, thread_id).delete()
 
 
 @router.get("/runs")
-def runs(caller: TheCaller, runner: TheRunner, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> Response:
+def runs(caller: TheCaller, pool: ThePool, limit: Annotated[int, Query(ge=1, le=1000)] = 20) -> Response:
     """The caller's latest runs."""
-    return json_response(Runs(runner.turns.history, caller).latest(limit))
+    return json_response(Runs(pool.runner.history, caller).latest(limit))
 
 
 @router.get("/runs/{run_id}")
-def run(run_id: int, caller: TheCaller, runner: TheRunner) -> Response:
-    found = Runs(runner.turns.history, caller).get(run_id, runner.turns.parts.reach(caller.groups))
+def run(run_id: int, caller: TheCaller, pool: ThePool) -> Response:
+    found = Runs(pool.runner.history, caller).get(run_id, pool.runner.parts.reach(caller.groups))
     if found is None:
         raise HTTPException(404, "You have no such run. It may have expired.")
     return json_response(found | {"output": for_remote(found["output"])})

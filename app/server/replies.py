@@ -104,7 +104,7 @@ def _explain(found: Mapping[str, Any]) -> str:
 
 
 def _unavailable(request: Request, error: LastroError) -> Response:
-    return refusal(503, request.app.state.runner.explain(error))
+    return refusal(503, request.app.state.pool.explain(error))
 
 
 HANDLERS: dict[Any, Any] = {HTTPException: _http, RequestValidationError: _invalid, LastroError: _unavailable}

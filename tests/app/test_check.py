@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from lastro.app.checks.model_steps import INDEX_STEPS, STEPS
-from lastro.app.checks.sample import ANSWER
+from lastro.app.diagnostics.model_steps import INDEX_STEPS, STEPS
+from lastro.app.diagnostics.sample import ANSWER
 from lastro.models.assistant import prompt_names
 from support.openai_server import Fault
 from support.postgres import Postgres

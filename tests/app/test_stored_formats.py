@@ -7,9 +7,7 @@ from pathlib import Path
 import pytest
 from langchain_core.documents import Document
 
-from lastro.app.history.caller import Caller
-from lastro.app.history.runs import Runs
-from lastro.app.history.threads import StoredThread
+from lastro.app.history import Caller, Runs, StoredThread
 from lastro.app.server.replies import for_remote
 from lastro.core import Settings
 from lastro.index import Index

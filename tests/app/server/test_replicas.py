@@ -12,10 +12,8 @@ import httpx
 import pytest
 from langchain_core.documents import Document
 
-from lastro.app.history.caller import Caller
-from lastro.app.history.runs import Runs
-from lastro.app.history.threads import StoredThread
-from lastro.app.turns import failed_turn
+from lastro.app.history import Caller, Runs, StoredThread
+from lastro.app.turn_runner import failed_turn
 from lastro.core import Settings
 from lastro.index import Index
 from lastro.index.storage.history import HistoryStore

@@ -1,6 +1,6 @@
 import pytest
 
-from lastro.app.citations import closest_pieces
+from lastro.app.citation_labels import closest_pieces
 
 
 @pytest.mark.parametrize(

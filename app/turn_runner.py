@@ -14,9 +14,7 @@ from ..graph.state import Ending, Output, Step, blank_state
 from ..graph.steps import STOP, TELL
 from ..graph.wiring import wired
 from ..index.storage.history import HistoryStore
-from .history.caller import Caller
-from .history.runs import Runs
-from .history.threads import Thread
+from .history import Caller, Runs, Thread
 
 _NOT_OPTIONS = ("question", "messages", "groups")
 
@@ -39,7 +37,7 @@ class Outcome(NamedTuple):
         return self.output["execution"]["status"] == "failed"
 
 
-class Turns:
+class TurnRunner:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.history, self.parts = settings, HistoryStore(settings), Parts(settings)
         self.graph = wired(self.parts)

@@ -18,9 +18,9 @@ from ...index.building.layout import Recipe
 from ...index.metadata.extraction import NEVER, extraction_chat
 from ...index.view import View
 from ...models.chat import open_chats
-from ..apart import apart
+from ..evaluation.corpus import isolated
 from . import sample
-from .parts import Finding, attempt, embedder_name, reranker_of
+from .components import Finding, attempt, embedder_name, reranker_of
 from .sample import DATABASE, DOCUMENTS, FACT, FIELDS, FILTERED, QUESTION, SHIPS, TWO_STEPS, UNANSWERED
 
 # Every step that calls a chat model, and how to reach it.
@@ -107,7 +107,7 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
     # The encoders that the user already has, so that nothing more is downloaded.
     encoders = {"embedder": embedder_name(settings, view), "reranker": reranker_of(settings, view).model}
     with TemporaryDirectory(prefix="lastro-check-", ignore_cleanup_errors=True) as folder:
-        plain = apart(settings, Path(folder, "graph")).model_copy(update=encoders | _PLAIN)
+        plain = isolated(settings, Path(folder, "graph")).model_copy(update=encoders | _PLAIN)
         if chats:
             yield from _run_steps(plain)
         wanted = {"doc2query": recipe.doc2query, "summaries": recipe.written_summaries}

@@ -23,7 +23,7 @@ _HEADING = re.compile(r"#{1,6} ")
 _NOT_IN_JSON = re.compile(rf"<|(?<=\])\(|{_CONTROLS}")
 
 
-class InertAnswer:
+class SafeAnswer:
     """Takes an answer piece by piece. No way of cutting it lets anything through."""
 
     def __init__(self) -> None:
@@ -50,17 +50,17 @@ class InertAnswer:
         return "\\" * would_link + "\n".join(lines)
 
 
-def inert_answer(text: str) -> str:
-    return InertAnswer().add(text)
+def safe_answer(text: str) -> str:
+    return SafeAnswer().add(text)
 
 
-def inert_line(text: str) -> str:
+def safe_line(text: str) -> str:
     """For an item of a list. All of it shows as it is."""
     line = _escaped(" ".join(re.sub(_CONTROLS, " ", text).split()))
     return re.sub(r"\A(\d+)([.)](?: |\Z))", r"\1\\\2", _BLOCK.sub(r"\\\g<0>", line))
 
 
-def inert_json(text: str) -> str:
+def safe_json(text: str) -> str:
     """The same JSON. All of these can only stand in its strings."""
     return _NOT_IN_JSON.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
 

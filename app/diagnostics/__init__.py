@@ -5,8 +5,7 @@ from functools import partial
 
 from ...core import Settings, SettingsError
 from ...index import Index
-from .model_steps import check_model_steps
-from .parts import (
+from .components import (
     Finding,
     attempt,
     check_catalog,
@@ -21,6 +20,7 @@ from .parts import (
     check_techniques,
     check_vectors,
 )
+from .model_steps import check_model_steps
 
 
 def run_checks(read_settings: Callable[[], Settings]) -> Iterator[Finding]:

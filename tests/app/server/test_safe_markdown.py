@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from lastro.app.cli.terminal import show
-from lastro.app.inert import InertAnswer, inert_answer, inert_line
+from lastro.app.server.safe_markdown import SafeAnswer, safe_answer, safe_line
 from lastro.tools.database import markdown_table
 
 render = MarkdownIt().enable(["table", "strikethrough"]).render
@@ -34,7 +34,7 @@ scraps = st.lists(st.sampled_from(SCRAPS), max_size=12).map("".join)
 @settings(max_examples=400)
 @given(st.lists(scraps, max_size=4))
 def test_however_an_answer_is_cut_nothing_loads_links_or_hides_what_follows(pieces):
-    page = render("".join(map(InertAnswer().add, pieces)) + "\n\n---\nThe end")
+    page = render("".join(map(SafeAnswer().add, pieces)) + "\n\n---\nThe end")
 
     assert not re.search(r"<(?!/?(p|h\d|[ou]l|li|t\w+|strong|pre|code|hr)\b)|class=", page)
     assert page.endswith("<hr />\n<p>The end</p>\n")
@@ -43,13 +43,13 @@ def test_however_an_answer_is_cut_nothing_loads_links_or_hides_what_follows(piec
 @settings(max_examples=200)
 @given(scraps.filter(lambda text: text.strip() and not re.search(r"\0|\\\|", text)))
 def test_a_line_shows_exactly_as_it_is(text):
-    shown = re.fullmatch(r"<ul>\n<li>([^<]*)</li>\n</ul>\n", render(f"- {inert_line(text)}"))
+    shown = re.fullmatch(r"<ul>\n<li>([^<]*)</li>\n</ul>\n", render(f"- {safe_line(text)}"))
     assert shown and html.unescape(shown[1]) == " ".join(text.split())
 
 
 def test_ordinary_text_is_not_touched():
     text = "## Fees\n\n**Total**: R$ 1.200 (2 * 600) for `max_rows` < 5 & P&D [1][2]\n\n(a) x;\n- y\n  1. z"
-    assert inert_answer(text) == text
+    assert safe_answer(text) == text
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,7 @@ def test_ordinary_text_is_not_touched():
     ],
 )
 def test_lists_tables_and_code_still_render(text, shown):
-    assert shown in render(inert_answer(text))
+    assert shown in render(safe_answer(text))
 
 
 def test_a_terminal_gets_no_sequence_even_one_character_at_a_time(capsys):

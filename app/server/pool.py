@@ -13,9 +13,8 @@ from ...core import InputError, ModelError, QueryError, Settings, StoreError, Un
 from ...core.errors import StoppedError
 from ...graph.state import Ending, Output
 from ...retrievers import RerankingRetriever
-from ..history.caller import Caller
-from ..history.threads import StoredThread, Thread
-from ..turns import Listener, Outcome, Turns, failed_turn
+from ..history import Caller, StoredThread, Thread
+from ..turn_runner import Listener, Outcome, TurnRunner, failed_turn
 from .replies import for_remote
 
 Event = tuple[str, Any]  # "step" and "token" as they come, and then one "result", which holds a Result
@@ -31,9 +30,9 @@ class Result(NamedTuple):
     status: int  # HTTP's
 
 
-class Runner:
+class RunPool:
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.turns = settings, Turns(settings)
+        self.settings, self.runner = settings, TurnRunner(settings)
         self._pool = ThreadPoolExecutor(settings.max_concurrent_runs, "lastro-run")
         self._stops: set[threading.Event] = set()  # one for each run that is going or waiting
         self.warming: list[Future[Any]] = []
@@ -45,7 +44,7 @@ class Runner:
             message = "The server is busy. Try again, or raise LASTRO_MAX_WAITING_RUNS."
             raise HTTPException(429, message, {"Retry-After": "2"})
         loop, stop, events = asyncio.get_running_loop(), threading.Event(), asyncio.Queue[Event]()
-        thread = StoredThread(self.turns.history, caller, thread_id) if thread_id else None
+        thread = StoredThread(self.runner.history, caller, thread_id) if thread_id else None
 
         def tell(name: str, value: Any) -> None:
             loop.call_soon_threadsafe(events.put_nowait, (name, value))
@@ -73,7 +72,7 @@ class Runner:
     def warm_up(self) -> None:
         """Load the indexes and encoders for the first question, which will meet and tell any failure."""
         self.warming = [
-            self._pool.submit(lambda: RerankingRetriever(index=self.turns.parts.index).invoke("Lastro"))
+            self._pool.submit(lambda: RerankingRetriever(index=self.runner.parts.index).invoke("Lastro"))
         ]
 
     def explain(self, error: Exception) -> str:
@@ -98,7 +97,7 @@ class Runner:
         self, request: Mapping[str, Any], caller: Caller, listener: Listener, thread: Thread | None
     ) -> Result:
         try:
-            return _result(self.turns.run(request, caller, listener, thread))
+            return _result(self.runner.run(request, caller, listener, thread))
         except Exception:  # a client that waits for a result must get one
             _log.exception("A run failed unexpectedly.")
             output, _ = failed_turn("The run failed unexpectedly. The server's log has the cause.")

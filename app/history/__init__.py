@@ -1,1 +1,0 @@
-"""What was asked and answered: the log of runs, and conversations."""

@@ -1,4 +1,4 @@
-"""The one interface to a SQL database, Neo4j and the embedded graph."""
+"""The one interface to a SQL database, a Bolt server and the embedded graph, and their rows as text."""
 
 import json
 import re
@@ -13,28 +13,37 @@ from ..core.evidence import DatabaseSource
 from .schema import Schema, SchemaCache, Value
 
 Rows = tuple[list[str], list[list[Any]]]  # the columns' names, and the rows
+LONGEST_CELL = 500  # characters, in a table that is shown
+
+# What people and chat models put around a query: a label such as `SQLQuery:`, and a code fence.
+_LABEL = re.compile(r"\A\**(?:(?:sql|cypher)(?: ?query)?|query|consulta)\**\s*:\**\s*", re.IGNORECASE)
+_START = r"(?:select|with|match|optional|unwind|return)\b"
+_LANGUAGE = rf"(?:(?!{_START})[\w+-]*[ \t]*\r?\n|(?:sql|cypher)[ \t])?"
+# A fence counts only at the start of a line or after a colon, so backticks in a query's strings are kept.
+_FENCE = re.compile(rf"(?:^[ \t]*|:[ \t]+)```{_LANGUAGE}(.*?)(?:```[ \t\r]*$|\Z)", re.I | re.M | re.S)
+_QUERY = re.compile(rf"{_START}(?![^\n]*:\s*```)", re.IGNORECASE)
 
 
 class Result(TypedDict):
-    query: str  # as it ran
+    query: str  # as it ran, after any repair
     columns: list[str]
     rows: list[list[Any]]  # plain JSON
     truncated: bool
 
 
 class Database(ABC):
-    """Opens nothing until it is used, and serves many threads."""
+    """A database that can only be read. It connects on first use, and may be shared between threads."""
 
     source: DatabaseSource
-    name: str  # fit to show: no user, password or folder
-    dialect: str  # what a chat model must know to write its queries, and their parameters
+    name: str  # safe to show: it has no user, password or folder
+    dialect: str  # what a chat model must know to write queries for it
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self._cache = SchemaCache(settings)
 
     def schema(self) -> Schema:
-        """The same object for as long as it is fresh, so that what is derived from it can be kept too."""
+        """The cached schema. It stays the same object while it is fresh, so callers can cache by it."""
         return self._cache.get(self.identity(), self.revision(), self.read_schema)
 
     @abstractmethod
@@ -55,31 +64,33 @@ class Database(ABC):
 
     @abstractmethod
     def find_values(self, phrases: Sequence[str]) -> list[Value]:
-        """Look for text in the tables that the sample did not hold whole, without scanning them."""
+        """Look for text in the tables that are too large to sample whole, without scanning them."""
 
     @abstractmethod
     def read_schema(self) -> Schema:
-        """Read the schema and sample its values, within bounds."""
+        """Read the schema from the database and sample its values. Callers use `schema`, which caches it."""
 
     @abstractmethod
     def identity(self) -> str:
-        """All that decides what `read_schema` may see: the address, the account and the allow-lists."""
+        """The cache's key: the address, the account and the allow-lists, which decide what may be seen."""
 
     def revision(self) -> str:
-        """Something that changes with the data, where that is free to know."""
+        """A value that changes with the data, where that is cheap to know."""
         return ""
+
+
+def unwrapped(text: str) -> str:
+    """The query without its code fence, its label (`SQLQuery:`, `Cypher:`) and its last semicolons."""
+    text = _LABEL.sub("", text.lstrip("\ufeff").strip())
+    if not _QUERY.match(text) and (fenced := _FENCE.search(text)):
+        text = _LABEL.sub("", fenced[1].strip())
+    return text.rstrip("; \t\r\n")
 
 
 def too_slow(seconds: float) -> QueryError:
     return QueryError(
         f"The query was stopped at its deadline of {seconds:g} s. Narrow it, or raise LASTRO_QUERY_TIMEOUT."
     )
-
-
-# Rows as text.
-
-
-LONGEST_CELL = 500
 
 
 def markdown_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str:
@@ -90,27 +101,8 @@ def markdown_table(columns: Sequence[str], rows: Sequence[Sequence[Any]]) -> str
 
 
 def cell(value: Any, longest: int = LONGEST_CELL) -> str:
-    """One line. The result itself keeps the whole value."""
+    """A value as one short line. The result itself keeps the whole value."""
     if not isinstance(value, str):
         value = "NULL" if value is None else json.dumps(value, ensure_ascii=False)
     text = " ".join(value.split())
     return text if len(text) <= longest else text[: longest - 1] + "…"
-
-
-# Take a query out of what people and chat models put around it.
-
-
-_LABEL = re.compile(r"\A\**(?:(?:sql|cypher)(?: ?query)?|query|consulta)\**\s*:\**\s*", re.IGNORECASE)
-_START = r"(?:select|with|match|optional|unwind|return)\b"
-_LANGUAGE = rf"(?:(?!{_START})[\w+-]*[ \t]*\r?\n|(?:sql|cypher)[ \t])?"
-# A fence opens the text or a line, so that backticks inside a query's own strings stay.
-_FENCE = re.compile(rf"(?:^[ \t]*|:[ \t]+)```{_LANGUAGE}(.*?)(?:```[ \t\r]*$|\Z)", re.I | re.M | re.S)
-_QUERY = re.compile(rf"{_START}(?![^\n]*:\s*```)", re.IGNORECASE)
-
-
-def unwrapped(text: str) -> str:
-    """The query without its code fence, its label (`SQLQuery:`, `Cypher:`) and its last semicolons."""
-    text = _LABEL.sub("", text.lstrip("\ufeff").strip())
-    if not _QUERY.match(text) and (fenced := _FENCE.search(text)):
-        text = _LABEL.sub("", fenced[1].strip())
-    return text.rstrip("; \t\r\n")

@@ -1,11 +1,15 @@
-"""One description for both kinds of database: a label is a table, and a relationship is a link."""
+"""One description of a schema for SQL and graphs alike, and its cache.
+
+A graph's label is described as a table, its properties as columns, and a type of relationship as a link.
+"""
 
 import hashlib
 import os
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Literal
@@ -16,16 +20,22 @@ from ..core import Settings, UnavailableError
 from ..core.settings import make_home
 from ..core.trace import warn
 
+ColumnKind = Literal["text", "number", "date", "boolean", "other"]
+LONGEST_VALUE = 100  # longer text is prose, which no question names as a value
+_EXAMPLES = 3
+_VERSION = 2  # of the cache; raise it when the same database gives another schema, as when more is hidden
+
 
 class Column(BaseModel, frozen=True):
     """A column, or a property of a node or relationship."""
 
     name: str
     type: str  # as the database names it
-    kind: Literal["text", "number", "date", "boolean", "other"]
+    kind: ColumnKind
     comment: str = ""
-    is_key: bool = False  # the primary key, or part of it
-    # Of text: the sample's distinct short values, commonest first. Of other kinds: a few, as examples.
+    is_key: bool = False  # it is the primary key, or part of it
+    # For text, these are the sample's distinct short values, commonest first. Other kinds keep a few
+    # examples.
     values: tuple[str, ...] = ()
 
 
@@ -41,7 +51,7 @@ class Table(BaseModel, frozen=True):
 
 
 class Link(BaseModel, frozen=True):
-    """A foreign key, or a type of relationship between two labels. Its ends are tables' names."""
+    """A foreign key, or a type of relationship between two labels. `start` and `end` name tables."""
 
     start: str
     end: str
@@ -51,11 +61,11 @@ class Link(BaseModel, frozen=True):
 
 
 class Schema(BaseModel, frozen=True):
-    """Holds only what the allow-lists let through."""
+    """The part of a database that may be seen, after the allow-lists and without secrets."""
 
     tables: tuple[Table, ...]
     links: tuple[Link, ...] = ()
-    # Of a graph server, whose queries must be kept from them.
+    # A Bolt server still holds its secrets, so its queries must be kept away from them.
     hidden_labels: tuple[str, ...] = ()
     may_hide_properties: bool = False
 
@@ -68,11 +78,17 @@ class Value(BaseModel, frozen=True):
     stored: str
 
 
-# Threads that queue for one slow read share its failure.
+def sample_values(texts: Iterable[str], kind: ColumnKind) -> tuple[str, ...]:
+    """What `Column.values` keeps of a column's sampled cells."""
+    short = tuple(text for text, _ in Counter(texts).most_common() if len(text) <= LONGEST_VALUE)
+    return short if kind == "text" else short[:_EXAMPLES]
 
 
 class Turnstile:
-    """A lock. Without this, each thread in the queue would wait its own deadline on a silent database."""
+    """A lock whose waiting threads share a failure to reach the database.
+
+    With a plain lock, each thread in the queue would wait out its own deadline on a silent database.
+    """
 
     def __init__(self) -> None:
         self._lock, self._failed_at, self._failure = threading.Lock(), 0.0, ""
@@ -90,12 +106,6 @@ class Turnstile:
                 raise
 
 
-# Keep a schema and its sampled values, in memory and under the home, so that each is read seldom.
-
-
-_VERSION = 2  # raise it when the same database gives another schema, as when more is hidden
-
-
 class _Entry(BaseModel):
     revision: str
     read_at: float
@@ -103,6 +113,8 @@ class _Entry(BaseModel):
 
 
 class SchemaCache:
+    """Keeps a schema in memory and under the home, until it is too old or the database changes."""
+
     def __init__(self, settings: Settings) -> None:
         self._settings, self._turnstile = settings, Turnstile()
         self._entry: _Entry | None = None
@@ -133,7 +145,7 @@ def _load(path: Path) -> _Entry | None:
 
 
 def _drop_stale(folder: Path, seconds: float) -> None:
-    """A file from other settings may hold values that are hidden now."""
+    """Delete old files, since one written under other settings may hold values that are hidden now."""
     for path in folder.glob("*.json"):
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > seconds:

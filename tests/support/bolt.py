@@ -14,7 +14,7 @@ import pytest
 from neo4j import GraphDatabase
 from neo4j.exceptions import DriverError, Neo4jError
 
-from lastro.tools.cypher.bolt_client import read_login
+from lastro.tools.cypher.bolt.graph import read_login
 
 PASSWORD = "s3cret-of-the-graph"
 

@@ -1,17 +1,61 @@
-"""Refuse a label, type or property that the graph lacks, for which Neo4j would quietly find nothing."""
+"""Check the labels, types and properties of a guarded query against the graph.
+
+A name that is hidden is refused. So is a name that the graph lacks, for which Neo4j would quietly find
+nothing. An arrow that points the wrong way is turned round.
+"""
 
 import difflib
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import Any
 
-from ...core import QueryError
+from ...core import QueryError, Settings
 from ..schema import Link, Schema
-from .parsing import Element, Hop, Patterns, Query, backticked
+from ..secret_names import is_secret
+from .parsing import Element, Patterns, Query, backticked, declared, is_subscript
 
-_LISTED = 30
+_LISTED = 30  # the most names that an error suggests
+Names = Sequence[str]
+# Asks the graph itself whether it holds a pattern, since a schema that was sampled or cached may lack it.
+Matcher = Callable[[str], bool]
 
 
-def check_names(patterns: Patterns, schema: Schema, matches: Callable[[str], bool]) -> None:
-    """`matches` asks the graph itself, since a schema that was sampled or cached may lack a name."""
+def is_hidden(name: str, settings: Settings) -> bool:
+    return is_secret(name) and name.lower() not in map(str.lower, settings.graph_unhidden)
+
+
+def check_secrets(query: Query, parameters: Mapping[str, Any], settings: Settings) -> None:
+    """Refuse a query that names a secret. Only the name counts, so the refusal reveals nothing stored."""
+    labels = [name for each in declared(query) if each.is_node for name in each.names]
+    for name in (*labels, *_properties(query), *_keys(parameters.values())):
+        if is_hidden(name, settings):
+            raise QueryError(
+                f"{backticked(name)} is refused: a name like a secret's is hidden, "
+                "unless `graph_unhidden` lists it."
+            )
+
+
+def _properties(query: Query) -> Iterator[str]:
+    for at, token in enumerate(query):
+        if token.kind == "property":
+            yield token.name
+        elif token.mark == "{" and query[at + 2].mark == ":":
+            yield from (query[key].name for key, _ in query.items(at + 1, query.closing[at]))
+        elif token.kind == "string" and query[at + 1].mark == "]" and is_subscript(query, at - 1):
+            yield token.written[1:-1]
+
+
+def _keys(values: Any) -> Iterator[str]:
+    """The keys of maps among the parameters, since a query can compare such a map with a node's own."""
+    for value in values:
+        if isinstance(value, Mapping):
+            yield from map(str, value)
+            yield from _keys(value.values())
+        elif isinstance(value, list | tuple):
+            yield from _keys(value)
+
+
+def check_names(patterns: Patterns, schema: Schema, matches: Matcher) -> None:
+    """Refuse a label, type or property that the graph lacks, and say which ones it has."""
     labels = {table.name: {column.name for column in table.columns} for table in schema.tables}
     types: dict[str, set[str]] = {}
     for link in schema.links:
@@ -51,47 +95,31 @@ def _unknown(problem: str, name: str, known: Collection[str]) -> QueryError:
     return QueryError(f"{problem}. It has: {listed or 'none'}.")
 
 
-# Turn round a relationship that the graph holds only the other way.
-
-
-Names = Sequence[str]
-
-
-def repair_directions(
-    query: Query, patterns: Patterns, schema: Schema, matches: Callable[[str], bool]
-) -> None:
-    """`matches` asks the graph itself, since a schema that was sampled or cached may lack a link."""
+def repair_directions(query: Query, patterns: Patterns, schema: Schema, matches: Matcher) -> None:
+    """Turn round each relationship that the graph holds only in the other direction."""
     for hop in patterns.hops:
         if not hop.direction or hop.relationship.names != hop.relationship.certain_names:
             continue
         types, start, end = hop.relationship.names, hop.left.certain_names, hop.right.certain_names
         if hop.direction == "<":
             start, end = end, start
-        if _may_be_empty(query, hop):
-            continue
+        if hop.star is not None and query[hop.star + 1].written == "0":
+            continue  # a path that may be empty matches in either direction
         links = [link for link in schema.links if not types or link.name in types]
-        # Of a longer path, only the first and the last steps are known.
+        # For a path of variable length, we can check only its first and last steps.
         written = [(start, end)] if hop.star is None else [(start, ()), ((), end)]
         lacking = [ends for ends in written if not _fits(links, *ends)]
         fits_reversed = all(_fits(links, second, first) for first, second in written)
         if lacking and fits_reversed and not all(_is_stored(matches, types, *ends) for ends in lacking):
-            _reverse(query, hop)
-
-
-def _may_be_empty(query: Query, hop: Hop) -> bool:
-    return hop.star is not None and query[hop.star + 1].written == "0"
+            first, last = query[hop.start], query[hop.end - 1]
+            first.text, last.text = ("<-", "") if hop.direction == ">" else ("", "->")
 
 
 def _fits(links: Sequence[Link], start: Names, end: Names) -> bool:
     return any((not start or link.start in start) and (not end or link.end in end) for link in links)
 
 
-def _is_stored(matches: Callable[[str], bool], types: Names, start: Names, end: Names) -> bool:
+def _is_stored(matches: Matcher, types: Names, start: Names, end: Names) -> bool:
     kinds = ":" + "|".join(map(backticked, types)) if types else ""
     starts, ends = ([f":{backticked(label)}" for label in labels] or [""] for labels in (start, end))
     return any(matches(f"({first})-[r{kinds}]->({second})") for first in starts for second in ends)
-
-
-def _reverse(query: Query, hop: Hop) -> None:
-    first, last = query[hop.start], query[hop.end - 1]
-    first.text, last.text = ("<-", "") if hop.direction == ">" else ("", "->")

@@ -1,21 +1,74 @@
-"""Let through one Cypher statement, made only of what is known to read.
+"""Let through one Cypher statement, made only of words that are known to read.
 
-Cypher reserves no words, so a word's place tells its role: where a value is due it is a name, and
-after a value it must be a keyword that the vocabulary allows.
+Cypher has no reserved words, so the guard tells a word's role from its place. Where a value is expected, the
+word is a name. After a value, it must be one of the keywords listed here.
 """
 
 from ...core import QueryError
-from .keywords import (
-    CLAUSES,
-    CLOSING_WORDS,
-    FUNCTIONS,
-    JOINING_WORDS,
-    PREFIXES,
-    PROCEDURES,
-    SECOND_WORDS,
-    WRITING_WORDS,
+from .parsing import CLAUSES, Query, backticked
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.upper().split())
+
+
+# These two sets are the keywords that may follow a value. A closing word needs no value after it.
+CLOSING_WORDS = _words("asc ascending desc descending end")
+JOINING_WORDS = _words(
+    """where order by skip offset limit union yield as and or xor not in is starts ends contains
+    when then else shortest"""
 )
-from .parsing import Query, backticked
+PREFIXES = _words("not distinct case")
+SECOND_WORDS = {
+    "ORDER": _words("by"),
+    "STARTS": _words("with"),
+    "ENDS": _words("with"),
+    "CASE": _words("when"),
+    "OPTIONAL": _words("match call"),
+    "UNION": CLAUSES | {"ALL"},
+    "ALL": CLAUSES,
+}
+# The guard is safe even if this list is incomplete. It only words the refusal and picks names to quote.
+WRITING_WORDS = _words(
+    """create merge set remove delete detach nodetach foreach insert load copy export import drop alter
+    attach install use show terminate grant deny revoke begin commit rollback checkpoint transactions"""
+)
+
+PROCEDURES = _words(
+    """db.labels db.relationshipTypes db.propertyKeys db.schema.visualization db.schema.nodeTypeProperties
+    db.schema.relTypeProperties db.index.fulltext.queryNodes db.index.fulltext.queryRelationships
+    db.index.vector.queryNodes db.index.vector.queryRelationships"""
+)
+_NEO4J_FUNCTIONS = """
+    avg collect count max min percentileCont percentileDisc stDev stDevP sum
+    all any exists isEmpty none single shortestPath allShortestPaths shortest
+    char_length character_length coalesce elementId endNode head id last length nullIf properties randomUUID
+    size startNode timestamp type valueType toBoolean toBooleanOrNull toFloat toFloatOrNull toInteger
+    toIntegerOrNull toString toStringOrNull toBooleanList toFloatList toIntegerList toStringList
+    keys labels nodes range reduce relationships reverse tail
+    abs ceil floor isNaN rand round sign e exp log log10 sqrt acos asin atan atan2 cos cot degrees haversin pi
+    radians sin tan btrim left lower ltrim normalize replace right rtrim split substring toLower toUpper trim
+    upper date datetime localdatetime localtime time duration date.truncate datetime.truncate
+    localdatetime.truncate datetime.fromEpoch datetime.fromEpochMillis duration.between duration.inDays
+    duration.inMonths duration.inSeconds point point.distance point.withinBBox vector.similarity.cosine
+    vector.similarity.euclidean"""
+_LADYBUG_FUNCTIONS = """
+    cast label concat contains starts_with ends_with string_split levenshtein regexp_matches regexp_extract
+    regexp_replace greatest least ifnull pow ln current_date current_timestamp date_part date_trunc make_date
+    interval dayname monthname last_day list_contains list_concat list_distinct list_filter list_transform
+    list_reduce list_sort list_reverse list_sum list_min list_max list_to_string"""
+# Lastro needs no APOC, but a server may have it, and these only compute on their arguments.
+_APOC_FUNCTIONS = """
+    apoc.coll.toSet apoc.coll.sort apoc.coll.flatten apoc.coll.sum apoc.coll.avg apoc.coll.min apoc.coll.max
+    apoc.text.join"""
+FUNCTIONS = _words(_NEO4J_FUNCTIONS + _LADYBUG_FUNCTIONS + _APOC_FUNCTIONS)
+
+# Neo4j or ladybug accepts these as names only in backticks.
+RESERVED = (CLAUSES | CLOSING_WORDS | JOINING_WORDS | PREFIXES | WRITING_WORDS) | _words(
+    """acyclic all any cast column commit_skip_checkpoint dbtype default exists glob group headers hint join
+    macro multi_join none on only primary profile rollback_skip_checkpoint single table trail wshortest"""
+)
+LITERALS = _words("null true false")
 
 
 class RefusedError(QueryError):
@@ -23,7 +76,7 @@ class RefusedError(QueryError):
 
 
 def guarded(text: str) -> Query:
-    """The query's tokens, with keywords, properties and functions told from other names."""
+    """Split a query into tokens and mark its keywords, properties and functions, or refuse it."""
     query = Query(text)
     if not len(query):
         raise QueryError("The query is empty.")
@@ -35,7 +88,7 @@ def guarded(text: str) -> Query:
             raise RefusedError("Only one statement can run at a time. Remove what follows the semicolon.")
         if token.kind == "name":
             token.kind = _role(query, at, after_value)
-        if token.mark == "*":  # a product, or the value in `RETURN *`
+        if token.mark == "*":  # multiplication, or the value in `RETURN *`
             after_value = not after_value
         else:
             after_value = not token.mark or token.mark in CLOSING_WORDS or token.mark in ")]}"
@@ -45,7 +98,7 @@ def guarded(text: str) -> Query:
 
 
 def disarm(query: Query) -> None:
-    """Leave an engine nothing to read otherwise than the guard did: no comment, no name like a clause."""
+    """Remove comments and quote names that look like clauses, so no engine reads the query differently."""
     for at, token in enumerate(query):
         if token.gap.strip(" \t\r\n"):
             token.gap = " "
@@ -70,6 +123,7 @@ def _role(query: Query, at: int, after_value: bool) -> str:
 
 
 def _check_call(query: Query, at: int) -> None:
+    """If a function or procedure is called here, refuse it unless it is known only to read."""
     if query[at].kind != "name":
         if query[at].mark == "CALL" and query[at + 1].kind != "name" and query[at + 1].mark not in ("{", "("):
             raise _refusal("CALL")

@@ -1,4 +1,4 @@
-"""Split Cypher into tokens, which can be rewritten in place and joined again."""
+"""Split Cypher into tokens that can be rewritten in place, and find the patterns that they form."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from ...core import QueryError
-from .keywords import CLAUSES
+
+CLAUSES = frozenset({"MATCH", "OPTIONAL", "WITH", "UNWIND", "RETURN", "CALL"})  # the only ones allowed
+CLAUSE_ENDS = (*CLAUSES, "UNION")
 
 _WORD = r"[^\W\d]\w*"
 _QUOTED = r"`(?:[^`\\]|``)+`"
@@ -19,7 +21,7 @@ _TOKEN = re.compile(
     |(?P<symbol>\.\.|!=|/(?!\*)|[-+*%^=<>~!&|.,:;()\[\]{{}}])""",
     re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
-# Neo4j expands these before it parses, so they could end a string where other readers see none end.
+# Neo4j expands these escapes before it parses, so it could end a string that the guard sees as going on.
 _ESCAPED_DELIMITER = re.compile(r"\\u+(?:0000)?00(?:22|27|5c)", re.IGNORECASE)
 _DEEPEST = 50
 _BRACKETS = {"(": ")", "[": "]", "{": "}"}
@@ -27,7 +29,9 @@ _BRACKETS = {"(": ")", "[": "]", "{": "}"}
 
 @dataclass
 class Token:
-    kind: str  # string, number, parameter, symbol or name; the guard finds keyword, property and function
+    # This is string, number, parameter, symbol or name. The guard turns some names into keyword, property or
+    # function.
+    kind: str
     written: str
     text: str  # after any rewriting
     gap: str = ""  # the spaces and comments before it
@@ -39,12 +43,12 @@ class Token:
 
     @property
     def mark(self) -> str:
-        """A symbol, or a keyword in capitals."""
+        """The token itself if it is a symbol or a keyword (in capitals), and otherwise nothing."""
         return self.written.upper() if self.kind in ("symbol", "keyword") else ""
 
 
 class Query:
-    """Positions never move: a replaced stretch keeps its tokens, emptied."""
+    """A query's tokens. Replacing some only empties them, so a position stays valid after a rewrite."""
 
     def __init__(self, text: str) -> None:
         self.tokens = list(_tokenise(text))
@@ -61,7 +65,7 @@ class Query:
 
     @cached_property
     def around(self) -> dict[int, int]:
-        """For each position inside brackets, where the innermost of them opens."""
+        """For each position inside brackets, the position of the innermost opening bracket."""
         return {at: opening for opening in self.closing for at in self.level(opening + 1)}
 
     def text(self, start: int = 0, end: int | None = None) -> str:
@@ -73,21 +77,21 @@ class Query:
         self[start].text = text
 
     def level(self, start: int) -> Iterator[int]:
-        """The positions from `start` that are in no further bracket, and last where that level ends."""
+        """The positions from `start` on, skipping what is in brackets. The last is where this level ends."""
         while start < len(self) and self[start].mark not in _BRACKETS.values():
             yield start
             start = self.closing.get(start, start) + 1
         yield start
 
     def find(self, start: int, *marks: str) -> int:
-        """The first of the marks on this level, or else the level's end."""
+        """The position of the first of these marks on this level, or else of the level's end."""
         for start in self.level(start):  # noqa: B020
             if self[start].mark in marks:
                 break
         return start
 
     def items(self, start: int, end: int) -> list[tuple[int, int]]:
-        """The stretches between commas."""
+        """The start and end of each item in a list with commas."""
         commas = [at for at in self.level(start) if at < end and self[at].mark == ","]
         bounds = zip([start - 1, *commas], [*commas, end], strict=True)
         return [(before + 1, after) for before, after in bounds if before + 1 < after]
@@ -95,6 +99,13 @@ class Query:
 
 def backticked(name: str) -> str:
     return "`" + name.replace("`", "``") + "`"
+
+
+def is_subscript(query: Query, at: int) -> bool:
+    """Whether a square bracket here indexes a value, as in `n['name']`, and does not open a list."""
+    before = query[at - 1]
+    follows_value = before.kind in ("name", "property", "parameter") or before.mark in (")", "]", "}", "END")
+    return query[at].mark == "[" and follows_value
 
 
 def _tokenise(text: str) -> Iterator[Token]:
@@ -130,10 +141,7 @@ def _pair_brackets(tokens: list[Token]) -> dict[int, int]:
     return closing
 
 
-# Find a guarded query's nodes and relationships, and what each variable is known to be.
-
-
-_CLAUSE_ENDS = (*CLAUSES, "UNION")
+# The rest reads a query that has passed the guard, which marks its keywords and functions.
 
 
 @dataclass(frozen=True)
@@ -148,12 +156,14 @@ class Element:
 
     @property
     def certain_names(self) -> tuple[str, ...]:
-        """It has at least one of these; nothing is certain after a negation or a wildcard."""
+        """The labels or types of which a match has at least one. A negation or wildcard leaves none."""
         return () if self.operators & {"!", "%"} else self.names
 
 
 @dataclass(frozen=True)
 class Hop:
+    """One relationship of a pattern, with the nodes on each side of it."""
+
     left: Element
     relationship: Element
     right: Element
@@ -166,12 +176,13 @@ class Hop:
 @dataclass
 class Patterns:
     elements: list[Element] = field(default_factory=list)  # as written
-    hops: list[Hop] = field(default_factory=list)  # their nodes carry labels given earlier
+    hops: list[Hop] = field(default_factory=list)  # their nodes have the labels given earlier in the query
     tests: list[Element] = field(default_factory=list)  # `n:Label` in an expression
     properties: list[tuple[Element, str]] = field(default_factory=list)
 
 
 def patterns_in(query: Query) -> Patterns:
+    """The query's nodes and relationships, and the properties that it reads from each."""
     found = Patterns()
     _walk(query, 0, {}, found)
     return found
@@ -182,7 +193,7 @@ def starts_pattern(query: Query, at: int) -> bool:
 
 
 def declared(query: Query) -> list[Element]:
-    """Every element of a pattern, however deep, and no `(x)` or `(x {.name})` that is a value in brackets."""
+    """The nodes and relationships of every pattern, however deep. `(x)` as a value is not among them."""
     found, reached = [], set()
     for at in sorted(query.closing):
         if node := _node(query, at):
@@ -194,7 +205,7 @@ def declared(query: Query) -> list[Element]:
 
 
 def _is_matched(query: Query, at: int) -> bool:
-    """Whether it is among the patterns of a MATCH, a sub-query or a comprehension."""
+    """Whether this bracket is among the patterns of a MATCH, a sub-query or a comprehension."""
     opening, after = query.around.get(at, -1), query.closing[at] + 1
     earlier = [query[before] for before in query.level(opening + 1) if before < at]
     if marks := [token.mark for token in earlier if token.kind == "keyword" or token.mark == ":"]:
@@ -206,11 +217,11 @@ def _is_matched(query: Query, at: int) -> bool:
 
 
 def _walk(query: Query, start: int, scope: dict[str, Element | None], found: Patterns) -> None:
-    """Read one level of brackets. A variable maps to None once it may be anything."""
+    """Read one level of brackets. In `scope`, a variable maps to None once it may hold anything."""
     kept: set[str] | None = None
     for at in query.level(start):
         token, after = query[at], query[at + 1]
-        if token.mark in _CLAUSE_ENDS and query[at - 1].mark not in ("STARTS", "ENDS"):
+        if token.mark in CLAUSE_ENDS and query[at - 1].mark not in ("STARTS", "ENDS"):
             if kept is not None:
                 scope = {name: element for name, element in scope.items() if name in kept}
             kept = set() if token.mark == "UNION" else _projected(query, at) if token.mark == "WITH" else None
@@ -235,9 +246,9 @@ def _walk(query: Query, start: int, scope: dict[str, Element | None], found: Pat
 
 
 def _projected(query: Query, at: int) -> set[str] | None:
-    """The variables that outlive a WITH; None for all."""
+    """The variables that a WITH passes on, or None for `WITH *`."""
     start = at + 1 + (query[at + 1].mark == "DISTINCT")
-    items = query.items(start, query.find(start, *_CLAUSE_ENDS, "WHERE", "ORDER", "SKIP", "LIMIT"))
+    items = query.items(start, query.find(start, *CLAUSE_ENDS, "WHERE", "ORDER", "SKIP", "LIMIT"))
     return None if query[start].mark == "*" else {query[end - 1].name for _, end in items}
 
 
@@ -292,7 +303,7 @@ def _is_in_arrow(query: Query, at: int) -> bool:
 
 
 def _arrow(query: Query, at: int) -> tuple[int | None, int] | None:
-    """Where its square bracket opens, if it has one, and where the next node does."""
+    """If an arrow starts here, the positions of its square bracket (if any) and of the next node."""
     at += query[at].mark == "<"
     bracket = at + 1 if query[at + 1].mark == "[" else None
     dash = at + 1 if bracket is None else query.closing[bracket] + 1

@@ -1,4 +1,4 @@
-"""Keep a query to the tables and columns that may be seen."""
+"""Keep a guarded query to the tables and columns that may be seen."""
 
 import difflib
 import string
@@ -9,29 +9,30 @@ from sqlglot import Dialect, exp
 
 from ...core.errors import QueryError
 from ..secret_names import is_secret
-from .catalog import Catalog, Relation
 from .guard import CALLABLE
-from .statement import Piece, refusal
+from .server import Inventory, Relation
+from .tokens import Piece, refusal
 
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 
 
 class UnknownNameError(QueryError):
-    """Reads the same for what is hidden and what does not exist."""
+    """Its message is the same for a name that is hidden as for one that does not exist."""
 
 
 class Confinement:
-    def __init__(self, catalog: Catalog, grammar: Dialect, quote: Callable[[str], str]) -> None:
-        self.catalog, self._grammar, self._quote = catalog, grammar, quote
+    def __init__(self, inventory: Inventory, grammar: Dialect, quote: Callable[[str], str]) -> None:
+        self.inventory, self._grammar, self._quote = inventory, grammar, quote
         self._relations = {
             (self._stored(relation.namespace), self._stored(relation.bare_name)): relation
-            for relation in catalog.relations
+            for relation in inventory.relations
         }
 
     def confined(self, pieces: list[Piece], tree: exp.Expr) -> list[Piece]:
-        """A table with hidden columns becomes a sub-query of the others.
+        """Refuse a query that names something hidden, and otherwise return the pieces to run.
 
-        Then `*`, whole rows, natural joins and the database's own hints cannot reach what is hidden.
+        Each table that has hidden columns is replaced by a sub-query of its visible ones. Then `*`, whole
+        rows, natural joins and the database's own error hints cannot reach what is hidden.
         """
         tables = [
             (table, self._relation(table)) for table in tree.find_all(exp.Table) if self._is_real(table)
@@ -47,6 +48,7 @@ class Confinement:
         return pieces
 
     def _narrow(self, pieces: list[Piece], table: exp.Table, relation: Relation) -> None:
+        """Replace a table's name by a sub-query of its visible columns."""
         starts = {piece.token.start: piece for piece in pieces}
         first, last = (starts.get(part.meta.get("start", -1)) for part in (table.parts[0], table.parts[-1]))
         if first is None or last is None:
@@ -57,7 +59,10 @@ class Confinement:
         last.text += f"){alias}"
 
     def _group_whole(self, pieces: list[Piece], table: exp.Table, relation: Relation) -> None:
-        """Grouping by a table's key lets a query use its other columns, but a sub-query has no key."""
+        """Add a table's other columns to a GROUP BY on its key.
+
+        PostgreSQL lets such a query use them, but not once the table is a sub-query, which has no key.
+        """
         select, alias = table.parent_select, table.args["alias"].this if table.alias else table.this
         if not select or not (group := select.args.get("group")):
             return
@@ -77,6 +82,7 @@ class Confinement:
             key.text += "".join(f", {name}.{self._quote(other)}" for other in others)
 
     def _is_real(self, table: exp.Table) -> bool:
+        """Whether this names a stored table or view, and not a function or a part of a WITH."""
         if isinstance(table.this, exp.Func):
             called = table.this.name if isinstance(table.this, exp.Anonymous) else table.this.sql_name()
             if self._grammar == "sqlite" and ("main", called.lower()) in self._relations:
@@ -91,7 +97,7 @@ class Confinement:
         return all(self._key(cte.args["alias"].this) != self._key(table.this) for cte in self._ctes(table))
 
     def _ctes(self, node: exp.Expr) -> Iterator[exp.CTE]:
-        """Those in scope. Inside a WITH that is not recursive, only the earlier ones are."""
+        """The parts of a WITH that are in scope here. Inside one that is not recursive, only earlier ones."""
         while parent := node.parent:
             if isinstance(parent, exp.With):
                 sees_all = parent.recursive or self._grammar in ("sqlite", "tsql")
@@ -105,15 +111,15 @@ class Confinement:
         if table.db:
             namespaces = [self._key(table.args["db"])]
         elif self._grammar == "postgres" and name.startswith("pg_"):
-            namespaces = []  # the system's own schema is searched first
+            namespaces = []  # PostgreSQL would find a system table first
         else:
-            namespaces = map(self._stored, self.catalog.search_path)
+            namespaces = map(self._stored, self.inventory.search_path)
         found = next(filter(None, (self._relations.get((space, name)) for space in namespaces)), None)
         if found and found.columns:
             return found
-        names = {relation.bare_name.lower(): relation for relation in self.catalog.visible}
+        names = {relation.bare_name.lower(): relation for relation in self.inventory.visible}
         hint = "".join(
-            f" Did you mean {quoted_name(names[close], self._quote)}?"
+            f" Did you mean {names[close].quoted(self._quote)}?"
             for close in difflib.get_close_matches(table.name.lower(), names, n=1)
         )
         if is_secret(table.name):
@@ -130,10 +136,10 @@ class Confinement:
         }
         hidden = {name.lower() for relation in relations for name in relation.hidden_columns}
         hidden -= shown | defined
-        functions = self.catalog.field_functions - CALLABLE - shown
+        functions = self.inventory.field_functions - CALLABLE - shown
         for node in tree.find_all(exp.Column, exp.Dot):
             name = node.name.lower()
-            if name in hidden:  # SQLite would take "salary" for a string, and average it to 0
+            if name in hidden:  # SQLite would otherwise read "salary" as a string
                 hint = " A secret is hidden, unless `sql_columns` has its exact name." * is_secret(node.name)
                 raise UnknownNameError(
                     f"The query was refused: no such column: {node.name}, or it is not allowed.{hint}"
@@ -143,7 +149,7 @@ class Confinement:
 
     def _check_types(self, tree: exp.Expr) -> None:
         """In PostgreSQL each table is a type too, and a cast to it would spell out its columns."""
-        tables = {relation.bare_name.lower() for relation in self.catalog.relations}
+        tables = {relation.bare_name.lower() for relation in self.inventory.relations}
         for datatype in tree.find_all(exp.DataType):
             kind = datatype.args.get("kind")
             name = (kind.name if isinstance(kind, exp.Expr) else kind or "").lower()
@@ -151,7 +157,7 @@ class Confinement:
                 raise refusal(f"it cannot cast to {name}")
 
     def _key(self, name: exp.Identifier) -> str:
-        """Equal for two names exactly when the engine takes them for one."""
+        """A form of a name that is equal for two names exactly when the database treats them as one."""
         if self._grammar == "sqlite" or (self._grammar == "postgres" and not name.quoted):
             return name.name.translate(_ASCII_LOWER)
         return self._grammar.normalize_identifier(name.copy()).name
@@ -159,8 +165,3 @@ class Confinement:
     def _stored(self, name: str) -> str:
         # SQLAlchemy spells Oracle's upper-case names in lower case, and quotes only those that need it.
         return self._key(exp.Identifier(this=name, quoted=self._quote(name) != name))
-
-
-def quoted_name(relation: Relation, quote: Callable[[str], str]) -> str:
-    name = quote(relation.bare_name)
-    return name if relation.in_default_namespace else f"{quote(relation.namespace)}.{name}"

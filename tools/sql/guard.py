@@ -1,4 +1,4 @@
-"""Parse a query, and let through only what is known to read."""
+"""Parse a query, and let it through only if every clause and function in it is known to read."""
 
 from itertools import pairwise
 
@@ -8,11 +8,9 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from ...core.errors import QueryError
 from ..database import unwrapped
-from .statement import Piece, pieces_of, refusal
+from .tokens import Piece, pieces_of, refusal
 
-# The functions known only to compute a value. Any other is refused.
-
-
+# These functions are known only to compute a value. Any other is refused.
 _AGGREGATES = """
 any_value approx_count_distinct array_agg avg bit_and bit_or bit_xor bool_and bool_or corr count count_big
 covar_pop covar_samp every group_concat grouping grouping_id listagg max median min mode percentile
@@ -64,7 +62,7 @@ each_text exists extract extract_path extract_path_text group_array group_object
 object_agg object_keys objectagg patch path_exists path_match path_query path_query_array path_query_first
 pretty query quote remove replace set strip_nulls to_record to_recordset tree type typeof unquote valid value
 """
-# Keywords and types that a bracket may follow.
+# These are not functions, but keywords and types that a bracket may follow.
 _SYNTAX = """
 against all and any apply array as asymmetric between both by case cube distinct else escape except exists
 filter first for from group groups having ilike in intersect interval is join lateral leading limit
@@ -77,9 +75,8 @@ CALLABLE = frozenset(
     " ".join([_AGGREGATES, _LOGIC, _MATHS, _TEXT, _DATES, _COLLECTIONS, _SYNTAX]).split()
 ) | {f"{prefix}_{name}" for prefix in ("json", "jsonb") for name in _JSON.split()}
 
-
 _MAX_LENGTH = 100_000
-# Functions are judged by their names as written, which the tree does not keep.
+# The kinds of node that a query's tree may have. `exp.Func` is any function: `_check_calls` checks those.
 _READING = (
     *(exp.Select, exp.SetOperation, exp.Subquery, exp.Values, exp.With, exp.CTE, exp.RecursiveWithSearch),
     *(exp.From, exp.Join, exp.Lateral, exp.Table, exp.TableAlias, exp.ColumnDef, exp.Where, exp.Having),
@@ -93,8 +90,8 @@ _READING = (
 )
 _NOT_READING = (exp.NextValueFor, exp.CurrentUser, exp.SessionUser, exp.ObjectIdentifier, exp.PropertyEQ)
 _TABLE_PARTS = {"this", "db", "alias", "joins", "ordinality"}
-# `TABLE name` reads a table, and SQL Server needs no semicolon between statements.
-# The parser can take either for a column and its alias.
+# `TABLE name` reads a table, and SQL Server needs no semicolon between statements. The parser can mistake
+# either for a column and its alias, so these words are refused wherever they stand.
 _RESERVED = {"table", "into"}
 _RESERVED_IN_TSQL = {
     *("alter", "backup", "begin", "break", "checkpoint", "close", "commit", "continue", "create", "dbcc"),
@@ -105,7 +102,7 @@ _RESERVED_IN_TSQL = {
 
 
 def guarded(query: str, grammar: Dialect) -> tuple[list[Piece], exp.Expr]:
-    """The pieces and the tree of a query that only reads. Its tables are still to be checked."""
+    """Return a query's pieces and tree, or refuse it. `Confinement` checks its tables afterwards."""
     query = unwrapped(query)
     if len(query) > _MAX_LENGTH:
         raise refusal(f"it is longer than {_MAX_LENGTH:,} characters. Pass long lists as parameters")
@@ -137,7 +134,7 @@ def _parsed(pieces: list[Piece], query: str, grammar: Dialect) -> exp.Expr:
     try:
         tree = grammar.parser().parse(tokens, query)[0]
     except (AssertionError, AttributeError, LookupError, TypeError, ValueError) as error:
-        raise ParseError(str(error)) from error  # how sqlglot meets some calls with the wrong arguments
+        raise ParseError(str(error)) from error  # sqlglot raises these for some wrong arguments
     if not isinstance(tree, exp.Query | exp.Values):
         raise refusal("only a SELECT can run")
     return tree
@@ -176,6 +173,7 @@ def _is_around_values(select: exp.Select) -> bool:
 
 
 def _check_calls(pieces: list[Piece], tree: exp.Expr) -> None:
+    """Check each function by its name as written, which the tree does not keep."""
     aliases = {alias.this.meta.get("start") for alias in tree.find_all(exp.TableAlias) if alias.this}
     for before, piece, after in zip(pieces, pieces[1:], pieces[2:], strict=False):
         is_name = piece.token.token_type in (TokenType.VAR, TokenType.IDENTIFIER) or piece.text[0].isalpha()

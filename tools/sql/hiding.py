@@ -1,4 +1,8 @@
-"""Hide secrets, and the tables and columns that `sql_tables` and `sql_columns` leave out."""
+"""Decide which tables and columns are hidden: secrets, and what `sql_tables` and `sql_columns` leave out.
+
+A column is a secret if its name says so, or if it belongs to a view and is computed from one. Listing it by
+its exact name makes it visible again.
+"""
 
 import re
 from collections import defaultdict
@@ -12,17 +16,116 @@ from ...core import Settings
 from ...core.errors import SettingsError
 from ...core.trace import warn
 from ..secret_names import is_secret
-from .catalog import Catalog, Relation
+from .server import Inventory, Relation
 
-# Follow secrets into a view, whose columns may show them under other names.
-
-
-ALL = "*"
+ALL = "*"  # stands for every column
 Secrets = Mapping[str, set[str]]  # the secret columns of each table or alias, in lower case
 
 
-def secrets_in(view: Relation, secrets: Secrets, columns: Mapping[str, list[str]], grammar: str) -> set[str]:
-    """The columns that are computed from a secret. If there may be one and it cannot be traced, all."""
+def restricted(inventory: Inventory, settings: Settings, grammar: str) -> Inventory:
+    """The same tables, each with only its visible columns. A hidden table is left with none."""
+    _check_names(inventory.relations, settings)
+    pairs = zip(inventory.relations, _secret_columns(inventory.relations, settings, grammar), strict=True)
+    return replace(inventory, relations=[_restricted(*pair, settings) for pair in pairs])
+
+
+def _restricted(relation: Relation, secrets: set[str], settings: Settings) -> Relation:
+    is_listed = _matches(settings.sql_tables or ["*"], [relation.name, relation.full_name])
+    if is_listed and relation.is_broken:
+        warn(f"{relation.name} is left out, because the database cannot read it.")
+    kept = [column for column in relation.columns if is_listed and column.name.lower() not in secrets]
+    for table, patterns in settings.sql_columns.items():
+        if _narrows(table, relation):
+            kept = [column for column in kept if _matches(patterns, [column.name])]
+    return replace(relation, columns=kept)
+
+
+def _check_names(relations: list[Relation], settings: Settings) -> None:
+    """Tell the user about entries of the allow-lists that match nothing."""
+    for pattern in settings.sql_tables:
+        if not any(_matches([pattern], [relation.name, relation.full_name]) for relation in relations):
+            warn(
+                f"`sql_tables` lists {pattern!r}, which matches no table. "
+                "Check its spelling, and write `schema.table` outside the default schema."
+            )
+    for table, patterns in settings.sql_columns.items():
+        narrowed = [relation for relation in relations if _narrows(table, relation)]
+        if not narrowed:  # a misspelled name would leave the real table wide open
+            raise SettingsError(f"`sql_columns` names {table!r}, which matches no table. Fix or remove it.")
+        names = [column.name for relation in narrowed for column in relation.columns]
+        for pattern in patterns:
+            if not _matches([pattern], names):
+                warn(f"`sql_columns` lists {pattern!r}, which matches no column of {table!r}.")
+
+
+def _narrows(pattern: str, relation: Relation) -> bool:
+    """Whether a key of `sql_columns` applies. To be safe, a bare name applies in every schema."""
+    return _matches([pattern], [relation.bare_name, relation.full_name])
+
+
+def _matches(patterns: Iterable[str], names: Sequence[str]) -> bool:
+    """`*` is the only wildcard. It does not match a schema's dot, so `p*` does not mean `public.*`."""
+    return any(
+        re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name, re.IGNORECASE | re.DOTALL)
+        for pattern in patterns
+        for name in names
+        if pattern == "*" or ("." in pattern) == ("." in name)
+    )
+
+
+def _secret_columns(relations: list[Relation], settings: Settings, grammar: str) -> list[set[str]]:
+    """For each relation, the lower-case names of the secret columns that the user has not listed."""
+    found = [_by_name(relation, settings) for relation in relations]
+    columns = {each.bare_name.lower(): [name.lower() for name in each.all_columns] for each in relations}
+    views = [(each, own) for each, own in zip(relations, found, strict=True) if each.definition]
+    while views:  # A view may read another, so we repeat until no view gains a secret.
+        secrets = defaultdict[str, set[str]](set)
+        for relation, own in zip(relations, found, strict=True):
+            secrets[relation.bare_name.lower()] |= own
+        changed = set()
+        for view, own in views:
+            if new := _shown_by(view, _secrets_in(view, secrets, columns, grammar), settings) - own:
+                own |= new
+                changed.add(view.bare_name.lower())
+        views = [
+            (each, own)
+            for each, own in zip(relations, found, strict=True)
+            if any(name in each.definition.lower() for name in changed)
+        ]
+    return found
+
+
+def _by_name(relation: Relation, settings: Settings) -> set[str]:
+    place = "" if relation.in_default_namespace else relation.namespace
+    is_listed = any(_names(relation, table) for table in (*settings.sql_tables, *settings.sql_columns))
+    if (is_secret(relation.bare_name) or is_secret(place)) and not is_listed:
+        return _lower(relation.all_columns)
+    kinds = {column.name: column.kind for column in relation.columns}
+    secrets = (name for name in relation.all_columns if is_secret(name, kinds.get(name, "text")))
+    return _lower(secrets) - _listed(relation, settings)
+
+
+def _shown_by(view: Relation, traced: set[str], settings: Settings) -> set[str]:
+    """The traced columns of a view to hide. A date or a truth value is not taken to reveal a secret."""
+    harmless = _lower(column.name for column in view.columns if column.kind in ("date", "boolean"))
+    return (_lower(view.all_columns) if ALL in traced else traced) - harmless - _listed(view, settings)
+
+
+def _listed(relation: Relation, settings: Settings) -> set[str]:
+    lists = (names for table, names in settings.sql_columns.items() if _names(relation, table))
+    return _lower(name for names in lists for name in names)
+
+
+def _names(relation: Relation, table: str) -> bool:
+    return table.lower() in (relation.name.lower(), relation.full_name.lower())
+
+
+def _lower(names: Iterable[str]) -> set[str]:
+    return {name.lower() for name in names}
+
+
+def _secrets_in(view: Relation, secrets: Secrets, columns: Mapping[str, list[str]], grammar: str) -> set[str]:
+    """The columns of a view that are computed from a secret, or ALL if we cannot trace its query."""
     text, words = view.definition.lower(), re.findall(r"\w+", view.definition)
     holders = [name for name, found in secrets.items() if found and name in text]
     if not holders and not any(map(is_secret, words)):
@@ -48,7 +151,10 @@ def _parsed(definition: str, columns: Mapping[str, list[str]], grammar: str) -> 
 
 
 class _Flow:
-    """An alias that is used twice stands for both of its sources, so more may be hidden, and never less."""
+    """Traces secrets from the tables that a view reads, through its sub-queries, to its own columns.
+
+    An alias that is used twice stands for both of its sources. That may hide too much, but never too little.
+    """
 
     def __init__(self, query: exp.Expr, secrets: Secrets) -> None:
         self._query, self._secrets = query, secrets
@@ -60,6 +166,7 @@ class _Flow:
         self._held: defaultdict[str, set[str]] = defaultdict(set)
 
     def outputs(self) -> list[bool]:
+        """For each column of the view, whether it shows a secret."""
         while new := [
             (source.alias_or_name, name)
             for source in self._sources
@@ -70,6 +177,7 @@ class _Flow:
         return self._flags(self._query)
 
     def _held_by(self, source: exp.Expr) -> set[str]:
+        """The secret columns of one table or sub-query, as far as they are known yet."""
         inner, renamed = source.this, source.alias_column_names
         if isinstance(source, exp.Table) and isinstance(inner, exp.Identifier):
             found = self._stored_in(source.name) | self._held[source.name]
@@ -122,105 +230,3 @@ def _branches(query: exp.Expr) -> Iterator[exp.Select]:
         yield query
     else:
         raise ValueError(f"{query.key} is not traced")
-
-
-# Find the columns that hold secrets and that the user has not listed by their exact names.
-
-
-def secret_columns(relations: list[Relation], settings: Settings, grammar: str) -> list[set[str]]:
-    """For each relation, in lower case."""
-    found = [_by_name(relation, settings) for relation in relations]
-    columns = {each.bare_name.lower(): [name.lower() for name in each.all_columns] for each in relations}
-    views = [(each, own) for each, own in zip(relations, found, strict=True) if each.definition]
-    while views:  # a view may read another
-        secrets = defaultdict[str, set[str]](set)
-        for relation, own in zip(relations, found, strict=True):
-            secrets[relation.bare_name.lower()] |= own
-        changed = set()
-        for view, own in views:
-            if new := _shown_by(view, secrets_in(view, secrets, columns, grammar), settings) - own:
-                own |= new
-                changed.add(view.bare_name.lower())
-        views = [
-            (each, own)
-            for each, own in zip(relations, found, strict=True)
-            if any(name in each.definition.lower() for name in changed)
-        ]
-    return found
-
-
-def _by_name(relation: Relation, settings: Settings) -> set[str]:
-    place = "" if relation.in_default_namespace else relation.namespace
-    is_listed = any(_names(relation, table) for table in (*settings.sql_tables, *settings.sql_columns))
-    if (is_secret(relation.bare_name) or is_secret(place)) and not is_listed:
-        return _lower(relation.all_columns)
-    kinds = {column.name: column.kind for column in relation.columns}
-    secrets = (name for name in relation.all_columns if is_secret(name, kinds.get(name, "text")))
-    return _lower(secrets) - _listed(relation, settings)
-
-
-def _shown_by(view: Relation, traced: set[str], settings: Settings) -> set[str]:
-    harmless = _lower(column.name for column in view.columns if column.kind in ("date", "boolean"))
-    return (_lower(view.all_columns) if ALL in traced else traced) - harmless - _listed(view, settings)
-
-
-def _listed(relation: Relation, settings: Settings) -> set[str]:
-    lists = (names for table, names in settings.sql_columns.items() if _names(relation, table))
-    return _lower(name for names in lists for name in names)
-
-
-def _names(relation: Relation, table: str) -> bool:
-    return table.lower() in (relation.name.lower(), relation.full_name.lower())
-
-
-def _lower(names: Iterable[str]) -> set[str]:
-    return {name.lower() for name in names}
-
-
-def restricted(catalog: Catalog, settings: Settings, grammar: str) -> Catalog:
-    _check_names(catalog.relations, settings)
-    pairs = zip(catalog.relations, secret_columns(catalog.relations, settings, grammar), strict=True)
-    return replace(catalog, relations=[_restricted(*pair, settings) for pair in pairs])
-
-
-def _restricted(relation: Relation, secrets: set[str], settings: Settings) -> Relation:
-    is_listed = _matches(settings.sql_tables or ["*"], [relation.name, relation.full_name])
-    if is_listed and relation.is_broken:
-        warn(f"{relation.name} is left out, because the database cannot read it.")
-    kept = [column for column in relation.columns if is_listed and column.name.lower() not in secrets]
-    for table, patterns in settings.sql_columns.items():
-        if _narrows(table, relation):
-            kept = [column for column in kept if _matches(patterns, [column.name])]
-    return replace(relation, columns=kept)
-
-
-def _check_names(relations: list[Relation], settings: Settings) -> None:
-    for pattern in settings.sql_tables:
-        if not any(_matches([pattern], [relation.name, relation.full_name]) for relation in relations):
-            warn(
-                f"`sql_tables` lists {pattern!r}, which matches no table. "
-                "Check its spelling, and write `schema.table` outside the default schema."
-            )
-    for table, patterns in settings.sql_columns.items():
-        narrowed = [relation for relation in relations if _narrows(table, relation)]
-        if not narrowed:  # a misspelled name would leave the real table wide open
-            raise SettingsError(f"`sql_columns` names {table!r}, which matches no table. Fix or remove it.")
-        names = [column.name for relation in narrowed for column in relation.columns]
-        for pattern in patterns:
-            if not _matches([pattern], names):
-                warn(f"`sql_columns` lists {pattern!r}, which matches no column of {table!r}.")
-
-
-def _narrows(pattern: str, relation: Relation) -> bool:
-    """A bare name narrows the tables so named in every schema: in doubt, less is shown."""
-    return _matches([pattern], [relation.bare_name, relation.full_name])
-
-
-def _matches(patterns: Iterable[str], names: Sequence[str]) -> bool:
-    """`*` is the only wildcard. A pattern's dot is spelled out, so `p*` does not mean `public.*`."""
-    return any(
-        re.fullmatch(".*".join(map(re.escape, pattern.split("*"))), name, re.IGNORECASE | re.DOTALL)
-        for pattern in patterns
-        for name in names
-        if pattern == "*" or ("." in pattern) == ("." in name)
-    )

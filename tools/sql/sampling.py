@@ -1,37 +1,34 @@
-"""Read a few rows of each table, and look text up by index. Nothing here sorts, counts or scans a table."""
+"""Read a few rows of each table, and find text through indexes. Nothing here sorts, counts or scans."""
 
 import time
-from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from sqlglot import Dialect
 
 from ...core import Settings
 from ...core.errors import QueryError
 from ...core.trace import told, warn
-from ..schema import Column, Table, Value
+from ..schema import LONGEST_VALUE, Column, Table, Value, sample_values
 from ..secret_names import is_secret
-from .catalog import Relation
-from .confinement import quoted_name
-from .server import Server
-from .statement import bound, pieces_of
+from .server import Relation, Server
+from .tokens import bound, pieces_of
 
-_MAX_TEXT = 100
-_EXAMPLES = 3
-_TABLE_SECONDS = 2.0
+_TABLE_SECONDS = 2.0  # the longest that one table may take
 _MAX_SPELLINGS = 900  # Oracle takes 1,000 items in a list, and an old SQLite 999 parameters
 
 
-def sampled(relations: list[Relation], server: Server, settings: Settings) -> list[Table]:
-    """Within one query's deadline in all. Views go last, since they are the likeliest to be slow."""
+def sample_tables(relations: list[Relation], server: Server, settings: Settings) -> list[Table]:
+    """Describe each table with sampled values, all within one query's deadline.
+
+    Views go last, since they are the likeliest to be slow.
+    """
     deadline = time.monotonic() + settings.query_timeout
     tables: dict[str, Table] = {}
     late = 0
     for relation in sorted(relations, key=lambda relation: relation.is_view):
         table = Table(
             name=relation.name,
-            quoted=quoted_name(relation, server.quote),
+            quoted=relation.quoted(server.quote),
             columns=tuple(relation.columns),
             comment=relation.comment,
             is_view=relation.is_view,
@@ -58,21 +55,19 @@ def _with_values(table: Table, server: Server, settings: Settings) -> Table:
     limit = settings.sample_rows
     sql = _limited(f"{selected} FROM {table.quoted}", limit, server)
     _, rows = server.fetch(sql, (), limit, min(_TABLE_SECONDS, settings.query_timeout / 4))
-    values = {c.name: _distinct(c, [row[place] for row in rows]) for place, c in enumerate(columns)}
+    values = {}
+    for place, column in enumerate(columns):
+        cells = (str(row[place]) for row in rows if row[place] is not None)
+        texts = (text for text in cells if text.strip() and not text.startswith("base64:"))
+        values[column.name] = sample_values(texts, column.kind)
     filled = tuple(c.model_copy(update={"values": values.get(c.name, c.values)}) for c in table.columns)
     return table.model_copy(update={"columns": filled, "is_whole": len(rows) < limit})
-
-
-def _distinct(column: Column, cells: list[Any]) -> tuple[str, ...]:
-    counts = Counter(str(cell) for cell in cells if cell is not None)
-    short = [t for t, _ in counts.most_common() if t.strip() and len(t) <= _MAX_TEXT and t[:7] != "base64:"]
-    return tuple(short if column.kind == "text" else short[:_EXAMPLES])
 
 
 def _shortened(column: Column, server: Server) -> str:
     name = server.quote(column.name)
     function = "substring" if server.grammar == "tsql" else "substr"
-    return f"{function}({name}, 1, {_MAX_TEXT + 1})" if column.kind == "text" else name
+    return f"{function}({name}, 1, {LONGEST_VALUE + 1})" if column.kind == "text" else name
 
 
 def _limited(selection: str, limit: int, server: Server) -> str:
@@ -83,9 +78,10 @@ def _limited(selection: str, limit: int, server: Server) -> str:
     return f"SELECT {selection} LIMIT {limit}"
 
 
-def looked_up(
+def find_stored_values(
     phrases: Sequence[str], relations: list[Relation], server: Server, seconds: float
 ) -> list[Value]:
+    """Look for phrases in each text column that has an index, for tables too large to sample whole."""
     spellings = list(dict.fromkeys(s for phrase in phrases for s in _spellings(phrase)))[:_MAX_SPELLINGS]
     deadline = time.monotonic() + seconds
     found = []
@@ -106,7 +102,8 @@ def looked_up(
 
 
 def _spellings(phrase: str) -> list[str]:
-    if not phrase.strip() or len(phrase) > _MAX_TEXT or not phrase.isprintable():
+    """An index finds only the exact text, so we try each usual way of capitalising it."""
+    if not phrase.strip() or len(phrase) > LONGEST_VALUE or not phrase.isprintable():
         return []
     first, *others = phrase.lower().split()
     name = " ".join([first.capitalize(), *(word.capitalize() if len(word) > 3 else word for word in others)])
@@ -116,10 +113,10 @@ def _spellings(phrase: str) -> list[str]:
 def _stored(
     left: list[str], relation: Relation, column: str, server: Server, seconds: float
 ) -> Iterator[str]:
-    """One row at a time, since a common value could fill any larger limit and hide the others."""
+    """The spellings that a column holds, one row at a time: a common one could fill any larger limit."""
     grammar, name = Dialect.get_or_raise(server.grammar), server.quote(column)
     collated = f"{name} COLLATE {server.quote(order)}" if (order := relation.indexed[column]) else name
-    selection = f"{name} FROM {quoted_name(relation, server.quote)} WHERE {collated} IN :spellings"
+    selection = f"{name} FROM {relation.quoted(server.quote)} WHERE {collated} IN :spellings"
     pieces = pieces_of(_limited(selection, 1, server), grammar)
     while left:
         sql, values = bound(pieces, {"spellings": left}, grammar, server.parameter_style)

@@ -6,8 +6,8 @@ import pytest
 
 from lastro.core import QueryError, Settings
 from lastro.tools.cypher import open_graph
-from lastro.tools.cypher.bolt_schema import SchemaReader
-from lastro.tools.cypher.embedded import Workers
+from lastro.tools.cypher.bolt.graph import SchemaReader
+from lastro.tools.cypher.embedded.graph import Workers
 from lastro.tools.cypher.guard import RefusedError
 from lastro.tools.cypher.parsing import Query
 from lastro.tools.schema import Value

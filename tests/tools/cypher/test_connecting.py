@@ -8,8 +8,9 @@ from pathlib import Path
 import pytest
 
 from lastro.core import Settings, SettingsError, UnavailableError
-from lastro.tools.cypher import bolt_client, open_graph
-from lastro.tools.cypher.bolt_client import Login, read_login
+from lastro.tools.cypher import open_graph
+from lastro.tools.cypher.bolt import client
+from lastro.tools.cypher.bolt.graph import Login, read_login
 from support.bolt import PASSWORD, arcade_server
 
 
@@ -52,7 +53,7 @@ def test_a_wrong_url_is_not_repeated(url):
 
 
 def test_a_silent_server_is_given_up_on(monkeypatch):
-    monkeypatch.setattr(bolt_client, "_CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr(client, "_CONNECT_SECONDS", 0.2)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         graph = open_graph(Settings(graph_url=f"bolt://127.0.0.1:{silent.getsockname()[1]}"))
 

@@ -6,10 +6,9 @@ from hypothesis import strategies as st
 
 from lastro.core import QueryError
 from lastro.tools.cypher.checks import repair_directions
-from lastro.tools.cypher.guard import disarm, guarded
-from lastro.tools.cypher.keywords import RESERVED, WRITING_WORDS
+from lastro.tools.cypher.embedded.translation import column_names, translate
+from lastro.tools.cypher.guard import RESERVED, WRITING_WORDS, disarm, guarded
 from lastro.tools.cypher.parsing import Query, backticked, patterns_in
-from lastro.tools.cypher.translation import column_names, translate
 from lastro.tools.schema import Link, Schema
 
 SCHEMA = Schema(

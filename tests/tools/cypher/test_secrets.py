@@ -6,7 +6,7 @@ import pytest
 
 from lastro.core import QueryError, Settings
 from lastro.tools.cypher import load_graph, open_graph
-from lastro.tools.cypher.bolt import harmless
+from lastro.tools.cypher.bolt.secrets import harmless
 from lastro.tools.linking import describe
 from support.bolt import bolt_server
 

@@ -8,7 +8,7 @@ from sqlglot import Dialect
 
 from lastro.core.errors import QueryError
 from lastro.tools.sql.guard import guarded
-from lastro.tools.sql.statement import bound, written
+from lastro.tools.sql.tokens import bound, written
 
 
 def through(query, dialect):

@@ -57,7 +57,7 @@ def test_any_other_database_is_reflected_and_rolled_back(sqlite_shop):
 
     assert server.fetch("DELETE FROM payroll WHERE id = ? RETURNING id", (1,), 5, 5)[1] == [[1]]
     assert server.fetch("SELECT count(*) FROM payroll", (), 5, 5)[1] == [[1]]
-    relations = {relation.name: relation for relation in server.catalog(5).relations}
+    relations = {relation.name: relation for relation in server.inventory(5).relations}
     assert relations["brazilians"].is_view
     assert set(relations["customers"].indexed) == {"id", "name"}
     assert relations["Order Details"].foreign_keys[0].keys == (("customer", "id"),)

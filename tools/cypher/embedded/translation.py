@@ -1,20 +1,27 @@
-"""Rewrite Neo4j's clauses and patterns for ladybug, above all where it would quietly answer otherwise."""
+"""Rewrite a query from Neo4j's Cypher into ladybug's, above all where that would quietly answer wrongly."""
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
-from ...core import QueryError
-from .keywords import CLAUSES, RESERVED
-from .layout import HIDDEN, SEPARATOR, names_of, relationship_table
-from .parsing import Element, Hop, Query, backticked, patterns_in, starts_pattern
+from ....core import QueryError
+from ..guard import RESERVED
+from ..parsing import CLAUSE_ENDS, CLAUSES, Element, Hop, Query, backticked, patterns_in, starts_pattern
+from .storage import HIDDEN, SEPARATOR, names_of, relationship_table
 
-# Rewrite Neo4j's functions, list comprehensions and zero-based positions for ladybug.
-
-
-_LONGEST = 1_000_000
-_ALL = 1_000_000_000
-# By name and number of arguments.
+# What a chat model is told about the parts of Cypher that cannot be rewritten.
+DIALECT = (
+    "Cypher as in Neo4j 5, with parameters written $name (`IN $names` for a list), on an engine that lacks "
+    "some of it. There is no CALL, APOC, pattern comprehension, COLLECT { } or map projection: use OPTIONAL "
+    "MATCH with collect(), COUNT { MATCH ... } or EXISTS { MATCH ... } (no WITH or RETURN inside), and "
+    "{key: n.key}. There is no reduce(), stDev() or duration.between(): use UNWIND with an aggregate, and "
+    "subtract dates. Write date_part('year', n.day) for n.day.year, and date('2024-01-31') for a date. "
+    "Give an aggregate an alias before ordering by it, and order by properties, never by nodes or lists. "
+    "Bound a variable length, as in [:KNOWS*1..4]."
+)
+_LONGEST = 1_000_000  # characters of a rewritten expression
+_ALL = 1_000_000_000  # a length that reaches the end of any string
+# Neo4j's functions in ladybug's terms, by name and number of arguments.
 _FUNCTIONS = {
     ("TYPE", 1): f"CASE WHEN {{0}} IS NOT NULL THEN substring(label({{0}}), 2, {_ALL}) END",
     ("LABELS", 1): f"CASE WHEN {{0}} IS NOT NULL THEN string_split(label({{0}}), '{SEPARATOR}') END",
@@ -46,111 +53,18 @@ _FUNCTIONS = {
 _OF_PATTERNS = {"SIZE": "COUNT", "EXISTS": "EXISTS"}
 
 
-def translate_expressions(query: Query) -> None:
-    # Inner brackets close first, so each rewrite finds its parts already translated.
-    for opening, closing in sorted(query.closing.items(), key=lambda pair: pair[1]):
-        before = query[opening - 1]
-        if query[opening].mark == "(" and before.kind == "function":
-            _function(query, opening - 1, closing)
-        elif query[opening].mark == "[":
-            if before.kind in ("name", "property", "parameter") or before.mark in (")", "]"):
-                _position(query, opening, closing)
-            elif query[opening + 1].kind == "name" and query[opening + 2].mark == "IN":
-                _comprehension(query, opening, closing)
-
-
-def _function(query: Query, at: int, closing: int) -> None:
-    name, first = query[at].name.upper(), at + 2
-    if name in _OF_PATTERNS and starts_pattern(query, first):
-        text = f"{_OF_PATTERNS[name]} {{ MATCH {query.text(first, closing)} }}"
-    elif name == "SIZE" and query[first].mark == "[" and starts_pattern(query, first + 1):
-        text = f"COUNT {{ MATCH {query.text(first + 1, query.find(first + 1, '|'))} }}"
-    elif name == "PROPERTIES" and at > query.find(0, "RETURN") and query[closing + 1].mark != ".":
-        # The engine's own would list the properties of other labels too.
-        text = f"{{{HIDDEN}: {query.text(first, closing)}}}"
-    elif template := _FUNCTIONS.get((name, len(arguments := query.items(first, closing)))):
-        text = template.format(*(query.text(*argument) for argument in arguments))
-    else:
-        return
-    query.replace(at, closing + 1, _bounded(text))
-
-
-def _position(query: Query, opening: int, closing: int) -> None:
-    """ladybug counts from 1, and a slice includes its end."""
-    if query[opening + 1].kind == "string":
-        return
-    dots = query.find(opening + 1, "..")
-    start, end = query.text(opening + 1, dots), query.text(dots + 1, closing)
-    start = _shifted(start or "0", negative=0, other=1)
-    if dots == closing:
-        query.replace(opening, closing + 1, f"[{start}]")
-    else:
-        query.replace(
-            opening, closing + 1, f"[{start}..{_shifted(end, negative=-1, other=0) if end else -1}]"
-        )
-
-
-def _shifted(position: str, negative: int, other: int) -> str:
-    if position.isdecimal():
-        return str(int(position) + other)
-    return _bounded(f"(({position}) + CASE WHEN ({position}) < 0 THEN {negative} ELSE {other} END)")
-
-
-def _bounded(text: str) -> str:
-    """Some rewrites repeat their argument, so nesting them doubles the text at each level."""
-    if len(text) > _LONGEST:
-        raise QueryError("An expression is nested too deeply for the embedded graph. Split it with WITH.")
-    return text
-
-
-def _comprehension(query: Query, opening: int, closing: int) -> None:
-    bar, variable = query.find(opening + 1, "|"), query[opening + 1].text
-    where = query.find(opening + 1, "WHERE", "|")
-    text = query.text(opening + 3, where)
-    if where < bar:
-        text = f"list_filter({text}, {variable} -> {query.text(where + 1, bar)})"
-    if bar < closing:
-        text = f"list_transform({text}, {variable} -> {query.text(bar + 1, closing)})"
-    query.replace(opening, closing + 1, text)
-
-
-DIALECT = (
-    "Cypher as in Neo4j 5, with parameters written $name (`IN $names` for a list), on an engine that lacks "
-    "some of it. There is no CALL, APOC, pattern comprehension, COLLECT { } or map projection: use OPTIONAL "
-    "MATCH with collect(), COUNT { MATCH ... } or EXISTS { MATCH ... } (no WITH or RETURN inside), and "
-    "{key: n.key}. There is no reduce(), stDev() or duration.between(): use UNWIND with an aggregate, and "
-    "subtract dates. Write date_part('year', n.day) for n.day.year, and date('2024-01-31') for a date. "
-    "Give an aggregate an alias before ordering by it, and order by properties, never by nodes or lists. "
-    "Bound a variable length, as in [:KNOWS*1..4]."
-)
-_CLAUSE_ENDS = (*CLAUSES, "UNION")
-
-
-def column_names(query: Query) -> list[str] | None:
-    """As Neo4j names them: the alias, or else the expression as written. None for `RETURN *`."""
-    start = query.find(0, "RETURN") + 1
-    start += query[start].mark == "DISTINCT"
-    if query[start].mark == "*":
-        return None
-    return [
-        query[end - 1].name
-        if query[end - 2].mark == "AS" or end - at == 1 == (query[at].kind == "name")
-        else query.text(at, end)
-        for at, end in query.items(start, query.find(start, "ORDER", "SKIP", "LIMIT", "UNION"))
-    ]
-
-
 def translate(
     query: Query, parameters: Mapping[str, Any], tables: Sequence[str], limit: int
 ) -> tuple[str, dict[str, Any]]:
-    """The query and its parameters as ladybug takes them. `query` is used up."""
+    """The query and its parameters as ladybug takes them. This rewrites the tokens of `query` in place."""
     patterns = patterns_in(query)
     renamed = {name: f"p{number}" for number, name in enumerate(parameters)}  # `$end` would not parse
     for at, token in enumerate(query):
         if token.kind == "parameter":
             token.text = f"${renamed[token.name]}"
             if type(parameters[token.name]) is int and query[at - 1].mark not in ("SKIP", "LIMIT"):
-                token.text = f"CAST({token.text} AS INT64)"  # or a small number overflows as one byte
+                # otherwise a small number is taken as one byte, and overflows
+                token.text = f"CAST({token.text} AS INT64)"
         elif token.kind in ("name", "property") and token.text.upper() in RESERVED:
             token.text = token.text if query[at + 1].mark == "{" else backticked(token.text)
         elif token.mark == "!=":
@@ -171,12 +85,26 @@ def translate(
             token.text = "{ MATCH "
             _keep_relationships_apart(query, at + 1, patterns.hops)
     _mark_path_kinds(query, patterns.hops)
-    translate_expressions(query)
+    _translate_expressions(query)
     _keep_orders(query)
-    # The engine builds a whole result before it gives the first row.
+    # The engine builds the whole result before it gives the first row, so we add a LIMIT if there is none.
     is_open = query.find(query.find(0, "RETURN"), "LIMIT", "UNION") == len(query)
     text = query.text() + (f" LIMIT {limit}" if is_open else "")
     return text, {renamed[name]: value for name, value in parameters.items()}
+
+
+def column_names(query: Query) -> list[str] | None:
+    """The result's columns as Neo4j names them, by alias or else as written. None for `RETURN *`."""
+    start = query.find(0, "RETURN") + 1
+    start += query[start].mark == "DISTINCT"
+    if query[start].mark == "*":
+        return None
+    return [
+        query[end - 1].name
+        if query[end - 2].mark == "AS" or end - at == 1 == (query[at].kind == "name")
+        else query.text(at, end)
+        for at, end in query.items(start, query.find(start, "ORDER", "SKIP", "LIMIT", "UNION"))
+    ]
 
 
 def _tables_of(element: Element, tables: Sequence[str]) -> list[str]:
@@ -204,8 +132,8 @@ def _label_test(test: Element) -> str:
 
 
 def _keep_relationships_apart(query: Query, start: int, hops: Sequence[Hop]) -> None:
-    """In Neo4j one MATCH never uses a relationship twice, so nobody is their own colleague."""
-    where = query.find(start, "WHERE", *_CLAUSE_ENDS)
+    """Stop one MATCH from using a relationship twice, as Neo4j does, so nobody is their own colleague."""
+    where = query.find(start, "WHERE", *CLAUSE_ENDS)
     own = {at for at in query.level(start) if at < where}
     pairs = [
         (first, second)
@@ -238,6 +166,7 @@ def _variable(query: Query, hop: Hop) -> str:
 
 
 def _mark_path_kinds(query: Query, hops: Sequence[Hop]) -> None:
+    """Say after each `*` whether the path is a shortest one or, as in Neo4j, repeats no relationship."""
     kinds = {"SHORTESTPATH": "SHORTEST", "ALLSHORTESTPATHS": "ALL SHORTEST"}
     calls = {
         at: kinds[token.name.upper()]
@@ -253,25 +182,91 @@ def _mark_path_kinds(query: Query, hops: Sequence[Hop]) -> None:
 
 
 def _keep_orders(query: Query) -> None:
-    """After WITH, ladybug takes an ORDER BY only with a SKIP or a LIMIT.
+    """Make an ORDER BY after WITH hold.
 
-    It also drops one that an aggregate follows, so that an average of the top three is of any three.
-    An UNWIND between them stops that.
+    ladybug accepts one only with a SKIP or a LIMIT. It also drops one that an aggregate follows, so that an
+    average of the top three would be of any three. An UNWIND between them prevents that.
     """
     for at in query.level(0):
         if query[at].mark == "ORDER" and query[end := _clause_end(query, at)].mark in CLAUSES:
             _insert(query, end, f"UNWIND [1] AS {HIDDEN}{at}")
-            if query[after := query.find(at, "SKIP", "LIMIT", "WHERE", *CLAUSES)].mark not in (
-                "SKIP",
-                "LIMIT",
-            ):
+            after = query.find(at, "SKIP", "LIMIT", "WHERE", *CLAUSES)
+            if query[after].mark not in ("SKIP", "LIMIT"):
                 _insert(query, after, "SKIP 0")
 
 
 def _clause_end(query: Query, at: int) -> int:
-    at = query.find(at + 1, *_CLAUSE_ENDS)
+    at = query.find(at + 1, *CLAUSE_ENDS)
     return _clause_end(query, at) if query[at - 1].mark in ("STARTS", "ENDS") else at
 
 
 def _insert(query: Query, before: int, text: str) -> None:
     query[before].gap = f" {text} {query[before].gap}"
+
+
+def _translate_expressions(query: Query) -> None:
+    # Inner brackets close first, so each rewrite finds its parts already translated.
+    for opening, closing in sorted(query.closing.items(), key=lambda pair: pair[1]):
+        before = query[opening - 1]
+        if query[opening].mark == "(" and before.kind == "function":
+            _function(query, opening - 1, closing)
+        elif query[opening].mark == "[":
+            if before.kind in ("name", "property", "parameter") or before.mark in (")", "]"):
+                _position(query, opening, closing)
+            elif query[opening + 1].kind == "name" and query[opening + 2].mark == "IN":
+                _comprehension(query, opening, closing)
+
+
+def _function(query: Query, at: int, closing: int) -> None:
+    name, first = query[at].name.upper(), at + 2
+    if name in _OF_PATTERNS and starts_pattern(query, first):
+        text = f"{_OF_PATTERNS[name]} {{ MATCH {query.text(first, closing)} }}"
+    elif name == "SIZE" and query[first].mark == "[" and starts_pattern(query, first + 1):
+        text = f"COUNT {{ MATCH {query.text(first + 1, query.find(first + 1, '|'))} }}"
+    elif name == "PROPERTIES" and at > query.find(0, "RETURN") and query[closing + 1].mark != ".":
+        # The engine's own function would list the properties of other labels too.
+        text = f"{{{HIDDEN}: {query.text(first, closing)}}}"
+    elif template := _FUNCTIONS.get((name, len(arguments := query.items(first, closing)))):
+        text = template.format(*(query.text(*argument) for argument in arguments))
+    else:
+        return
+    query.replace(at, closing + 1, _bounded(text))
+
+
+def _position(query: Query, opening: int, closing: int) -> None:
+    """Rewrite an index or a slice, since ladybug counts from 1 and includes the end of a slice."""
+    if query[opening + 1].kind == "string":
+        return
+    dots = query.find(opening + 1, "..")
+    start, end = query.text(opening + 1, dots), query.text(dots + 1, closing)
+    start = _shifted(start or "0", negative=0, other=1)
+    if dots == closing:
+        query.replace(opening, closing + 1, f"[{start}]")
+    else:
+        query.replace(
+            opening, closing + 1, f"[{start}..{_shifted(end, negative=-1, other=0) if end else -1}]"
+        )
+
+
+def _shifted(position: str, negative: int, other: int) -> str:
+    if position.isdecimal():
+        return str(int(position) + other)
+    return _bounded(f"(({position}) + CASE WHEN ({position}) < 0 THEN {negative} ELSE {other} END)")
+
+
+def _bounded(text: str) -> str:
+    """Refuse a huge rewrite. Some repeat their argument, so nesting them doubles the text at each level."""
+    if len(text) > _LONGEST:
+        raise QueryError("An expression is nested too deeply for the embedded graph. Split it with WITH.")
+    return text
+
+
+def _comprehension(query: Query, opening: int, closing: int) -> None:
+    bar, variable = query.find(opening + 1, "|"), query[opening + 1].text
+    where = query.find(opening + 1, "WHERE", "|")
+    text = query.text(opening + 3, where)
+    if where < bar:
+        text = f"list_filter({text}, {variable} -> {query.text(where + 1, bar)})"
+    if bar < closing:
+        text = f"list_transform({text}, {variable} -> {query.text(bar + 1, closing)})"
+    query.replace(opening, closing + 1, text)

@@ -1,4 +1,7 @@
-"""Read one CSV file of nodes or relationships, however it was saved."""
+"""Read one CSV file of nodes or relationships, whose header gives each column a role and a type.
+
+The header follows `neo4j-admin import`. The file may have been saved by Excel or pandas, with any separator.
+"""
 
 import csv
 import io
@@ -11,12 +14,10 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
-from ...core import InputError
-from ...core.text.decoding import decode
+from ....core import InputError
+from ....core.text.decoding import decode
 
-# The header of a `neo4j-admin import` file, and the types that it gives to values.
-
-
+_HEADER = re.compile(r"^.*:[ \t]*(?:START_|END_)?ID\b.*$", re.IGNORECASE | re.MULTILINE)
 _FIELD = re.compile(
     r"(?P<name>.*?)\s*(?::\s*(?P<type>\w+)\s*(?P<list>\[\])?\s*(?:\((?P<space>.*)\))?\s*(?:\{(?P<options>.*)\})?)?",
     re.DOTALL,
@@ -39,11 +40,13 @@ _RESERVED = {"_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length", "_di
 
 @dataclass(frozen=True)
 class Field:
+    """One column of the header, such as `born:int` or `name:ID(Person)`."""
+
     name: str  # empty if it is not stored as a property
     role: str = ""
     type: str = "STRING"
     is_list: bool = False
-    space: str = ""  # the ids of different spaces may repeat
+    space: str = ""  # nodes in different id spaces may have the same id
     label: str = ""
 
     @property
@@ -62,62 +65,6 @@ class Field:
             raise InputError(
                 f"{self.name or 'the id'} cannot be {text[:60]!r}. Write it like {example}."
             ) from None
-
-
-def read_field(header: str) -> Field:
-    parts = _FIELD.fullmatch(header.strip())
-    assert parts, "every part is optional"
-    name, declared = parts["name"], (parts["type"] or "string").upper()
-    options = dict(re.findall(r"([\w-]+)\s*:\s*['\"]?([^,'\"]*[^,'\"\s])", parts["options"] or ""))
-    if declared in _ROLES and declared != "ID":
-        return Field("", declared, space=parts["space"] or "")
-    if name.lower() in _RESERVED:
-        raise InputError(f"the embedded graph keeps the name {name} for itself. Rename the column.")
-    role, declared = ("ID", options.get("id-type", "string").upper()) if declared == "ID" else ("", declared)
-    if declared not in _TYPES:
-        raise InputError(
-            f"the column {header!r} has an unknown type. Use string, int, float, boolean, date or datetime."
-        )
-    return Field(
-        name, role, _TYPES[declared], bool(parts["list"]), parts["space"] or "", options.get("label", "")
-    )
-
-
-def _integer(text: str) -> int:
-    # pandas writes 1999.0 in a column with gaps. `1.000` may be a thousand, and is refused.
-    number = int(text.removesuffix(".0"))
-    if abs(number) >= 2**63:
-        raise OverflowError
-    return number
-
-
-def _float(text: str) -> float:
-    # A decimal comma is taken unless it could be a thousands separator.
-    is_decimal_comma = re.fullmatch(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+)", text)
-    number = float(text.replace(",", ".") if is_decimal_comma else text)
-    if not math.isfinite(number):
-        raise ValueError
-    return number
-
-
-def _moment(text: str) -> datetime:
-    moment = datetime.fromisoformat(
-        re.sub(r"(?<=\d\d:\d\d)\[.+\]$", "", text) if re.search(r"[+-]\d\d:\d\d\[", text) else text
-    )
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-
-
-_READERS: dict[str, tuple[Callable[[str], Any], str]] = {
-    "STRING": (str, "text"),
-    "INTEGER": (_integer, "1234"),
-    "FLOAT": (_float, "1234.5"),
-    "BOOLEAN": (lambda text: _TRUTHS[text.lower()], "true or false"),
-    "DATE": (lambda text: date.fromisoformat(re.sub(r"[ T]00:00(:00)?$", "", text)), "2024-01-31"),
-    "DATETIME": (_moment, "2024-01-31T09:30:00"),
-}
-
-
-_HEADER = re.compile(r"^.*:[ \t]*(?:START_|END_)?ID\b.*$", re.IGNORECASE | re.MULTILINE)
 
 
 class CsvFile:
@@ -150,9 +97,10 @@ class CsvFile:
         return [(at, field) for at, field in enumerate(self.fields) if field.role == role]
 
     def rows(self) -> Iterator[list[str]]:
-        """Each has a cell for every field. `line` is where the current one starts."""
+        """Yield each row with a cell for every field, and keep in `line` the line on which it starts."""
         width = len(self.fields)
-        unnamed = [at for at, cell in enumerate(self._header) if not cell and at]  # the first is a row number
+        # pandas leaves the first unnamed, for row numbers
+        unnamed = [at for at, cell in enumerate(self._header) if not cell and at]
         while True:
             self.line = self._lines_above + self._reader.line_num + 1
             if (row := next(self._reader, None)) is None:
@@ -167,6 +115,7 @@ class CsvFile:
 
     @contextmanager
     def naming_the_place(self) -> Iterator[None]:
+        """Put the file's name and the current line before any error that is raised inside."""
         try:
             yield
         except (InputError, csv.Error) as error:
@@ -182,3 +131,55 @@ class CsvFile:
         names = [field.name.lower() for _, field in self.properties]
         if repeated := next((name for name in names if names.count(name) > 1), None):
             raise InputError(f"two columns are named {repeated}. Rename one.")
+
+
+def read_field(header: str) -> Field:
+    parts = _FIELD.fullmatch(header.strip())
+    assert parts, "every part is optional"
+    name, declared = parts["name"], (parts["type"] or "string").upper()
+    options = dict(re.findall(r"([\w-]+)\s*:\s*['\"]?([^,'\"]*[^,'\"\s])", parts["options"] or ""))
+    if declared in _ROLES and declared != "ID":
+        return Field("", declared, space=parts["space"] or "")
+    if name.lower() in _RESERVED:
+        raise InputError(f"the embedded graph keeps the name {name} for itself. Rename the column.")
+    role, declared = ("ID", options.get("id-type", "string").upper()) if declared == "ID" else ("", declared)
+    if declared not in _TYPES:
+        raise InputError(
+            f"the column {header!r} has an unknown type. Use string, int, float, boolean, date or datetime."
+        )
+    return Field(
+        name, role, _TYPES[declared], bool(parts["list"]), parts["space"] or "", options.get("label", "")
+    )
+
+
+def _integer(text: str) -> int:
+    # pandas writes 1999.0 in a column with gaps. We refuse `1.000`, which may be a thousand.
+    number = int(text.removesuffix(".0"))
+    if abs(number) >= 2**63:
+        raise OverflowError
+    return number
+
+
+def _float(text: str) -> float:
+    # We accept a decimal comma unless it could be a thousands separator.
+    is_decimal_comma = re.fullmatch(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+)", text)
+    number = float(text.replace(",", ".") if is_decimal_comma else text)
+    if not math.isfinite(number):
+        raise ValueError
+    return number
+
+
+def _datetime(text: str) -> datetime:
+    # Neo4j may write the zone's name after the offset, as in +01:00[Europe/Lisbon].
+    moment = datetime.fromisoformat(re.sub(r"(?<=[+-]\d\d:\d\d)\[.+\]$", "", text))
+    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+
+
+_READERS: dict[str, tuple[Callable[[str], Any], str]] = {
+    "STRING": (str, "text"),
+    "INTEGER": (_integer, "1234"),
+    "FLOAT": (_float, "1234.5"),
+    "BOOLEAN": (lambda text: _TRUTHS[text.lower()], "true or false"),
+    "DATE": (lambda text: date.fromisoformat(re.sub(r"[ T]00:00(:00)?$", "", text)), "2024-01-31"),
+    "DATETIME": (_datetime, "2024-01-31T09:30:00"),
+}

@@ -1,22 +1,42 @@
-"""What Neo4j and the embedded graph share: all that happens to a query before it runs."""
+"""What both kinds of graph share: the checks before a query runs, and the shape of its results."""
 
-import re
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from ...core import QueryError
+from ...core import QueryError, Settings
 from ...core.plain_json import plain
 from ..database import Database, Result, Rows, unwrapped
-from ..schema import Table, Value
-from .checks import check_names, repair_directions
-from .guard import disarm, guarded
-from .keywords import LITERALS, RESERVED
+from ..schema import Column, ColumnKind, Table, Value, sample_values
+from ..secret_names import is_secret
+from .checks import check_names, check_secrets, repair_directions
+from .guard import LITERALS, RESERVED, disarm, guarded
 from .parsing import Query, backticked, patterns_in
-from .secrets import check_secrets
+
+_KINDS: dict[str, ColumnKind] = {
+    "STRING": "text",
+    "INTEGER": "number",
+    "FLOAT": "number",
+    "BOOLEAN": "boolean",
+    "DATE": "date",
+    "DATETIME": "date",
+}
+
+
+def open_graph(settings: Settings) -> Database | None:
+    """The server at `graph_url`, or else the embedded graph if one was loaded. Nothing is opened yet."""
+    from .bolt.graph import BoltGraph
+    from .embedded.graph import EmbeddedGraph
+    from .embedded.storage import graph_file
+
+    if settings.graph_url:
+        return BoltGraph(settings)
+    return EmbeddedGraph(settings) if graph_file(settings).is_file() else None
 
 
 class Graph(Database):
+    """Checks each query, and leaves running it to a subclass."""
+
     source = "graph"
 
     def run(self, query: str, parameters: Mapping[str, Any] | None = None) -> Result:
@@ -38,11 +58,11 @@ class Graph(Database):
         return _parameters(Query(unwrapped(query)))
 
     def quote(self, name: str) -> str:
-        is_bare = re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII) and name.upper() not in RESERVED | LITERALS
+        is_bare = name.isascii() and name.isidentifier() and name.upper() not in RESERVED | LITERALS
         return name if is_bare else backticked(name)
 
     def find_values(self, phrases: Sequence[str]) -> list[Value]:
-        # An index finds only the exact text, so the usual capitals are tried.
+        # An index finds only the exact text, so we try each usual way of capitalising it.
         cases = (str, str.lower, str.upper, str.title, str.capitalize)
         spellings = sorted({case(phrase) for phrase in phrases for case in cases})
         unread = [table for table in self.schema().tables if spellings and not table.is_whole]
@@ -57,18 +77,18 @@ class Graph(Database):
                     yield Value(table=table.name, column=column.name, stored=text)
 
     def _read(self, text: str, parameters: Mapping[str, Any], limit: int) -> Rows:
-        """Lastro's own queries are guarded too: the names in them come from the data."""
+        """Guard and run a query. This includes Lastro's own, since the names in them come from the data."""
         query = guarded(text)
         disarm(query)
         return self._execute(query, parameters, limit)
 
     @abstractmethod
     def _execute(self, query: Query, parameters: Mapping[str, Any], limit: int) -> Rows:
-        """At most `limit` rows, within the deadline, where nothing can be written."""
+        """Return at most `limit` rows, within the deadline, from a place where nothing can be written."""
 
     @abstractmethod
     def _matches(self, pattern: str) -> bool:
-        """Whether the graph holds a pattern that its schema lacks."""
+        """Whether the graph holds a pattern, asked when its sampled or cached schema does not show it."""
 
     @abstractmethod
     def _is_indexed(self, label: str, name: str) -> bool:
@@ -77,3 +97,29 @@ class Graph(Database):
 
 def _parameters(query: Query) -> set[str]:
     return {token.name for token in query if token.kind == "parameter"}
+
+
+def node_json(labels: Iterable[str], properties: Mapping[str, Any]) -> dict[str, Any]:
+    return {"labels": sorted(labels), "properties": dict(sorted(properties.items()))}
+
+
+def relationship_json(name: str, properties: Mapping[str, Any]) -> dict[str, Any]:
+    return {"type": name, "properties": dict(sorted(properties.items()))}
+
+
+def path_json(nodes: Sequence[Any], relationships: Sequence[Any], forwards: Sequence[bool]) -> list[Any]:
+    """A path as a list in which nodes and relationships alternate."""
+    steps = list(nodes[:1])
+    for step, is_forward, reached in zip(relationships, forwards, nodes[1:], strict=True):
+        steps += [{**step, "direction": "->" if is_forward else "<-"}, reached]
+    return steps
+
+
+def sampled_column(
+    name: str, type_name: str, sample: Iterable[Mapping[str, Any]], is_key: bool = False
+) -> Column:
+    """Describe a property from a sample of nodes or relationships. A secret's values are never kept."""
+    kind = _KINDS.get(type_name, "other")
+    texts = (str(plain(row[name])) for row in sample if row.get(name) is not None)
+    values = () if is_secret(name) else sample_values(filter(None, texts), kind)
+    return Column(name=name, type=type_name, kind=kind, is_key=is_key, values=values)

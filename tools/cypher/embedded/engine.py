@@ -1,6 +1,7 @@
-"""The program that holds the embedded graph open, apart from Lastro, since ladybug can hang or crash.
+"""The program that holds the embedded graph open. It is a separate process, since ladybug can hang or crash.
 
-It reads pickled requests on standard input and writes the replies. It imports nothing of Lastro's.
+It reads pickled requests from standard input and writes its replies to standard output. It imports nothing of
+Lastro's.
 """
 
 import contextlib
@@ -15,8 +16,9 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-_MEMORY = 1 << 30  # for the graph's pages and a query's tables, and as much again for all the rest
-_GRACE = 0.5
+# This many bytes hold the graph's pages and a query's tables. Everything else may take as many again.
+_MEMORY = 1 << 30
+_GRACE = 0.5  # seconds
 _READING = re.compile(r"\s*(MATCH|OPTIONAL|WITH|UNWIND|RETURN|CALL \w+\()", re.IGNORECASE)
 
 
@@ -37,7 +39,8 @@ def main(path: str) -> None:
         replies.flush()
         faulthandler.cancel_dump_traceback_later()
         query, parameters, limit, seconds = pickle.load(sys.stdin.buffer)
-        # The engine often overruns its own timeout. This one holds, even if Lastro itself is killed.
+        # The engine often overruns its own timeout. This one ends the process, even if Lastro itself was
+        # killed.
         faulthandler.dump_traceback_later(seconds + _GRACE, exit=True)
         try:
             with ladybug.Connection(database) as connection:
@@ -50,21 +53,21 @@ def main(path: str) -> None:
 def _answer(connection: Any, query: str, parameters: dict[str, Any], limit: int) -> Any:
     if not _READING.match(query):
         return "The embedded graph is read-only."
-    # A prepared statement cannot be several.
+    # We prepare the query because a prepared statement cannot hold a second one.
     result = connection.execute(connection.prepare(query, parameters), parameters)
     return result.get_column_names(), result.get_n(limit)
 
 
 def _confine() -> None:
-    """From here on the process can open no file or socket, and its memory is bounded."""
+    """Bound this process's memory, and stop it from opening any further file or socket."""
     if sys.platform == "win32":
         return
     import resource
 
     if sys.platform == "linux":
-        pages = int(Path("/proc/self/statm").read_text().split()[5])  # the engine's reserved space included
+        pages = int(Path("/proc/self/statm").read_text().split()[5])  # includes what the engine reserved
         most = pages * resource.getpagesize() + _MEMORY
-        with contextlib.suppress(ValueError):  # a tighter limit is in force
+        with contextlib.suppress(ValueError):  # a tighter limit is already in force
             resource.setrlimit(resource.RLIMIT_DATA, (most, most))
     for limit in (resource.RLIMIT_NOFILE, resource.RLIMIT_CORE):
         resource.setrlimit(limit, (0, 0))

@@ -1,59 +1,84 @@
-"""Which labels and properties are hidden, and the refusal of a query that names one."""
+"""Keep a Bolt server's secrets out of what a query matches, returns or fails with.
 
-from collections.abc import Iterator, Mapping
+The server holds the secrets, and `checks.py` only refuses a query that names one. So this module also
+rewrites patterns to skip hidden labels, removes hidden properties from the rows, and refuses any expression
+that could read a property without naming it.
+"""
+
+import re
 from typing import Any
 
-from ...core import QueryError, Settings
-from ..secret_names import is_secret
-from .keywords import CLAUSES
-from .parsing import Query, backticked, declared, patterns_in
+from ....core import QueryError, Settings
+from ...schema import Schema
+from ..checks import is_hidden
+from ..parsing import CLAUSES, Query, backticked, declared, is_subscript, patterns_in
+
+_UNMATCHED_NODES = {"NODES", "STARTNODE", "ENDNODE"}  # these can give a node that no pattern matched
+_KEY = re.compile(r"(\w+)\W? ?(?:->|=|:)")  # a key of a map, as servers print it
 
 
-def is_hidden(name: str, settings: Settings) -> bool:
-    return is_secret(name) and name.lower() not in map(str.lower, settings.graph_unhidden)
+def confine(query: Query, schema: Schema) -> None:
+    """Refuse a query that could reach a secret indirectly, and rewrite any other to skip hidden labels."""
+    has_secrets = schema.hidden_labels or schema.may_hide_properties
+    if has_secrets and (found := _indirect_reading(query, schema.hidden_labels)):
+        raise QueryError(
+            f"{found[:80]!r} is refused: it could show a hidden secret. "
+            "Name the properties that you need, as in n.name, or return the node itself."
+        )
+    _exclude_labels(query, schema.hidden_labels)
 
 
-def check_secrets(query: Query, parameters: Mapping[str, Any], settings: Settings) -> None:
-    """By the name alone, so the refusal does not tell whether the graph holds it."""
-    labels = [name for each in declared(query) if each.is_node for name in each.names]
-    for name in (*labels, *_properties(query), *_keys(parameters.values())):
-        if is_hidden(name, settings):
-            raise QueryError(
-                f"{backticked(name)} is refused: a name like a secret's is hidden, "
-                "unless `graph_unhidden` lists it."
-            )
+def without_secrets(value: Any, settings: Settings) -> Any:
+    if isinstance(value, list):
+        return [without_secrets(item, settings) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"labels", "properties"} and _is_hidden_node(value["labels"], settings):
+        return {"labels": [], "properties": {}}  # a path may pass through a hidden node
+    return {
+        key: without_secrets(item, settings) for key, item in value.items() if not is_hidden(key, settings)
+    }
 
 
-def _properties(query: Query) -> Iterator[str]:
+def _is_hidden_node(labels: Any, settings: Settings) -> bool:
+    return isinstance(labels, list) and any(is_hidden(str(label), settings) for label in labels)
+
+
+def harmless(error: QueryError, settings: Settings) -> QueryError:
+    """Replace an error that quotes a secret, as a server may when it prints a value that it cannot use."""
+    if any(is_hidden(key, settings) for key in _KEY.findall(str(error))):
+        return QueryError("The query gave a map or a node where another type is needed. Name its properties.")
+    return error
+
+
+def _exclude_labels(query: Query, labels: tuple[str, ...]) -> None:
+    """Rewrite each node of a pattern so that it matches no node with any of these labels."""
+    excluded = "&".join(f"!{backticked(label)}" for label in labels)
+    for element in declared(query) if labels else ():
+        start, end = element.span
+        if not element.is_node:
+            continue
+        if start == end:
+            query[start - 1].text += f":{excluded}"
+            continue
+        for token in query.tokens[start + 1 : end]:
+            token.text = "&" if token.mark == ":" else token.text
+        query[start].text = ":("
+        query[end - 1].text += f")&{excluded}"
+
+
+def _indirect_reading(query: Query, hidden_labels: tuple[str, ...]) -> str | None:
+    """The first part of a query that could reach a secret without naming it, if there is one."""
     for at, token in enumerate(query):
-        if token.kind == "property":
-            yield token.name
-        elif token.mark == "{" and query[at + 2].mark == ":":
-            yield from (query[key].name for key, _ in query.items(at + 1, query.closing[at]))
-        elif token.kind == "string" and query[at + 1].mark == "]" and is_subscript(query, at - 1):
-            yield token.written[1:-1]
-
-
-def is_subscript(query: Query, at: int) -> bool:
-    before = query[at - 1]
-    follows_value = before.kind in ("name", "property", "parameter") or before.mark in (")", "]", "}", "END")
-    return query[at].mark == "[" and follows_value
-
-
-def _keys(values: Any) -> Iterator[str]:
-    """A map that is given whole can be compared with a node's."""
-    for value in values:
-        if isinstance(value, Mapping):
-            yield from map(str, value)
-            yield from _keys(value.values())
-        elif isinstance(value, list | tuple):
-            yield from _keys(value)
-
-
-# Find where a query could read a property without naming it.
-#
-# Nodes, relationships and paths are wholes, and so are lists and maps of them. A whole may be passed on,
-# counted, compared and returned, since secrets are taken out of the rows. Anything else may show them.
+        if token.kind == "function" and query[at - 1].mark == "CALL":
+            return f"CALL {token.name}"  # a procedure may return anything that an index holds
+        if hidden_labels and token.kind == "function" and token.name.upper() in _UNMATCHED_NODES:
+            return f"{token.name}()"
+    try:
+        _Wholes(query).follow()
+    except _ExposedError as error:
+        return str(error)
+    return None
 
 
 _TESTING = {"ALL", "ANY", "NONE", "SINGLE"}
@@ -71,20 +96,18 @@ Span = tuple[int, int]  # both ends included
 
 
 class _ExposedError(Exception):
+    """Carries the text of an expression that could show a secret."""
+
     pass
 
 
-def exposure(query: Query) -> str | None:
-    """The first expression that could, as it is written."""
-    try:
-        _Wholes(query).follow()
-    except _ExposedError as error:
-        return str(error)
-    return None
-
-
 class _Wholes:
-    """Scopes are not told apart, and a variable is a whole unless it is seen to be given something else."""
+    """Follows the wholes of a query: its nodes, relationships and paths, and lists and maps of them.
+
+    A whole may be passed on, counted, compared and returned, since secrets are removed from the rows
+    afterwards. Any other use could show one. To be safe, scopes are not told apart, and a variable counts as
+    a whole unless the query visibly gives it something else.
+    """
 
     def __init__(self, query: Query) -> None:
         self._query, elements = query, declared(query)
@@ -96,9 +119,10 @@ class _Wholes:
         self._uses = [at for at in sorted(set(names) - given - paths - written) if self._is_read(at)]
         self._names = {query[at].name for at in self._uses} - {query[at].name for at in given}
         self._names |= {each.variable for each in elements} | {query[at].name for at in paths}
-        self._keys: set[str] = set()  # under which a map holds a whole
+        self._keys: set[str] = set()  # the keys under which a map holds a whole
 
     def follow(self) -> None:
+        """Trace each use outwards, and repeat until no new variable or key is found to hold a whole."""
         query, known = self._query, -1
         paths = [(at - 1, end) for at, end in query.closing.items() if self._called(at) in _PATHS]
         while known < (known := len(self._names) + len(self._keys)):
@@ -111,7 +135,7 @@ class _Wholes:
         return after != ":" and word not in _NO_VARIABLES and not (after == "{" and word in _MEASURING)
 
     def _is_local(self, at: int) -> bool:
-        """The `x` of `[x IN list]` or `any(x IN list ...)`, or the running value of reduce()."""
+        """Whether this is the `x` of `[x IN list]` or `any(x IN list ...)`, or a variable of reduce()."""
         query, opening = self._query, self._query.around.get(at, -1)
         if self._called(opening) == "REDUCE":
             return query[at - 1].mark in ("(", ",") and query[at + 1].mark in ("=", "IN")
@@ -129,7 +153,7 @@ class _Wholes:
         return name.name.upper() if name.kind == "function" and self._query[opening].mark == "(" else ""
 
     def _outer(self, start: int, end: int) -> Span | None:
-        """The larger whole that this one is part of, if any."""
+        """The larger whole that this one is part of, if any. Raises if it is used in an unsafe way."""
         query, opening = self._query, self._query.around.get(start, -1)
         before, after = self._operator(start - 1, start - 2), self._operator(end + 1, end + 1)
         if before == "CALL":
@@ -156,7 +180,7 @@ class _Wholes:
         return self._enclosing(start, opening) if opening >= 0 else None
 
     def _operator(self, at: int, first: int) -> str:
-        """What stands at `at`, which may be half of the pair that starts at `first`."""
+        """The token at `at`, or the operator of two tokens that starts at `first`."""
         pair, token = self._query[first].mark + self._query[first + 1].mark, self._query[at]
         return pair if pair in _PAIRS else token.mark or token.written
 
@@ -180,6 +204,6 @@ class _Wholes:
         if query[opening].mark != "{":
             return opening - bool(called), closing
         if query[query.find(opening + 1, "RETURN")].mark == "RETURN" or query[opening + 1].mark in CLAUSES:
-            return None  # a sub-query, of which only COLLECT gives values, and that is a whole already
+            return None  # Among sub-queries only COLLECT gives values, and those already count as a whole.
         self._keys.add(query[start - 2 if query[start - 1].mark == ":" else start].name)
         return opening - (query[opening - 1].kind == "name"), closing

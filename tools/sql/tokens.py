@@ -1,8 +1,9 @@
-"""A query as tokens, from which the SQL that runs is written anew.
+"""Cut a query into pieces, and write from them the SQL that runs, with its parameters bound.
 
-sqlglot's own generator translates: it renames functions and types, moves NOT and changes the names of result
-columns. So the text is rebuilt from the tokens that were parsed, each as it was spelled, without comments.
-That is sound only if the engine cuts the text into the same tokens, which `_check_spelling` sees to.
+We cannot let sqlglot write the query, because it renames functions and types, moves NOT and changes the names
+of result columns. So the text is rebuilt from the tokens that were parsed, each as it was spelled, without
+comments. That is safe only if the database cuts the text into the same tokens, so `_check_spelling` refuses
+whatever it might cut differently.
 """
 
 import re
@@ -16,16 +17,29 @@ from sqlglot.tokenizer_core import Token, TokenType
 
 from ...core.errors import QueryError
 
+Values = tuple[Any, ...] | dict[str, Any]
+
 _QUOTED = re.compile(
     r"""[nNxXbB]?'(?:[^']|'')*+'|[eE]'(?:[^'\\]|\\.|'')*+'|"(?:[^"]|"")*+"|`(?:[^`]|``)*+`|\[[^\]]*\]""",
     re.DOTALL,
 )
 _UNCLEAR = re.compile(r"""--|/\*|['"`\\]|(?<!\w)\$\w*\$""")
 _OPERANDS = {TokenType.NUMBER, TokenType.VAR, TokenType.STRING, TokenType.R_PAREN, TokenType.R_BRACKET}
+# How each of the DB-API's parameter styles marks a value.
+_MARKERS = {
+    "qmark": "?",
+    "format": "%s",
+    "pyformat": "%(p{})s",
+    "named": ":p{}",
+    "numeric": ":{}",
+    "numeric_dollar": "${}",
+}
 
 
 @dataclass
 class Piece:
+    """One token with its text, which may be rewritten. `:name` is a single piece."""
+
     gap: str  # the white space before it
     text: str
     token: Token
@@ -36,15 +50,8 @@ class Piece:
         return bool(_QUOTED.fullmatch(self.text))
 
 
-def refusal(reason: str) -> QueryError:
-    return QueryError(f"The query was refused: {reason}.")
-
-
-def written(pieces: list[Piece]) -> str:
-    return "".join(piece.gap + piece.text for piece in pieces).strip()
-
-
 def pieces_of(query: str, grammar: Dialect) -> list[Piece]:
+    """Cut a query into pieces, and refuse it unless it is a single SELECT."""
     if re.search("[\0\ud800-\udfff]", query):
         raise refusal("it holds a character that is not text")
     pieces: list[Piece] = []
@@ -66,12 +73,20 @@ def pieces_of(query: str, grammar: Dialect) -> list[Piece]:
     return pieces
 
 
+def written(pieces: list[Piece]) -> str:
+    return "".join(piece.gap + piece.text for piece in pieces).strip()
+
+
+def refusal(reason: str) -> QueryError:
+    return QueryError(f"The query was refused: {reason}.")
+
+
 def _join_parameter(pieces: list[Piece]) -> None:
-    """Make one piece of `:name`, which the parser takes for a number. `items[1:n]` is a slice."""
+    """Join a final `:` and `name` into one piece, which the parser reads as a number."""
     if len(pieces) < 3:
         return
     before, colon, name = pieces[-3:]
-    is_slice = not colon.gap and before.token.token_type in _OPERANDS
+    is_slice = not colon.gap and before.token.token_type in _OPERANDS  # as in items[1:n]
     if colon.text == ":" and not name.gap and name.text.isidentifier() and not is_slice:
         number = Token(
             TokenType.NUMBER, "1", name.token.line, name.token.col, colon.token.start, name.token.end
@@ -82,7 +97,8 @@ def _join_parameter(pieces: list[Piece]) -> None:
 def _check_spelling(pieces: list[Piece], grammar: Dialect) -> None:
     for before, piece in pairwise(pieces):
         if piece.is_quoted and re.match(r"\w", before.text[-1]):
-            piece.gap = piece.gap or " "  # or the word could be a prefix that changes how the string ends
+            # Without a space, the word could be a prefix that changes how the string ends, as in E'...'.
+            piece.gap = piece.gap or " "
         if before.text.endswith("'") and piece.text.startswith("'"):
             raise refusal("two strings follow each other. Put a comma, AS or || between them")
     outside = "".join(piece.gap + (" " if piece.is_quoted else piece.text) for piece in pieces)
@@ -92,22 +108,8 @@ def _check_spelling(pieces: list[Piece], grammar: Dialect) -> None:
         raise refusal("a backslash before a quote depends on the server's mode. Double the quote")
 
 
-# Turn `:name` into the driver's own markers. Values never enter the text.
-
-
-Values = tuple[Any, ...] | dict[str, Any]
-
-_MARKERS = {
-    "qmark": "?",
-    "format": "%s",
-    "pyformat": "%(p{})s",
-    "named": ":p{}",
-    "numeric": ":{}",
-    "numeric_dollar": "${}",
-}
-
-
 def bound(pieces: list[Piece], given: Mapping[str, Any], grammar: Dialect, style: str) -> tuple[str, Values]:
+    """The SQL with the driver's own markers in place of `:name`, and the values. No value enters the text."""
     names = {piece.parameter for piece in pieces if piece.parameter}
     if missing := sorted(names - given.keys()):
         raise QueryError(f"The query needs a value for {', '.join(':' + name for name in missing)}.")
@@ -135,7 +137,7 @@ def bound(pieces: list[Piece], given: Mapping[str, Any], grammar: Dialect, style
             listed = listed or _nothing(texts, place - 1 - in_brackets, grammar)
             texts[place] = listed if in_brackets else f"({listed})"
         elif grammar == "postgres" and words[place + 1] == "is" and isinstance(value, str | None):
-            texts[place] = f"CAST({marker(f'{name} text', value)} AS text)"  # nothing else tells its type
+            texts[place] = f"CAST({marker(f'{name} text', value)} AS text)"  # its type is unknown otherwise
         else:
             texts[place] = marker(name, value)
 
@@ -148,7 +150,7 @@ def bound(pieces: list[Piece], given: Mapping[str, Any], grammar: Dialect, style
 
 
 def _nothing(texts: list[str], operator: int, grammar: Dialect) -> str:
-    """The empty list. PostgreSQL has one only as an array, so its IN is rewritten in `texts`."""
+    """SQL for an empty list. PostgreSQL has one only as an array, so we also rewrite its IN in `texts`."""
     if grammar != "postgres":
         return f"SELECT NULL{' FROM dual' if grammar in ('mysql', 'oracle') else ''} WHERE 1 = 0"
     if texts[operator - 1].lower() == "not":

@@ -1,95 +1,59 @@
 """Run a query on a Bolt server in a transaction that always rolls back, within Lastro's own deadline.
 
-A server may ignore the driver's timeout, and only the asynchronous driver can be cancelled in
-mid-query. So that one runs here, on a thread of its own.
+A server may ignore the driver's timeout, and only the asynchronous driver can be cancelled in the middle of a
+query. So we use that driver, on a thread of its own.
 """
 
 import asyncio
 import logging
-import os
-import re
 import threading
 import weakref
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any
-from urllib.parse import unquote
+from typing import TYPE_CHECKING, Any
 
 from neo4j import READ_ACCESS, AsyncDriver, AsyncGraphDatabase
 from neo4j.exceptions import AuthError, DatabaseUnavailable, Neo4jError
+from neo4j.graph import Node, Path, Relationship
 
-from ...core import LastroError, QueryError, SettingsError, UnavailableError
-from ...core.settings import export_provider_keys
-from ..database import Rows
+from ....core import LastroError, QueryError, UnavailableError
+from ...database import Rows
+from ..database import node_json, path_json, relationship_json
 
-# Where a Bolt server is and who logs in, with the password kept apart.
-
-
-# A password may hold `@`, `/` or `#` unescaped: all before the last `@` is the account.
-_URL = re.compile(
-    r"(?P<scheme>(?:bolt|neo4j)(?:\+s|\+ssc)?)://(?:(?P<user>[^:]*)(?::(?P<password>.*))?@)?"
-    r"(?P<host>(?:[\w.-]+|\[[\da-f:]+\])(?::(?P<port>\d{1,5}))?)(?:/(?P<database>[\w.-]*))?(?P<routing>\?[\w=&.-]*)?",
-    re.IGNORECASE,
-)
-
-
-@dataclass(frozen=True)
-class Login:
-    url: str
-    user: str
-    database: str | None
-    password: str = field(repr=False)
-
-
-def read_login(url: str) -> Login:
-    """What the URL leaves out comes from Neo4j's usual variables."""
-    parts = _URL.fullmatch(url.strip())
-    if parts is None or int(parts["port"] or 0) > 65535:
-        raise SettingsError(
-            "The setting `graph_url` (LASTRO_GRAPH_URL) is not a Bolt address. "
-            "Write it like neo4j://localhost:7687, bolt://host or neo4j+s://host."
-        )
-    export_provider_keys()
-    return Login(
-        url=f"{parts['scheme'].lower()}://{parts['host']}{parts['routing'] or ''}",
-        user=unquote(parts["user"] or "") or os.environ.get("NEO4J_USERNAME") or "neo4j",
-        database=parts["database"] or os.environ.get("NEO4J_DATABASE") or None,
-        password=unquote(parts["password"] or "") or os.environ.get("NEO4J_PASSWORD", ""),
-    )
-
+if TYPE_CHECKING:
+    from .graph import Login
 
 _CONNECT_SECONDS = 5
 _LOGIN_CODES = ("Security.Unauthorized", "Security.AuthenticationRateLimit", "Security.CredentialsExpired")
 
-# The driver logs failures that are raised here anyway, and a hint for many a sound query.
+# The driver logs failures that we raise anyway, and prints hints about queries that are fine.
 logging.getLogger("neo4j").addHandler(logging.NullHandler())
 logging.getLogger("neo4j.notifications").setLevel(logging.ERROR)
 
 
 class BoltClient:
-    """Its connections and its thread end when it does."""
+    """Holds the driver and its thread. Both are closed when this object is garbage collected."""
 
-    def __init__(self, login: Login) -> None:
+    def __init__(self, login: "Login") -> None:
         self._login, self._loop = login, asyncio.new_event_loop()
         threading.Thread(target=_serve, args=(self._loop,), name="lastro-bolt", daemon=True).start()
         self._driver = asyncio.run_coroutine_threadsafe(_driver(login), self._loop).result()
         weakref.finalize(self, _close, self._driver, self._loop)
 
     def ask(self, query: str, parameters: Mapping[str, Any], limit: int, seconds: float) -> Rows:
-        """Raises TimeoutError past the deadline."""
+        """Return at most `limit` rows, or raise TimeoutError at the deadline."""
         future = asyncio.run_coroutine_threadsafe(self._ask(query, parameters, limit, seconds), self._loop)
         try:
             outcome = future.result()
         finally:
-            future.cancel()  # after Ctrl-C
+            future.cancel()  # stops the query after Ctrl-C
         if isinstance(outcome, Exception):
             raise outcome
-        return outcome
+        return outcome[0], _as_json(outcome[1])
 
     async def _ask(
         self, query: str, parameters: Mapping[str, Any], limit: int, seconds: float
     ) -> Rows | Exception:
-        """A failure is returned, so that it carries no chain of the driver's frames and their password."""
+        """A failure is returned and not raised, since the driver's stack frames hold the password."""
         has_begun = False
         try:
             session = self._driver.session(
@@ -102,7 +66,7 @@ class BoltClient:
                 result = await transaction.run(query, dict(parameters))  # pyright: ignore[reportArgumentType]
                 columns, records = list(result.keys()), await result.fetch(limit)
                 if len(records) == limit:
-                    session.cancel()  # a polite rollback would first wait for the rest to be computed
+                    session.cancel()  # a rollback would wait for the remaining rows to be computed
                 else:
                     await transaction.rollback()
                 return columns, [list(record) for record in records]
@@ -125,7 +89,7 @@ class BoltClient:
         if has_begun and (code or isinstance(error, OverflowError)):
             return QueryError(message)
         cause = message.partition("\n")[0].rstrip(".: ") or "no reply in time"
-        if code and self._login.password:  # the server's own words
+        if code and self._login.password:  # the server's message may quote it
             cause = cause.replace(self._login.password, "***")
         return UnavailableError(
             f"The graph at {url} cannot be reached ({cause}). "
@@ -133,12 +97,26 @@ class BoltClient:
         )
 
 
-async def _driver(login: Login) -> AsyncDriver:
+def _as_json(value: Any) -> Any:
+    if isinstance(value, Node):
+        return node_json(value.labels, dict(value))
+    if isinstance(value, Relationship):
+        return relationship_json(value.type, dict(value))
+    if isinstance(value, Path):
+        steps = list(value.relationships)
+        forwards = [step.start_node == node for step, node in zip(steps, value.nodes, strict=False)]
+        return path_json(_as_json(list(value.nodes)), _as_json(steps), forwards)
+    if isinstance(value, dict):
+        return {key: _as_json(item) for key, item in value.items()}
+    return [_as_json(item) for item in value] if isinstance(value, list) else value
+
+
+async def _driver(login: "Login") -> AsyncDriver:
     return AsyncGraphDatabase.driver(
         login.url,
         auth=(login.user, login.password) if login.password else None,
         connection_timeout=_CONNECT_SECONDS,
-        liveness_check_timeout=0,  # a connection from before a restart is replaced, not used
+        liveness_check_timeout=0,  # replaces a connection that a server's restart has broken
         telemetry_disabled=True,
     )
 

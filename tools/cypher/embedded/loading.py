@@ -9,28 +9,75 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ...core import InputError, Settings, StoreError
-from ...core.settings import make_home
+from ....core import InputError, Settings, StoreError
+from ....core.settings import make_home
+from ..parsing import backticked
 from .csv_files import CsvFile
-from .layout import HIDDEN, SEPARATOR, TYPES, graph_file, names_of, node_table, relationship_table
-from .parsing import backticked
-
-# Gather the files' nodes and relationships into tables, checking each row.
-
+from .storage import HIDDEN, SEPARATOR, TYPES, graph_file, names_of, node_table, relationship_table
 
 Row = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class GraphReport:
+    nodes: dict[str, int]  # by label; a node with two labels counts under both
+    relationships: dict[str, int]  # by type
+    total_nodes: int
+
+
+def load_graph(folder: str | os.PathLike[str], settings: Settings) -> GraphReport:
+    """Replace the embedded graph with the one in a folder of CSV files. If that fails, the old one stays."""
+    staging = Staging(_files(Path(folder).expanduser()))
+    if not staging.nodes:
+        raise InputError(
+            f"There are no nodes in {folder}. Add a .csv file with a header such as name:ID,:LABEL."
+        )
+    try:
+        make_home(settings.home)
+        with tempfile.TemporaryDirectory(prefix=".graph-", dir=settings.home) as scratch:
+            draft = Path(scratch) / "graph"
+            _write(staging, draft)
+            draft.replace(graph_file(settings))
+    except (OSError, RuntimeError) as error:
+        raise StoreError(f"The graph could not be written under {settings.home}: {error}") from None
+
+    nodes: Counter[str] = Counter()
+    for table in staging.nodes.values():
+        nodes.update(dict.fromkeys(names_of(table.name), len(table.rows)))
+    types = {
+        names_of(name)[0]: sum(map(len, table.rows.values())) for name, table in staging.relationships.items()
+    }
+    total = sum(len(table.rows) for table in staging.nodes.values())
+    return GraphReport(dict(sorted(nodes.items())), dict(sorted(types.items())), total)
+
+
+def _files(folder: Path) -> list[CsvFile]:
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder. Give the folder that holds the graph's CSV files.")
+    paths = {
+        path.relative_to(folder): path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in (".csv", ".tsv")
+    }
+    return [
+        CsvFile(path, name.as_posix())
+        for name, path in sorted(paths.items())
+        if not path.is_dir() and not any(part.startswith((".", "~$")) for part in name.parts)
+    ]
+
+
 @dataclass
 class Staged:
+    """A table that is gathered in memory before it is written."""
+
     name: str
-    types: dict[str, str] = field(default_factory=dict)  # only of the properties that some row has
+    types: dict[str, str] = field(default_factory=dict)  # of the properties that some row has
 
 
 @dataclass
 class Nodes(Staged):
     rows: list[Row] = field(default_factory=list)
-    ids: set[tuple[str, str]] = field(default_factory=set)  # the id's property and space, in each file
+    ids: set[tuple[str, str]] = field(default_factory=set)  # each file's id property and id space
 
     @property
     def key(self) -> str:
@@ -39,11 +86,13 @@ class Nodes(Staged):
 
 @dataclass
 class Relationships(Staged):
-    # By the tables at their ends: the start, the end, and the relationship's own properties.
+    # Rows are grouped by the tables at their ends. Each has its start, its end and its own properties.
     rows: dict[tuple[str, str], list[tuple[Row, Row, Row]]] = field(default_factory=lambda: defaultdict(list))
 
 
 class Staging:
+    """Gathers the files' nodes and relationships into tables, and checks each row."""
+
     def __init__(self, files: list[CsvFile]) -> None:
         self.nodes: dict[str, Nodes] = {}
         self.relationships: dict[str, Relationships] = {}
@@ -114,54 +163,6 @@ class Staging:
         return name
 
 
-@dataclass(frozen=True)
-class GraphReport:
-    nodes: dict[str, int]  # by label: a node with two counts under both
-    relationships: dict[str, int]  # by type
-    total_nodes: int
-
-
-def load_graph(folder: str | os.PathLike[str], settings: Settings) -> GraphReport:
-    """Replace the embedded graph. On any failure the old one stays."""
-    staging = Staging(_files(Path(folder).expanduser()))
-    if not staging.nodes:
-        raise InputError(
-            f"There are no nodes in {folder}. Add a .csv file with a header such as name:ID,:LABEL."
-        )
-    try:
-        make_home(settings.home)
-        with tempfile.TemporaryDirectory(prefix=".graph-", dir=settings.home) as scratch:
-            draft = Path(scratch) / "graph"
-            _write(staging, draft)
-            draft.replace(graph_file(settings))
-    except (OSError, RuntimeError) as error:
-        raise StoreError(f"The graph could not be written under {settings.home}: {error}") from None
-
-    nodes: Counter[str] = Counter()
-    for table in staging.nodes.values():
-        nodes.update(dict.fromkeys(names_of(table.name), len(table.rows)))
-    types = {
-        names_of(name)[0]: sum(map(len, table.rows.values())) for name, table in staging.relationships.items()
-    }
-    total = sum(len(table.rows) for table in staging.nodes.values())
-    return GraphReport(dict(sorted(nodes.items())), dict(sorted(types.items())), total)
-
-
-def _files(folder: Path) -> list[CsvFile]:
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder. Give the folder that holds the graph's CSV files.")
-    paths = {
-        path.relative_to(folder): path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (".csv", ".tsv")
-    }
-    return [
-        CsvFile(path, name.as_posix())
-        for name, path in sorted(paths.items())
-        if not path.is_dir() and not any(part.startswith((".", "~$")) for part in name.parts)
-    ]
-
-
 def _write(staging: Staging, path: Path) -> None:
     import ladybug
 
@@ -200,7 +201,7 @@ def _declared(types: dict[str, str]) -> list[str]:
 def _copy(
     connection: Any, file: Path, table: str, types: Sequence[str], rows: list[list[Any]], options: str = ""
 ) -> None:
-    """Through a file, as text: the engine can crash when it guesses the types of Python's values."""
+    """Load rows through a text file, since the engine can crash when it guesses Python values' types."""
     with file.open("w", encoding="utf-8", newline="") as output:
         csv.writer(output, lineterminator="\n").writerows(
             [";".join(map(str, value)) or ";" if isinstance(value, list) else value for value in row]

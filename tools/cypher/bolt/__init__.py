@@ -1,0 +1,1 @@
+"""A graph on Neo4j, or on another server that speaks the Bolt protocol."""

@@ -17,7 +17,7 @@ from .building.writer import Writer
 from .facets import check_exclusions
 from .filters import parse_filters
 from .metadata.extraction import AnswerStore, Extraction, extraction_chat
-from .metadata.joining import OutsideMetadata
+from .metadata.outside import OutsideMetadata
 from .metadata.path_rules import RuleBook
 from .model import Report
 from .provenance import Reach, erase_removed

@@ -1,4 +1,8 @@
-"""Find the headings and tables of Markdown and plain text."""
+"""Find the structure of a document's text: its headings, its tables, and where each page begins.
+
+Headings are those of Markdown, and the plain ones of contracts and statutes, such as "ANNEX II" or
+"4.2 Term". The readers mark each page, slide or sheet with `place_mark`, and `split_places` reads the marks.
+"""
 
 import json
 import re
@@ -8,7 +12,11 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
+from ...core.language import DEFAULT, any_written, entry, listed
 from ...core.text.decoding import RESERVED
+from ...core.text.folding import fold
+
+Place = dict[str, int | str]  # such as {"page": 3}
 
 
 class Heading(NamedTuple):
@@ -30,43 +38,42 @@ class _Line(NamedTuple):
     text: str
 
 
+# Both are in characters, and were chosen by judgement.
 _LONGEST_TITLE = 300
 _LONGEST_PLAIN_TITLE = 100
 _MARKDOWN = MarkdownIt("commonmark").enable("strikethrough")
 
-_LINE = re.compile(r"^.*$", re.MULTILINE)
+_MARK = re.compile(rf"^{RESERVED}(\{{.*\}})(?:\n+|\Z)", re.MULTILINE)
 _FENCE = re.compile(r"\s*+(?:[-*+] +|\d+[.)] +)?(`{3,}+(?!.*`)|~{3,}+)")
-_ATX = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")
+_ATX = re.compile(r" {0,3}(#{1,6})[ \t\xa0]+(\S.*)")  # a heading that starts with #
 _ATX_TAIL = re.compile(r"\s(?:#+|\{#[\w-]+\})$")
 _UNDERLINE = re.compile(r" {0,3}(?:=+|-{2,})")
 _NOT_PROSE = re.compile(r" {4}|\t|\s*(?:[-*+]\s|[>|]|[-=*_]{3,}$)")
-_SEPARATOR = re.compile(r"(?=.*\|)(?=.*-)[ \t|:-]++")
 
-# The divisions of contracts and statutes, widest first. Numbered headings nest below them all.
-_DIVISIONS = (
-    "anexo|ap[êe]ndice|annex|appendix|schedule|exhibit",
-    "parte|part",
-    "t[íi]tulo|title",
-    "cap[íi]tulo|chapter",
-    "article",
-    "se[çc]ç?[ãa]o|section",
-    r"cl[áa]usula|clause|artigo|art\.?",
+# The divisions of contracts and statutes, widest first. Their levels follow Markdown's six, and numbered
+# headings nest below them all.
+_DIVISIONS = [any_written(f"heading_ranks.{rank}") for rank in entry("heading_ranks", DEFAULT)]
+_ORDINAL = "|".join(
+    spelling
+    for key in ("parts.ordinals.units", "parts.ordinals.tens", "parts.sole")
+    for word in " ".join(listed(key)).split()
+    for spelling in dict.fromkeys((word, fold(word)))
 )
-_ORDINAL = (
-    "(?:primeir|segund|terceir|quart|quint|sext|s[ée]tim|oitav|non|d[ée]cim|[a-z]+g[ée]sim|[úu]nic)[oa]"
-)
+# "Clause 5", "Annex B", or an ordinal of one or two words. People also type º and ª as o and a.
 _LABEL = (
     "(?i:" + "|".join(f"({names})" for names in _DIVISIONS) + ") +"
-    rf"(?:\d+(?:\.\d+)*\.?[ºª°oa]?(?:-[A-Z])?|[IVXLC]+|[A-Z]|(?i:{_ORDINAL}(?: {_ORDINAL})?))"
+    rf"(?:\d+(?:\.\d+)*\.?[ºª°oa]?(?:-[A-Z])?|[IVXLC]+|[A-Z]|(?i:(?:{_ORDINAL})(?: (?:{_ORDINAL}))?))"
 )
 _DIVISION = re.compile(_LABEL + r"(?:[.:]?|(?:[.:]? +| *[-–—] *)(?P<name>\w.*))")
-# Headings that their text follows on the same line: "Art. 3º O prazo é", "4.2 Prazo: O contrato vale".
+# A run-in heading shares its line with its text: "Clause 3. The term is", "4.2 Term: The lease runs".
 _RUN_IN_CLAUSE = re.compile(
     rf"[*_]*(?P<title>{_LABEL}(?:[ .:–—-]+[A-ZÀ-Ý][A-ZÀ-Ý ,/]{{3,80}}(?=[*_]*(?:[.:]| [-–—])))?)"
     r"(?:[*_]*(?:[.:]| +[-–—])|(?<=[ºª°])|(?<=\d[oa]))[*_]* +(?=[A-ZÀ-Ý(“])"
 )
 _RUN_IN_NUMBER = re.compile(
-    r"[*_]*(?P<title>(?P<number>\d\d?(?:\.\d\d?)+)\.? +(?:D[oa]s? )?[A-ZÀ-Ý]\w{3,}(?: \w+){0,3}?)"
+    r"[*_]*(?P<title>(?P<number>\d\d?(?:\.\d\d?)+)\.? +"
+    rf"(?:{any_written('reading.title_openers')} )?"
+    r"[A-ZÀ-Ý]\w{3,}(?: \w+){0,3}?)"
     r"[*_]*(?::|\.| [-–—])[*_]* +(?=[A-ZÀ-Ý]\w* \w)"
 )
 _NUMBERED = re.compile(r"(?P<number>\d\d?(?:\.\d\d?)*)[.)]? +(?:[-–—] +)?(?P<name>[^\W\d].*)")
@@ -89,7 +96,7 @@ def find_tables(text: str) -> Iterator[Table]:
             if "|" not in line.text:
                 yield Table(start, body, previous.end)
                 start = body = None
-        elif "|" in previous.text and _SEPARATOR.fullmatch(line.text):
+        elif "|" in previous.text and set("|-") <= set(line.text) <= set("|-: \t"):
             start, body = previous.end - len(previous.text.lstrip()), line.end
 
 
@@ -99,26 +106,46 @@ def is_plain_heading(line: str) -> bool:
 
 
 def is_division(line: str) -> bool:
-    """Whether it is one of the widest of those: `CLÁUSULA 5ª` or `1. OBJETO`, but not `4.2 Prazo`."""
+    """Whether it is a plain heading of a whole division: "CLAUSE 5" or "1. PURPOSE", but not "4.2 Term"."""
     return 0 < (_plain_level(line, "", "") or 0) <= 7 + len(_DIVISIONS)
 
 
 def opens_clause(line: str) -> bool:
+    """Whether a line starts with a run-in heading."""
     return _run_in(_Line(0, len(line), line)) is not None
+
+
+def place_mark(**place: int | str) -> str:
+    """A line that says on which page, slide or sheet the text after it stands.
+
+    A document's own words cannot forge one, since `clean` removes the character that it starts with.
+    """
+    return RESERVED + json.dumps(place)
+
+
+def split_places(marked: str) -> tuple[str, dict[int, Place]]:
+    """The text without its marks, and each place by the offset at which it begins."""
+    texts = _MARK.split(marked)
+    places, offset = {}, 0
+    for before, place in zip(texts[::2], texts[1::2], strict=False):
+        offset += len(before)
+        places[offset] = json.loads(place)
+    return "".join(texts[::2]), places
 
 
 def _lines(text: str) -> Iterator[_Line]:
     """Every line, with those of code fences left blank."""
-    fence = None
-    for match in _LINE.finditer(text):
-        line = match[0].rstrip()
+    fence, start = None, 0
+    for whole in text.split("\n"):
+        line = whole.rstrip()
         if fence:
             if line.lstrip().startswith(fence) and not line.lstrip().strip(fence[0]):
                 fence = None
             line = ""
         elif opening := _FENCE.match(line):
             fence, line = opening[1], ""
-        yield _Line(match.start(), match.start() + len(line), line)
+        yield _Line(start, start + len(line), line)
+        start += len(whole) + 1
 
 
 def _heading(previous: str, line: _Line, following: _Line) -> Heading | None:
@@ -155,11 +182,13 @@ def _whole_line(previous: str, line: _Line, following: _Line) -> Heading | None:
 
 
 def _continues(line: str) -> bool:
+    """Whether a line goes on with a sentence: it starts in lower case, and not with a label like "a)"."""
     line = line.lstrip()
     return line[:1].islower() and line[1:2] not in (")", ".")
 
 
 def _plain_level(title: str, previous: str, following: str) -> int | None:
+    """The level of a heading with no markup, given the lines around it. None if it is no heading."""
     if len(title) > _LONGEST_PLAIN_TITLE:
         return None
     if division := _DIVISION.fullmatch(title):
@@ -169,7 +198,7 @@ def _plain_level(title: str, previous: str, following: str) -> int | None:
         depth = numbered["number"].count(".") + 1
         neighbours = filter(None, (_NUMBERED.match(line.strip()) for line in (previous, following)))
         is_listed = any(other["number"].count(".") + 1 == depth for other in neighbours)
-        # "1. Objeto" reads as a list item, so a lone number needs capitals.
+        # "1. Purpose" may be a list item, so a heading with a single number must be in capitals.
         if not is_listed and (depth > 1 or numbered["name"].isupper()):
             return 6 + len(_DIVISIONS) + depth
     return None
@@ -183,26 +212,3 @@ def _is_name(words: str) -> bool:
 def _without_markup(title: str) -> str:
     tokens = _MARKDOWN.parseInline(title)[0].children or []
     return " ".join("".join(token.content for token in tokens if token.type != "html_inline").split())
-
-
-# Lines in a document's text that say on which page, slide or sheet the text after them stands.
-
-
-Place = dict[str, int | str]
-
-_MARK = re.compile(rf"^{RESERVED}(\{{.*\}})(?:\n+|\Z)", re.MULTILINE)
-
-
-def place_mark(**place: int | str) -> str:
-    """A document's own words cannot forge this line, since `clean` removes its first character."""
-    return RESERVED + json.dumps(place)
-
-
-def split_places(marked: str) -> tuple[str, dict[int, Place]]:
-    """The text without its marks, and each place by the offset at which it begins."""
-    texts = _MARK.split(marked)
-    places, offset = {}, 0
-    for before, place in zip(texts[::2], texts[1::2], strict=False):
-        offset += len(before)
-        places[offset] = json.loads(place)
-    return "".join(texts[::2]), places

@@ -1,4 +1,9 @@
-"""Split a document into parents, which follow its sections, and those into overlapping chunks."""
+"""Split a document into parents, and those into overlapping chunks.
+
+A parent is one section, or a part of a long one. A chunk is what gets indexed, and lies inside one parent.
+The fractions that decide where a cut may fall were chosen by judgement. If a change here or in `outline`
+gives other chunks for the same settings, raise `CHUNKER_VERSION`.
+"""
 
 import math
 import re
@@ -15,125 +20,15 @@ import numpy as np
 from ...core.text.sentences import sentence_spans
 from .outline import Heading, Table, find_headings, find_tables
 
-# The places where a text can be cut, and how far a size reaches in it.
-
-
 Measure = Callable[[str], int]  # a text's size, in characters or in tokens
+Embed = Callable[[list[str]], np.ndarray]  # a unit vector for each text
 
-_LONGEST_UNIT = 10  # no more characters than this are measured for each unit of a size
+_LONGEST_UNIT = 10  # To save time, a token is taken to have at most this many characters.
+_MOST_EMBEDDED = 1000  # characters; the start of a long table is enough to tell its subject
 _NON_SPACE = re.compile(r"\S")
 _WORD_START = re.compile(r"(?<!\S)\S")
 _WORD_END = re.compile(r"\S(?=\s)")
 _LINE_END = re.compile(r"\S(?=[^\S\n]*+\n)")
-
-
-class Cuts:
-    def __init__(self, text: str, headings: list[Heading], measure: Measure) -> None:
-        self.text, self.measure = text, measure
-        self.tables = list(find_tables(text))
-        spans = sentence_spans(text)
-        self.sentence_starts = [start for start, _ in spans]
-        self.paragraph_ends, self.line_ends, self.sentence_ends = [], [], []
-
-        # A cut after a heading or a table's header would part it from what it names.
-        heading_ends = {heading.end for heading in headings}
-        for (_, end), following in zip(spans, self.sentence_starts[1:], strict=False):
-            table = self.table_at(end)
-            if end in heading_ends or (table and end <= table.body):
-                continue
-            newlines = text.count("\n", end, following)
-            self.sentence_ends.append(end)
-            if newlines > 0:
-                self.line_ends.append(end)
-            if newlines > 1:
-                self.paragraph_ends.append(end)
-
-    def table_at(self, position: int) -> Table | None:
-        index = bisect_left(self.tables, position, key=lambda table: table.start)
-        return self.tables[index - 1] if index and position < self.tables[index - 1].end else None
-
-    def reach(self, start: int, end: int, size: int, header: str = "") -> int:
-        """How far towards `end` the text from `start` fits in `size`, after `header`."""
-        most = min(end - start, _LONGEST_UNIT * size)
-        length = _longest(most, lambda n: self.measure(header + self.text[start : start + n]) <= size)
-        return start + max(1, length)
-
-    def reach_back(self, end: int, most: int, size: int) -> int:
-        """Where the longest text starts that ends at `end` and fits in `size` and in `most` characters."""
-        return end - _longest(most, lambda n: self.measure(self.text[end - n : end]) <= size)
-
-    def cut(self, after: int, low: int, ideal: int, high: int) -> int:
-        """The best end past `after` and up to `high`: one from `low` on, if there is one, near `ideal`."""
-        low = max(low, after + 1)
-        choices = [(ends, low) for ends in (self.paragraph_ends, self.line_ends, self.sentence_ends)]
-        # A short piece is better than a broken sentence, and any piece is better than a broken row.
-        choices.append((self.sentence_ends, after + 1 if self.table_at(high) else (after + low) // 2 + 1))
-        for ends, lowest in choices:
-            if found := ends[bisect_left(ends, lowest) : bisect_right(ends, high)]:
-                return min(found, key=lambda end: abs(end - ideal))
-        for pattern, lowest in ((_LINE_END, low), (_WORD_END, max(low, ideal - 40)), (_WORD_END, after + 1)):
-            if found := [match.end() for match in pattern.finditer(self.text, lowest - 1, high + 1)]:
-                return min(found, key=lambda end: abs(end - ideal))
-        return high
-
-    def resume(self, position: int) -> int:
-        """Where the text goes on after a cut."""
-        match = _NON_SPACE.search(self.text, position)
-        return match.start() if match else len(self.text)
-
-    def overlap_start(self, low: int, end: int) -> int | None:
-        """The first sentence, or else word, that starts from `low` on and before `end`."""
-        index = bisect_left(self.sentence_starts, low)
-        if index < len(self.sentence_starts) and self.sentence_starts[index] < end:
-            start = self.sentence_starts[index]
-        elif word := _WORD_START.search(self.text, low, end):
-            start = word.start()
-        else:
-            return None
-        # A table's header gives its rows their context, so they are not repeated.
-        return None if self.table_at(start) or self.table_at(end) else start
-
-    def header(self, position: int, room: int) -> str:
-        """The header, no larger than `room`, of the table whose rows hold `position`."""
-        table = self.table_at(position)
-        if table is None or position < table.body:
-            return ""
-        header = self.text[table.start : min(table.body, table.start + _LONGEST_UNIT * room)]
-        if self.measure(header) >= room:  # Columns padded to line up take most of that.
-            header = re.sub(r"([ -])\1+", r"\1", header)
-        return header[: _longest(len(header), lambda n: self.measure(header[:n]) < room)] + "\n"
-
-
-def _longest(most: int, fits: Callable[[int], bool]) -> int:
-    """A length up to `most` that fits, where the next does not. Half a word can take more tokens than all."""
-    return most if fits(most) else bisect_left(range(1, most), True, key=lambda length: not fits(length))
-
-
-# Semantic chunking: find where a section's subject changes.
-
-
-Embed = Callable[[list[str]], np.ndarray]  # a unit vector for each text
-
-_MOST_CHARACTERS = 1000  # the start of a long table says enough of its subject
-
-
-class Topics:
-    """How alike the two sides of each sentence's end are. A table counts as one sentence."""
-
-    def __init__(self, cuts: Cuts, start: int, end: int, embed: Embed) -> None:
-        ends = cuts.sentence_ends[
-            bisect_right(cuts.sentence_ends, start) : bisect_left(cuts.sentence_ends, end)
-        ]
-        self._likeness: dict[int, float] = {}
-        if ends := [position for position in ends if not cuts.table_at(position)]:
-            spans = pairwise([start, *ends, end])
-            vectors = embed([cuts.text[left:right].strip()[:_MOST_CHARACTERS] for left, right in spans])
-            self._likeness = dict(zip(ends, np.sum(vectors[:-1] * vectors[1:], axis=1).tolist(), strict=True))
-
-    def sharpest_turn(self, after: int, high: int) -> int | None:
-        """The end, past `after` and up to `high`, where the sentences part most."""
-        ends = (end for end in self._likeness if after < end <= high)
-        return min(ends, key=self._likeness.__getitem__, default=None)
 
 
 @dataclass(frozen=True)
@@ -169,12 +64,13 @@ def split(
     embed: Embed | None = None,
     breaks: Sequence[int] = (),
 ) -> list[Parent]:
-    """Sizes are as `measure` counts them. With `embed`, chunks end where the subject changes.
+    """The parents of a text, each with its chunks.
 
-    No parent crosses an offset in `breaks`, though the headings above it still apply.
+    Sizes are as `measure` counts them. With `embed`, a chunk ends where the subject changes. No parent
+    crosses an offset in `breaks`, such as the start of a page, though the headings above it still apply.
     """
     headings = list(find_headings(text))
-    cuts = Cuts(text, headings, measure)
+    cuts = _Cuts(text, headings, measure)
     return [
         Parent(
             start, end, section.headings, tuple(_chunks(cuts, start, end, chunk_size, chunk_overlap, embed))
@@ -185,6 +81,7 @@ def split(
 
 
 def _sections(text: str, headings: list[Heading], breaks: Sequence[int]) -> Iterator[_Section]:
+    """The text between one heading or break and the next, with the headings above it."""
     path: list[Heading] = []
     start = body = len(text) - len(text.lstrip())
     for position, heading in merge(
@@ -209,21 +106,21 @@ def _titles(path: list[Heading]) -> tuple[str, ...]:
     return tuple(heading.title for heading in path if heading.title)
 
 
-def _parts(cuts: Cuts, start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
-    """About equal parts, none larger than `size`."""
+def _parts(cuts: "_Cuts", start: int, end: int, size: int) -> Iterator[tuple[int, int]]:
+    """The start and end of each part of a section. They are about equal, and none is larger than `size`."""
     while (room := cuts.reach(start, end, size) - start) < end - start:
         share = (end - start) // math.ceil((end - start) / room)
         cut = cuts.cut(start, start + share * 3 // 4, start + share, start + min(room, share * 5 // 4))
-        cut = cuts.reach(start, cut, size)  # a word that is cut short can take more tokens
+        cut = cuts.reach(start, cut, size)  # A word that is cut short can take more tokens than all of it.
         yield start, cut
         start = cuts.resume(cut)
     yield start, end
 
 
 def _chunks(
-    cuts: Cuts, start: int, end: int, size: int, overlap: int, embed: Embed | None
+    cuts: "_Cuts", start: int, end: int, size: int, overlap: int, embed: Embed | None
 ) -> Iterator[Chunk]:
-    topics = Topics(cuts, start, end, embed) if embed and cuts.reach(start, end, size) < end else None
+    topics = _Topics(cuts, start, end, embed) if embed and cuts.reach(start, end, size) < end else None
     fresh = start  # the first character that no chunk holds yet
     while True:
         header = cuts.header(start, size // 2)
@@ -234,10 +131,123 @@ def _chunks(
         # A short chunk is better than a broken table.
         shortest = 0 if cuts.table_at(start + room) else room // 4
         turn = topics and topics.sharpest_turn(max(fresh, start + shortest), start + room)
-        high = max(fresh + 1, min(start + room, end - room // 4))  # Leave the last chunk more than a scrap.
+        high = max(fresh + 1, min(start + room, end - room // 4))  # The last chunk must not be tiny.
         cut = cuts.reach(start, turn or cuts.cut(fresh, start + room // 2, high, high), size, header)
         yield Chunk(start, cut, header + cuts.text[start:cut])
         fresh = cuts.resume(cut)
-        # At most half a chunk is repeated, so that each one moves well forward, and nothing across a turn.
+        # The overlap is at most half a chunk, so that each moves well forward. A new subject gets none.
         repeated = cuts.reach_back(fresh, 0 if turn else (cut - start) // 2, min(overlap, size // 2))
         start = cuts.overlap_start(repeated, cut) or fresh
+
+
+class _Cuts:
+    """Knows where a text can be cut, and how much of it fits in a given size."""
+
+    def __init__(self, text: str, headings: list[Heading], measure: Measure) -> None:
+        self.text, self.measure = text, measure
+        self.tables = list(find_tables(text))
+        spans = sentence_spans(text)
+        self.sentence_starts = [start for start, _ in spans]
+        self.paragraph_ends, self.line_ends, self.sentence_ends = [], [], []
+
+        # A cut after a heading or a table's header would part it from what it names.
+        heading_ends = {heading.end for heading in headings}
+        for (_, end), following in zip(spans, self.sentence_starts[1:], strict=False):
+            table = self.table_at(end)
+            if end in heading_ends or (table and end <= table.body):
+                continue
+            newlines = text.count("\n", end, following)
+            self.sentence_ends.append(end)
+            if newlines > 0:
+                self.line_ends.append(end)
+            if newlines > 1:
+                self.paragraph_ends.append(end)
+
+    def table_at(self, position: int) -> Table | None:
+        index = bisect_left(self.tables, position, key=lambda table: table.start)
+        return self.tables[index - 1] if index and position < self.tables[index - 1].end else None
+
+    def reach(self, start: int, end: int, size: int, header: str = "") -> int:
+        """How far towards `end` the text from `start` fits in `size`, after `header`."""
+        most = min(end - start, _LONGEST_UNIT * size)
+        length = _longest(most, lambda n: self.measure(header + self.text[start : start + n]) <= size)
+        return start + max(1, length)
+
+    def reach_back(self, end: int, most: int, size: int) -> int:
+        """Where the longest text starts that ends at `end` and fits in `size` and in `most` characters."""
+        return end - _longest(most, lambda n: self.measure(self.text[end - n : end]) <= size)
+
+    def cut(self, after: int, low: int, ideal: int, high: int) -> int:
+        """The best place to end a piece, past `after` and up to `high`.
+
+        The end of a paragraph is best, then that of a line, a sentence and a word. Of each kind, it takes the
+        one nearest to `ideal`, and looks before `low` only if it must.
+        """
+        low = max(low, after + 1)
+        choices = [(ends, low) for ends in (self.paragraph_ends, self.line_ends, self.sentence_ends)]
+        # A short piece is better than a broken sentence, and any piece is better than a broken row.
+        choices.append((self.sentence_ends, after + 1 if self.table_at(high) else (after + low) // 2 + 1))
+        for ends, lowest in choices:
+            if found := ends[bisect_left(ends, lowest) : bisect_right(ends, high)]:
+                return min(found, key=lambda end: abs(end - ideal))
+        for pattern, lowest in ((_LINE_END, low), (_WORD_END, max(low, ideal - 40)), (_WORD_END, after + 1)):
+            if found := [match.end() for match in pattern.finditer(self.text, lowest - 1, high + 1)]:
+                return min(found, key=lambda end: abs(end - ideal))
+        return high
+
+    def resume(self, position: int) -> int:
+        """Where the text goes on after a cut."""
+        match = _NON_SPACE.search(self.text, position)
+        return match.start() if match else len(self.text)
+
+    def overlap_start(self, low: int, end: int) -> int | None:
+        """The first sentence, or else word, that starts from `low` on and before `end`."""
+        index = bisect_left(self.sentence_starts, low)
+        if index < len(self.sentence_starts) and self.sentence_starts[index] < end:
+            start = self.sentence_starts[index]
+        elif word := _WORD_START.search(self.text, low, end):
+            start = word.start()
+        else:
+            return None
+        # A table's header gives its rows their context, so they are not repeated.
+        return None if self.table_at(start) or self.table_at(end) else start
+
+    def header(self, position: int, room: int) -> str:
+        """The header, no larger than `room`, of the table whose rows hold `position`."""
+        table = self.table_at(position)
+        if table is None or position < table.body:
+            return ""
+        header = self.text[table.start : min(table.body, table.start + _LONGEST_UNIT * room)]
+        if self.measure(header) >= room:  # Padding that lines the columns up often takes most of the room.
+            header = re.sub(r"([ -])\1+", r"\1", header)
+        return header[: _longest(len(header), lambda n: self.measure(header[:n]) < room)] + "\n"
+
+
+def _longest(most: int, fits: Callable[[int], bool]) -> int:
+    """A length up to `most` that fits, where the next does not.
+
+    A longer one may fit too, since half a word can take more tokens than the whole word.
+    """
+    return most if fits(most) else bisect_left(range(1, most), True, key=lambda length: not fits(length))
+
+
+class _Topics:
+    """Finds where the subject changes, by comparing each sentence's vector with that of the next.
+
+    A table counts as one sentence.
+    """
+
+    def __init__(self, cuts: _Cuts, start: int, end: int, embed: Embed) -> None:
+        ends = cuts.sentence_ends[
+            bisect_right(cuts.sentence_ends, start) : bisect_left(cuts.sentence_ends, end)
+        ]
+        self._likeness: dict[int, float] = {}
+        if ends := [position for position in ends if not cuts.table_at(position)]:
+            spans = pairwise([start, *ends, end])
+            vectors = embed([cuts.text[left:right].strip()[:_MOST_EMBEDDED] for left, right in spans])
+            self._likeness = dict(zip(ends, np.sum(vectors[:-1] * vectors[1:], axis=1).tolist(), strict=True))
+
+    def sharpest_turn(self, after: int, high: int) -> int | None:
+        """The sentence end, past `after` and up to `high`, whose two sides are least alike."""
+        ends = (end for end in self._likeness if after < end <= high)
+        return min(ends, key=self._likeness.__getitem__, default=None)

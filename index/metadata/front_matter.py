@@ -9,14 +9,15 @@ import yaml
 
 from ...core import InputError
 from ...core.trace import warn
-from .values import AccessError, is_like_access, mentions_access, unique
+from .access import AccessError, is_like_access, mentions_access
+from .values import unique
 
+# Both limits were chosen by judgement, far above any front matter that a person writes.
 _MOST_VALUES = 10_000
 _MOST_CHARACTERS = 200_000
 
 _OPENING = re.compile(r"\s*+(-{3,}+|\+{3})[^\S\n]*+\n")
 _CLOSING = re.compile(r"^(?:-{3,}+|\.{3}|\+{3})[^\S\n]*+$", re.MULTILINE)
-_FENCE_LIKE = re.compile(r"^[^\S\n]*+(?:[-+]{2,}+|[–—][-–—]*+)[^\S\n]*+$", re.MULTILINE)
 _FIELD_LINE = re.compile(r"\s*+[\w-]++ *[:=]")
 _INTEGER = re.compile(r"0|-?[1-9]\d{0,17}")
 _DECIMAL = re.compile(r"-?\d+\.\d+")
@@ -33,7 +34,7 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     try:
         if closing is None:
             raise InputError(f"It is never closed. End it with a `{opening[1]}` line.")
-        fields = parse_front_matter(block, is_toml=opening[1] == "+++")
+        fields = parse_front_matter(block, is_toml=opening[1] == "+++", first_line=2)
     except InputError as error:
         if mentions_access(block):
             raise AccessError(f"The front matter sets `access` and cannot be read. {error}") from None
@@ -45,16 +46,8 @@ def split_front_matter(text: str) -> tuple[dict[str, Any], str]:
     return fields, text[closing.end() :]
 
 
-def check_for_stray_access(body: str) -> None:
-    """Front matter that is misplaced or badly fenced must not leave its document public."""
-    paragraphs = body[:2000].partition("```")[0].strip().split("\n\n")
-    if any(mentions_access(paragraph) and _FENCE_LIKE.search(paragraph) for paragraph in paragraphs):
-        raise AccessError("`access` is outside the front matter. Put it at the top, between two `---` lines.")
-    if mentions_access(paragraphs[0]):
-        warn("An `access` line in the text restricts nothing. To restrict, put it between two `---` lines.")
-
-
-def parse_front_matter(block: str, *, is_toml: bool) -> dict[str, Any]:
+def parse_front_matter(block: str, *, is_toml: bool, first_line: int) -> dict[str, Any]:
+    """The fields of a block with no fences. `first_line` is where it starts in its file, for errors."""
     if len(block) > _MOST_CHARACTERS:
         raise InputError(f"It is over {_MOST_CHARACTERS:,} characters long. Shorten it.")
     try:
@@ -62,7 +55,7 @@ def parse_front_matter(block: str, *, is_toml: bool) -> dict[str, Any]:
     except (yaml.YAMLError, tomllib.TOMLDecodeError) as error:
         problem = error
         if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
-            problem = f"{error.problem} (line {error.problem_mark.line + 2})"
+            problem = f"{error.problem} (line {error.problem_mark.line + first_line})"
         raise InputError(f"The parser says: {problem}. Put values that hold punctuation in quotes.") from None
     except RecursionError:
         raise InputError("It is nested too deeply, or refers to itself. Flatten it.") from None
@@ -71,10 +64,22 @@ def parse_front_matter(block: str, *, is_toml: bool) -> dict[str, Any]:
     return fields
 
 
+def typed_scalar(typed: str) -> Any:
+    """The value of unquoted text, which is a number only where that loses nothing.
+
+    YAML's own rules would turn 2.10 into 2.1, drop the zeros of 0078, and read NO as false.
+    """
+    if _INTEGER.fullmatch(typed):
+        return int(typed)
+    if _AMOUNT.fullmatch(typed) or (_DECIMAL.fullmatch(typed) and str(float(typed)) == typed):
+        return float(typed)
+    return _CONSTANTS.get(typed.lower(), typed)
+
+
 def _parse_yaml(block: str) -> Any:
     # YAML refuses tabs, and misreads the no-break spaces that word processors leave.
     root = yaml.compose(block.replace("\xa0", " ").expandtabs(4), yaml.BaseLoader)
-    if root is None:  # What YAML takes for comments may be headings between two rules.
+    if root is None:  # What YAML takes for comments may be Markdown headings between two rules.
         return None if block.strip() else {}
     return _value(root, iter(range(_MOST_VALUES)))
 
@@ -89,12 +94,3 @@ def _value(node: yaml.Node, budget: Iterator[int]) -> Any:
     if isinstance(node, yaml.SequenceNode):
         return [_value(item, budget) for item in node.value]
     return unique((str(_value(key, budget)), _value(item, budget)) for key, item in node.value)
-
-
-def typed_scalar(typed: str) -> Any:
-    """A number only where that loses nothing: YAML's own rules would spoil 2.10, 0078 and NO."""
-    if _INTEGER.fullmatch(typed):
-        return int(typed)
-    if _AMOUNT.fullmatch(typed) or (_DECIMAL.fullmatch(typed) and str(float(typed)) == typed):
-        return float(typed)
-    return _CONSTANTS.get(typed.lower(), typed)

@@ -1,4 +1,8 @@
-"""Give files fields by where they are: `[metadata."clients/{client}/**"]` in lastro.toml."""
+"""Give files fields by where they are: `[metadata."clients/{client}/**"]` in lastro.toml.
+
+`Rule` is one such rule, and `RuleBook` holds those of an ingestion. `NearbyRules` finds the rules on `access`
+in a lastro.toml that the settings did not read.
+"""
 
 import os
 import re
@@ -18,18 +22,19 @@ from ...core.text.decoding import decode
 from ...core.trace import warn
 from ..storage.database import Database
 from ..storage.tables import rule_sets
+from .access import mentions_access, refuse_nested_access
 from .front_matter import typed_scalar
-from .sidecars import refuse_nested_access
-from .values import field_name, mentions_access, normalise_metadata
+from .values import field_name, normalise_metadata
 
+_FROM_SETTINGS = "settings"  # the origin of rules from an argument or a variable; others are a lastro.toml
 _CAPTURE = re.compile(r"\{([^\W\d]\w*)\}")
 _TOKEN = re.compile(r"\{[^\W\d]\w*\}|\*+|.", re.DOTALL)
 
 
 class Rule:
-    """It tests a file's whole path, so what it matches does not depend on which folder was ingested.
+    """One rule. It tests a file's whole path, so what it matches does not depend on the folder ingested.
 
-    Patterns start from `folder`. If that `is_project`, the folders above it do not count.
+    Its pattern starts from `folder`. If that `is_project`, the names of the folders above it cannot match.
     """
 
     def __init__(
@@ -37,14 +42,14 @@ class Rule:
     ) -> None:
         self.pattern, self._settings = pattern, settings
         self._top = _plain(folder).rstrip("/") + "/" if is_project else ""
-        self._filled = cache(self._fill)  # many files share a folder
+        self._filled = cache(self._fill)  # The files of one folder share their captures.
         try:
             refuse_nested_access(fields)
             # A value that holds a capture can be checked only once that is filled in.
             open_ended = {
                 field_name(name): value
                 for name, value in fields.items()
-                if any(capture in str(value) for capture in re.findall(r"\{\w+\}", pattern))
+                if any(f"{{{capture}}}" in str(value) for capture in _CAPTURE.findall(pattern))
             }
             settled = [field for field in fields.items() if field_name(field[0]) not in open_ended]
             self._fields = normalise_metadata(settled, settings) | open_ended
@@ -53,7 +58,7 @@ class Rule:
             raise SettingsError(f'The rule [metadata."{pattern}"] is wrong. {error}') from None
 
     def fields_for(self, paths: Iterable[Path]) -> list[dict[str, Any]]:
-        """What it gives a file, for each of the file's absolute paths that it matches."""
+        """The fields that the rule gives a file, once for each of the file's absolute paths that matches."""
         return [self._filled(**match.groupdict()) for path in paths if (match := self._match(_plain(path)))]
 
     def _match(self, path: str) -> re.Match[str] | None:
@@ -79,13 +84,16 @@ class Rule:
 
 
 def _compile(pattern: str, folder: Path) -> tuple[list[re.Pattern[str]], re.Pattern[str] | None]:
-    """The pattern from its folder, as written and with links resolved; and at any depth, if it may float."""
+    """The patterns anchored at `folder`, and the one that matches at any depth if the rule allows that.
+
+    There are two anchored ones where the folder's path has a link: as written, and with the link resolved.
+    """
     text = unicodedata.normalize("NFC", pattern.strip()).replace("\\", "/")
     names = _CAPTURE.findall(text)
-    if not text or "\0" in text or len(set(names)) < len(names) or re.search("[{}]", _CAPTURE.sub("", text)):
+    if not text or "\0" in text or len(set(names)) < len(names) or set("{}") & set(_CAPTURE.sub("", text)):
         raise InputError("Write a path with *, ** and ?, and each capture once, as in clients/{client}/**.")
     parts = text.rstrip("/").split("/")
-    fixed = next((place for place, part in enumerate(parts) if re.search("[*?{]", part)), len(parts))
+    fixed = next((place for place, part in enumerate(parts) if set("*?{") & set(part)), len(parts))
     start = folder / os.path.expanduser("".join(f"{part}/" for part in parts[:fixed]))  # noqa: PTH111
     starts = dict.fromkeys(_plain(Path(resolve(start))) for resolve in (os.path.normpath, os.path.realpath))
     anchored = [_regex(re.escape(path.rstrip("/")), parts[fixed:]) for path in starts]
@@ -96,7 +104,7 @@ def _compile(pattern: str, folder: Path) -> tuple[list[re.Pattern[str]], re.Patt
 
 
 def _regex(start: str, parts: list[str], first: str = "/") -> re.Pattern[str]:
-    """As in .gitignore, what matches a folder matches all that it holds."""
+    """A pattern for `parts` after `start`. As in .gitignore, what matches a folder matches all it holds."""
     separator = first
     for place, part in enumerate(filter(None, parts), 1):
         if part == "**" and place < len(parts):
@@ -116,11 +124,67 @@ def _plain(path: Path) -> str:
     return unicodedata.normalize("NFC", path.as_posix())
 
 
-# Find the rules that set `access` in a lastro.toml above a file, which the settings may not have read.
+class RuleBook:
+    """The rules that hold for an ingestion: those of the settings, and those that the catalog remembers.
+
+    The catalog remembers rules so that an ingestion that does not see lastro.toml makes nothing public.
+    """
+
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._home, self._database = settings.home, database
+        rows = database.rows(select(rule_sets).order_by(rule_sets.c.position)) if database.exists() else []
+        self._before = {row.origin: {"folder": row.folder, "rules": row.rules} for row in rows}
+        own = _own_rules(settings)
+        # This run replaces only the rules of its own origin.
+        others = {origin: entry for origin, entry in self._before.items() if origin not in own}
+        self._now = {origin: entry for origin, entry in (others | own).items() if entry["rules"]}
+        self.rules = [
+            Rule(pattern, fields, self._absolute(entry["folder"]), origin != _FROM_SETTINGS, settings)
+            for origin, entry in self._now.items()
+            for pattern, fields in entry["rules"]
+        ]
+        for origin in others:
+            source, none = "an earlier run's settings", "with LASTRO_METADATA={}"
+            if origin != _FROM_SETTINGS:
+                source = self._absolute(origin)
+                none = f"from {source.parent}, beside a lastro.toml that has no rules"
+            warn(
+                f"The rules by path from {source} are not among this run's settings, and were applied as "
+                f"this index remembers them. To change them, ingest with those settings. To drop them, and "
+                f"any `access` that they set, ingest {none}."
+            )
+
+    def save(self) -> None:
+        """Store the rules in the catalog. The caller must hold the writer's lock."""
+        if self._now != self._before:
+            with self._database.transaction() as connection:
+                connection.execute(rule_sets.delete())
+                for position, (origin, entry) in enumerate(self._now.items()):
+                    connection.execute(rule_sets.insert(), {"position": position, "origin": origin, **entry})
+
+    def _absolute(self, path: str) -> Path:
+        return Path(os.path.normpath(self._home / path))
+
+
+def _own_rules(settings: Settings) -> dict[str, Any]:
+    """The settings' rules, by origin.
+
+    It is empty when the settings do not mention rules. That keeps the stored ones, where an empty set of
+    rules would drop them.
+    """
+    here = Path.cwd()
+    # A relative folder lets a project move with its home. A shared catalog has many homes, so it cannot.
+    is_portable = settings.home.is_relative_to(here) and not settings.catalog_url
+    folder = Path(os.path.relpath(here, settings.home)) if is_portable else here
+    rules = [[pattern, plain(fields)] for pattern, fields in settings.metadata.items()]
+    entry = {"folder": str(folder), "rules": rules}
+    if Path("lastro.toml").is_file() and read_toml().get("metadata", {}) == settings.metadata:
+        return {str(folder / "lastro.toml"): entry}
+    return {_FROM_SETTINGS: entry} if "metadata" in settings.model_fields_set else {}
 
 
 class NearbyRules:
-    """It looks in each folder once."""
+    """Finds the rules that set `access` in a lastro.toml above a file. It looks in each folder once."""
 
     def __init__(self) -> None:
         self._found: dict[Path, list[tuple[Path, Rule]]] = {}
@@ -151,61 +215,3 @@ class NearbyRules:
                 f"{path} may restrict the files under it and cannot be used, so nothing was changed. "
                 f"Fix it or remove it. {error}"
             ) from None
-
-
-# The rules by path that hold in a catalog: the settings' own, and those that it was given before.
-#
-# It remembers them, so that an ingestion run where lastro.toml is not seen makes nothing public.
-
-
-_FROM_SETTINGS = "settings"  # an argument or a variable, where any other origin is a lastro.toml
-
-
-class RuleBook:
-    def __init__(self, settings: Settings, database: Database) -> None:
-        self._home, self._database = settings.home, database
-        rows = database.rows(select(rule_sets).order_by(rule_sets.c.position)) if database.exists() else []
-        self._before = {row.origin: {"folder": row.folder, "rules": row.rules} for row in rows}
-        own = _own_rules(settings)
-        # Each origin replaces only what it gave itself.
-        others = {origin: entry for origin, entry in self._before.items() if origin not in own}
-        self._now = {origin: entry for origin, entry in (others | own).items() if entry["rules"]}
-        self.rules = [
-            Rule(pattern, fields, self._absolute(entry["folder"]), origin != _FROM_SETTINGS, settings)
-            for origin, entry in self._now.items()
-            for pattern, fields in entry["rules"]
-        ]
-        for origin in others:
-            source, none = "an earlier run's settings", "with LASTRO_METADATA={}"
-            if origin != _FROM_SETTINGS:
-                source = self._absolute(origin)
-                none = f"from {source.parent}, beside a lastro.toml that has no rules"
-            warn(
-                f"The rules by path from {source} are not among this run's settings, and were applied as "
-                f"this index remembers them. To change them, ingest with those settings. To drop them, and "
-                f"any `access` that they set, ingest {none}."
-            )
-
-    def save(self) -> None:
-        """The caller holds the writer's lock."""
-        if self._now != self._before:
-            with self._database.transaction() as connection:
-                connection.execute(rule_sets.delete())
-                for position, (origin, entry) in enumerate(self._now.items()):
-                    connection.execute(rule_sets.insert(), {"position": position, "origin": origin, **entry})
-
-    def _absolute(self, path: str) -> Path:
-        return Path(os.path.normpath(self._home / path))
-
-
-def _own_rules(settings: Settings) -> dict[str, Any]:
-    """By origin. Empty when the settings say nothing of rules, which is not the same as having none."""
-    here = Path.cwd()
-    # Relative where it can be, so that a project may move with its home. A shared catalog has many homes.
-    is_portable = settings.home.is_relative_to(here) and not settings.catalog_url
-    folder = Path(os.path.relpath(here, settings.home)) if is_portable else here
-    rules = [[pattern, plain(fields)] for pattern, fields in settings.metadata.items()]
-    entry = {"folder": str(folder), "rules": rules}
-    if Path("lastro.toml").is_file() and read_toml().get("metadata", {}) == settings.metadata:
-        return {str(folder / "lastro.toml"): entry}
-    return {_FROM_SETTINGS: entry} if "metadata" in settings.model_fields_set else {}

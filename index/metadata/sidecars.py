@@ -1,4 +1,4 @@
-"""Read the fields that lie beside a file, in `contract.pdf.meta.yaml` and the like."""
+"""Find and read sidecars: files such as `contract.pdf.meta.yaml`, which hold the fields of their owner."""
 
 import json
 import os
@@ -12,21 +12,26 @@ from typing import Any
 from ...core import InputError, Settings
 from ...core.text.decoding import decode
 from ..readers.formats import is_supported
+from .access import AccessError, mentions_access, refuse_nested_access
 from .front_matter import parse_front_matter
-from .values import AccessError, is_like_access, mentions_access, normalise_metadata, unique
+from .values import normalise_metadata, unique
 
-# Notepad adds .txt to a name, and Windows then hides it.
+# The owner's name, then .meta or .metadata if it is marked, then .yaml, .json or .toml. A last .txt is
+# allowed, since Notepad adds one and Windows hides it. After a mark, that .txt may be the only ending.
 _NAME = re.compile(
     r"(?P<owner>.+?)(?P<marked>\.meta(?:data)?)?(?(marked)(?P<alone>\.txt$)?)"
     r"(?(alone)|\.(?:ya?ml|json|toml)(?:\.txt)?)",
     re.IGNORECASE | re.DOTALL,
 )
-_WRAPPERS = ("metadataAttributes", "metadata")  # other tools put all the fields under one of these
+_WRAPPERS = ("metadataAttributes", "metadata")  # Other tools put all the fields under one of these.
 _MOST_BYTES = 1_000_000
 
 
 def is_sidecar(path: Path) -> bool:
-    """By its name alone if it can be, so that one whose file was deleted does not become a document."""
+    """Whether a file is a sidecar.
+
+    Its name alone decides where it can, so that a sidecar whose owner was deleted does not become a document.
+    """
     if not (match := _NAME.fullmatch(path.name)):
         return False
     owner = path.parent / match["owner"]
@@ -40,7 +45,7 @@ class Sidecars:
         self._in, self._owners_in = cache(_sidecars_in), cache(self._pair)
 
     def of(self, path: Path) -> list[Path]:
-        """`contract.meta.yaml` counts too, so that a slip in its name does not leave the file public."""
+        """A file's sidecars. `contract.meta.yaml` counts too, or that slip would leave the file public."""
         if not (by_owner := self._in(path.parent)):
             return []
         return [*by_owner.get(_folded(path.stem), []), *by_owner.get(_folded(path.name), [])]
@@ -49,6 +54,7 @@ class Sidecars:
         return self._owners_in(sidecar.parent).get(sidecar, [])
 
     def orphans(self, folder: Path) -> list[Path]:
+        """The sidecars in a folder that belong to no file."""
         return [one for some in self._in(folder).values() for one in some if not self.owners(one)]
 
     def _pair(self, folder: Path) -> dict[Path, list[Path]]:
@@ -60,7 +66,7 @@ class Sidecars:
 
 
 def read_sidecar(path: Path, settings: Settings) -> dict[str, Any]:
-    """A failure is an AccessError, unless the sidecar surely says nothing of `access`."""
+    """A sidecar's fields. A failure is an AccessError, unless the file surely does not mention `access`."""
     content = None
     try:
         if not path.is_file() or path.stat().st_size > _MOST_BYTES:
@@ -78,27 +84,13 @@ def read_sidecar(path: Path, settings: Settings) -> dict[str, Any]:
         raise refusal(f"Its sidecar {path.name} cannot be used. {cause}") from None
 
 
-def refuse_nested_access(fields: dict[str, Any]) -> None:
-    """There it would restrict nothing, against what its author meant."""
-    values = list(fields.values())
-    while values:
-        value = values.pop()
-        if isinstance(value, dict) and any(map(is_like_access, value)):
-            raise AccessError("`access` is inside another field. Move it to the top level, or rename it.")
-        values += value.values() if isinstance(value, dict) else value if isinstance(value, list) else []
-
-
 def _parse(text: str, suffix: str) -> dict[str, Any]:
     if suffix != ".json":
         # People copy front matter with its fences, or leave only comments.
-        text = re.sub(r"^(?:(?:---+|\+\+\+)[^\S\n]*)$", "", text, flags=re.MULTILINE)
-        if not re.search(r"^[^\S\n]*[^#\s]", text, flags=re.MULTILINE):
+        text = re.sub(r"(?m)^(?:---+|\+\+\+)[^\S\n]*$", "", text)
+        if all(line.lstrip()[:1] in ("", "#") for line in text.split("\n")):
             return {}
-        try:
-            return parse_front_matter(text, is_toml=suffix == ".toml")
-        except InputError as error:  # its line numbers allow for an opening fence
-            message = re.sub(r"(?<=\(line )\d+", lambda line: str(int(line[0]) - 1), str(error))
-            raise type(error)(message) from None
+        return parse_front_matter(text, is_toml=suffix == ".toml", first_line=1)
     try:
         fields = json.loads(text, object_pairs_hook=unique, strict=False)
     except InputError:
@@ -124,7 +116,7 @@ def _names(folder: Path) -> list[str]:
     except PermissionError:
         raise InputError("Its folder cannot be listed, so a sidecar could be missed. Allow that.") from None
     except (OSError, ValueError):
-        return []  # a Document's `source` need not exist here
+        return []  # A Document's `source` need not exist on this machine.
 
 
 def _folded(name: str) -> str:

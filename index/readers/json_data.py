@@ -9,7 +9,8 @@ from typing import Any
 from ...core import InputError, Settings
 from ...core.text.decoding import decode
 from ...core.trace import warn
-from ..metadata.values import AccessError, field_name, is_like_access, unique
+from ..metadata.access import AccessError, is_like_access
+from ..metadata.values import field_name, unique
 from .common.deadline import advancing
 from .common.markdown import Converted, heading, paragraph, titled
 from .common.tables import table

@@ -10,7 +10,8 @@ from langchain_core.documents import Document
 from ...core import Settings
 from ...core.text.decoding import clean, decode
 from ..chunking.outline import find_headings
-from ..metadata.front_matter import check_for_stray_access, split_front_matter
+from ..metadata.access import check_for_stray_access
+from ..metadata.front_matter import split_front_matter
 from ..metadata.values import normalise_metadata
 
 # The one way that text and fields, from a file or from a caller, become a Document.

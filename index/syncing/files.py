@@ -14,9 +14,9 @@ from langchain_core.documents import Document
 from ...core import InputError, Settings
 from ...core.progress import progress_bar
 from ...core.trace import Trace, tracing, warn
-from ..metadata.joining import Given, Outside, OutsideMetadata, shared_groups
+from ..metadata.access import AccessError, mentions_access
+from ..metadata.outside import Given, Outside, OutsideMetadata, shared_groups
 from ..metadata.sidecars import is_sidecar, read_sidecar
-from ..metadata.values import AccessError, mentions_access
 from ..readers.formats import is_supported, read_file
 from .folders import FoundFile, Unreachable, find_files, real_path
 from .plan import WITHDRAWN, Plan

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from langchain_core.documents import Document
 
 from ...core import InputError, Settings
-from ..metadata.joining import OutsideMetadata
+from ..metadata.access import AccessError
+from ..metadata.outside import OutsideMetadata
 from ..metadata.sidecars import is_sidecar
-from ..metadata.values import AccessError
 from ..model import digest_of
 from ..readers.text import normalise
 from .plan import WITHDRAWN, Plan

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ...core.trace import warn
-from ..metadata.joining import OutsideMetadata
+from ..metadata.outside import OutsideMetadata
 from ..model import Record, digest_of
 from ..storage.catalog import Catalog
 from .files import is_folder, is_gone

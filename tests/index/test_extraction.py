@@ -6,8 +6,7 @@ from lastro.core import Settings, SettingsError
 from lastro.core.settings import FieldNote
 from lastro.index import Index
 from lastro.index.building import writer
-from lastro.index.metadata.extraction import typed_value
-from lastro.index.metadata.extraction_checks import Backing
+from lastro.index.metadata.extracted_values import Backing, typed_value
 from lastro.index.storage import tables
 from lastro.index.storage.database import Database
 from support.embeddings import searchable

@@ -21,7 +21,8 @@ from langchain_core.documents import Document
 
 from ....core import InputError, Settings
 from ....core.trace import Trace, tracing, warn
-from ...metadata.values import AccessError, normalise_metadata
+from ...metadata.access import AccessError
+from ...metadata.values import normalise_metadata
 from .deadline import EXPIRED, deadline
 
 # Only these settings are sent to the worker. A reader that uses another one must add it here.

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from lastro.core import InputError
-from lastro.index.metadata.values import AccessError
+from lastro.index.metadata.access import AccessError
 
 TABLE = "| Cidade | Teto |\n| --- | --- |\n| São Paulo | 1.200,50 |\n| Natal | 80,00 |"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from lastro.core import InputError, Settings
-from lastro.index.metadata.values import AccessError
+from lastro.index.metadata.access import AccessError
 from lastro.index.readers.formats import read_file
 
 

@@ -1,4 +1,4 @@
-"""Join a document's own fields with those from outside it: sidecars and rules by path."""
+"""Gather the fields that come from outside a file, in sidecars and rules by path, and merge in its own."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -9,22 +9,22 @@ from typing import Any, NamedTuple
 from ...core import InputError, Settings
 from ...core.trace import warn
 from ..model import digest_of
+from .access import AccessError
 from .path_rules import NearbyRules, Rule
 from .sidecars import Sidecars, read_sidecar
-from .values import AccessError
 
-Given = list[tuple[str, dict[str, Any]]]  # where fields come from, and the fields
+Given = list[tuple[str, dict[str, Any]]]  # pairs of an origin, as an error would name it, and its fields
 
 
 class Outside(NamedTuple):
-    """What is said of one file."""
+    """What the rules give one file, and the paths of its sidecars."""
 
     ruled: Given
     sidecars: list[Path]
 
     @property
     def stamp(self) -> tuple[Any, ...]:
-        """It changes when any of that does. Empty where nothing is said."""
+        """A value that changes when a sidecar or a rule's fields do. It is empty if the file has neither."""
         fields = [fields for _, fields in self.ruled]
         return (*map(_stamp, self.sidecars), *([digest_of(json.dumps(fields))] if fields else []))
 
@@ -32,34 +32,35 @@ class Outside(NamedTuple):
         return [(path.name, read_sidecar(path, settings)) for path in self.sidecars]
 
     def merge(self, own: dict[str, Any], beside: Given) -> dict[str, Any]:
-        """A sidecar comes before the file's own fields, and those before a rule's. `access` only narrows."""
+        """A sidecar overrides the file's own fields, and those override a rule's. `access` only narrows."""
         given = [*self.ruled, ("the document", own), *beside]
         merged = {name: value for _, fields in given for name, value in fields.items()}
         return merged | ({"access": groups} if (groups := shared_groups(given)) else {})
 
 
 class OutsideMetadata:
-    """One run's search for it."""
+    """Finds the `Outside` of each file during one ingestion."""
 
     def __init__(self, rules: Sequence[Rule]) -> None:
         self.sidecars, self._nearby = Sidecars(), NearbyRules()
         self._rules, self._unmatched, self._was_asked = rules, list(rules), False
-        self._borrowed: set[Path] = set()  # each lastro.toml whose `access` the settings lacked
+        self._borrowed: set[Path] = set()  # each lastro.toml that gave an `access` that the settings lack
 
     def of(self, paths: Iterable[Path], settings: Settings) -> Outside:
-        """`paths` are the absolute paths that lead to one file."""
+        """What is said of a file. `paths` are all the absolute paths that lead to it."""
         paths, self._was_asked = list(dict.fromkeys(paths)), True
         ruled = self._ruled(paths)
-        ruled += self._missed(paths, ruled, settings)
+        ruled += self._nearby_access(paths, ruled, settings)
         return Outside(ruled, list(dict.fromkeys(one for path in paths for one in self.sidecars.of(path))))
 
     def restricts(self, paths: Sequence[Path]) -> bool:
         """Whether a rule sets `access` for a stored file that this run does not read."""
-        with suppress(InputError):  # a capture that does not fit its field is reported when the file is read
+        with suppress(InputError):  # A capture that does not fit its field is reported when the file is read.
             return any("access" in fields for _, fields in self._ruled(paths))
         return False
 
     def warn_of_idle_rules(self) -> None:
+        """Warn of rules that matched no file, and of each lastro.toml that was applied only in part."""
         for rule in self._unmatched if self._was_asked else ():
             warn(f'The rule [metadata."{rule.pattern}"] matches no file. Check its spelling.')
         for source in sorted(self._borrowed):
@@ -68,8 +69,8 @@ class OutsideMetadata:
                 f"To use all of it, run Lastro from {source.parent}."
             )
 
-    def _missed(self, paths: Sequence[Path], ruled: Given, settings: Settings) -> Given:
-        """The `access` from a lastro.toml above the file. It can only narrow, so it is safe to apply."""
+    def _nearby_access(self, paths: Sequence[Path], ruled: Given, settings: Settings) -> Given:
+        """The `access` from any lastro.toml above the file. It can only narrow, so it is safe to apply."""
         applied, missed = [fields.get("access") for _, fields in ruled], []
         for path in paths:
             for source, rule in self._nearby.over(path.parent, settings):

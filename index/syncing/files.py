@@ -1,4 +1,4 @@
-"""Todo."""
+"""Add files and folders to a plan: read the files that changed, and drop those that are gone."""
 
 import gzip
 import os
@@ -20,24 +20,27 @@ from ..metadata.sidecars import is_sidecar, read_sidecar
 from ..readers.formats import is_supported, read_file
 from .folders import FoundFile, Unreachable, find_files, real_path
 from .plan import WITHDRAWN, Plan
-from .restricted_copies import Holding
+from .restricted_copies import CopyCheck
 
-READER_VERSION = 3  # raise it when a reader gives other text or fields, so that files are read again
+READER_VERSION = 3  # Raise this when a reader gives other text or fields, so that files are read again.
 ORPHAN = "It is named as a sidecar, and its file is not beside it. Rename it or delete it."
 
 
 class FileSync:
+    """Compares the files on disk with `known`, the catalog's rows for the files that it has stored."""
+
     def __init__(
         self, plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata, settings: Settings
     ) -> None:
         self._plan, self._known, self._outside, self._settings = plan, known, outside, settings
         self._skip = plan.skip
-        self._aliases: list[tuple[Path, Path]] = []  # a real path, and the linked one that was typed for it
+        self._aliases: list[tuple[Path, Path]] = []  # each real path, and the link that was typed for it
+        # The files that were read and that no rule or sidecar calls public, by location.
         self._undecided: dict[str, Path] = {}
 
     @cached_property
     def _ocr(self) -> str | None:
-        """A PDF is read again once its scanned pages can be."""
+        """The OCR languages, if Tesseract is installed. When they change, PDFs are read again."""
         return shutil.which("tesseract") and self._settings.ocr_languages
 
     def add(self, paths: Iterable[Path]) -> None:
@@ -51,7 +54,7 @@ class FileSync:
         seen: set[str] = set()
         sidecars: list[FoundFile] = []
         with progress_bar("Reading", None, " files") as bar:
-            # Outer folders first: they name the files that an inner one would reach again.
+            # Sorting puts outer folders first, so a file is named by the outermost folder that holds it.
             for path in sorted(folders | files):
                 for found in find_files(path, ignore=self._settings.home):
                     if isinstance(found, Unreachable):
@@ -67,10 +70,10 @@ class FileSync:
                     bar.update()
         self._settle_sidecars(sidecars, seen)
         self._settle_unseen(seen, folders)
-        Holding(self._plan, self._known, self._undecided).apply(cache(self._restricting_orphan))
+        CopyCheck(self._plan, self._known, self._undecided).apply(cache(self._restricting_orphan))
 
     def _with_owners(self, paths: Iterable[Path]) -> Iterator[Path]:
-        """To ingest a sidecar is to ingest its file."""
+        """The paths, with each sidecar replaced by the file that it describes."""
         for path in paths:
             yield from (is_sidecar(path) and self._outside.sidecars.owners(path)) or [path]
 
@@ -84,6 +87,7 @@ class FileSync:
                 warn(f"{found.path}: {ORPHAN}")
 
     def _restricting_orphan(self, folder: Path) -> Path | None:
+        """A sidecar in the folder that sets `access`, or tries to, and whose file is missing."""
         for orphan in self._outside.sidecars.orphans(folder):
             try:
                 if "access" in read_sidecar(orphan, self._settings):
@@ -94,15 +98,14 @@ class FileSync:
         return None
 
     def _settle_unseen(self, seen: set[str], folders: set[Path]) -> None:
+        """Drop the stored files that have left the folders which this run walked."""
         for location, row in self._known.items():
             if location in seen:
                 continue
             path = Path(row.root, row.name)
             if not folders.isdisjoint([*path.parents, *Path(location).parents]) and is_gone(path, location):
                 self._plan.forget(location)
-            elif self._outside.restricts([path, Path(location)]) and not all(
-                document.restricted for document in self._plan.stored[location].values()
-            ):
+            elif self._outside.restricts([path, Path(location)]) and self._plan.has_public(location):
                 warn(f"A rule restricts files in {row.root} that stay public until it is ingested again.")
 
     def _add_file(self, found: FoundFile, root: Path, asked_for: bool) -> None:
@@ -114,7 +117,7 @@ class FileSync:
             self._sync(found, *self._name(found, root))
 
     def _name(self, found: FoundFile, root: Path) -> tuple[str, str]:
-        """A file keeps the root and the name that the outermost ingested folder gave it."""
+        """A file's root and its name there. It keeps those that the outermost ingested folder gave it."""
         location, name = str(found.real_path), "/".join(found.path.parts[len(root.parts) :])
         known = self._known.get(location)
         if (
@@ -128,6 +131,7 @@ class FileSync:
         return str(root), name
 
     def _sync(self, found: FoundFile, root: str, name: str) -> None:
+        """Read a file, unless its stamp shows that nothing which affects its documents has changed."""
         location, stat, groups = str(found.real_path), found.stat, []
         try:
             with tracing(Trace()) as doubts:
@@ -144,7 +148,7 @@ class FileSync:
                 if (known := self._known.get(location)) and known._asdict() == row:
                     self._plan.keep(location)
                     return
-                groups = shared_groups(outside.ruled)  # they hold even if a sidecar is broken
+                groups = shared_groups(outside.ruled)  # the rules apply even if a sidecar is broken
                 beside = outside.read(self._settings)
                 groups = shared_groups([*outside.ruled, *beside])
                 self._plan.replace(location, name, self._documents(found, outside, beside))
@@ -160,7 +164,7 @@ class FileSync:
             self._skip(found.path, "The file has no text.", unreadable=False)
 
     def _paths_to(self, found: FoundFile, named: Path) -> list[Path]:
-        """No way to reach a file escapes what is said of it under another."""
+        """Every path that leads to a file, so that a link cannot escape the rules for another path."""
         typed = [
             alias / found.path.relative_to(real)
             for real, alias in self._aliases
@@ -175,10 +179,11 @@ class FileSync:
             yield document
 
     def _refuse(self, path: Path, location: str, groups: list[str], error: InputError) -> None:
-        if withdrawn := in_doubt(self._plan, location, path, groups, error, self._settings):
+        if withdrawn := _to_withdraw(self._plan, location, path, groups, error, self._settings):
             self._plan.dropped.update(withdrawn)
             self._plan.reasons[location] = WITHDRAWN
-            # To undo a rule or a sidecar brings back the old stamp, and the file must then be read.
+            # The stamp is cleared because undoing the rule or sidecar would restore the old one, and the file
+            # would then not be read again.
             self._plan.files.append(self._known[location]._asdict() | {"stamp": None})
             self._skip(
                 path, f"{error} What it may now restrict was taken out of the index until it is fixed."
@@ -194,7 +199,7 @@ def is_folder(path: Path | str) -> bool:
 
 
 def is_gone(path: Path, location: str) -> bool:
-    """Whether a stored file is surely no longer there."""
+    """Whether a stored file is certainly gone. One that only cannot be reached today is not."""
     try:
         path.lstat()
     except (FileNotFoundError, NotADirectoryError):
@@ -208,12 +213,14 @@ def _is_utf8(text: str) -> bool:
     return text.encode(errors="replace").decode() == text
 
 
-def in_doubt(
+def _to_withdraw(
     plan: Plan, location: str, path: Path, groups: Sequence[str], refusal: InputError, settings: Settings
 ) -> list[int]:
     """The ids of a refused file's stored documents that must stop answering.
 
-    `groups` are those that its rules and sidecars now allow, if they set `access`.
+    A refused file normally keeps its stored version. It cannot if the edit may have restricted it, since the
+    old version would then stay open to people who have just lost access. `groups` are those that the file's
+    rules and sidecars now allow, if they set `access`.
     """
     stored = list(plan.stored[location].values())
     if isinstance(refusal, AccessError):
@@ -230,6 +237,7 @@ def in_doubt(
 
 
 def _sets_access(path: Path, settings: Settings) -> bool:
+    """Whether the raw bytes of a file that could not be parsed seem to set `access`."""
     room = int(settings.max_unpacked_megabytes * 1e6)
     try:
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as stream:

@@ -1,4 +1,8 @@
-"""Todo."""
+"""Fingerprints, by which a text is recognised after it is edited or saved in another format.
+
+A fingerprint is the hashes of a text's sentences, of its runs of five words, and of pairs of cells in its
+tables. Catalogs store these hashes, so the way in which they are computed must not change.
+"""
 
 import re
 import zlib
@@ -13,14 +17,15 @@ from ...core.text.decoding import RESERVED
 from ...core.text.folding import words
 
 RUN = 5  # words; unrelated texts share too many shorter runs
-SHORTEST_SENTENCE = 3  # words; a short row of a table is known by this, in any order of rows
-FEW_WORDS = 40  # a text this short would be lost to one edit if its fingerprint were thinned
-PAIRED_CELLS = 12  # of a row; a wider one keeps enough of its runs when a column changes
-COMPARED = 8  # fingerprints that a text is compared with, by each of two rankings
+SHORTEST_SENTENCE = 3  # words; this lets a table's short rows be recognised in any order
+FEW_WORDS = 40  # A text this short keeps all of its runs when it is thinned, or one edit would hide it.
+# Only so many cells of a row are paired. A wider row keeps enough of its runs when a column changes.
+PAIRED_CELLS = 12
+COMPARED = 8  # how many candidates each of the two rankings in `likeliest` gives
 
 _SENTENCE = re.compile(r"(?:[^\n.!?]++|[.!?](?!\s))++")
 _NUMBER_FORMAT = re.compile(r"[.,](?<=\d.)(?:00\b|(?=\d))")  # a workbook shows 18400 as 18,400.00
-# Stored fingerprints depend on it. It is odd, so it can be divided by in 64 bits.
+# The base of the polynomial hash. It is odd, so it has an inverse modulo 2**64.
 _BASE = 0x9E3779B97F4A7C15
 
 
@@ -30,8 +35,9 @@ class Fingerprint(NamedTuple):
     hashes: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
-    is_run: np.ndarray  # and not a whole sentence, or a pair of cells
-    sentences: np.ndarray  # each one's first word and first character; then the text's length in both
+    is_run: np.ndarray  # whether each hash is of a run, and not of a sentence or a pair of cells
+    # Each sentence's first word and first character, and lastly the text's length in both.
+    sentences: np.ndarray
 
     def covered(self, chosen: np.ndarray | slice = slice(None)) -> np.ndarray:
         """For each word, whether it lies in one of the chosen stretches."""
@@ -41,9 +47,12 @@ class Fingerprint(NamedTuple):
         return np.maximum.accumulate(reach) > np.arange(length, dtype=np.int32)
 
     def echoed(self, hashes: np.ndarray, text: str) -> dict[int, str]:
-        """The sentences of its text, by offset, of which these hashes of its own cover a quarter or more."""
+        """The sentences of `text`, by offset, of which `hashes` cover a quarter or more.
+
+        `text` is this fingerprint's own text, and `hashes` are some of its own hashes.
+        """
         found = np.searchsorted(self.hashes, hashes)
-        # A sentence's hash stands for its runs too, so the first words of each stretch are enough.
+        # A sentence's runs are among the hashes too, so the first words of each stretch are enough.
         first = self.starts[found, None] + np.arange(RUN)
         touched = np.unique(first[first < self.ends[found, None]])
         numbers, counts = np.unique(
@@ -57,7 +66,7 @@ class Fingerprint(NamedTuple):
         }
 
     def thinned(self) -> np.ndarray:
-        """What to keep of a text that is gone. Runs that overlap would let it be guessed word by word."""
+        """The hashes to keep of a deleted text. Overlapping runs would let it be guessed word by word."""
         length = self.sentences[-1, 0]
         return self.hashes[~self.is_run | (self.starts % RUN == 0) | (length <= FEW_WORDS)]
 
@@ -65,7 +74,7 @@ class Fingerprint(NamedTuple):
 def fingerprint_of(text: str) -> Fingerprint:
     codes, offsets, pairs = array("I"), array("i"), array("Q")
     for sentence in _SENTENCE.finditer(text):
-        if sentence[0][0] != RESERVED and (found := plain_words(sentence[0])):  # not the mark of a page
+        if sentence[0][0] != RESERVED and (found := plain_words(sentence[0])):  # skips page marks
             offsets.extend((len(codes), sentence.start()))
             for pair in _cell_pairs(sentence[0], len(codes)) if "|" in sentence[0] else ():
                 pairs.extend(pair)
@@ -75,7 +84,7 @@ def fingerprint_of(text: str) -> Fingerprint:
 
     bounds, runs = sentences[:, 0], np.arange(len(codes) - RUN + 1, dtype=np.int32)
     long = np.diff(bounds) >= SHORTEST_SENTENCE
-    whole = int(0 < len(codes) < RUN)  # too short for a run, it is still known as a whole
+    whole = int(0 < len(codes) < RUN)  # a text too short for one run is hashed whole
     starts = np.concatenate([bounds[:-1][long], bounds[:1].repeat(whole), runs])
     ends = np.concatenate([bounds[1:][long], bounds[-1:].repeat(whole), runs + RUN])
     paired, pair_starts, pair_ends = np.array(pairs, np.uint64).reshape(-1, 3).T
@@ -86,18 +95,19 @@ def fingerprint_of(text: str) -> Fingerprint:
 
 
 def plain_words(text: str) -> list[str]:
+    """A text's folded words, with its numbers stripped of separators and empty decimals."""
     return words(_NUMBER_FORMAT.sub("", text))
 
 
 def is_amount(word: str) -> bool:
-    """Of three digits or more, and not a year."""
+    """Whether a word is a number of three digits or more that is not a year."""
     return word.isdecimal() and len(word) > 2 and not (len(word) == 4 and 1950 < int(word) < 2100)
 
 
 def _cell_pairs(row: str, start: int) -> Iterator[tuple[int, int, int]]:
-    """A name and its figure stay together when columns are added, dropped or moved.
+    """For each name and figure in a row, their hash and the stretch of words from one cell to the other.
 
-    Gives each such pair's hash, and the stretch of words from the one cell to the other.
+    A name and its figure stay in one row when columns are added, dropped or moved.
     """
     names, figures = [], []
     for cell in filter(None, map(plain_words, row.split("|")[: PAIRED_CELLS + 1])):
@@ -111,7 +121,7 @@ def _cell_pairs(row: str, start: int) -> Iterator[tuple[int, int, int]]:
 
 
 def _hashes(codes: Sequence[int], starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
-    """A polynomial hash of each stretch, from running sums, so that a long one costs no more."""
+    """A polynomial hash of each stretch. It uses running sums, so a long stretch costs no more."""
 
     def powers(base: int) -> np.ndarray:
         return np.cumprod(np.full(len(codes), base, np.uint64))
@@ -122,12 +132,12 @@ def _hashes(codes: Sequence[int], starts: np.ndarray, ends: np.ndarray) -> np.nd
 
 
 def joined(groups: Iterable[np.ndarray]) -> np.ndarray:
-    """Hashes from several texts, sorted."""
+    """Several arrays of hashes as one sorted array."""
     return np.sort(np.concatenate([np.empty(0, np.uint64), *groups]))
 
 
 def among(hashes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """For each hash, whether the sorted `others` have it. Unlike np.isin, it does not read all of those."""
+    """For each hash, whether the sorted `others` have it. Unlike np.isin, this does not scan `others`."""
     if not len(others):
         return np.zeros(len(hashes), bool)
     return others.take(np.searchsorted(others, hashes), mode="clip") == hashes
@@ -142,19 +152,19 @@ def found_in(texts: Iterable[str], wanted: np.ndarray) -> np.ndarray:
     return wanted[is_found]
 
 
-class Lookup:
-    """Finds the few fingerprints that a text is most like, in a time that does not depend on their number."""
+class FingerprintIndex:
+    """Finds the few fingerprints that a text is most like, without comparing it with each one."""
 
     def __init__(self, members: Sequence[np.ndarray]) -> None:
         self._sizes = np.array([len(hashes) for hashes in members], int)
-        # A hash leads only to the shortest text that has it, or boilerplate would lead to all of them.
+        # Each hash points only to the shortest text that has it, or boilerplate would point to every text.
         order = np.argsort(self._sizes, kind="stable").astype(np.int32)
         hashes = np.concatenate([np.empty(0, np.uint64), *(members[number] for number in order)])
         self._hashes, first = np.unique(hashes, return_index=True)
         self._owners = order.repeat(self._sizes[order])[first]
 
     def likeliest(self, hashes: np.ndarray) -> list[int]:
-        """The members that share the most with these hashes, and those that share most of themselves."""
+        """The members that share the most hashes with these, and those that share the largest part."""
         places = np.searchsorted(self._hashes, hashes[among(hashes, self._hashes)])
         owners, votes = np.unique(self._owners[places], return_counts=True)
         rankings = (np.argsort(-score)[:COMPARED] for score in (votes, votes / self._sizes[owners]))

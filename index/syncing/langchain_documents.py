@@ -1,4 +1,11 @@
-"""Todo."""
+"""Add LangChain Documents and loaders to a plan.
+
+A Document has no file to be recognised by when it is given again, so its location is one of these:
+
+- `document:...`, its id and version, if it has an id;
+- `source:...`, its `source` and page, if it came from a loader or the source is a file or URL;
+- `content:...`, a digest of its text and metadata, otherwise.
+"""
 
 import json
 import os
@@ -24,17 +31,18 @@ if TYPE_CHECKING:
 
 Source: TypeAlias = "str | os.PathLike[str] | Document | BaseLoader"
 
-PLACE_FIELDS = ("page", "row", "seq_num")  # where in its source LangChain's loaders say that a Document lies
+# The fields in which LangChain's loaders say where in its source a Document lies.
+PLACE_FIELDS = ("page", "row", "seq_num")
 _BEFORE_PLACE = "\x1f"
-# Not just any ending, which would take in labels such as "reuters.com" and "Node.js".
-_FILE_OR_URL = re.compile(
-    r"^\w+://|\.(?:csv|docx?|eml|epub|html?|jsonl?|markdown|md|od[pst]|pdf|pptx?|rst|rtf|tsv|txt|xlsx?|xml)$",
-    re.IGNORECASE,
+# The endings are listed because labels such as "reuters.com" and "Node.js" are not files.
+_FILE_ENDINGS = tuple(
+    ".csv .doc .docx .eml .epub .htm .html .json .jsonl .markdown .md .odp .ods .odt .pdf .ppt .pptx "  # noqa: SIM905
+    ".rst .rtf .tsv .txt .xls .xlsx .xml".split()
 )
 
 
 def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings: Settings) -> list[Path]:
-    """Stream the Documents and loaders among `sources` into the plan, and return the paths."""
+    """Stream the Documents and loaders among `sources` into the plan, and return the paths among them."""
     paths, places, by_loader = [], defaultdict(list), set()
     for location in plan.stored:
         if location.startswith("source:"):
@@ -50,8 +58,8 @@ def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings:
                 _add(plan, document, source, outside, settings)
         else:
             raise InputError(f"Cannot ingest {source!r:.80}. Pass paths, LangChain Documents or a loader.")
-    # What starts where the stored source did is that source anew, and the pages that it leaves out are gone.
-    # Later pages alone may be the next batch, or a correction.
+    # If a stored source was loaded again, or its first page was given, then the pages that did not come are
+    # dropped. Later pages on their own drop nothing, since they may be the next batch or a correction.
     for whole, locations in places.items():
         if whole in by_loader or plan.has_begun(whole) or plan.has_begun(min(locations, key=_position)):
             for location in locations:
@@ -60,11 +68,12 @@ def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings:
 
 
 def is_known_by_text(location: str) -> bool:
+    """Whether the Document at a location had neither an id nor a usable source."""
     return location.startswith("content:")
 
 
 def source_at(location: str) -> str:
-    """The `source` of the Documents at a location, if they are known by it."""
+    """The `source` in a location, or an empty string if it is another kind of location."""
     return (
         location.partition(_BEFORE_PLACE)[0].removeprefix("source:") if location.startswith("source:") else ""
     )
@@ -75,7 +84,8 @@ def _position(location: str) -> list[int]:
 
 
 def _is_one(sources: Any) -> bool:
-    # Text can be iterated, and so can a Document or a loader that is a pydantic model.
+    """Whether this is a single source and not a collection of them."""
+    # A string can be iterated, and so can a Document or a loader that is a pydantic model.
     is_iterable_source = isinstance(sources, str | Document) or hasattr(sources, "lazy_load")
     return is_iterable_source or not isinstance(sources, Iterable)
 
@@ -121,7 +131,7 @@ def _add(plan: Plan, document: Document, loader: Any, outside: OutsideMetadata, 
             said = outside.of(paths, settings)
             metadata = said.merge(metadata, said.read(settings))
         except AccessError as error:
-            # To fail the call would leave the stored copy answering.
+            # Raising here would leave the stored copy answering, so the copy is withdrawn instead.
             plan.begin(location)
             plan.reasons[location] = WITHDRAWN
             plan.skip(name, str(error))
@@ -137,18 +147,18 @@ def _id_location(metadata: dict[str, Any]) -> str:
 
 
 def _files_of(metadata: dict[str, Any], loader: Any) -> list[Path]:
-    """The paths to a Document's file. Some loaders, as CSV's can, put something else in `source`."""
+    """The paths to a Document's file. Some loaders, such as CSV's, can put something else in `source`."""
     names = (metadata.get("source"), metadata.get("file_path"), getattr(loader, "file_path", None))
     return [
         Path(resolve(os.path.expanduser(name).removeprefix("file://")))  # noqa: PTH111
         for name in (str(name) for name in names if isinstance(name, str | os.PathLike))
-        if _is_file_or_url(name) and "\0" not in name and not re.match(r"(?!file:)\w+://", name)
+        if _is_file_or_url(name) and "\0" not in name and _scheme(name) in ("", "file")
         for resolve in (os.path.realpath, os.path.abspath)
     ]
 
 
 def _with_counted_page(metadata: dict[str, Any]) -> dict[str, Any]:
-    """People count pages from 1. LangChain's PDF loaders, known by the fields that they set, start at 0."""
+    """Count pages from 1. LangChain's PDF loaders, recognised by the fields they set, count from 0."""
     is_from_pdf = "total_pages" in metadata and ("producer" in metadata or "file_path" in metadata)
     if is_from_pdf and isinstance(metadata.get("page"), int):
         return metadata | {"page": metadata["page"] + 1}
@@ -162,5 +172,11 @@ def _source_location(document: Document) -> str | None:
 
 
 def _is_file_or_url(source: str) -> bool:
-    """Any other source is a label, such as "wiki", that unrelated Documents may share."""
-    return bool(_FILE_OR_URL.search(source)) or os.path.isfile(source)  # noqa: PTH113 (Path's may raise)
+    """False for a label, such as "wiki", which unrelated Documents may share."""
+    is_named_so = bool(_scheme(source)) or source.lower().endswith(_FILE_ENDINGS)
+    return is_named_so or os.path.isfile(source)  # noqa: PTH113 (Path's may raise)
+
+
+def _scheme(source: str) -> str:
+    scheme, separator, _ = source.partition("://")
+    return scheme if separator and scheme.replace("_", "").isalnum() else ""

@@ -1,4 +1,8 @@
-"""Todo."""
+"""Tell a file or folder that has moved from one that is only out of reach.
+
+A missing folder may be on a drive that is not mounted or, with a shared catalog, on another machine. So its
+documents are dropped only when their text turns up somewhere else.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -16,7 +20,7 @@ Contents = Mapping[str, set[str]]
 
 
 def plan_moves(plan: Plan, known: Mapping[str, Any]) -> None:
-    """Drop the stored files that the plan's files take the place of, wherever they were."""
+    """Drop each missing file whose text has arrived under another path."""
     if not plan.report.added + plan.report.changed:
         return
     settled, by_root = {*plan.gone, *(row["location"] for row in plan.files)}, defaultdict(list)
@@ -34,9 +38,10 @@ def plan_moves(plan: Plan, known: Mapping[str, Any]) -> None:
 
 
 def _move_files(plan: Plan, gone: Sequence[Any], new_contents: Contents) -> None:
+    """Match single files by their text."""
     given = (row["location"] for row in plan.files)
     places = {frozenset(new_contents[location]): location for location in given if location in new_contents}
-    ids = [one.id for row in gone for one in plan.stored[row.location].values()]
+    ids = [number for row in gone for number in sorted(plan.ids_at(row.location))]
     for old, contents in _contents(record for _, record in plan.catalog.records(ids)).items():
         if new := places.get(frozenset(contents)):
             _move(plan, old, new)
@@ -48,8 +53,9 @@ def _move_folders(
     arrivals: Mapping[str, dict[Path, str]],
     new_contents: Contents,
 ) -> None:
+    """Match each missing folder to the new folder that has most of its files under the same names."""
     for rows in missing:
-        ids = [one.id for row in rows if row.name in arrivals for one in plan.stored[row.location].values()]
+        ids = [number for row in rows if row.name in arrivals for number in plan.ids_at(row.location)]
         old_contents = _contents(record for _, record in plan.catalog.records(ids))
         votes = Counter(
             folder
@@ -57,7 +63,7 @@ def _move_folders(
             for folder, location in arrivals.get(row.name, {}).items()
             if row.location in old_contents and old_contents[row.location] == new_contents.get(location)
         )
-        # Most of it must turn up unchanged, since unrelated folders share a licence or a template.
+        # Most of the files must turn up unchanged, since unrelated folders can share a licence or a template.
         for folder, count in votes.most_common(1):
             if 2 * count > sum(bool(plan.stored[row.location]) for row in rows):
                 for row in rows:
@@ -82,7 +88,7 @@ def _arrivals(plan: Plan) -> dict[str, dict[Path, str]]:
 
 
 def _contents(records: Iterable[Record]) -> Contents:
-    """The texts that each location holds. Its fields may differ, since rules give them by path."""
+    """The digests of the texts at each location. Fields are ignored, since rules set them by path."""
     contents = defaultdict(set)
     for record in records:
         contents[record.location].add(digest_of(record.text))
@@ -90,14 +96,16 @@ def _contents(records: Iterable[Record]) -> Contents:
 
 
 def files_here(plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata) -> dict[str, Any]:
-    """The stored files that this run may find gone or moved. The others still count as matching a rule."""
+    """The stored files that are this machine's, and so may be found gone or moved.
+
+    The other machines' files are still matched against the rules, so that a rule for them is not reported as
+    unused.
+    """
     elsewhere, here = folders_elsewhere(plan.catalog) if known else set(), {}
     for location, row in known.items():
         if row.root not in elsewhere:
             here[location] = row
-        elif outside.restricts([Path(row.root, row.name), Path(location)]) and not all(
-            document.restricted for document in plan.stored[location].values()
-        ):
+        elif outside.restricts([Path(row.root, row.name), Path(location)]) and plan.has_public(location):
             warn(
                 f"A rule restricts files in {row.root} that stay public until their machine ingests it again."
             )
@@ -105,7 +113,7 @@ def files_here(plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata) -
 
 
 def folders_elsewhere(catalog: Catalog) -> set[str]:
-    """Another machine's, which this one lacks or has only a bare mount point for."""
+    """The folders that another machine ingested, and that are missing or empty on this one."""
     return {folder for folder in catalog.others_folders() if not _has_entries(folder)}
 
 

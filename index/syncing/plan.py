@@ -1,4 +1,4 @@
-"""Todo."""
+"""The plan of one ingestion: how the documents that were given differ from those that are stored."""
 
 import json
 import os
@@ -20,21 +20,28 @@ WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
 
 
 class Plan:
-    """A location, such as a file, is given whole: what is stored there and not given again is dropped.
+    """Collects the documents to add, replace and drop. Filling it in does not change the catalog.
 
-    Documents to store wait in `spool`, so that memory stays flat.
+    Every document has a *location*, which is its file's real path or, for a LangChain Document, its id or
+    source. A location is always given whole, so a document that is stored there and is not given again is
+    dropped.
+
+    The documents to store wait in the temporary file `spool`, so that memory does not grow with the corpus.
     """
 
     def __init__(self, catalog: Catalog, spool: IO[bytes]) -> None:
         self.catalog, self.report = catalog, Report()
-        self.has_catalog = catalog.database.exists()  # a dry run makes none
-        self.characters = self.foreign_characters = 0  # of the documents to store
-        self.files: list[dict[str, Any]] = []  # rows to write once their documents are stored
+        self.has_catalog = catalog.database.exists()  # a dry run does not create one
+        self.characters = self.foreign_characters = 0  # the size of the documents to store
+        # Rows of the table `files`, which are written once their documents are stored.
+        self.files: list[dict[str, Any]] = []
         self.gone: list[str] = []  # locations of files that no longer exist
         self.dropped: set[int] = set()
-        self.kept: set[int] = set()  # the documents that were given again as they are
-        self.reasons: dict[str, str] = {}  # by location, where documents come or go for an unusual cause
-        self.amend: Callable[[Record], Record] = lambda record: record  # it leaves the digest as it is
+        self.kept: set[int] = set()  # the documents that were given again, unchanged
+        # By location: an unusual reason for a change, to show in the report.
+        self.reasons: dict[str, str] = {}
+        # Extraction sets this, to add its fields to each pending document without changing the digest.
+        self.amend: Callable[[Record], Record] = lambda record: record
         self.stored: dict[str, dict[str, Any]] = defaultdict(dict)  # by location, then by key
         for row in catalog.stored() if self.has_catalog else ():
             self.stored[row.location][row.key] = row
@@ -43,7 +50,7 @@ class Plan:
         self._retracted: set[tuple[str, str, str]] = set()  # documents in the spool that are not to be stored
 
     def add(self, location: str, name: str, document: Document) -> None:
-        """One more document of a location. `name` is its doc_id unless its metadata has one."""
+        """Take one more document of a location. `name` is its doc_id unless its metadata has one."""
         text, metadata = document.page_content, document.metadata
         given_id, given = metadata.get("doc_id", ""), self.begin(location)
         key, doc_id = f"{given_id}#{given[given_id]}", given_id or name
@@ -62,18 +69,19 @@ class Plan:
         self._queue(record, stored.id if stored else None)
 
     def skip(self, path: object, reason: str, *, unreadable: bool = True) -> None:
+        """Report a source that was left out. `unreadable` means that it should have been read."""
         shown = str(path).encode(errors="replace").decode()
         if unreadable and shown not in self.report.skipped:
             self.report.unreadable.append(shown)
         self.report.skipped[shown] = reason
 
     def keep(self, location: str) -> None:
-        """A file is as it was."""
-        self.kept.update(row.id for row in self.stored[location].values())
+        """Keep the documents of a file that has not changed, without reading it."""
+        self.kept |= self.ids_at(location)
         self.report.unchanged += len(self.stored[location])
 
     def store_again(self, record: Record, number: int) -> None:
-        """A stored document is to be amended."""
+        """Store an unchanged document again, so that `amend` is applied to it."""
         self.report.unchanged -= number in self.kept
         self.kept.discard(number)
         self.report.changed += 1
@@ -81,7 +89,7 @@ class Plan:
         self._queue(record, number)
 
     def replace(self, location: str, name: str, documents: Iterable[Document]) -> None:
-        """All the documents of a location. If reading them fails halfway, the plan is as it was."""
+        """Take all the documents of a location. If reading fails halfway, the plan is left as it was."""
         report, position = self.report, self._spool.tell()
         counts = report.added, report.changed, report.unchanged
         sizes = self.characters, self.foreign_characters
@@ -94,41 +102,36 @@ class Plan:
             self.characters, self.foreign_characters = sizes
             self._spool.seek(position)
             self._spool.truncate()
-            ids = {row.id for row in self.stored[location].values()}
-            self.dropped -= ids
-            self.kept -= ids
+            self.dropped -= self.ids_at(location)
+            self.kept -= self.ids_at(location)
             del self._given[location]
             raise
 
     def forget(self, location: str, reason: str = _GONE) -> None:
-        """A stored file is no longer there."""
+        """Drop a stored file and its documents."""
         self.gone.append(location)
         self.reasons[location] = reason
         self.begin(location)
 
     def spare(self, location: str) -> None:
-        """A file that was forgotten keeps its documents after all."""
+        """Undo `forget` for a file that was found missing."""
         if self.reasons.get(location) == _GONE:
             self.gone.remove(location)
-            self.dropped -= {row.id for row in self.stored[location].values()}
+            self.dropped -= self.ids_at(location)
             del self._given[location], self.reasons[location]
 
     def retract(self, keys: Collection[tuple[str, str]]) -> None:
-        """The documents with these locations and keys are not to be stored after all."""
-        taken = [
-            (record.location, record.key, record.digest, len(record.text), record.foreign, replaced)
-            for record, replaced in (self.pending() if keys else ())
-            if (record.location, record.key) in keys
-        ]
-        for location, key, digest, characters, foreign, replaced in taken:
-            self._retracted.add((location, key, digest))
-            self.characters -= characters
-            self.foreign_characters -= characters * foreign
-            self.report.added -= replaced is None
-            self.report.changed -= replaced is not None
+        """Take back the pending documents that have these locations and keys."""
+        for record, replaced in self.pending() if keys else ():
+            if (record.location, record.key) in keys:
+                self._retracted.add((record.location, record.key, record.digest))
+                self.characters -= len(record.text)
+                self.foreign_characters -= len(record.text) * record.foreign
+                self.report.added -= replaced is None
+                self.report.changed -= replaced is not None
 
     def drop(self, number: int, location: str, reason: str) -> None:
-        """A stored document must go, even if it was given again."""
+        """Drop a stored document, even if it was given again."""
         self.report.unchanged -= number in self.kept
         self.kept.discard(number)
         self.dropped.add(number)
@@ -143,12 +146,20 @@ class Plan:
         return self.dropped | {replaced for _, replaced in self.pending() if replaced is not None}
 
     def has_begun(self, location: str) -> bool:
-        """Whether this location was given, even with no text."""
+        """Whether this location was given, even if it had no text."""
         return location in self._given
 
     def holds(self, location: str) -> bool:
         """Whether any document was given for this location."""
         return bool(self._given.get(location))
+
+    def has_public(self, location: str) -> bool:
+        """Whether any document stored at this location is open to everyone."""
+        return any(not row.restricted for row in self.stored[location].values())
+
+    def ids_at(self, location: str) -> set[int]:
+        """The ids of the documents stored at this location."""
+        return {row.id for row in self.stored[location].values()}
 
     def pending(self) -> Iterator[tuple[Record, int | None]]:
         """Each document to store, and the id of the one that it replaces."""
@@ -165,10 +176,10 @@ class Plan:
         return self.catalog.descriptions() if self.has_catalog else []
 
     def begin(self, location: str) -> Counter[str]:
-        """Drop what is stored at a location, unless it is given again."""
+        """Mark what is stored at a location as dropped. `add` then spares each document that comes again."""
         if location not in self._given:
             self._given[location] = Counter()
-            self.dropped |= {row.id for row in self.stored[location].values()}
+            self.dropped |= self.ids_at(location)
         return self._given[location]
 
     def _queue(self, record: Record, replaced: int | None) -> None:

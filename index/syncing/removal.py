@@ -1,4 +1,4 @@
-"""Todo."""
+"""Remove documents by path or doc_id, and erase what dropped documents leave on the disk."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -12,11 +12,13 @@ from .folders import real_path
 from .plan import Plan
 
 REMOVED = "It was removed on request."
-# An index up to this size is erased in about two seconds, so it is done whenever a sync drops a document.
+# Erasing an index of this size takes about two seconds. Up to it, every ingestion that drops a document
+# erases it too. Above it, only `remove` does.
 CHEAP_CHARACTERS = 1_000_000
 
 
 def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> None:
+    """Drop the documents that each name means. A name is tried as a path first, and then as a doc_id."""
     documents = list(plan.rows())
     touched: set[str] = set()
     for name in names:
@@ -31,14 +33,14 @@ def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> 
 
     plan.reasons |= dict.fromkeys(touched, REMOVED)
     for location in touched & files.keys():
-        if all(row.id in plan.dropped for row in plan.stored[location].values()):
+        if plan.ids_at(location) <= plan.dropped:
             plan.gone.append(location)
-        else:  # the next ingestion must read the file again, as it would one that was removed whole
+        else:  # part of the file stays, so clear its stamp to have it read again
             plan.files.append(files[location]._asdict() | {"stamp": None})
 
 
 def _check_one_owner(doc_id: str, rows: Sequence[Any], files: Mapping[str, Any]) -> None:
-    """Only a doc_id given in metadata ties files together. A default one is shared by chance."""
+    """Refuse a doc_id that several files share only because they have the same name."""
     by_default = {row.location for row in rows if not row.named and row.location in files}
     if by_default and len({row.location for row in rows}) > 1:
         paths = ", ".join(sorted({row.location for row in rows} & files.keys()))
@@ -61,18 +63,21 @@ def _files_under(name: str, files: Mapping[str, Any]) -> set[str]:
 
 
 class Erasure:
-    """A file in the home says that one is due, so the next write finishes one that was cut short."""
+    """Rewrites the home's files, since SQLite, tantivy and Chroma only mark a document as deleted.
+
+    A marker file records that an erasure is due, so the next write finishes one that was interrupted.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store, self._home = store, store.settings.home
         self._due = self._home / "erasure-due"
 
     def request(self) -> None:
-        """Before the documents are dropped."""
+        """Call this before the documents are dropped."""
         self._due.touch()
 
     def finish(self) -> None:
-        """The caller is the writer, and has swept the catalog."""
+        """Erase, if it is due. The caller holds the writer's lock and has swept the catalog."""
         if not self._due.exists():
             return
         catalog = self._store.catalog

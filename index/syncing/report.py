@@ -1,4 +1,4 @@
-"""Say what a plan does to each document, and what the index then holds. A dry run says the same."""
+"""Fill in the report of an ingestion: why each document changes, and what looks like a mistake."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,13 +13,13 @@ from ..model import VALIDITY_FIELDS, Change, Record
 from .langchain_documents import source_at
 from .plan import Plan
 
-NAMED = 5  # cases that a warning lists
+NAMED = 5  # how many cases a warning lists
 _VERSION_IN_NAME = re.compile(
     r"(?:[ _.(-]+|(?<=[a-z])(?=v))(?:v|versao|version|rev|revisao)[ _.-]?\d+(?:[._]\d+)*\)?$"
 )
 
 
-class _Held(NamedTuple):
+class _Stored(NamedTuple):
     """A document that the index holds once the plan is applied."""
 
     location: str
@@ -27,16 +27,16 @@ class _Held(NamedTuple):
 
 
 def complete_report(plan: Plan, known: Mapping[str, Any]) -> None:
-    """Call it before the plan is applied, while the catalog still has what is replaced."""
+    """Call this before the plan is applied, while the catalog still has the documents being replaced."""
     report, files = plan.report, {*known, *(row["location"] for row in plan.files)}
     rows = {row.id: row for row in plan.rows()}
 
     def path_of(location: str) -> str:
         return location if location in files else source_at(location)
 
-    held, leaving, opened = [], set(plan.dropped), []
+    stored, leaving, opened = [], set(plan.dropped), []
     for record, number, old in _replacements(plan):
-        held.append(_Held(record.location, record.metadata))
+        stored.append(_Stored(record.location, record.metadata))
         path = path_of(record.location)
         if number is None or old is None:
             reason = plan.reasons.get(record.location, "It is new.")
@@ -52,24 +52,27 @@ def complete_report(plan: Plan, known: Mapping[str, Any]) -> None:
     report.changes.sort()
     report.dropped = len(plan.dropped)
 
-    _warn_of_backward_validity([one._replace(location=path_of(one.location) or one.location) for one in held])
-    arrived = {one.location for one in held}
-    held += [
-        _Held(rows[row.id].location, row.metadata) for row in plan.descriptions() if row.id not in leaving
+    _warn_of_backward_validity(
+        [one._replace(location=path_of(one.location) or one.location) for one in stored]
+    )
+    arrived = {one.location for one in stored}
+    stored += [
+        _Stored(rows[row.id].location, row.metadata) for row in plan.descriptions() if row.id not in leaving
     ]
-    restrictions = [one.metadata["access"] for one in held if "access" in one.metadata]
+    restrictions = [one.metadata["access"] for one in stored if "access" in one.metadata]
     report.restricted = len(restrictions)
     report.groups = dict(sorted(Counter(group for groups in restrictions for group in groups).items()))
     if opened:
         warn(f"No longer restricted, so everyone may read: {_listed(opened)}.")
     _warn_of_lookalike_groups(report.groups)
-    _warn_of_twins([one for one in held if one.location in files and "doc_id" in one.metadata])
+    _warn_of_twins([one for one in stored if one.location in files and "doc_id" in one.metadata])
     if arrived:
-        unnamed = {one.location for one in held if one.location in files and "doc_id" not in one.metadata}
+        unnamed = {one.location for one in stored if one.location in files and "doc_id" not in one.metadata}
         _suggest_versions(unnamed, arrived)
 
 
 def _replacements(plan: Plan) -> Iterator[tuple[Record, int | None, Record | None]]:
+    """Each pending document, with the id and the record of the one that it replaces."""
     pending = plan.pending()
     while batch := list(islice(pending, 100)):
         old = dict(plan.catalog.records([number for _, number in batch if number is not None]))
@@ -97,7 +100,8 @@ def _warn_of_lookalike_groups(groups: Mapping[str, int]) -> None:
             )
 
 
-def _warn_of_twins(named: Sequence[_Held]) -> None:
+def _warn_of_twins(named: Sequence[_Stored]) -> None:
+    """Warn of files with the same doc_id, version and validity, since none replaces another."""
     editions = defaultdict(set)
     for location, metadata in named:
         fields = {"is_active": True, **metadata}
@@ -113,7 +117,7 @@ def _warn_of_twins(named: Sequence[_Held]) -> None:
         )
 
 
-def _warn_of_backward_validity(stored: Sequence[_Held]) -> None:
+def _warn_of_backward_validity(stored: Sequence[_Stored]) -> None:
     if cases := [
         location
         for location, fields in stored
@@ -125,7 +129,7 @@ def _warn_of_backward_validity(stored: Sequence[_Held]) -> None:
 
 
 def _suggest_versions(unnamed: set[str], arrived: set[str]) -> None:
-    """Only when one of them is new or changed, so that it is not said at every run."""
+    """Warn of files named like "policy v1" and "policy v2", but only in a run that stores one of them."""
     families = defaultdict(dict)
     for location in sorted(unnamed):
         stem = fold((path := Path(location)).stem)

@@ -1,4 +1,8 @@
-"""Todo."""
+"""Keep a document out of the index if it would be public and is mostly the text of a restricted one.
+
+Access is set by a file's path or in its metadata, and neither goes with text that is moved, copied or pasted.
+The report says that such a document was "held back", and how its owner can restrict it or let it in.
+"""
 
 from collections.abc import Callable, Iterator, Mapping
 from itertools import chain
@@ -13,9 +17,10 @@ from .langchain_documents import is_known_by_text, source_at
 from .plan import Plan
 from .restricted_originals import Original, Originals, known_originals
 
-SAME_TEXT = 0.7  # of the words of each
+SAME_TEXT = 0.7  # the share of words that two Documents need in common to be one, edited
 
-_HELD = "held for "  # and the original's location, if it is known: the stamp of a file that is held back
+# A file that is kept out has this for its stamp, followed by the original's location if that is known.
+_HELD = "held for "
 _FILE_FIX = (
     "To restrict it, give it `access` in a sidecar or a rule. "
     "If everyone may read it, write `public: true` in {}.meta.yaml beside it, or `public = true` in a rule."
@@ -25,8 +30,11 @@ _DOCUMENT_FIX = 'Give it `access` in its metadata, or `"public": True` if everyo
 Key = tuple[str, str]  # a document's location, and its key there
 
 
-class Holding:
-    """`undecided` are the files that were read, by location, that no rule or sidecar calls public."""
+class CopyCheck:
+    """Takes the copies out of a plan, and reports each one.
+
+    `undecided` are the files that were read and that no rule or sidecar calls public, by location.
+    """
 
     def __init__(self, plan: Plan, known: Mapping[str, Any], undecided: Mapping[str, Path]) -> None:
         self._plan, self._known, self._undecided = plan, known, undecided
@@ -34,6 +42,7 @@ class Holding:
         self._stored = {row.id: row for row in plan.rows()}
 
     def apply(self, orphan_in: Callable[[Path], Path | None]) -> None:
+        """`orphan_in` finds a folder's sidecar that sets `access` and has lost its file."""
         plan, held = self._plan, set()
         if next(self._candidates(), None) is None:
             return
@@ -52,6 +61,7 @@ class Holding:
         plan.retract(held)
 
     def _candidates(self) -> Iterator[tuple[Record, int | None]]:
+        """The pending documents that would be public although nobody has said that they may be."""
         return (
             (record, replaced)
             for record, replaced in self._plan.pending()
@@ -59,7 +69,7 @@ class Holding:
         )
 
     def _is_called_public(self, record: Record) -> bool:
-        """A file's own `public` does not count, since it travels with the text."""
+        """`public` inside a file does not count, since it would be copied along with the text."""
         if record.location in self._files:
             return record.location not in self._undecided
         return record.metadata.get("public") is True
@@ -72,7 +82,8 @@ class Holding:
         for original in originals.members:
             by_place.setdefault(original.place, []).append(original.hashes)
 
-        # First each is judged beside its own earlier text. Only for a suspect is all public text read.
+        # First each candidate is compared with only its own stored text as public. Reading all the public
+        # documents is slow, so that is done only if a suspect remains.
         suspects, released = [], []
         for record, replaced in self._candidates():
             if not originals.near(own := fingerprint_of(record.text)):
@@ -102,11 +113,11 @@ class Holding:
         }
 
     def _was_withdrawn(self, location: str) -> bool:
-        """As a file is while its `access` is in doubt. To delete that line then opens it."""
+        """Whether a file was taken out for a doubtful `access`. Deleting that line then makes it public."""
         return location in self._known and self._known[location].stamp is None
 
     def _public(self, wanted: np.ndarray) -> np.ndarray:
-        """Those of these hashes that everyone could read already, or that this run is told they may."""
+        """Those of the `wanted` hashes that everyone could read already, or that this run calls public."""
         plan = self._plan
         leaving = plan.dropped | {old for record, old in plan.pending() if "access" in record.metadata}
 
@@ -120,19 +131,20 @@ class Holding:
             for record, _ in plan.pending()
             if "access" not in record.metadata and self._is_called_public(record)
         )
-        # A public file that leaves was renamed, unless its text now arrives restricted.
+        # A public file that leaves is taken to be renamed, unless its text now arrives restricted.
         renamed = found_in(stored(leaves=True), wanted)
         renamed = renamed[~among(renamed, found_in(restricted, renamed))] if len(renamed) else renamed
         return joined([renamed, found_in(stored(leaves=False), wanted), found_in(called_public, wanted)])
 
     def _hold_copy(self, record: Record, original: Original) -> str:
+        """Mark the record's file as a copy, and return the reason to report."""
         source = original.record
         if row := self._files.get(record.location):
             row["stamp"] = _HELD + (source.location if source else "")
         if source is None:
             return "Much of it is the text of a restricted document that this index once held."
         if source.text == record.text:
-            self._plan.spare(source.location)  # it was renamed, and its readers keep it meanwhile
+            self._plan.spare(source.location)  # it was only renamed, so its readers keep the original for now
         name = source.location if Path(source.location).is_absolute() else _label(source)
         return f"Much of it is the text of {name}, which is restricted."
 
@@ -145,8 +157,7 @@ class Holding:
         before = (location in self._known and self._known[location].stamp) or ""
         if before.startswith(_HELD):
             original = before.removeprefix(_HELD)
-            is_stored_open = any(not row.restricted for row in self._plan.stored[original].values())
-            if original not in opening and not is_stored_open:
+            if original not in opening and not self._plan.has_public(original):
                 self._files[location]["stamp"] = before
                 return "It came as a copy of a restricted document, and an edit does not let it in."
         if orphan := orphan_in(self._undecided[location].parent):
@@ -155,7 +166,8 @@ class Holding:
         return None
 
     def _report(self, record: Record, cause: str, replaced: int | None) -> None:
-        # Among several, a document may be known by its position, where another one used to be.
+        # In a file with several documents, a key may be only a position. The stored document under that key
+        # may then be a different one, so it is not kept.
         if replaced and len(self._plan.stored[record.location]) > 1:
             self._plan.drop(replaced, record.location, "A document of its source was held back.")
         elif replaced:
@@ -173,7 +185,11 @@ def _label(record: Record) -> str:
 
 
 def drop_unnamed_copies(plan: Plan) -> None:
-    """Call it while the plan holds only the caller's Documents."""
+    """Drop a stored Document that has no id when its text is given again with `access`.
+
+    Such a Document is known only by its content, so the restricted one would otherwise be added beside the
+    public one. Call this while the plan holds only the caller's Documents.
+    """
     if not (unnamed := [row.id for row in plan.rows() if is_known_by_text(row.location)]):
         return
     again = plan.catalog.records([row.id for row in plan.rows() if row.restricted and row.id in plan.kept])
@@ -190,7 +206,7 @@ def _is_replaced(stored: Record, originals: Originals, *, is_given: bool) -> boo
     own = fingerprint_of(stored.text)
     for original in originals.near(own):
         assert original.record
-        if "access" in stored.metadata:  # with other fields, it is another group's own copy
+        if "access" in stored.metadata:  # with other fields, it would be another group's own copy
             is_same = (stored.text, _rest(stored)) == (original.record.text, _rest(original.record))
             is_replaced = is_same and not is_given
         elif np.array_equal(own.hashes, original.hashes):

@@ -1,4 +1,9 @@
-"""Todo."""
+"""The restricted texts that an index knows, and the test of whether a new text copies one of them.
+
+Sharing words is not enough to be a copy: a template, or another party's contract made from it, is let in. The
+thresholds here are rules of thumb, and tests/index/test_copies.py has the cases that they must get right.
+`restricted_copies.py` acts on the result.
+"""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,7 +20,7 @@ from ..versions import version_key
 from .fingerprints import (
     SHORTEST_SENTENCE,
     Fingerprint,
-    Lookup,
+    FingerprintIndex,
     among,
     fingerprint_of,
     found_in,
@@ -25,20 +30,24 @@ from .fingerprints import (
 )
 from .plan import Plan
 
-LONG_PASSAGE = 200  # words; such a stretch of a restricted text is a copy, however long the two documents are
+# So many words of a restricted text, close together, are a copy however long the two documents are.
+LONG_PASSAGE = 200
 
-WORDS_PER_BLANK = 30  # with more words than this to each name or figure, the wording itself says something
+# A text counts as a form only if it has at most so many words for each name or figure that was changed.
+WORDS_PER_BLANK = 30
 LONGEST_TITLE = 100  # characters
 _STORED = np.dtype("<u8")
 
 
 @dataclass(eq=False)
 class Original:
+    """A restricted text, which may be stored, arriving, leaving, or known only by its kept hashes."""
+
     hashes: np.ndarray
     words: int
     place: str  # a digest of its location
     record: Record | None = None  # None once it has left the catalog
-    fingerprint: Fingerprint | None = None  # only if it is still there once the plan is applied
+    fingerprint: Fingerprint | None = None  # None unless it is still stored once the plan is applied
 
     @classmethod
     def of(cls, record: Record, *, stays: bool) -> "Original":
@@ -47,7 +56,12 @@ class Original:
         return cls(whole.hashes, words, digest_of(record.location), record, whole if stays else None)
 
     def is_only_like(self, record: Record, own: Fingerprint) -> bool:
-        """Whether the record is its sibling. One that arrives as this one leaves is this one, edited."""
+        """Whether the record only shares this text's wording: an earlier version, or a sibling from one
+        template.
+
+        This is never so when the original is leaving, since the record is then taken to be the original,
+        edited.
+        """
         if self.record is None or self.fingerprint is None:
             return False
         if _is_earlier_version(record, self.record):
@@ -63,31 +77,38 @@ class Original:
 class Originals:
     def __init__(self, members: Iterable[Original]) -> None:
         self.members = list(members)
-        self._lookup = Lookup([each.hashes for each in self.members])
+        self._index = FingerprintIndex([each.hashes for each in self.members])
         self._staying = joined(each.hashes for each in self.members if each.fingerprint is not None)
 
     def near(self, own: Fingerprint) -> list[Original]:
-        return [self.members[number] for number in self._lookup.likeliest(own.hashes)]
+        """The few originals that are worth comparing a text with."""
+        return [self.members[number] for number in self._index.likeliest(own.hashes)]
 
     def copied_by(
         self, record: Record, own: Fingerprint, public: np.ndarray, opened: np.ndarray
     ) -> Original | None:
-        """Nothing counts that is `public`. What was `opened` counts only if it is restricted elsewhere."""
+        """The original that the record copies, if any. `own` is the record's fingerprint.
+
+        The hashes in `public` never count, since everyone can read that text already. Those in `opened` are
+        of text whose `access` this run takes away, and count only where another document still restricts
+        them.
+        """
         is_public = among(own.hashes, public)
         new = own.covered() & ~own.covered(is_public)
-        # Against a text that is gone, only what tells it from those that stay: they are judged themselves.
+        # Against an original that is gone, only the words that no staying original has count. The staying
+        # ones are compared in their own right.
         unexplained = new & ~own.covered(among(own.hashes, opened) | among(own.hashes, self._staying))
         for original in self.near(own):
             is_shared = among(own.hashes, original.hashes)
             in_doubt = unexplained if original.fingerprint is None else new
-            if _is_copy(own, original, is_shared, in_doubt, public) and not original.is_only_like(
-                record, own
-            ):
+            is_copy = _is_copy(own, original, is_shared, in_doubt, public)
+            if is_copy and not original.is_only_like(record, own):
                 return original
         return None
 
 
 def known_originals(plan: Plan) -> Iterator[Original]:
+    """The restricted texts that are stored, those that are arriving, and those that were deleted."""
     leaving = plan.leaving()
     for number, record in plan.catalog.records([row.id for row in plan.rows() if row.restricted]):
         yield Original.of(record, stays=number not in leaving)
@@ -99,7 +120,10 @@ def known_originals(plan: Plan) -> Iterator[Original]:
 
 
 def remember_originals(plan: Plan) -> None:
-    """Before the plan is applied, keep a fingerprint of the restricted text that it takes away."""
+    """Store hashes of the restricted text that the plan deletes, so that later copies are still caught.
+
+    Call this before the plan is applied.
+    """
     leaving = plan.leaving()
     if not (ids := [row.id for row in plan.rows() if row.restricted and row.id in leaving]):
         return
@@ -111,7 +135,7 @@ def remember_originals(plan: Plan) -> None:
         for whole in [fingerprint_of(record.text)]
     ]
     if lost:
-        # An edited document is remembered only by what it lost, or each edit would add the whole again.
+        # Of an edited document only the lost hashes are stored, or each edit would store the whole again.
         texts = (record.text for record, _ in plan.pending())
         kept = found_in(texts, joined(hashes for _, _, hashes in lost))
         _store(plan, [(location, words, hashes[~among(hashes, kept)]) for location, words, hashes in lost])
@@ -129,6 +153,7 @@ def _store(plan: Plan, lost: Sequence[tuple[str, int, np.ndarray]]) -> None:
 def _is_copy(
     own: Fingerprint, original: Original, is_shared: np.ndarray, in_doubt: np.ndarray, public: np.ndarray
 ) -> bool:
+    """`is_shared` marks the hashes that the original has too, and `in_doubt` the words that count."""
     shared = own.covered(is_shared)
     places = np.flatnonzero(shared & in_doubt)
     if not (revealed := len(places)):
@@ -136,11 +161,11 @@ def _is_copy(
     # Long documents share many phrases by chance, but not close together.
     if (places[LONG_PASSAGE:] - places[:-LONG_PASSAGE] <= 1.5 * LONG_PASSAGE).any():
         return True
-    # Edited or cut down: most of what is new in it comes from the original.
+    # It was edited or cut down if most of what is new in it comes from the original.
     is_no_chance = revealed >= SHORTEST_SENTENCE or 2 * shared.sum() >= own.covered().sum()
     if 2 * revealed >= in_doubt.sum() and is_no_chance:
         return True
-    # Pasted into something longer: it has most of the original, and not only the part that is public.
+    # It was pasted into something longer if it has most of the original, and not only the public part.
     if 2 * shared.sum() < original.words:
         return False
     secret = original.hashes[~among(original.hashes, public)]
@@ -156,7 +181,11 @@ def _is_earlier_version(record: Record, original: Record) -> bool:
 
 
 def _fills_other_blanks(record: Record, echoed: Collection[str]) -> bool:
-    """As a form does: it has none of the original's amounts, and under half its other figures and names."""
+    """Whether the record is the same form, filled in for someone else.
+
+    `echoed` are the original's sentences that the record repeats. Of those, it must have none of the amounts,
+    and under half of the other figures and names.
+    """
     particulars = {
         word
         for sentence in echoed
@@ -171,7 +200,7 @@ def _fills_other_blanks(record: Record, echoed: Collection[str]) -> bool:
 
 
 def _is_another_deal(record: Record, original: Record, echoed: Mapping[int, str]) -> bool:
-    """A contract or the like with another party, or with none, and mostly for other sums."""
+    """Whether the record is a contract or the like with another party, or none, and mostly other sums."""
     own, theirs = _identity(record), _identity(original)
     if not (own.has_parties and theirs.has_parties):
         return False
@@ -179,11 +208,11 @@ def _is_another_deal(record: Record, original: Record, echoed: Mapping[int, str]
     sums = _sums(shared)
     if 2 * len(sums & _sums(record.text)) > len(sums):
         return False
-    if not theirs.roles:  # then only a title says whose it is, and a copy may be given a new one
+    if not theirs.roles:  # only the title says whose it is, and a copy may be retitled
         figures = {word for word in plain_words(shared) if word.isdigit()}
         is_retitled = _title_differs(record, original) and _title_differs(original, record)
         return is_retitled and not figures.issubset(plain_words(record.text))
-    # An excerpt lacks the parties too. A sibling has others, or a blank where these stood.
+    # An excerpt lacks the parties too, but a sibling has other parties, or a blank where these stood.
     said = key_of(record.text)
     opening = key_of(" ".join(sentence for offset, sentence in echoed.items() if offset < LETTERHEAD))
     absent = [name for name in theirs.roles if name in theirs.claims and name not in said]

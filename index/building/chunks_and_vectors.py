@@ -1,4 +1,8 @@
-"""Todo."""
+"""Split documents into sections and chunks, and store the vectors by which the chunks are found.
+
+A chunk is found by its own text and, if the recipe asks for them, by generated questions and by its
+document's summary. Vectors are stored under a digest of their text, so no text is embedded twice.
+"""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, partial
@@ -16,30 +20,28 @@ from ..storage.catalog_writer import CatalogWriter
 from ..storage.database import batches, slices
 from ..store import Store
 from .layout import Layout, sections_of
-from .questions_and_summaries import Generation, questions_task, summary_task
+from .questions_and_summaries import TextGenerator, questions_task, summary_task
 
 EMBEDDED_AT_ONCE = 128
 
 
 class Preparation:
-    """One run's work for one layout. It counts what that cost in `report`."""
+    """Chunks and embeds one run's documents for one layout, and counts the work in `report`."""
 
     def __init__(self, store: Store, layout: Layout, report: Report) -> None:
         self._store, self._layout, self._report = store, layout, report
         self._catalog, self._write = store.catalog, CatalogWriter(store.catalog.database)
         chat = store.chat_for(layout.recipe)
-        self._generation = chat and Generation(chat, store.settings, store.catalog, report)
+        self._generator = chat and TextGenerator(chat, store.settings, store.catalog, report)
 
     def sections(self, records: Sequence[Record], bar: tqdm) -> list[list[Section]]:
+        """Each record's sections. Their vectors are in the catalog by the time this returns."""
         recipe = self._layout.recipe
         measure = partial(count_tokens, self._first_model) if recipe.chunk_unit == "tokens" else len
         embed = self._embed_sentences if recipe.chunking == "semantic" else None
         by_record = [sections_of(record, recipe, measure, embed) for record in records]
 
-        if self._generation:
-            written = self._written_entries(self._generation, records, by_record, list(_passages(by_record)))
-        else:
-            written = []
+        written = self._written_entries(records, by_record)
         count = sum(len(section.chunks) for sections in by_record for section in sections) + len(written)
         step = sum(len(record.text) for record in records) / max(1, count)
         for entries in batches(chain(_passages(by_record), written), lambda _: 1, EMBEDDED_AT_ONCE):
@@ -56,23 +58,23 @@ class Preparation:
         return by_record
 
     def _written_entries(
-        self,
-        generation: Generation,
-        records: Sequence[Record],
-        by_record: Sequence[list[Section]],
-        passages: Sequence[tuple[Chunk, str]],
+        self, records: Sequence[Record], by_record: Sequence[list[Section]]
     ) -> list[tuple[Chunk, str]]:
-        """The chat model's texts, each with the chunk that it leads to."""
+        """The chat model's questions and summaries, each with the chunk that it leads to."""
+        if self._generator is None:
+            return []
         recipe, tasks = self._layout.recipe, []
         if recipe.doc2query:
-            tasks += [(chunk, questions_task(text, recipe.doc2query), {}) for chunk, text in passages]
+            tasks += [
+                (chunk, questions_task(text, recipe.doc2query), {}) for chunk, text in _passages(by_record)
+            ]
         if recipe.written_summaries:
             tasks += [
                 (sections[0].chunks[0], summary_task(record, sections), record.metadata)
                 for record, sections in zip(records, by_record, strict=True)
                 if sections
             ]
-        written, entries = generation.texts([task for _, task, _ in tasks]), []
+        written, entries = self._generator.texts([task for _, task, _ in tasks]), []
         for chunk, task, context in tasks:
             chunk.generated.append(task.digest if task.digest in written else None)
             entries += [(chunk, in_context(text, context)) for text in written.get(task.digest, [])]
@@ -98,6 +100,7 @@ class Preparation:
         return unit(np.sum([np.vstack(list(group.values())).sum(axis=0) for group in groups], axis=0))
 
     def _embed(self, embedder: Embedder, texts: Mapping[str, str]) -> None:
+        """Embed and store those of the texts, given by digest, that the catalog has no vector for."""
         known = self._catalog.vectors(embedder, texts)
         if missing := [digest for digest in texts if digest not in known]:
             model = self._store.embedders.model_of(embedder)
@@ -106,7 +109,7 @@ class Preparation:
             self._report.embedded += len(missing)
 
     def _embed_sentences(self, texts: list[str]) -> np.ndarray:
-        """They only place the cuts, so they are not stored."""
+        """Vectors for semantic chunking. They only decide where to cut, so they are not stored."""
         self._report.embedded += len(texts)
         groups = (document_matrices(self._first_model, some) for some in slices(texts, EMBEDDED_AT_ONCE))
         return unit(np.array([matrix.mean(axis=0) for group in groups for matrix in group]))

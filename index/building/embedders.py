@@ -1,4 +1,8 @@
-"""Choose a layout's embedders, and make sure that one model's vectors never meet another's."""
+"""Open the embedding models of a layout, and check that each is the model that made the stored vectors.
+
+A name does not prove that, since a provider can change the model behind it. So the catalog keeps each model's
+vector of one fixed sentence, the *probe*, and a model is used only if it still gives that vector.
+"""
 
 import threading
 from collections.abc import Sequence
@@ -15,9 +19,10 @@ from ..model import Embedder
 from ..storage.catalog import Catalog
 from ..storage.catalog_writer import CatalogWriter
 
-# Part of the storage format: stored probes are vectors of this very sentence.
+# Catalogs store vectors of this exact sentence, so it must never change.
 PROBE = "The harbour office opens at seven. O escritório do porto abre às sete."
 SAME_MODEL = 0.97  # an int8 export stays above this cosine to its original; other models fall far below
+# This starts the stored name of an Embeddings object that the caller passed in.
 OBJECT = "object:"
 
 
@@ -38,7 +43,7 @@ class Embedders:
         return OBJECT + type(self._given).__name__ + (f"({model})" if isinstance(model, str) else "")
 
     def register(self, name: str, extra: bool, catalog: Catalog, writer: CatalogWriter) -> Embedder:
-        """The catalog's version of this model, which is new unless it has vectors from the same one."""
+        """The catalog's record of this model. One is added unless the same model is stored already."""
         model = self._open(name, extra)
         probe = query_vector(model, PROBE)
         known = (known for known in catalog.embedders() if known.name == name and _agree(known.probe, probe))
@@ -47,7 +52,7 @@ class Embedders:
         return replace(embedder, extra=extra)
 
     def model_of(self, embedder: Embedder) -> Embeddings:
-        """The model that made the stored vectors, known by what it makes of the probe and not by its name."""
+        """The model that made an embedder's stored vectors. It is checked the first time it is asked for."""
         key = (embedder.name, embedder.probe.tobytes())
         with self._verifying:
             if key not in self._verified:
@@ -63,7 +68,10 @@ class Embedders:
             return self._verified[key]
 
     def expect(self, embedders: Sequence[Embedder], question: str) -> None:
-        """Only models that are already open start on it. To open one, and to fail, is for the search."""
+        """Have the models that are already open start to encode a question.
+
+        The others are left for the search to open, since it is the search that reports a failure.
+        """
         for embedder in embedders:
             if model := self._verified.get((embedder.name, embedder.probe.tobytes())):
                 expect_query(model, question)

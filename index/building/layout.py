@@ -1,4 +1,7 @@
-"""A layout is one way to chunk and embed the documents. Its recipe is the settings that made it."""
+"""A *layout* is one way to chunk and embed all the documents, and its *recipe* is the settings that made it.
+
+One layout answers questions at a time. `lastro reindex` builds another beside it, and then switches.
+"""
 
 import json
 from bisect import bisect_right
@@ -27,7 +30,7 @@ class Recipe:
     chunking: str = "structure"
     extra_embedders: tuple[str, ...] = ()
     summaries: bool = False
-    written_summaries: bool = False  # by a chat model; if not, each is the mean of a document's vectors
+    written_summaries: bool = False  # False makes each summary the mean of its document's vectors
     doc2query: int = 0
 
     @classmethod
@@ -47,7 +50,7 @@ class Recipe:
         return cls(**{**stored, "extra_embedders": tuple(stored.get("extra_embedders", ()))})
 
     def as_json(self) -> dict[str, Any]:
-        """Without the options that are off, so that adding an option changes no digest of a recipe."""
+        """Options that are off are left out, so that adding an option does not change any stored digest."""
         off = {field.name: field.default for field in fields(self) if field.name != "chunker_version"}
         return {name: value for name, value in asdict(self).items() if value != off.get(name)}
 
@@ -61,7 +64,7 @@ class Recipe:
         return self.written_summaries or self.doc2query > 0
 
     def check(self) -> None:
-        """Settings checks itself, but a recipe mixes given settings with stored ones."""
+        """`Settings` checks this too, but a recipe mixes the given settings with stored ones."""
         if not self.chunk_overlap < self.chunk_size <= self.parent_size:
             raise SettingsError(
                 "Set chunk_overlap < chunk_size <= parent_size; they are now "
@@ -77,6 +80,7 @@ class Layout:
 
 
 def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed | None) -> list[Section]:
+    """Split a document into sections and chunks, as a recipe says."""
     text, places = split_places(record.text)
     breaks = list(places)
     # A document that is only a title must still be findable.
@@ -92,7 +96,7 @@ def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed |
     )
     sections = []
     for parent in parents:
-        # Taken from its first chunk, so that a parent in mid-table has the header row too.
+        # The body starts with the first chunk's text, so that a section in mid-table has the header row too.
         body = parent.chunks[0].text + text[parent.chunks[0].end : parent.end]
         language = detect_language(body) or ("pt" if record.foreign else "en")
         passed = bisect_right(breaks, parent.start)

@@ -1,4 +1,7 @@
-"""Todo."""
+"""Have the chat model write the questions that each chunk answers (doc2query), and each document's summary.
+
+Each reply is stored as it arrives, under a digest of its input, so that none is paid for twice.
+"""
 
 import math
 import threading
@@ -21,8 +24,9 @@ from ..model import Record, Report, Section, digest_of
 from ..storage.catalog import Catalog
 from ..storage.catalog_writer import CatalogWriter
 
+# How many calls run at the same time.
 AT_ONCE = 4
-MOST_FAILURES = 20  # in a row; then the model is taken to be down, and this run asks no more of it
+MOST_FAILURES = 20  # in a row, after which this run stops calling the model
 SUMMARISED_CHARACTERS = 12_000
 
 
@@ -42,7 +46,10 @@ def questions_task(passage: str, wanted: int) -> Task:
 
 
 def summary_task(record: Record, sections: Sequence[Section]) -> Task:
-    """A long document is read in evenly spaced chunks. The digest is of all of it, however it is chunked."""
+    """A long document is summarised from evenly spaced chunks.
+
+    The digest is of the whole text, so that chunking it differently does not ask for a new summary.
+    """
     whole = text = in_context(split_places(record.text)[0], record.metadata)
     if len(whole) > SUMMARISED_CHARACTERS:
         chunks = [chunk.text for section in sections for chunk in section.chunks]
@@ -51,7 +58,7 @@ def summary_task(record: Record, sections: Sequence[Section]) -> Task:
     return Task("summary", digest_of(f"summary\n{whole}"), text)
 
 
-class Generation:
+class TextGenerator:
     def __init__(self, chat: Chat, settings: Settings, catalog: Catalog, report: Report) -> None:
         self._chat, self._settings, self._catalog, self._report = chat, settings, catalog, report
         self._failures = 0
@@ -72,7 +79,7 @@ class Generation:
                     continue
                 if not self._settings.fallbacks:
                     raise reply
-                if not self._failures:  # one cause for each run of failures
+                if not self._failures:  # warn once for each streak of failures
                     warn(f"{reply} The documents are stored without what it should have written.")
                 self._failures += 1
                 if self._failures >= MOST_FAILURES:
@@ -80,7 +87,7 @@ class Generation:
         return done
 
     def _run(self, tasks: Sequence[Task]) -> Generator[tuple[Task, list[str] | ModelError], None, None]:
-        """The replies as they come. Closing this stops the calls that are under way."""
+        """Yield the replies as they come. Closing the generator stops the calls that are under way."""
         trace = Trace(stop=(stop := threading.Event()))
 
         def attempt(task: Task) -> tuple[Task, list[str] | ModelError]:

@@ -1,4 +1,8 @@
-"""Todo."""
+"""Apply a plan to the store, or build a new layout beside the one that answers.
+
+Vectors are committed as they are made, then each batch of documents, and lastly the derived indexes catch up.
+So an interrupted run leaves a store that still answers, and the next run embeds nothing twice.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -14,7 +18,6 @@ from ...core.progress import progress_bar
 from ...core.trace import warn
 from ..engines.vectors import VectorIndex
 from ..model import Embedder, Record, Report, digest_of
-from ..storage.catalog import Catalog
 from ..storage.catalog_writer import CatalogWriter
 from ..store import Store
 from ..syncing.plan import Plan
@@ -25,23 +28,28 @@ from .layout import Layout, Recipe
 Item = TypeVar("Item")
 
 BATCH_CHARACTERS = 400_000
-# Past this share of its text a corpus is not English. Below it lie quotations and wrong guesses.
+# A corpus counts as multilingual when more than this share of its text is not English. The share is a rule of
+# thumb that leaves room for quotations and for wrong guesses of a language.
 FOREIGN_SHARE = 0.03
 
 
 class Writer:
+    """The caller holds the catalog's writer lock, `Database.writing`, for as long as it uses this."""
+
     def __init__(self, store: Store) -> None:
         self._store, self._catalog = store, store.catalog
         self._write = CatalogWriter(store.catalog.database)
 
     def apply(self, plan: Plan, *, finish: bool) -> None:
-        """With `finish`, the chat model is also asked for what it failed to write in earlier runs."""
+        """Carry out a plan. With `finish`, also ask the chat model for what it failed to write before."""
         snapshot = self._catalog.snapshot()
         layout = snapshot.layout if snapshot else None
-        handover = plan_handover(plan, self._catalog)
+        handover = _plan_handover(plan)
         if layout:
             self._release_retired(layout)
-            self._catch_up(layout)  # while a folder that is ahead of a restored catalog still shows it
+            # This comes before any write, while an index that is ahead of a restored catalog can still be
+            # noticed.
+            self._catch_up(layout)
         elif plan.report.added:
             multilingual = plan.foreign_characters > FOREIGN_SHARE * plan.characters
             recipe = self._store.wanted_recipe(None)
@@ -55,10 +63,11 @@ class Writer:
         self._write.end(plan.files)
         if layout:
             self._finish(layout)
-        else:  # a run that removed the last document may have been cut short
+        else:  # finish the work of an interrupted run that removed the last document
             self._sweep(None)
 
     def rebuild(self, recipe: Recipe, report: Report) -> None:
+        """Build a layout with this recipe from the stored documents, and then switch to it."""
         if snapshot := self._catalog.snapshot():
             self._release_retired(snapshot.layout)
         layout = self._layout_to_build(recipe)
@@ -74,23 +83,26 @@ class Writer:
     def _add(
         self, layout: Layout, plan: Plan, leaving: Mapping[int, list[int]], unfinished: Sequence[int]
     ) -> None:
-        """An unfinished document is stored again, which is how the derived indexes learn of what it gains."""
+        """Store the plan's documents, and then the `unfinished` ones, which lack generated texts.
+
+        Those are stored anew because the derived indexes only notice documents that are added or dropped.
+        """
         preparation = Preparation(self._store, layout, plan.report)
         given = ((record, leaving.get(position, [])) for position, (record, _) in enumerate(plan.pending()))
         again = ((record, [number]) for number, record in self._catalog.records(unfinished))
         with _indexing(plan.characters) as bar, self._following(layout) as follow:
-            # The second is read only after the first is stored, which may have replaced some of it.
+            # `again` is read only after `given` is stored, which may have replaced some of its documents.
             for pending in (given, again):
                 for batch in _batches(pending):
                     records = [record for record, _ in batch]
                     added = list(zip(records, preparation.sections(records, bar), strict=True))
                     self._write.add_documents(layout, added, [old for _, olds in batch for old in olds])
-                    del added  # a large document's chunks, which the indexes read back a few at a time
+                    del added  # frees a large document's chunks before the indexes read them back
                     follow()
 
     @contextmanager
     def _following(self, layout: Layout) -> Iterator[Callable[[], None]]:
-        """The derived indexes take in each batch while the next one is encoded."""
+        """Gives a function that updates the derived indexes in a thread, while the next batch is embedded."""
         with ContextThreadPoolExecutor(1) as background:
             running: list[Future[None]] = []
 
@@ -104,7 +116,7 @@ class Writer:
                 last.result()
 
     def _layout_to_build(self, recipe: Recipe) -> Layout:
-        """The one that a killed run left half built, if it has this recipe; else a new one."""
+        """The layout that an interrupted run left half built, if it has this recipe, or else a new one."""
         members = self._embedders(recipe, self._is_multilingual())
         wanted, rows = (recipe, [member.id for member in members]), self._catalog.layouts()
         spare = [row for row in rows if not row.active]
@@ -117,7 +129,7 @@ class Writer:
 
     def _embedders(self, recipe: Recipe, multilingual: bool) -> list[Embedder]:
         recipe.check()
-        self._store.chat_for(recipe)  # refuses before anything is loaded or stored
+        self._store.chat_for(recipe)  # raises before anything is loaded or stored, if one is missing
         names = dict.fromkeys(
             resolve(name, multilingual) for name in (recipe.embedder, *recipe.extra_embedders)
         )
@@ -139,7 +151,7 @@ class Writer:
         self._sweep(multilingual)
 
     def _sweep(self, multilingual: bool | None) -> None:
-        """What a run does last, and so the next one does if this one is killed."""
+        """Delete what no layout uses. If a run is killed before this, the next run does it."""
         rows, generation = self._catalog.layouts(), self._catalog.generation()
         if any(row.active and row.swept != generation for row in rows):
             if multilingual is not None:
@@ -149,13 +161,14 @@ class Writer:
             self._store.remove_collections(but=[row.id for row in rows])
 
     def _prepare_reranker(self, multilingual: bool) -> None:
-        """Export it now, so that asking needs neither torch nor the network."""
+        """Export the reranker now, so that asking a question needs neither torch nor the network."""
         try:
             self._store.reranker(multilingual).prepare()
         except ModelError as error:
             warn(f"The documents are stored, but the reranker is not ready. {error}")
 
     def _release_retired(self, active: Layout) -> None:
+        """Delete the layout that the last reindex replaced, which was kept for searches under way."""
         if any(row.retired for row in self._catalog.layouts()):
             self._keep_only([active.id])
 
@@ -173,7 +186,7 @@ def _indexing(characters: int) -> AbstractContextManager[tqdm]:
 
 
 def _batches(items: Iterable[tuple[Record, Item]]) -> Iterator[list[tuple[Record, Item]]]:
-    """They grow with a long run, since each costs the derived indexes a save of all that they hold."""
+    """Batches grow during a long run, since the derived indexes save all that they hold after each one."""
     batch, size, done = [], 0, 0
     for item in items:
         batch.append(item)
@@ -185,16 +198,18 @@ def _batches(items: Iterable[tuple[Record, Item]]) -> Iterator[list[tuple[Record
         yield batch
 
 
-Access = frozenset[str] | None  # None is everyone
+Access = frozenset[str] | None  # the groups that may read a document; None means everyone
 
 
 class Handover(NamedTuple):
+    """When each stored document leaves: at once, or in the transaction that stores its successor."""
+
     at_once: list[int]
     after: dict[int, list[int]]  # by the successor's position among the plan's pending documents
 
 
-def plan_handover(plan: Plan, catalog: Catalog) -> Handover:
-    """A changed or moved document answers until its successor does, unless that one has fewer readers."""
+def _plan_handover(plan: Plan) -> Handover:
+    """A changed or moved document answers until its successor is stored, unless that has fewer readers."""
     if not plan.report.changed and not (plan.gone and plan.report.added):
         return Handover(sorted(plan.dropped), {})
     successors: dict[int | str, list[tuple[int, Access]]] = defaultdict(list)
@@ -204,11 +219,11 @@ def plan_handover(plan: Plan, catalog: Catalog) -> Handover:
         for sign in (old, *(_signs(record) if plan.gone else ())):
             if sign is not None:
                 successors[sign].append((position, _access(record)))
-    # Many may share a sign. Each access is kept once, with the last position that has it.
+    # Many documents can share a sign, so keep only the last position for each distinct access.
     last = {sign: {access: position for position, access in found} for sign, found in successors.items()}
 
     gone, handover = set(plan.gone), Handover([], defaultdict(list))
-    for number, record in catalog.records(sorted(plan.dropped | (replaced - {None}))):
+    for number, record in plan.catalog.records(sorted(plan.dropped | (replaced - {None}))):
         signs = _signs(record) if record.location in gone else (number,)
         heirs = next((last[sign] for sign in signs if sign in last), {})
         if heirs and not any(_narrows(_access(record), access) for access in heirs):
@@ -219,7 +234,7 @@ def plan_handover(plan: Plan, catalog: Catalog) -> Handover:
 
 
 def _signs(record: Record) -> tuple[str, str]:
-    """What a document is known by at another path: its text, or else its name."""
+    """What a moved document is recognised by: its text or, failing that, its doc_id."""
     return f"text {digest_of(record.text)}", f"name {record.doc_id}"
 
 

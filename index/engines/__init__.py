@@ -1,1 +1,1 @@
-"""The two indexes that are derived from the catalog: tantivy for words, and Chroma for vectors."""
+"""The two search indexes that are derived from the catalog: tantivy for keywords, and Chroma for vectors."""

@@ -1,4 +1,8 @@
-"""Dense search on a Chroma server. Each collection says how far it has followed the catalog."""
+"""Vector search on a Chroma server, which several replicas can share.
+
+Each collection records how far it has followed the catalog. No error message repeats the server's URL, since
+it may hold a secret.
+"""
 
 import base64
 import threading
@@ -18,11 +22,11 @@ from ..storage.catalog import Catalog
 from ..storage.database import batches, slices
 from .vectors import COSINE, Found, VectorSearch, add_rows, ids_of
 
-# The connection to a Chroma server. No message repeats its URL, which may hold a secret.
-
-
 CONNECT_SECONDS, READ_SECONDS, WRITE_SECONDS = 2, 5, 60
-REST_SECONDS = 5  # after a timeout, during which no one else waits for the same
+REST_SECONDS = 5  # after a timeout, calls fail at once for this long
+
+PATIENCE = 5  # seconds for which searches wait for a collection to catch up
+KEPT = "The catalog has every change, and Chroma will catch up from it once it is back."
 
 
 class ChromaServerError(StoreError):
@@ -30,6 +34,8 @@ class ChromaServerError(StoreError):
 
 
 class ChromaServer:
+    """The connection, with a short timeout for reads and a longer one for writes."""
+
     def __init__(self, address: str) -> None:
         self._url, self._headers, self._database = _parsed(address)
         self._silent_until = 0.0
@@ -61,12 +67,12 @@ class ChromaServer:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """Around every use of the server or of its collections."""
+        """Wrap every use of the server in this, which turns its failures into a ChromaServerError."""
         import httpx
 
         cause = "it does not answer in time"
         if time.monotonic() >= self._silent_until:
-            if self._silent_until:  # one caller finds out whether it is back, and the others go on without it
+            if self._silent_until:  # this caller tries the server again, while the others still fail fast
                 self._silent_until = time.monotonic() + READ_SECONDS
             try:
                 yield
@@ -94,7 +100,7 @@ class ChromaServer:
         return self._connect(WRITE_SECONDS)
 
     def _connect(self, seconds: float) -> Any:
-        """The API under chromadb.HttpClient, which calls the server before a timeout can be set."""
+        """Use the API beneath chromadb.HttpClient, since that calls the server before a timeout can be set."""
         import httpx
         from chromadb.api.fastapi import FastAPI
         from chromadb.config import Settings, System
@@ -102,7 +108,7 @@ class ChromaServer:
         settings = Settings(
             chroma_api_impl="chromadb.api.fastapi.FastAPI",
             chroma_server_host=self._url,
-            chroma_server_http_port=0,  # required, and unused beside a whole URL
+            chroma_server_http_port=0,  # required, but ignored when the host is a whole URL
             chroma_server_headers=dict(self._headers),
             anonymized_telemetry=False,
         )
@@ -111,54 +117,24 @@ class ChromaServer:
         return api
 
 
-def _collection(api: Any, model: Any) -> Any:
-    from chromadb.api.models.Collection import Collection
-
-    return Collection(api, model, embedding_function=None)
-
-
-def _parsed(address: str) -> tuple[str, dict[str, str], dict[str, str]]:
-    """The URL without its secrets, the headers that carry them, and the tenant and database."""
-    with suppress(ValueError):
-        url, database = (
-            urlsplit(address.strip()),
-            {"tenant": "default_tenant", "database": "default_database"},
-        )
-        options = dict(parse_qsl(url.query, strict_parsing=True))
-        # With a bare / or # in a password, its start would pass for the host.
-        is_whole = url.hostname and url.port != 0 and "@" not in url.path + url.fragment
-        if url.scheme in ("http", "https") and is_whole and options.keys() <= database.keys():
-            user, headers = unquote(url.username or ""), {}
-            if url.password is not None:
-                pair = base64.b64encode(f"{user}:{unquote(url.password)}".encode()).decode()
-                headers = {"Authorization": f"Basic {pair}"}
-            elif user:
-                headers = {"Authorization": f"Bearer {user}", "X-Chroma-Token": user}
-            if all(value.isascii() and value.isprintable() for value in headers.values()):
-                place = url.netloc.rpartition("@")[2] + url.path.rstrip("/")
-                return f"{url.scheme}://{place}", headers, database | options
-    raise SettingsError(
-        "LASTRO_CHROMA_URL must be a URL such as http://host:8000, https://TOKEN@host or "
-        "https://user:password@host, with any / ? or # of a secret percent-encoded. "
-        "Its only options are `tenant` and `database`."
-    )
-
-
-PATIENCE = 5  # seconds for which searches wait for a collection to catch up
-KEPT = "The catalog has every change, and Chroma will catch up from it once it is back."
-
-
 class SharedVectors(VectorSearch):
-    """A search takes no lock. One that finds the collection behind has it caught up in the background."""
+    """Searches take no lock.
+
+    One that finds its collection behind the catalog starts an update in a thread.
+    """
 
     def __init__(self, server: ChromaServer, catalog: Catalog, layout: Layout) -> None:
         self._server, self.catalog, self.layout = server, catalog, layout
-        self._job: tuple[float, Future[None]] | None = None  # when to stop waiting for it
+        # The running update, and when to stop waiting for it.
+        self._job: tuple[float, Future[None]] | None = None
         self._starting = threading.Lock()
 
     @staticmethod
     def remove_collections(server: ChromaServer, catalog: Catalog, kept: Sequence[str]) -> None:
-        """Of this catalog's, all but these layouts'. What an outage leaves, the next write removes."""
+        """Delete this catalog's collections, except the `kept` layouts'.
+
+        After an outage, a later write does.
+        """
         prefix = _prefix_of(catalog)
         try:
             with server.explained():
@@ -169,14 +145,15 @@ class SharedVectors(VectorSearch):
             warn(f"{error} {KEPT}")
 
     def follow(self, generation: int) -> None:
-        """For the writer, which goes on through an outage: a document that loses a reader cannot wait."""
+        """Update the collections. An outage only warns, since a change of access must not wait for Chroma."""
         try:
             self._update()
         except ChromaServerError as error:
             warn(f"{error} {KEPT}")
 
     def _ask(self, generation: int, embedder: Embedder, query: Callable[[Any], Found]) -> Found:
-        # Twice, since a job that is under way may have begun before this generation.
+        # It waits for up to two updates, since one that is already running may have begun before this
+        # generation.
         for jobs_left in (2, 1, 0):
             with self._server.explained():
                 collection = self._server.find(self._name(embedder))
@@ -194,7 +171,8 @@ class SharedVectors(VectorSearch):
         with self._starting:
             if self._job is None or self._job[1].done():
                 self._job = time.monotonic() + PATIENCE, Future()
-                # A daemon, so that a command can end. The next one goes on from the vectors that were added.
+                # The thread is a daemon, so that a command can exit. The next command continues where it
+                # stopped.
                 threading.Thread(target=self._run, args=[self._job[1]], daemon=True).start()
             deadline, job = self._job
         if not wait([job], max(0, deadline - time.monotonic())).done:
@@ -223,7 +201,7 @@ class SharedVectors(VectorSearch):
                 self._server.delete(name)
             collection, start = self._server.create(name), 0
             self._mark(collection, 0)
-        # The mark moves last, so any of this may have been done by a process that died.
+        # The mark is updated last, so a process that died may have done some of this already.
         added, dropped = self.catalog.changes(start, end)
         if collection.count():
             for ids in ids_of(collection, dropped):
@@ -239,12 +217,11 @@ class SharedVectors(VectorSearch):
         collection.modify(metadata={"generation": generation, "stamp": stamp, "version": self.version})
 
     def _reached(self, collection: Any) -> int | None:
-        """The generation that it holds. None if it has to be built."""
+        """The generation that a collection has reached, or None if it has to be built."""
         mark = {} if collection is None else collection.metadata or {}
-        is_ours = mark.get("version") == self.version and mark["stamp"] == self.catalog.stamp(
-            mark["generation"]
-        )
-        return mark["generation"] if is_ours else None
+        if mark.get("version") != self.version or mark["stamp"] != self.catalog.stamp(mark["generation"]):
+            return None
+        return mark["generation"]
 
     def _name(self, embedder: Embedder) -> str:
         return f"{self._prefix}{self.layout.id}-{embedder.id}"
@@ -256,3 +233,34 @@ class SharedVectors(VectorSearch):
 
 def _prefix_of(catalog: Catalog) -> str:
     return f"lastro-{catalog.database.identity()}-"
+
+
+def _collection(api: Any, model: Any) -> Any:
+    from chromadb.api.models.Collection import Collection
+
+    return Collection(api, model, embedding_function=None)
+
+
+def _parsed(address: str) -> tuple[str, dict[str, str], dict[str, str]]:
+    """The URL without its secrets, the headers that carry them, and the tenant and database."""
+    with suppress(ValueError):
+        url = urlsplit(address.strip())
+        database = {"tenant": "default_tenant", "database": "default_database"}
+        options = dict(parse_qsl(url.query, strict_parsing=True))
+        # With an unescaped / or # in a password, the password's start would pass for the host.
+        is_whole = url.hostname and url.port != 0 and "@" not in url.path + url.fragment
+        if url.scheme in ("http", "https") and is_whole and options.keys() <= database.keys():
+            user, headers = unquote(url.username or ""), {}
+            if url.password is not None:
+                pair = base64.b64encode(f"{user}:{unquote(url.password)}".encode()).decode()
+                headers = {"Authorization": f"Basic {pair}"}
+            elif user:
+                headers = {"Authorization": f"Bearer {user}", "X-Chroma-Token": user}
+            if all(value.isascii() and value.isprintable() for value in headers.values()):
+                place = url.netloc.rpartition("@")[2] + url.path.rstrip("/")
+                return f"{url.scheme}://{place}", headers, database | options
+    raise SettingsError(
+        "LASTRO_CHROMA_URL must be a URL such as http://host:8000, https://TOKEN@host or "
+        "https://user:password@host, with any / ? or # of a secret percent-encoded. "
+        "Its only options are `tenant` and `database`."
+    )

@@ -1,4 +1,7 @@
-"""Todo."""
+"""The base class of the embedded Chroma and tantivy indexes: a folder that is kept in step with the catalog.
+
+The catalog has everything, so a folder that is behind, damaged or missing is simply updated or rebuilt.
+"""
 
 import os
 import shutil
@@ -25,9 +28,10 @@ from .seal import Seal, write_whole
 
 Result = TypeVar("Result")
 
-# With less room than this a folder is left as it is: Chroma does not report every write that fails.
+# With less free space than this, a folder is not written, since Chroma does not report every failed write.
 LEAST_FREE_BYTES = 16_000_000
-MOST_DEATHS = 3  # in a row, of processes that were using a folder; then it is rebuilt even if it seems sound
+# If so many processes in a row die while using a folder, it is rebuilt even if it seems sound.
+MOST_DEATHS = 3
 UNFINISHED = "unfinished"
 
 _open: WeakValueDictionary[Path, "Derived"] = WeakValueDictionary()
@@ -35,7 +39,7 @@ _opening = threading.Lock()
 
 
 class DamageError(Exception):
-    """A library failed on its folder. Neither has a type of its own for that."""
+    """Chroma or tantivy failed on its folder. Neither has an exception of its own for that."""
 
 
 class FolderError(StoreError):
@@ -43,22 +47,26 @@ class FolderError(StoreError):
 
 
 class Mark(NamedTuple):
-    """What a folder holds after a write."""
+    """How far a folder has followed the catalog. It is kept in the folder's file `generation`."""
 
     generation: int
-    token: str  # of that very write; UNFINISHED while the next one is under way
+    token: str  # unique to the last write, or UNFINISHED while a write is under way
     version: int
-    stamp: str  # the catalog's, at that generation
+    stamp: str  # the catalog's stamp at that generation
+
+    def reaches(self, generation: int) -> bool:
+        return self.generation >= generation and self.token != UNFINISHED
 
 
 class Derived(ABC):
-    """Whoever finds the folder behind the catalog brings it up to date, under a lock between processes.
+    """Any process that finds the folder behind the catalog updates it, under a lock between processes.
 
-    A write that was cut short is replayed. A search that cannot use the folder gets a copy built in memory.
+    An interrupted write is replayed. If a search cannot use the folder at all, it builds a copy in memory.
     """
 
     name: ClassVar[str]
-    version: ClassVar[int]  # raise it when the same catalog gives other entries, so that folders are rebuilt
+    # Raise this when the same catalog gives other entries, so that stored folders are rebuilt.
+    version: ClassVar[int]
 
     def __init__(self, folder: Path, catalog: Catalog, layout: Layout) -> None:
         self.folder, self.catalog, self.layout = folder, catalog, layout
@@ -71,7 +79,10 @@ class Derived(ABC):
 
     @classmethod
     def shared(cls, home: Path, catalog: Catalog, layout: Layout) -> Self:
-        """The process's one handle on a folder: a second Chroma client would share the first one's memory."""
+        """This process's one handle on a folder.
+
+        A second Chroma client would share the first one's memory.
+        """
         folder = home / cls.name / layout.id
         with _opening:
             found = _open.get(folder)
@@ -85,16 +96,15 @@ class Derived(ABC):
             _remove_others(home / cls.name, kept)
 
     def follow(self, generation: int) -> None:
-        """For the writer, which must hear of a failure, and need not open a folder that is up to date."""
+        """Bring the folder up to `generation`, for the writer. A failure raises, with no copy in memory."""
         with self._threads, self._locked():
-            with suppress(ValueError):  # a damaged mark, which the attempt reports
-                mark = self._read_mark()
-                if mark and mark.generation >= generation and mark.token != UNFINISHED:
+            with suppress(ValueError):  # the mark is damaged, which `_on_disk` will report
+                if (mark := self._read_mark()) and mark.reaches(generation):
                     return
             self._on_disk(generation, lambda: None)
 
     def rebuild(self) -> None:
-        """For the writer. The new folder is built aside, so that searches wait only for the exchange."""
+        """Build the folder anew, for the writer. It is built aside, so searches wait only for the swap."""
         workshop = self.folder.parents[1] / "rebuilding"
         shutil.rmtree(workshop, ignore_errors=True)
         fresh = type(self)(workshop / self.name / self.layout.id, self.catalog, self.layout)
@@ -133,11 +143,12 @@ class Derived(ABC):
                 return action()
 
     def _on_disk(self, generation: int, action: Callable[[], Result]) -> Result:
+        """Run `action` on the folder's index. If the folder is damaged, rebuild it and try once more."""
         try:
             return self._attempt(generation, action)
         except DamageError as error:
             self._opened_at = None
-            self._require_room()  # on a full disk a sound folder fails too, and a rebuild would only lose it
+            self._require_room()  # a sound folder also fails on a full disk, and must not be deleted
             warn(f"The {self.name} index was unusable ({error}), so it is rebuilt from the catalog.")
         self._mark.unlink(missing_ok=True)
         return self._attempt(generation, action)
@@ -154,13 +165,14 @@ class Derived(ABC):
             except DamageError as error:
                 with _as_damage():
                     self._reopen(self._opened_at, suspect=True)
-                # The folder is sound, so a rebuild would mend nothing and would be repeated at each question.
+                # The folder passed its check, so rebuilding would not help, and would be repeated for every
+                # question.
                 raise StoreError(f"The {self.name} index refused this search: {error}") from None
 
     @contextmanager
     def _watched(self) -> Iterator[int]:
-        """Gives how many processes in a row have died in here, as damage can make them."""
-        # The count is a file's length, which takes no room on a full disk.
+        """Gives how many processes in a row have died inside this block, since damage can crash them."""
+        # The count is kept as a sparse file's length, which can be written even on a full disk.
         with self.folder.parent.with_suffix(".deaths").open("ab") as tally:
             deaths = tally.seek(0, os.SEEK_END)
             tally.truncate(deaths + 1)
@@ -172,7 +184,7 @@ class Derived(ABC):
     @contextmanager
     def _locked(self) -> Iterator[None]:
         with self._explained():
-            make_home(self.folder.parents[1])  # a replica starts with none
+            make_home(self.folder.parents[1])  # a new replica has no home yet
             with self._processes:
                 yield
 
@@ -191,17 +203,18 @@ class Derived(ABC):
             raise FolderError(f"Cannot write {self.folder}: the disk is full. Free some space.")
 
     def _advance(self, generation: int, suspect: bool) -> None:
+        """Open the folder, and replay the catalog's changes if it is behind `generation`."""
         mark = self._read_mark()
-        is_current = mark is not None and mark.generation >= generation and mark.token != UNFINISHED
+        is_current = mark is not None and mark.reaches(generation)
         if not is_current:
-            # The writer clears only its own home, which may not be this one.
+            # The writer deletes old layouts' folders only in its own home, which may not be this one.
             _remove_others(self.folder.parent, [self.layout.id, *(row.id for row in self.catalog.layouts())])
             self._require_room()
         if mark is None or mark != self._opened_at or suspect:
             self._reopen(mark, suspect)
         if is_current:
             return
-        # To the latest generation, which is as far as a write that was cut short can have gone.
+        # Go to the latest generation, since an interrupted write may have got that far.
         start, end = mark.generation if mark else 0, self.catalog.generation()
         added, dropped = self.catalog.changes(start, end)
         self._opened_at = None
@@ -211,7 +224,7 @@ class Derived(ABC):
             self._apply(
                 _counted(self.catalog.sections(self.layout, added), bar), dropped if mark else [], replay
             )
-        if mark is None or replay:  # perhaps by a reader, with no run whose end would take them
+        if mark is None or replay:  # a search may be doing this, and no writer would then take the checksums
             self._seal.take_checksums()
         self._opened_at = self._write_mark(end, uuid.uuid4().hex)
 
@@ -221,12 +234,12 @@ class Derived(ABC):
         return mark
 
     def _read_mark(self) -> Mark | None:
-        """None if the folder has to be built."""
+        """The folder's mark, or None if the folder has to be built."""
         parts = self._mark.read_text("ascii").split() if self._mark.exists() else []
         if len(parts) != len(Mark._fields) or parts[2] != str(self.version):
             return None
         mark = Mark(int(parts[0]), parts[1], self.version, parts[3])
-        # With another stamp, it was left by a later catalog than the backup now in its place.
+        # A different stamp means that the catalog was restored from a backup after this folder was written.
         return mark if mark.stamp == self.catalog.stamp(mark.generation) else None
 
     def _reopen(self, mark: Mark | None, suspect: bool) -> None:
@@ -248,18 +261,18 @@ class Derived(ABC):
 
     @abstractmethod
     def _connect(self, folder: Path | None, create: bool) -> None:
-        """With no folder, in memory."""
+        """Open the index in a folder, or in memory if `folder` is None."""
 
     @abstractmethod
     def _close(self) -> None: ...
 
     @abstractmethod
     def _check(self, thorough: bool) -> None:
-        """Raise if the closed folder is damaged. Unless `thorough`, large files are taken on the seal."""
+        """Raise if the closed folder is damaged. Unless `thorough`, unchanged large files are not read."""
 
     @abstractmethod
     def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
-        """In a `replay`, some of the work may be there already."""
+        """Add sections and delete documents. In a `replay`, some of this may have been done already."""
 
 
 def _counted(sections: Iterable[Section], bar: tqdm) -> Iterator[Section]:
@@ -286,6 +299,7 @@ def _remove(folder: Path) -> None:
 
 @contextmanager
 def _as_damage() -> Iterator[None]:
+    """Turn whatever Chroma or tantivy raises into a DamageError."""
     try:
         yield
     except (LastroError, MemoryError):

@@ -1,7 +1,13 @@
-"""Dense search under a filter, by the cheapest of three ways to the nearest chunks that pass.
+"""Vector search under a filter, by the cheapest of three methods.
 
-Chroma's own filter costs as much as the rows that pass it, or the whole index if few do. tantivy counts
-those rows at once, and the count says when another way is cheaper.
+Chroma's own filter costs as much as the rows that pass it, or as the whole index if few do. tantivy can count
+those rows at once, and the count decides the method:
+
+- If few chunks pass, their vectors are read from the catalog and scored here.
+- If many pass, Chroma is asked for more neighbours with no filter, and those that fail are discarded.
+- If that leaves too few, Chroma's own filter is used after all.
+
+benchmarks/scale.py times the result.
 """
 
 import math
@@ -15,8 +21,9 @@ from ..storage.database import slices
 from .keywords import Keywords
 from .vectors import VectorSearch
 
-READING_COST = 1.5  # to read a vector from the catalog, in neighbours that Chroma finds in that time
-WIDE = 1500  # neighbours, which take Chroma about as long as the rest of a search
+# Reading one vector from the catalog takes about as long as Chroma takes to find so many neighbours.
+READING_COST = 1.5
+WIDE = 1500  # finding so many neighbours takes about as long as the rest of a search
 MOST_TESTS = 400  # Chroma makes one SQL expression of a filter, and SQLite refuses one that is 1,000 deep
 
 
@@ -32,14 +39,15 @@ class FilteredSearch:
         """Up to `count` chunks that pass, nearest first, and no fewer than `enough` if so many pass."""
         if not (passing := self.chunks.count_matching(self.where)):
             return []
-        # Of the nearest, about one in `rarity` passes. Past WIDE, only twice `enough` of those are sought.
+        # About one neighbour in `rarity` passes. If getting `count` of them takes more than WIDE neighbours,
+        # the search settles for twice `enough`.
         rarity = len(self.chunks) / passing
         wider = math.ceil(max(count, min(count * rarity, WIDE), 2 * min(enough, passing) * rarity))
         if READING_COST * passing <= wider:
             return self._among_all_that_pass(vector, count)
         if len(hits := self._among_the_nearest(vector, wider)) >= min(enough, passing):
             return hits[:count]
-        # What passes lies far from the question.
+        # The chunks that pass are all far from the question.
         if count_tests(self.where) > MOST_TESTS:
             return self._among_all_that_pass(vector, count)
         return self.vectors.search(self.generation, self.embedder, vector, self.where, count)

@@ -1,4 +1,8 @@
-"""BM25 in tantivy, over parents and over chunks. It holds words and filter fields but no passages."""
+"""Keyword search: BM25 in tantivy, over sections (called parents here) and over chunks.
+
+`Keywords` searches one of those two levels, and `KeywordIndex` fills both from the catalog. They hold words,
+names and filter fields, but not the passages' text.
+"""
 
 import json
 import math
@@ -6,6 +10,7 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
 
@@ -25,9 +30,6 @@ from ..storage.catalog import Snapshot
 from .derived import DamageError, Derived
 from .seal import checksum_of, is_trusted
 
-# Search one tantivy index. `keyword_index.py` fills it.
-
-
 Plain = Literal["words", "names", "openings", "called", "language"]  # the fields that only parents have
 
 SCHEMA = (
@@ -36,20 +38,24 @@ SCHEMA = (
     .add_integer_field("parent", indexed=True, fast=True)
     .add_integer_field("chunk", fast=True)  # for a parent, its first chunk
     .add_text_field("terms", tokenizer_name="whitespace", index_option="freq")
-    .add_text_field("words", tokenizer_name="whitespace", index_option="basic")  # a parent's, unstemmed
-    .add_text_field("names", tokenizer_name="raw", index_option="basic")  # of a parent's document
+    .add_text_field("words", tokenizer_name="whitespace", index_option="basic")  # a parent's words, unstemmed
+    .add_text_field("names", tokenizer_name="raw", index_option="basic")  # its document's `names_of`
     .add_text_field("openings", tokenizer_name="raw", index_option="basic")  # those names' first two words
-    .add_text_field("called", tokenizer_name="raw", index_option="basic")  # on a document's first parent
+    # Its document's identity, on the first parent only.
+    .add_text_field("called", tokenizer_name="raw", index_option="basic")
     .add_text_field("language", tokenizer_name="raw", index_option="basic")
     .add_text_field("tags", tokenizer_name="raw", index_option="basic")
     .add_json_field("bounds", fast=True, tokenizer_name="raw", index_option="basic")
     .build()
 )
 
+_SEGMENT_FILES = ("fast", "fieldnorm", "idx", "pos", "store", "term")
+_LEVELS = ("parents", "chunks")
+
 
 @dataclass(frozen=True)
 class Keywords:
-    """One level of the index at one moment. It can be searched from any thread, with no lock."""
+    """One level of the index, as of one snapshot. Any thread can search it without a lock."""
 
     index: tantivy.Index
     searcher: tantivy.Searcher
@@ -70,40 +76,32 @@ class Keywords:
         return self._hits(query, count)
 
     def matching(self, where: Filter, count: int | None = None) -> list[Hit]:
-        """What passes a filter, in no order."""
+        """The entries that pass a filter, in no useful order."""
         return self._hits(self._compile(where), count or len(self))
 
     def count_matching(self, where: Filter) -> int:
-        result: Any = self.searcher.search(self._compile(where), 1, count=True)
-        return result.count
+        return self._count(self._compile(where))
 
     def count_holding(self, word: str, where: Filter) -> int:
         """How many of the entries that pass a filter hold a folded word."""
-        both = Query.boolean_query([(Occur.Must, self._word(word, 1)), (Occur.Must, self._compile(where))])
-        result: Any = self.searcher.search(both, 1, count=True)
-        return result.count
+        return self._count(self._word(word, 1).and_must_match(self._compile(where)))
 
     def passing(self, where: Filter, parents: Sequence[int]) -> set[int]:
         """Those of these parents that pass a filter."""
         query = Query.term_set_query(SCHEMA, "parent", parents).and_must_match(self._compile(where))
-        found = self.searcher.search(query, max(1, len(self)), count=False).hits
-        numbers: list[Any] = self.searcher.fast_field_values("parent", [address for _, address in found])
-        return set(numbers)
+        return {parent for _, parent in self._rows(query, len(self), "parent")}
 
     def of_document(self, document: int, where: Filter, parents: Sequence[int] = ()) -> list[Hit]:
+        """A document's entries that pass a filter; only those under `parents`, if any are given."""
         query = self._compile(where).and_must_match(Query.term_query(SCHEMA, "document", document))
         if parents:
             query = query.and_must_match(Query.term_set_query(SCHEMA, "parent", list(parents)))
         return self._hits(Query.const_score_query(query, 0), len(self))
 
     def first_of_each_document(self, where: Filter) -> list[Hit]:
-        found = self.searcher.search(self._compile(where), max(1, len(self)), count=False).hits
-        addresses = [address for _, address in found]
-        columns: list[Any] = [
-            self.searcher.fast_field_values(name, addresses) for name in ("chunk", "parent", "document")
-        ]
+        rows = self._rows(self._compile(where), len(self), "chunk", "parent", "document")
         first: dict[int, Hit] = {}
-        for chunk, parent, document in sorted(zip(*columns, strict=True)):
+        for _, chunk, parent, document in sorted(rows, key=itemgetter(1)):
             first.setdefault(document, Hit(chunk, parent, 0.0))
         return list(first.values())
 
@@ -115,9 +113,8 @@ class Keywords:
     def documents_holding(self, field: Plain, values: Sequence[str], where: Filter, count: int) -> set[int]:
         """The documents of up to `count` parents that hold all of these values."""
         queries = (Query.term_query(SCHEMA, field, value, "basic") for value in values)
-        found = self.searcher.search(self._compile(where).and_must_match(*queries), count, count=False).hits
-        numbers: list[Any] = self.searcher.fast_field_values("document", [address for _, address in found])
-        return set(numbers)
+        query = self._compile(where).and_must_match(*queries)
+        return {document for _, document in self._rows(query, count, "document")}
 
     def count(self, field: Plain, value: str) -> int:
         """How many parents hold a value. It counts those that the caller may not see, so never show it."""
@@ -132,13 +129,15 @@ class Keywords:
         return math.log(1 + (max(len(self) - frequency, 0) + 0.5) / (frequency + 0.5))
 
     def _forms(self, word: str) -> dict[str, int]:
-        # Each parent is stemmed in its own language, and the prefix keeps one stemmer's output from
-        # meeting the other's: Portuguese would turn "rate" into "rat".
+        """A word's stem in each language, with how many entries have it."""
+        # Each parent is stemmed in its own language, and the prefix keeps the stemmers' outputs apart.
+        # Without it, the Portuguese stem of "rate" would match the English "rat".
         forms = (f"{language}:{stem(word, language)}" for language in FUNCTION_WORDS)
         return {form: count for form in forms if (count := self.searcher.doc_freq("terms", form))}
 
     def _word(self, word: str, weight: float) -> Query:
-        # A word is as rare as all its forms together, or it would seem rare in the corpus's lesser language.
+        # A word's rarity is that of all its forms together, or it would seem rare in the corpus's less common
+        # language.
         forms = self._forms(word)
         rarity = self.rarity(sum(forms.values()))
         queries = [
@@ -156,7 +155,8 @@ class Keywords:
             case HasNone(tags):
                 return Query.all_query().and_must_not_match(Query.term_set_query(SCHEMA, "tags", tags))
             case AtLeast(key, bound):
-                # Only the parser makes ranges on a JSON field. The key is a hash and the bound an integer.
+                # Only the query parser can make a range on a JSON field. This is safe to parse, since the key
+                # is a hash and the bound an integer.
                 return self.index.parse_query(f"bounds.{key}:[{bound} TO *]")
             case Without(documents):
                 return Query.all_query().and_must_not_match(
@@ -170,33 +170,41 @@ class Keywords:
                 return Query.boolean_query([(Occur.Should, self._compile(part)) for part in parts])
 
     def _hits(self, query: Query, count: int) -> list[Hit]:
-        found = self.searcher.search(query, max(1, min(count, len(self))), count=False).hits
-        addresses = [address for _, address in found]
-        chunks: list[Any] = self.searcher.fast_field_values("chunk", addresses)
-        parents: list[Any] = self.searcher.fast_field_values("parent", addresses)
-        hits = map(Hit, chunks, parents, (score for score, _ in found))
+        hits = (
+            Hit(chunk, parent, score) for score, chunk, parent in self._rows(query, count, "chunk", "parent")
+        )
         return sorted(hits, key=lambda hit: (-hit.score, hit.chunk))
 
+    def _rows(self, query: Query, count: int, *fields: str) -> Iterator[tuple[Any, ...]]:
+        """For each of the best `count` matches, its score and then the values of these fields."""
+        found = self.searcher.search(query, max(1, min(count, len(self))), count=False).hits
+        addresses = [address for _, address in found]
+        columns = (self.searcher.fast_field_values(field, addresses) for field in fields)
+        return zip((score for score, _ in found), *columns, strict=True)
 
-_SEGMENT_FILES = ("fast", "fieldnorm", "idx", "pos", "store", "term")
-_LEVELS = ("parents", "chunks")
+    def _count(self, query: Query) -> int:
+        result: Any = self.searcher.search(query, 1, count=True)
+        return result.count
 
 
 class KeywordIndex(Derived):
-    """Two indexes, because BM25's statistics differ: a parent says what is relevant, and a chunk where."""
+    """Keeps an index of parents and one of chunks, since BM25's statistics differ between them.
+
+    A parent's score says what is relevant, and a chunk's says where in the parent that is.
+    """
 
     name = "tantivy"
     version = 7
     _last: tuple[Snapshot, Keywords, Keywords] | None = None
 
     def levels(self, snapshot: Snapshot) -> tuple[Keywords, Keywords]:
-        """The parents and the chunks. While the catalog stands still, they need no look at the folder."""
+        """The parents and the chunks. The folder is not checked again until the snapshot changes."""
         if (last := self._last) is None or last[0] != snapshot:
             parents, chunks = self._use(
                 snapshot.generation, lambda: [Keywords(index, index.searcher()) for index in self._indexes]
             )
             last = (snapshot, parents, chunks)
-            self._last = last if self._is_on_disk else None  # a copy in memory warns at each use
+            self._last = last if self._is_on_disk else None  # a copy in memory must warn at each use
         return last[1:]
 
     def _connect(self, folder: Path | None, create: bool) -> None:
@@ -216,7 +224,8 @@ class KeywordIndex(Derived):
         self._indexes, self._last = [], None
 
     def _check(self, thorough: bool) -> None:
-        # Searches run outside the lock, where damage would be a panic or a wrong result that nothing mends.
+        # Searches run outside the lock, where damage would cause a panic or a wrong result and never be
+        # repaired. So the files are checked here.
         sealed, files = self._seal.read(), list(self._files())
         for path in files:
             if (thorough or not is_trusted(path, sealed.get(path))) and not _matches_checksum(path):
@@ -224,7 +233,7 @@ class KeywordIndex(Derived):
         self._seal.renew(files)
 
     def _files(self) -> Iterator[Path]:
-        """Those of the last commit. A write that was killed leaves others, half written."""
+        """The files of the last commit. A killed write leaves others, half written, which do not count."""
         for level in _LEVELS:
             for segment in json.loads((self.folder / level / "meta.json").read_bytes())["segments"]:
                 deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
@@ -235,7 +244,7 @@ class KeywordIndex(Derived):
         writers = [index.writer(30_000_000, 1) for index in self._indexes]
         try:
             self._write(writers, added, dropped, replay)
-        except StoreError:  # the catalog went away, and whoever keeps the error would keep the writers' locks
+        except StoreError:  # the catalog failed; free the writers' locks, which the traceback would keep
             for writer in writers:
                 writer.wait_merging_threads()
             raise
@@ -281,11 +290,11 @@ class KeywordIndex(Derived):
                 chunks.add_document(_entry(shared, chunk.id, texts, section.language))
 
     def _called(self, first: Section, following: Section | None) -> list[str]:
-        """The keys that lead to a document: of its names, and of its kinds."""
+        """The keys by which a question can name a document: those of its names, and of its kinds."""
         is_alone = following is None or following.document != first.document
         has_parts = any(label and label.number for label in labels_of(first.text.splitlines()[1:]))
         if is_alone and not (has_parts or is_a_deal(first.doc_id, first.metadata, first.text)):
-            return []  # a lone passage has no inside to ask in, and any search finds it by its names
+            return []  # a question cannot be narrowed to part of one passage, and any search finds it
         identities = self.catalog.identities([first.document]).values()
         return [key for each in identities for key in (*each.claims, *map("kind:{}".format, each.kinds))]
 
@@ -296,7 +305,7 @@ def _entry(fields: dict[str, Any], chunk: int, texts: list[str], language: Langu
 
 
 def _matches_checksum(path: Path) -> bool:
-    """tantivy ends a file with a JSON footer, the footer's length and a magic number, and never checks it."""
+    """Check the CRC that tantivy writes and never checks. A file ends: JSON footer, its length, magic."""
     with path.open("rb") as stream:
         end = stream.seek(-8, os.SEEK_END)
         length = int.from_bytes(stream.read(4), "little")
@@ -305,6 +314,6 @@ def _matches_checksum(path: Path) -> bool:
 
 
 def _file_name(section: Section) -> str:
-    """A file with no title is often named for its subject. Vectors leave this out, so a move costs none."""
+    """The file's name, if it has no title. Only keywords use it, so that a move embeds nothing again."""
     is_file = str(section.metadata.get("path", "")).replace("\\", "/").endswith(section.doc_id)
     return PurePosixPath(section.doc_id).stem if is_file and not section.metadata.get("title") else ""

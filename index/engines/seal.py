@@ -1,4 +1,7 @@
-"""Todo."""
+"""Record the size, time and checksum of a derived index's files, so that damage is noticed.
+
+Neither Chroma nor tantivy checks the files that it reads.
+"""
 
 import json
 import zlib
@@ -6,7 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-# A file this large is taken on its size and time, so that opening an index does not read gigabytes.
+# A file this large is trusted if its size and time are unchanged, so that opening an index does not read
+# gigabytes.
 TRUSTED_BYTES = 4_000_000
 
 
@@ -17,6 +21,8 @@ class Stamp(NamedTuple):
 
 
 class Seal:
+    """The file `seal.json` in an index's folder, which has a stamp for each of the index's files."""
+
     def __init__(self, folder: Path) -> None:
         self._folder, self._path = folder, folder / "seal.json"
 
@@ -29,19 +35,21 @@ class Seal:
         write_whole(self._path, json.dumps(named))
 
     def renew(self, paths: Iterable[Path]) -> None:
-        """Take these files as they now are. One that has not changed keeps its checksum."""
+        """Record these files as they are now. One that has not changed keeps its checksum."""
         known = self.read() if self._path.exists() else {}
-        stamps = {path: known[path] if is_as(path, known.get(path)) else stamp_of(path) for path in paths}
+        stamps = {
+            path: known[path] if is_unchanged(path, known.get(path)) else stamp_of(path) for path in paths
+        }
         if stamps != known or not self._path.exists():
             self.write(stamps)
 
     def take_checksums(self) -> None:
-        """Of the files that lack one, and are still as they were written."""
+        """Add a checksum for each file that lacks one and has not changed since it was recorded."""
         known = self.read()
         taken = {
             path: stamp._replace(checksum=checksum_of(path, stamp.size))
             for path, stamp in known.items()
-            if stamp.checksum is None and is_as(path, stamp)
+            if stamp.checksum is None and is_unchanged(path, stamp)
         }
         if taken:
             self.write(known | taken)
@@ -52,16 +60,16 @@ def stamp_of(path: Path) -> Stamp:
     return Stamp(stat.st_size, stat.st_mtime_ns)
 
 
-def is_as(path: Path, stamp: Stamp | None) -> bool:
+def is_unchanged(path: Path, stamp: Stamp | None) -> bool:
     return stamp is not None and stamp_of(path)[:2] == stamp[:2]
 
 
 def is_trusted(path: Path, stamp: Stamp | None) -> bool:
-    return stamp is not None and stamp.size >= TRUSTED_BYTES and is_as(path, stamp)
+    return stamp is not None and stamp.size >= TRUSTED_BYTES and is_unchanged(path, stamp)
 
 
 def checksum_of(path: Path, size: int) -> int:
-    """Of a file's first `size` bytes."""
+    """The CRC32 of a file's first `size` bytes."""
     checksum = 0
     with path.open("rb") as stream:
         while size > 0 and (block := stream.read(min(size, 1 << 20))):
@@ -70,7 +78,7 @@ def checksum_of(path: Path, size: int) -> int:
 
 
 def write_whole(path: Path, text: str) -> None:
-    """A kill or a full disk leaves the old text."""
+    """Write a file atomically, so that a kill or a full disk leaves the old text."""
     draft = path.with_suffix(".draft")
     draft.write_text(text, "ascii")
     draft.replace(path)

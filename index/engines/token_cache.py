@@ -1,4 +1,4 @@
-"""Passages' ColBERT vectors, kept in the home as questions need them. Deleting the file loses only time."""
+"""A cache in the home of passages' ColBERT vectors, filled as questions need them. It is safe to delete."""
 
 import sqlite3
 from collections.abc import Mapping, Sequence
@@ -67,13 +67,14 @@ class TokenCache:
 
     def _give_up(self, error: sqlite3.Error) -> None:
         warn(f"The cache {self._path} could not be used ({error}), so ColBERT encoded the passages again.")
-        if not isinstance(error, sqlite3.OperationalError):  # damaged, rather than locked, full or read-only
-            with suppress(OSError):  # the warning then comes again
+        # It is damaged, and not just locked, full or read-only.
+        if not isinstance(error, sqlite3.OperationalError):
+            with suppress(OSError):  # if this fails, the warning is repeated next time
                 self._path.unlink()
 
 
 def _pack(matrix: np.ndarray) -> bytes:
-    """A byte a number. No scale is stored, since only each vector's direction counts."""
+    """Store each number in one byte. No scale is kept, since only a vector's direction matters."""
     return np.round(127 * matrix / np.abs(matrix).max(axis=1, keepdims=True)).astype(np.int8).tobytes()
 
 

@@ -1,4 +1,8 @@
-"""What Chroma is sent and asked, whether it is embedded or a server. It holds no text."""
+"""Vector search in Chroma, which holds vectors and filter fields but no text.
+
+`VectorSearch` is what the embedded Chroma and a Chroma server have in common. `VectorIndex` is the embedded
+one, and `chroma_server.py` has the other.
+"""
 
 import sqlite3
 import uuid
@@ -30,16 +34,21 @@ from ..model import Embedder, Hit, Section
 from ..storage.catalog import Catalog
 from ..storage.database import batches, slices
 from .derived import DamageError, Derived
-from .seal import checksum_of, is_as, is_trusted, stamp_of
+from .seal import checksum_of, is_trusted, is_unchanged, stamp_of
 
 COSINE: Any = {"hnsw": {"space": "cosine"}}
+
+# Chroma saves all of its ids after every so many writes, which makes a long write quadratic. But it replays
+# the unsaved writes each time it is opened, so saves are made rare only while a long write lasts.
+USUAL_SAVES, RARE_SAVES, LONG_WRITE = 1000, 24_000, 12_000
 
 Found = list[tuple[float, str]]  # scores, and the vectors' ids
 Row = tuple[str, np.ndarray, dict[str, Any]]
 
 
 class VectorSearch(ABC):
-    version: ClassVar[int] = 4  # raise it when the same catalog gives other entries, so that all is rebuilt
+    # Raise this when the same catalog gives other entries, so that stored collections are rebuilt.
+    version: ClassVar[int] = 4
     catalog: Catalog
     layout: Layout
 
@@ -49,8 +58,9 @@ class VectorSearch(ABC):
         """The nearest chunks, scored 1 - distance/2: 1 for the same direction, 0 for the opposite."""
         if where == NOTHING:
             return []
-        clause = None if where == EVERYTHING else compile_filter(where)
-        depth = count * (1 + self.layout.recipe.doc2query)  # or a few chunks' questions would fill the list
+        clause = None if where == EVERYTHING else _compile(where)
+        # Each generated question has a vector too, and those of a few chunks must not fill the list.
+        depth = count * (1 + self.layout.recipe.doc2query)
         found = self._ask(generation, embedder, lambda collection: _query(collection, vector, clause, depth))
 
         # A chunk can have several vectors, and scores as the nearest of them.
@@ -81,62 +91,9 @@ class VectorSearch(ABC):
         return rows
 
 
-def add_rows(collection: Any, rows: Sequence[Row], replay: bool) -> None:
-    """In a `replay`, some may be there already."""
-    held = set(collection.get([row[0] for row in rows], include=[])["ids"] if replay else ())
-    if fresh := [row for row in rows if row[0] not in held]:
-        ids, embeddings, metadatas = map(list, zip(*fresh, strict=True))
-        collection.add(ids, np.array(embeddings), metadatas)
-
-
-def ids_of(collection: Any, documents: Sequence[int]) -> Iterator[list[str]]:
-    """Those of these documents' vectors, as many at a time as one call takes."""
-    for some in slices(documents, 200):
-        yield from map(
-            list, slices(collection.get(where={"document": {"$in": list(some)}}, include=[])["ids"])
-        )
-
-
-def _query(collection: Any, vector: np.ndarray, clause: Any, count: int) -> Found:
-    found = collection.query(
-        query_embeddings=vector[None], n_results=count, where=clause, include=["distances"]
-    )
-    # A server prints its 32-bit floats in decimal, which would read back as slightly other 64-bit ones.
-    scores = np.clip(1 - np.array(found["distances"][0], np.float32) / 2, 0, 1)
-    return sorted(zip(scores.tolist(), found["ids"][0], strict=True), key=lambda pair: (-pair[0], pair[1]))
-
-
-def compile_filter(where: Filter) -> dict[str, Any]:
-    match where:
-        case HasAny(tags):
-            return _group("$or", [{"tags": {"$contains": tag}} for tag in tags])
-        case HasNone(tags):
-            return _group("$and", [{"tags": {"$not_contains": tag}} for tag in tags])
-        case AtLeast(key, bound):
-            return {key: {"$gte": bound}}
-        case Without(documents):
-            return {"document": {"$nin": list(documents)}}
-        case Within(documents):
-            return {"document": {"$in": list(documents)}}
-        case AllOf(parts):
-            return _group("$and", [compile_filter(part) for part in parts])
-        case AnyOf(parts):
-            return _group("$or", [compile_filter(part) for part in parts])
-
-
-def _group(operator: str, parts: list[dict[str, Any]]) -> dict[str, Any]:
-    return parts[0] if len(parts) == 1 else {operator: parts}
-
-
-# Dense search in an embedded Chroma, in a folder of the home.
-
-
-# Chroma saves all of its ids after every so many writes, which makes a long write quadratic. It replays what
-# is unsaved at each opening, so saves are rare only while a long write lasts.
-USUAL_SAVES, RARE_SAVES, LONG_WRITE = 1000, 24_000, 12_000
-
-
 class VectorIndex(VectorSearch, Derived):
+    """An embedded Chroma, in a folder of the home."""
+
     name = "chroma"
     _release: Callable[[], object] | None = None
 
@@ -144,8 +101,9 @@ class VectorIndex(VectorSearch, Derived):
         return self._use(generation, lambda: query(self._collections[embedder.id]))
 
     def take_checksums(self) -> None:
-        """Once a run and not once a batch, since they cost as much as the whole index."""
-        with self._threads, self._locked(), suppress(ValueError, FileNotFoundError):  # `_check` reports those
+        """The writer calls this once a run and not once a batch, since it reads the whole index."""
+        # `_check` will report these.
+        with self._threads, self._locked(), suppress(ValueError, FileNotFoundError):
             self._seal.take_checksums()
 
     def _connect(self, folder: Path | None, create: bool) -> None:
@@ -170,20 +128,23 @@ class VectorIndex(VectorSearch, Derived):
             release_freed_memory()
 
     def _check(self, thorough: bool) -> None:
-        """Chroma reads its vectors' files unchecked, and damage can crash it. It saves them in place."""
+        """Compare the files with the seal.
+
+        Chroma overwrites them in place, and a damaged one can crash it.
+        """
         sealed = self._seal.read()
         if set(self._files()) != sealed.keys():
             raise DamageError("its files are not those that were last written whole")
         for path, stamp in sealed.items():
             if stamp.checksum is None:
-                is_sound = is_as(path, stamp)
+                is_sound = is_unchanged(path, stamp)
             else:
                 is_sound = (not thorough and is_trusted(path, stamp)) or (
                     stamp_of(path).size == stamp.size and checksum_of(path, stamp.size) == stamp.checksum
                 )
             if not is_sound:
                 raise DamageError(f"{path.name} is not as it was last written whole")
-        # A copy has other times, and need be read only once.
+        # A copied home has new file times. Recording them saves reading the files again.
         stamps = {path: stamp_of(path)._replace(checksum=stamp.checksum) for path, stamp in sealed.items()}
         if stamps != sealed:
             self._seal.write(stamps)
@@ -225,23 +186,73 @@ class VectorIndex(VectorSearch, Derived):
         ):
             for collection in collections:
                 collection.modify(configuration={"hnsw": {"sync_threshold": writes}})
-            self._close()  # Chroma reads it when it opens a collection, and then saves what is overdue
+            self._close()  # Chroma reads the threshold only when it opens a collection
             self._connect(self.folder, create=False)
             self._reseal()
 
     def _reseal(self) -> None:
-        """After each call, so that only a kill while Chroma saves its files costs a rebuild."""
+        """Record the files after each call to Chroma, so that only a kill during a save costs a rebuild."""
         if self._is_on_disk:
             self._require_room()
             self._blank_unsaved_files()
             self._seal.renew(self._files())
 
     def _blank_unsaved_files(self) -> None:
-        """Until its first save, Chroma fills them with uncleared memory, which may hold any text."""
+        """Zero the files that Chroma has yet to save.
+
+        It fills them with stray memory, which may hold text.
+        """
         for path in self.folder.glob("*/*.bin") if self._is_on_disk else ():
             if path.name != "header.bin" and not any(path.parent.glob("*.pickle")):
                 with path.open("r+b") as file:
                     file.write(bytes(path.stat().st_size))
+
+
+def add_rows(collection: Any, rows: Sequence[Row], replay: bool) -> None:
+    """Add vectors to a collection. In a `replay`, those that it has already are skipped."""
+    held = set(collection.get([row[0] for row in rows], include=[])["ids"] if replay else ())
+    if fresh := [row for row in rows if row[0] not in held]:
+        ids, embeddings, metadatas = map(list, zip(*fresh, strict=True))
+        collection.add(ids, np.array(embeddings), metadatas)
+
+
+def ids_of(collection: Any, documents: Sequence[int]) -> Iterator[list[str]]:
+    """The ids of these documents' vectors, in groups that are small enough for one call."""
+    for some in slices(documents, 200):
+        yield from map(
+            list, slices(collection.get(where={"document": {"$in": list(some)}}, include=[])["ids"])
+        )
+
+
+def _compile(where: Filter) -> dict[str, Any]:
+    match where:
+        case HasAny(tags):
+            return _group("$or", [{"tags": {"$contains": tag}} for tag in tags])
+        case HasNone(tags):
+            return _group("$and", [{"tags": {"$not_contains": tag}} for tag in tags])
+        case AtLeast(key, bound):
+            return {key: {"$gte": bound}}
+        case Without(documents):
+            return {"document": {"$nin": list(documents)}}
+        case Within(documents):
+            return {"document": {"$in": list(documents)}}
+        case AllOf(parts):
+            return _group("$and", [_compile(part) for part in parts])
+        case AnyOf(parts):
+            return _group("$or", [_compile(part) for part in parts])
+
+
+def _group(operator: str, parts: list[dict[str, Any]]) -> dict[str, Any]:
+    return parts[0] if len(parts) == 1 else {operator: parts}
+
+
+def _query(collection: Any, vector: np.ndarray, clause: Any, count: int) -> Found:
+    found = collection.query(
+        query_embeddings=vector[None], n_results=count, where=clause, include=["distances"]
+    )
+    # A server prints its 32-bit floats in decimal, which would read back as slightly other 64-bit ones.
+    scores = np.clip(1 - np.array(found["distances"][0], np.float32) / 2, 0, 1)
+    return sorted(zip(scores.tolist(), found["ids"][0], strict=True), key=lambda pair: (-pair[0], pair[1]))
 
 
 def _open_client(folder: Path | None) -> Any:

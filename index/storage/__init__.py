@@ -1,1 +1,1 @@
-"""The catalog: its tables and format, on SQLite or PostgreSQL, and how it is read and changed."""
+"""The databases, in SQLite or PostgreSQL: the catalog of documents, and the history of runs and threads."""

@@ -1,4 +1,4 @@
-"""Read the catalog, the one source of truth. `catalog_writer.py` changes it."""
+"""Read the catalog, the source of truth from which every index is derived. `catalog_writer.py` changes it."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -32,23 +32,25 @@ FLOATS = np.dtype("<f4")
 
 
 class Snapshot(NamedTuple):
-    """What a search must know of the catalog as it is now."""
+    """The state of the catalog when a search began."""
 
     layout: Layout
+    # The number of the latest change, which goes up whenever a document is added or dropped.
     generation: int
-    stamp: str  # of that generation: a restored catalog reaches the same number by other changes
+    stamp: str  # a random token for that change, since a restored backup reuses the numbers
     has_restricted: bool
     multilingual: bool
 
 
-_GENERATION = select(func.coalesce(func.max(changes.c.id), 0))
-_MOMENT = select(
+GENERATION = select(func.coalesce(func.max(changes.c.id), 0))
+_SNAPSHOT = select(
     layouts,
-    _GENERATION.scalar_subquery().label("generation"),
+    GENERATION.scalar_subquery().label("generation"),
     select(changes.c.stamp).order_by(changes.c.id.desc()).limit(1).scalar_subquery().label("stamp"),
     exists().where(documents.c.restricted).label("has_restricted"),
 ).where(layouts.c.active, exists(select(documents.c.id)))
-# What every question asks is built once: SQLAlchemy takes longer to build a statement than SQLite to run it.
+# These statements run for every question. They are built once, since SQLAlchemy takes longer to build one
+# than SQLite takes to run it.
 _STAMP = select(changes.c.stamp).where(changes.c.id == bindparam("generation"))
 _PASSAGES = (
     select(
@@ -81,8 +83,8 @@ class Catalog:
         self._layout: Layout | None = None
 
     def snapshot(self) -> Snapshot | None:
-        """None while there is nothing to search."""
-        rows = self.database.rows(_MOMENT) if self.database.exists() else []
+        """The catalog's present state, or None while there is nothing to search."""
+        rows = self.database.rows(_SNAPSHOT) if self.database.exists() else []
         if not rows:
             return None
         row, layout = rows[0], self._layout
@@ -93,7 +95,7 @@ class Catalog:
         return Snapshot(layout, row.generation, row.stamp, row.has_restricted, row.multilingual)
 
     def layouts(self) -> Sequence[Any]:
-        """The active one, and any that is retired or half built."""
+        """The rows of all layouts: the active one, and any that is retired or half built."""
         return self.database.rows(select(layouts))
 
     def has_layout(self, layout: Layout) -> bool:
@@ -101,17 +103,18 @@ class Catalog:
 
     def lacking(self, layout: Layout) -> Sequence[Any]:
         """The id and size of each document that a layout has yet to chunk."""
-        # Subtracted here, since PostgreSQL's NOT IN is quadratic once its list outgrows memory.
+        # The difference is taken in Python, since PostgreSQL's NOT IN is quadratic once its list outgrows
+        # memory.
         chunked = select(parents.c.document).distinct().where(parents.c.layout == layout.id)
         done = {row.document for row in self.database.rows(chunked)}
         sizes = select(documents.c.id, documents.c.characters).order_by(documents.c.id)
         return [row for row in self.database.rows(sizes) if row.id not in done]
 
     def generation(self) -> int:
-        return self.database.rows(_GENERATION)[0][0]
+        return self.database.rows(GENERATION)[0][0]
 
     def stamp(self, generation: int) -> str:
-        """What a derived index notes beside its generation. Under a restored catalog it no longer matches."""
+        """A generation's random token. A derived index keeps it, to notice that a backup was restored."""
         rows = self.database.rows(_STAMP, generation=generation)
         return rows[0].stamp if rows else "none"
 
@@ -147,10 +150,10 @@ class Catalog:
         return {row.id: identity_of(row.doc_id, row.metadata, row.opening, row.closing) for row in rows}
 
     def sections(self, layout: Layout, document_ids: Sequence[int]) -> Iterator[Section]:
-        """The parents and chunks of these documents, in reading order, a few in memory at a time."""
+        """The sections of these documents with their chunks, in reading order. They load a few at a time."""
         query = select(parents.c.id, parents.c.layout).order_by(parents.c.id)
         for some in slices(document_ids, 200):
-            # Left to itself, SQLite would find the layout's rows first, and so read all of them.
+            # The layout is tested in Python, or SQLite would start from the layout's rows and read them all.
             found = [
                 row.id for row in self._among(query, parents.c.document, some) if row.layout == layout.id
             ]
@@ -181,7 +184,7 @@ class Catalog:
                 id=row.id,
             )
             for row in rows
-            if by_parent[row.id]  # or it was dropped between the two queries
+            if by_parent[row.id]  # it has none if it was dropped between the two queries
         ]
 
     def vectors(self, embedder: Embedder, digests: Iterable[str]) -> dict[str, np.ndarray]:
@@ -196,7 +199,7 @@ class Catalog:
     ) -> tuple[list[int], np.ndarray]:
         """Every vector that leads to one of these chunks, as a matrix, and the chunk of each row."""
         is_its = (vectors.c.embedder == embedder.id) & (vectors.c.digest == entries.c.digest)
-        # An outer join, or SQLite would start from the embedder's vectors, and so read all of them.
+        # The join is an outer one, or SQLite would start from the embedder's vectors and read them all.
         query = select(entries.c.chunk, vectors.c.matrix).outerjoin(vectors, is_its)
         rows = [(chunk, matrix) for chunk, matrix in self._among(query, entries.c.chunk, chunk_ids) if matrix]
         width = len(embedder.probe)
@@ -204,7 +207,7 @@ class Catalog:
         return owners, np.frombuffer(b"".join(matrix for _, matrix in rows), FLOATS).reshape(-1, width)
 
     def chunk_vectors(self, embedder: Embedder, chunk_ids: Sequence[int]) -> dict[int, np.ndarray]:
-        """Each chunk's own unit vector, never its questions' or summary's. One that is gone is left out."""
+        """The unit vector of each chunk's own text, not of its questions. Dropped chunks are left out."""
         digests = {
             int(found["id"]): digest_of(in_context(found["passage"], found["metadata"]))
             for found in self.evidence([Hit(chunk, 0, 0) for chunk in chunk_ids])
@@ -217,10 +220,11 @@ class Catalog:
         }
 
     def generated(self, digests: Sequence[str]) -> dict[str, list[str]]:
+        """The questions or summaries that are stored under these digests."""
         return {row.digest: row.texts for row in self._among(select(generated), generated.c.digest, digests)}
 
     def unfinished(self, layout: Layout) -> list[int]:
-        """The documents that lack something because a call to the chat model failed."""
+        """The documents that lack questions or a summary because a call to the chat model failed."""
         if not layout.recipe.needs_chat:
             return []
         query = select(parents.c.document).distinct().select_from(additions.join(chunks).join(parents))
@@ -235,7 +239,7 @@ class Catalog:
         return sorted(added - dropped), sorted(dropped)
 
     def records(self, ids: Sequence[int] | None = None) -> Iterator[tuple[int, Record]]:
-        """These documents, or all, with their ids, a few in memory at a time."""
+        """These documents, or all of them, with their ids. They load a few at a time."""
         sizes = select(documents.c.id, documents.c.characters).order_by(documents.c.id)
         found = self.database.rows(sizes) if ids is None else self._among(sizes, documents.c.id, ids)
         for batch in batches(found, lambda row: row.characters, 1_000_000):
@@ -244,7 +248,7 @@ class Catalog:
                 yield row.id, Record(**{field.name: getattr(row, field.name) for field in fields(Record)})
 
     def stored(self) -> Sequence[Any]:
-        """Every document's identity, without its text."""
+        """What a plan needs to know of every document, which leaves out its text and metadata."""
         names = ("id", "location", "key", "digest", "doc_id", "named", "restricted")
         return self.database.rows(select(*(documents.c[name] for name in names)).order_by(documents.c.id))
 
@@ -285,4 +289,5 @@ class Catalog:
         return self.database.rows(query)[0][0]
 
     def _among(self, query: Any, column: Any, values: Sequence[Any]) -> list[Any]:
+        """The rows of a query where `column` is one of `values`, however many those are."""
         return [row for some in slices(values) for row in self.database.rows(query.where(column.in_(some)))]

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Table, bindparam, exists, func, select
+from sqlalchemy import Connection, Table, bindparam, exists, select
 
 from ..building.layout import Layout, Recipe
 from ..model import VALIDITY_FIELDS, Embedder, Record, Section
-from .catalog import FLOATS
+from .catalog import FLOATS, GENERATION
 from .database import Database, slices
 from .tables import (
     GONE,
@@ -51,7 +51,8 @@ class CatalogWriter:
             connection.execute(generated.insert(), {"digest": digest, "kind": kind, "texts": texts})
 
     def add_layout(self, recipe: Recipe, members: Sequence[Embedder]) -> Layout:
-        # A random id, so that folders left by an earlier catalog in this home are never taken for its own.
+        # The id is random, so that folders left in this home by an earlier catalog are never mistaken for its
+        # own.
         layout = Layout(uuid.uuid4().hex[:12], recipe, tuple(members))
         row = {
             "id": layout.id,
@@ -65,7 +66,7 @@ class CatalogWriter:
         return layout
 
     def activate(self, layout: Layout, multilingual: bool, *, retire: bool = False) -> None:
-        """With `retire`, the layout that answered until now outlives the sweep."""
+        """Make a layout the one that answers. With `retire`, the old one is kept until the next write."""
         with self._transaction() as connection:
             if retire:
                 connection.execute(layouts.update().values(retired=layouts.c.active))
@@ -98,7 +99,7 @@ class CatalogWriter:
             _add_sections(connection, layout, by_document)
 
     def begin(self, rows: Sequence[Mapping[str, Any]], gone: Sequence[str], dropped: Sequence[int]) -> None:
-        """Record a plan's files as unfinished, so that the next run takes them up, and drop documents."""
+        """Drop documents, and mark a plan's files as unfinished, so that a kill has them read again."""
         with self._transaction() as connection:
             _put_files(connection, [{**row, "stamp": None} for row in rows], self._host)
             for some in slices(gone):
@@ -112,16 +113,18 @@ class CatalogWriter:
             connection.execute(files.delete().where(files.c.stamp == GONE))
 
     def drop_layouts(self, ids: Sequence[str]) -> None:
-        """Their vectors stay until the next sweep."""
+        """Delete these layouts.
+
+        Their vectors stay until the next sweep, so that a new layout can use them.
+        """
         with self._transaction() as connection:
             connection.execute(layouts.delete().where(layouts.c.id.in_(ids)))
 
     def sweep(self, kept: Sequence[str]) -> None:
-        """Delete what these layouts do not use. It comes last, so that moved text keeps its vector."""
+        """Delete what the `kept` layouts do not use. It comes last, so that moved text keeps its vectors."""
         with self._transaction() as connection:
             connection.execute(layouts.delete().where(layouts.c.id.not_in(kept)))
-            generation = select(func.coalesce(func.max(changes.c.id), 0)).scalar_subquery()
-            connection.execute(layouts.update().values(swept=generation))
+            connection.execute(layouts.update().values(swept=GENERATION.scalar_subquery()))
             used = [number for ids in connection.scalars(select(layouts.c.embedders)) for number in ids]
             connection.execute(embedders.delete().where(embedders.c.id.not_in(used)))
             connection.execute(vectors.delete().where(~exists().where(entries.c.digest == vectors.c.digest)))

@@ -1,4 +1,4 @@
-"""The catalog's database, embedded or shared: its format version, and the lock that its one writer holds."""
+"""The catalog's database, in SQLite or PostgreSQL: creating it, upgrading it, and locking it to write."""
 
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -23,14 +23,20 @@ _VERSION = select(tables.format_version.c.version)
 
 
 class Database:
-    """PostgreSQL at `url`, or with none SQLite at `path`, whose folder is the home either way."""
+    """PostgreSQL at `url` if one is given, or else SQLite at `path`.
+
+    The home is `path`'s folder either way.
+    """
 
     def __init__(self, path: Path, url: str | None = None) -> None:
         self._home, self._backend = path.parent, Postgres(url) if url else SQLiteFile(path)
-        self.host = self._backend.host  # this machine, among those that share the catalog
+        self.host = self._backend.host  # this machine's name, if the catalog is shared
 
     def exists(self) -> bool:
-        """Whether there is a catalog. Creates nothing, migrates an older format and refuses a newer one."""
+        """Whether there is a catalog.
+
+        This creates none, but upgrades an old format and refuses a newer one.
+        """
         version = self._version()
         if version is not None and version < tables.FORMAT_VERSION:
             with self._as_writer():
@@ -38,31 +44,32 @@ class Database:
         return version is not None
 
     def identity(self) -> str:
-        """Tells this catalog from any other, and from its own copy under another name."""
+        """An id that differs between catalogs, even between one and its copy under another name."""
         [(token,)] = self.rows(select(tables.format_version.c.catalog))
         return digest_of(f"{token} {self._backend.place}")[:12]
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Be the one writer, of a catalog that is made if there is none. A second writer waits here."""
+        """Hold the writer's lock, and create the catalog if there is none. A second writer waits here."""
         with self._as_writer():
             is_new = not self.exists()
             self._backend.prepare()
             if is_new:
                 with self.transaction() as connection:
-                    tables.schema.create_all(connection, checkfirst=False)  # another's table is never adopted
+                    # This fails on a table of the same name, rather than use one that another program made.
+                    tables.schema.create_all(connection, checkfirst=False)
                     row = {"version": tables.FORMAT_VERSION, "catalog": uuid.uuid4().hex}
                     connection.execute(tables.format_version.insert(), row)
             yield
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """All of a write or none of it. The caller is the writer."""
+        """A transaction for the caller that holds the writer's lock."""
         with self._backend.explained(), self._backend.write() as connection:
             yield connection
 
     def compact(self) -> bool:
-        """Leave nothing deleted in the home's catalog. False if a reader stood in the way."""
+        """Erase deleted rows from a SQLite catalog's files. Returns False if a reader prevented it."""
         return not isinstance(self._backend, SQLiteFile) or self._backend.compact()
 
     def rows(self, statement: Any, **values: Any) -> Sequence[Any]:
@@ -70,7 +77,7 @@ class Database:
 
     @contextmanager
     def locked(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
-        """A lock among all who use this catalog, which dies with its holder."""
+        """Hold a lock among all who use this catalog. It is released if its holder dies."""
         try:
             make_home(self._home)
             with self._backend.locked(name, on_wait):
@@ -87,7 +94,7 @@ class Database:
         return self.locked("writer", lambda: announce(message))
 
     def _version(self) -> int | None:
-        """Read each time, since a newer Lastro may migrate the catalog under a running one."""
+        """The catalog's format. It is read each time, since a newer Lastro may upgrade it meanwhile."""
         if not self._backend.has_catalog():
             return None
         [(version,)] = self.rows(_VERSION)
@@ -114,12 +121,12 @@ class Database:
 
 
 def slices(items: Sequence[Item], size: int = 5000) -> Iterator[Sequence[Item]]:
-    """Pieces small enough for one SQL statement or one Chroma call."""
+    """Split items into groups that are small enough for one SQL statement or one Chroma call."""
     return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def batches(items: Iterable[Item], size_of: Callable[[Item], int], size: int) -> Iterator[list[Item]]:
-    """Each ends with the item that brings it to `size`."""
+    """Group items, closing each group with the item that brings its total to `size`."""
     batch, total = [], 0
     for item in items:
         batch.append(item)

@@ -1,4 +1,4 @@
-"""The tables of runs and threads, and the connection to them."""
+"""The tables that hold past runs and conversations, and the connection to them."""
 
 import threading
 import time
@@ -34,6 +34,7 @@ schema = MetaData()
 
 
 def _owned(name: str, *more: Any) -> Table:
+    """A table whose rows are each one question of one caller, with its output."""
     return Table(
         name,
         schema,
@@ -63,7 +64,7 @@ turns = _owned("history_turns", required("thread", Text), Index("history_thread"
 
 
 class HistoryStore:
-    """Beside a shared catalog, or else in a file of the home."""
+    """Keeps the history in the catalog's PostgreSQL database if there is one, or else in the home."""
 
     def __init__(self, settings: Settings) -> None:
         self.settings, self._path = settings, settings.home / "history.sqlite"
@@ -77,7 +78,7 @@ class HistoryStore:
         return self._shared(self._postgres) if self._postgres else self._embedded()
 
     def compact(self) -> None:
-        """SQLite keeps what was overwritten, in its free pages and its log, until it is told to."""
+        """Erase overwritten text, which SQLite would otherwise keep in its free pages and its log."""
         if not self._postgres:
             with self.transaction() as connection:
                 connection.exec_driver_sql("VACUUM")
@@ -119,6 +120,7 @@ class HistoryStore:
             ) from None
 
     def _is_due(self) -> bool:
+        """Whether it is time to run `_prepare` again."""
         return time.time() - self._swept_at > SWEEP_SECONDS
 
     def _prepare(self, connection: Connection, name: str) -> None:

@@ -1,4 +1,7 @@
-"""The PostgreSQL database that replicas share. No message repeats its URL, which may hold a password."""
+"""The catalog's backend for PostgreSQL, which several replicas can share. `sqlite.py` is the other backend.
+
+No error message repeats the URL, since it may hold a password.
+"""
 
 import math
 import socket
@@ -17,10 +20,11 @@ from ...core import SettingsError, StoreError
 Item = TypeVar("Item")
 
 SCHEMA = "lastro"
-_READ_SECONDS, _WRITE_SECONDS = 30, 900  # a sweep reads every vector
-_GRACE_SECONDS = 2  # for the server to report its own timeout
+_READ_SECONDS, _WRITE_SECONDS = 30, 900  # writes get longer, since a sweep reads every vector
+_GRACE_SECONDS = 2  # extra time, so that the server can report its own timeout first
 _POOL_SECONDS = 10
-# A host that vanishes is noticed within 20 seconds, by the client and by the server, which frees its locks.
+# With these settings, both sides notice within 20 seconds that the other has vanished, and the server then
+# frees the client's locks.
 _CLIENT = {
     "application_name": "lastro",
     "connect_timeout": "3",
@@ -58,7 +62,7 @@ class Postgres:
             )
         except ArgumentError:
             raise SettingsError("In LASTRO_CATALOG_URL, the `host` or `port` option is wrong.") from None
-        # So that no lock outlives its use.
+        # Locks are taken on unpooled connections, so that closing one always frees its lock.
         self._unpooled = watched_engine(url, _WRITE_SECONDS + _GRACE_SECONDS, poolclass=NullPool)
         for engine in (self._pooled, self._unpooled):
             event.listen(engine, "connect", _configure)
@@ -75,7 +79,7 @@ class Postgres:
 
     @contextmanager
     def transaction(self) -> Iterator[Connection]:
-        """For what needs no lock."""
+        """A transaction that does not need the writer's lock."""
         with self.explained(), self._pooled.begin() as connection:
             yield connection
 
@@ -83,7 +87,7 @@ class Postgres:
     def write(self) -> Iterator[Connection]:
         """A transaction on the connection that holds the writer's lock, so it cannot outlive the lock."""
         connection = self._held.connections["writer"]
-        if connection.invalidated:  # it would connect again, with no lock
+        if connection.invalidated:  # SQLAlchemy would reconnect, without the lock
             raise StoreError(_LOST)
         try:
             with connection.begin():
@@ -98,9 +102,10 @@ class Postgres:
             self.make_schema(connection)
 
     def make_schema(self, connection: Connection) -> None:
-        """Whoever else calls this waits until the transaction ends."""
+        """Create Lastro's schema if it is missing. Other callers wait until this transaction ends."""
         connection.execute(select(func.pg_advisory_xact_lock(*_key("schema"))))
-        # IF NOT EXISTS would need the right to create one even where an administrator has.
+        # IF NOT EXISTS would need the right to create a schema even when an administrator has made it
+        # already.
         if not inspect(connection).has_schema(SCHEMA):
             connection.exec_driver_sql(f"CREATE SCHEMA {SCHEMA}")
 
@@ -120,12 +125,13 @@ class Postgres:
                 yield
             finally:
                 del held[name]
-                with suppress(DBAPIError):  # closing frees it too, a moment later
+                with suppress(DBAPIError):  # closing the connection frees the lock too, a little later
                     if not connection.invalidated:
                         connection.execute(select(func.pg_advisory_unlock(*_key(name))))
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn the driver's errors into a StoreError that says what to check."""
         try:
             yield
         except PoolTimeoutError:
@@ -148,7 +154,8 @@ def _parsed(address: str) -> URL:
         raise SettingsError(
             "LASTRO_CATALOG_URL must be a URL such as postgresql://user:password@host/lastro."
         )
-    if url.password and address.split(":", 2)[2].count("@") > 1:  # part of it would pass for the host
+    # Part of the password would pass for the host.
+    if url.password and address.split(":", 2)[2].count("@") > 1:
         raise SettingsError("In LASTRO_CATALOG_URL, write each @ of the password or the options as %40.")
     return url.set(drivername="postgresql+psycopg", query=_CLIENT | dict(url.query))
 
@@ -159,7 +166,7 @@ def _configure(connection: Any, _record: Any) -> None:
 
 
 def _wait_for_lock(connection: Connection, name: str) -> None:
-    """For as long as its holder works, and the server answers."""
+    """Wait with no time limit, for as long as the server keeps answering."""
     driver: Any = connection.connection.driver_connection
     connection.exec_driver_sql("SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0")
     usual, driver.patience = driver.patience, math.inf
@@ -168,5 +175,5 @@ def _wait_for_lock(connection: Connection, name: str) -> None:
 
 
 def _key(name: str) -> tuple[int, int]:
-    """Advisory locks are numbers, which the database's other users choose too."""
+    """The two numbers of an advisory lock. The first keeps Lastro's locks apart from other programs'."""
     return zlib.crc32(SCHEMA.encode()) >> 1, zlib.crc32(name.encode()) >> 1

@@ -1,4 +1,4 @@
-"""The embedded catalog's file, and the locks beside it."""
+"""The catalog's default backend: a SQLite file in the home, with lock files beside it."""
 
 import sqlite3
 import threading
@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 
 
 class SQLiteFile:
-    host = ""  # every file is this machine's, whatever it is called today
+    host = ""  # an embedded catalog has only this machine's files, whatever its hostname is
 
     def __init__(self, path: Path) -> None:
         self._path, self.name, self.place = path, str(path), str(path)
@@ -25,7 +25,7 @@ class SQLiteFile:
             URL.create("sqlite", database=str(path)), connect_args={"timeout": 60}, max_overflow=-1
         )
         event.listen(self._engine, "connect", _configure)
-        # Its connections may be blind to later writes, so none is kept.
+        # A read-only connection may not see later writes, so none is reused.
         self._read_only = create_engine("sqlite://", creator=self._connect_read_only, poolclass=NullPool)
         self._locks: dict[str, FileLock] = {}
         self._inode: int | None = None
@@ -48,7 +48,8 @@ class SQLiteFile:
                 with self._engine.connect() as connection:
                     return action(connection)
             except OperationalError:
-                # Even to read, SQLite makes files beside the catalog, which a full or read-only disk refuses.
+                # Even a read makes SQLite create files beside the catalog, which fails on a full or read-only
+                # disk.
                 with suppress(DBAPIError), self._read_only.connect() as connection:
                     return action(connection)
                 raise
@@ -84,6 +85,7 @@ class SQLiteFile:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
+        """Turn the driver's errors into a StoreError that says what to check."""
         try:
             yield
         except (DBAPIError, sqlite3.Error) as error:
@@ -99,6 +101,7 @@ class SQLiteFile:
         return sqlite3.connect(f"{self._path.absolute().as_uri()}?mode=ro&{option}=1", uri=True)
 
     def _find(self) -> int | None:
+        """The file's inode, which changes if the file is replaced, or None if it is missing."""
         try:
             return self._path.stat().st_ino
         except FileNotFoundError:

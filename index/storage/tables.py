@@ -1,4 +1,7 @@
-"""The catalog's tables."""
+"""The catalog's tables, and the steps that upgrade an older catalog to them.
+
+The column types are chosen to hold the same values in SQLite and in PostgreSQL.
+"""
 
 import json
 import re
@@ -22,12 +25,12 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-# Column types that hold the same values in SQLite and in PostgreSQL.
-
+FORMAT_VERSION = 2  # raise it with any change to the tables, and add a step to MIGRATIONS below
+GONE = "gone"  # the stamp of a missing file, until the run that drops its documents has finished
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # PostgreSQL refuses NUL, and both refuse half a surrogate pair
 
-# SQLite's integers all have 64 bits, and it numbers rows only under this name.
+# SQLite's integers always have 64 bits, but it numbers rows automatically only if the type is INTEGER.
 Number = BigInteger().with_variant(Integer, "sqlite")
 
 
@@ -43,7 +46,7 @@ class Text(TypeDecorator[str]):
 
 
 class Json(TypeDecorator[Any]):
-    """Kept as text, since PostgreSQL's own types refuse NaN and one of them reorders keys."""
+    """JSON kept as text, since PostgreSQL's JSON types refuse NaN and one of them reorders keys."""
 
     impl, cache_ok = sqlalchemy.Text, True
 
@@ -53,9 +56,6 @@ class Json(TypeDecorator[Any]):
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return value and json.loads(value)
 
-
-FORMAT_VERSION = 2  # any change to the tables raises it, and adds a step to migrations.py
-GONE = "gone"  # the stamp of a file whose documents wait for their successors at another path
 
 schema = MetaData()
 
@@ -98,7 +98,8 @@ documents = _numbered(
 )
 Index("ix_documents_doc_id", documents.c.doc_id, postgresql_using="hash")  # its B-tree refuses a long value
 
-# What the derived indexes replay to catch up. The highest id is the catalog's generation.
+# The log of added and dropped documents, which the derived indexes replay to catch up. Its highest id is the
+# catalog's generation.
 changes = _numbered(
     "changes",
     required("document", Number),
@@ -107,10 +108,10 @@ changes = _numbered(
     required("stamp", Text, default=lambda: secrets.token_hex(4)),
 )
 
-# An embedding version: a name, and the vector of a fixed sentence that shows whether a model is the same.
+# Each embedding model, with its vector of a fixed sentence, which shows whether the model has changed.
 embedders = _numbered("embedders", required("name", Text), required("probe", LargeBinary))
 
-# Keyed by what was embedded, so that moved or repeated text is embedded once.
+# Vectors are keyed by a digest of their text, so that moved or repeated text is embedded once.
 vectors = Table(
     "vectors",
     schema,
@@ -125,13 +126,14 @@ layouts = Table(
     schema,
     Column("id", Text, primary_key=True),
     required("active", Boolean),
-    required("retired", Boolean),  # it answered until the last write, and searches may still be using it
-    Column("swept", Number),  # the generation at which what it does not use was last deleted
-    Column("multilingual", Boolean),  # whether the documents are now, which picks the reranker
+    required("retired", Boolean),  # a reindex replaced it, but searches may still be using it
+    Column("swept", Number),  # the generation at which unused rows were last deleted
+    Column("multilingual", Boolean),  # whether the documents are at present, which decides the reranker
     required("recipe", Json),
     required("embedders", Json),
 )
 
+# The sections. A section is called the parent of its chunks.
 parents = _numbered(
     "parents",
     _owner("layout", "layouts.id"),
@@ -144,10 +146,10 @@ parents = _numbered(
 
 chunks = _numbered("chunks", _owner("parent", "parents.id"), required("text", Text))
 
-# The embedded texts that lead to a chunk.
+# The digests of the embedded texts by which each chunk is found.
 entries = Table("entries", schema, _owner("chunk", "chunks.id"), required("digest", Text, index=True))
 
-# What the chat model wrote, keyed by what it was asked and what it read.
+# The questions and summaries that the chat model wrote, keyed by a digest of its input.
 generated = Table(
     "generated",
     schema,
@@ -156,10 +158,12 @@ generated = Table(
     required("texts", Json),
 )
 
-# Which of that belongs to a chunk. With no digest, the call failed, and the next ingestion makes it again.
+# Which generated texts belong to each chunk. A row with no digest records a failed call, which the next
+# ingestion makes again.
 additions = Table("additions", schema, _owner("chunk", "chunks.id"), Column("digest", Text, index=True))
 
-# The rules by path that ingestions were given, by where they came from. They guard `access`.
+# The metadata rules that ingestions were given. They are kept so that a later run which does not see their
+# file still applies their `access`.
 rule_sets = Table(
     "rule_sets",
     schema,
@@ -175,10 +179,10 @@ extractions = Table(
     schema,
     Column("digest", Text, primary_key=True),
     required("answers", Json),
-    required("checked", Boolean),  # against that text, which format 1 did not do
+    required("checked", Boolean),  # whether they were checked against that text; format 1 did not
 )
 
-# Hashes of restricted text that is no longer stored, so that a copy of it is still held back.
+# Hashes of restricted text that is no longer stored, so that a copy of it is still recognised.
 fingerprints = Table(
     "fingerprints",
     schema,
@@ -198,7 +202,7 @@ def _to_format_2(connection: Connection) -> None:
     connection.exec_driver_sql("ALTER TABLE extractions ADD COLUMN checked BOOLEAN NOT NULL DEFAULT FALSE")
 
 
-# Each format's step from the one before it; raise tables.FORMAT_VERSION along with it. A step spells out
-# its own SQL, valid in SQLite and PostgreSQL, since tables.py moves on. It runs in one transaction with
-# foreign keys on, so dropping a table also deletes the rows that it owns.
+# The step that leads to each format from the one before. A step spells out its own SQL, valid in SQLite and
+# PostgreSQL, since the tables above will change again. It runs in one transaction with foreign keys on, so
+# dropping a table also deletes the rows that refer to it.
 MIGRATIONS: dict[int, Callable[[Connection], object]] = {2: _to_format_2}

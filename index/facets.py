@@ -1,8 +1,8 @@
-"""The fields and values that a caller's documents really have."""
+"""The fields and values that a caller's documents have, and checking and describing a filter."""
 
 import difflib
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from ..core import InputError
@@ -15,7 +15,7 @@ _SIGNS: dict[str, str] = dict(zip(OPERATORS, "=≠=≠>≥<≤", strict=True))
 
 
 def facets_of(view: View) -> Facets:
-    """For each field, how many documents hold each value. Those that the caller may not see add nothing."""
+    """For each field, how many of the documents that the caller may see have each value."""
 
     def count() -> Facets:
         facets: Facets = defaultdict(Counter)
@@ -29,17 +29,15 @@ def facets_of(view: View) -> Facets:
 
 
 def check_exclusions(view: View, filters: Mapping[str, Any]) -> None:
-    """To exclude by a misspelt field would exclude nothing, and the answer would not show it."""
+    """Refuse `$ne` or `$nin` on a misspelt field. It would exclude nothing, and nobody would notice."""
     for field, condition in _conditions(filters):
-        if {"$ne", "$nin"}.isdisjoint(operators_of(condition)) or field in (facets := facets_of(view)):
-            continue
-        stored = {loosely(name): name for name in facets}
-        for close in difflib.get_close_matches(loosely(field), stored, n=1, cutoff=0.75):
-            raise InputError(f"No document has the field `{field}`. Did you mean `{stored[close]}`?")
+        excludes = not {"$ne", "$nin"}.isdisjoint(operators_of(condition))
+        if excludes and field not in facets_of(view) and (meant := _closest(field, facets_of(view), 0.75)):
+            raise InputError(f"No document has the field `{field}`. Did you mean `{meant}`?")
 
 
 def doubts_about(view: View, filters: Mapping[str, Any], found_nothing: bool) -> Iterator[str]:
-    """What looks like a slip in a filter: a field that no document has, or a value nearly as stored."""
+    """Warnings of likely mistakes in a filter: a field that no document has, or a misspelt value."""
     facets = facets_of(view)
     for field, condition in _conditions(filters):
         if field == "header_path":
@@ -49,25 +47,15 @@ def doubts_about(view: View, filters: Mapping[str, Any], found_nothing: bool) ->
             continue
         if not found_nothing:
             continue
-        stored = {loosely(value): str(value) for value in facets[field]}
         operators = operators_of(condition)
         for value in map(str, [operators["$eq"]] if "$eq" in operators else operators.get("$in", [])):
-            close = difflib.get_close_matches(loosely(value), stored, n=1, cutoff=0.8)
-            if close and loosely(value) not in stored and not value.isdigit():
-                yield f"No document has {field} = {value}. Did you mean {stored[close[0]]}?"
+            meant = _closest(value, facets[field], 0.8)
+            if meant and loosely(meant) != loosely(value) and not value.isdigit():
+                yield f"No document has {field} = {value}. Did you mean {meant}?"
 
 
 def fields_in(filters: Mapping[str, Any]) -> list[str]:
     return [field for field, _ in _conditions(filters)]
-
-
-def _conditions(filters: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    for field, condition in filters.items():
-        if field in ("$and", "$or"):
-            for part in condition:
-                yield from _conditions(part)
-        else:
-            yield field, condition
 
 
 def describe(filters: Mapping[str, Any]) -> str:
@@ -87,5 +75,21 @@ def describe(filters: Mapping[str, Any]) -> str:
 
 
 def passes(filters: Mapping[str, Any] | None, found: Mapping[str, Any]) -> bool:
-    """Whether a piece of evidence, or a citation, passes a filter."""
+    """Whether a passage or a citation passes a filter."""
     return not filters or matches(parse_filters(filters), fields_of(found["doc_id"], found["metadata"]))
+
+
+def _conditions(filters: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+    for field, condition in filters.items():
+        if field in ("$and", "$or"):
+            for part in condition:
+                yield from _conditions(part)
+        else:
+            yield field, condition
+
+
+def _closest(given: str, known: Iterable[Scalar], likeness: float) -> str | None:
+    """The known name or value that is most like the given one, ignoring case and accents, if any is."""
+    stored = {loosely(each): str(each) for each in known}
+    close = difflib.get_close_matches(loosely(given), stored, n=1, cutoff=likeness)
+    return stored[close[0]] if close else None

@@ -1,4 +1,4 @@
-"""The way in to the documents: put them in, take them out, and look at what is stored."""
+"""`Index`, through which users add documents, remove them, and see what is stored."""
 
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -40,6 +40,8 @@ EMPTY = "The index is empty. Add documents with `lastro ingest FOLDER`."
 
 
 class EmptyIndexError(InputError):
+    """There is nothing to search yet."""
+
     pass
 
 
@@ -92,7 +94,9 @@ class Index:
 
     def remove(self, *names: "str | os.PathLike[str]") -> Report:
         """Drop the documents under these paths, or with these doc_ids, and erase them from the home."""
-        if self._erasure.is_due:  # the documents may be dropped already, and their names then unknown
+        # Finish an interrupted removal first. Its documents may be dropped already, and their names would
+        # then be refused.
+        if self._erasure.is_due:
             with self._planning(finish=False) as (plan, _):
                 _resume(plan, plan.known_files())
         self._snapshot()
@@ -142,25 +146,25 @@ class Index:
     def view(
         self, filters: Mapping[str, Any] | None = None, groups: Sequence[str] = (), when: When | None = None
     ) -> View:
-        """For Lastro's retrievers, which are the public way to search."""
+        """The index as one caller may search it. This is internal: users search through the retrievers."""
         where = parse_filters(filters)
-        view = View(self._store, self._snapshot(), where, [clean(group).strip() for group in groups], when)
+        view = View(self._store, self._snapshot(), where, _cleaned(groups), when)
         check_exclusions(view, filters or {})
         return view
 
     def reach(self, groups: Sequence[str], databases: Sequence[str]) -> Reach:
-        """For Lastro's threads, whose answers last only while their sources may be seen."""
-        return Reach(self._store.catalog, [clean(group).strip() for group in groups], databases)
+        """What a caller may still see of earlier answers. This is internal, for threads and runs."""
+        return Reach(self._store.catalog, _cleaned(groups), databases)
 
     def _snapshot(self) -> Snapshot:
-        """Raises on an empty index, and so keeps a write that needs documents from making a home."""
+        """Raises if the index is empty, which keeps `remove` and `reindex` from creating a home."""
         if (snapshot := self._store.catalog.snapshot()) is None:
             raise EmptyIndexError(EMPTY)
         return snapshot
 
     @contextmanager
     def _planning(self, *, finish: bool) -> Iterator[tuple[Plan, AnswerStore]]:
-        """A plan to fill in, which is then applied."""
+        """Take the writer's lock and give a plan to fill in, which is applied when the block ends."""
         with self._writing() as (writer, warnings), TemporaryFile(dir=self.settings.home) as spool:
             plan, answers = Plan(self._store.catalog, spool), AnswerStore(self._store.catalog)
             yield plan, answers
@@ -172,7 +176,7 @@ class Index:
 
     @contextmanager
     def _rehearsing(self) -> Iterator[tuple[Plan, AnswerStore]]:
-        """A plan to fill in, which is then thrown away."""
+        """Give a plan to fill in for a dry run. It is never applied."""
         with tracing(Trace()) as trace, TemporaryFile() as spool:
             plan = Plan(self._store.catalog, spool)
             yield plan, AnswerStore(self._store.catalog)
@@ -203,8 +207,12 @@ class Index:
         ]
 
 
+def _cleaned(groups: Sequence[str]) -> list[str]:
+    return [clean(group).strip() for group in groups]
+
+
 def _resume(plan: Plan, known: Mapping[str, Any]) -> None:
-    """Add to the plan the files that a run which was cut short found gone, unless they are back."""
+    """Drop the files that an interrupted run had found gone, unless they have come back."""
     settled = {*plan.gone, *(row["location"] for row in plan.files)}
     for location, row in known.items():
         if row.stamp == GONE and location not in settled:

@@ -1,4 +1,4 @@
-"""What the index holds and reports, as Python values."""
+"""The values that the index stores and reports: documents, their sections and chunks, and reports."""
 
 import hashlib
 from collections.abc import Sequence
@@ -7,47 +7,43 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..core.language.detection import Language
-
-# What the catalog holds, as Python values.
-
-
 VALIDITY_FIELDS = frozenset({"version", "valid_from", "valid_to", "is_active"})
 
 
 @dataclass(frozen=True)
 class Record:
-    """A document."""
+    """A document as the catalog stores it."""
 
-    location: str
-    key: str
-    digest: str
+    location: str  # its file's real path, or what a LangChain Document is recognised by
+    key: str  # tells apart the documents of one location
+    digest: str  # of its doc_id, text and given metadata, to notice a change
     doc_id: str
-    named: bool
-    foreign: bool
+    named: bool  # whether its metadata gave the doc_id
+    foreign: bool  # whether it is in a language other than English
     metadata: dict[str, Any]
     text: str
 
 
 @dataclass
 class Chunk:
-    """A chunk, with the digests of the embedded texts that lead to it."""
+    """The unit that is embedded and found."""
 
     text: str
-    digests: list[str] = field(default_factory=list)
-    generated: list[str | None] = field(default_factory=list)  # to store: rows of the table `additions`
-    questions: list[str] = field(default_factory=list)  # as loaded: what the chat model says that it answers
+    digests: list[str] = field(default_factory=list)  # of the embedded texts by which it is found
+    # When storing: its rows of the table `additions`.
+    generated: list[str | None] = field(default_factory=list)
+    questions: list[str] = field(default_factory=list)  # when loaded: the questions generated for it
     id: int = 0
 
 
 @dataclass
 class Section:
-    """A parent, with its chunks and the document's fields."""
+    """A part of a document under one heading. It is also called the parent of its chunks."""
 
     doc_id: str
     metadata: dict[str, Any]
     headings: Sequence[str]
-    language: Language
+    language: str
     text: str
     chunks: list[Chunk]
     place: dict[str, Any] = field(default_factory=dict)  # its page, slide or sheet; `metadata` has it too
@@ -57,16 +53,16 @@ class Section:
 
 @dataclass(frozen=True)
 class Embedder:
-    """An embedding version."""
+    """An embedding model as the catalog knows it. `probe` is its vector of a fixed sentence."""
 
     id: int
     name: str
     probe: np.ndarray = field(compare=False, repr=False)
-    extra: bool = field(default=False, compare=False)  # not its layout's first
+    extra: bool = field(default=False, compare=False)  # True unless it is its layout's main one
 
 
 class Hit(NamedTuple):
-    """A chunk that a derived index found."""
+    """A chunk that a search index found, by its id and its section's."""
 
     chunk: int
     parent: int
@@ -77,11 +73,10 @@ def digest_of(text: str) -> str:
     return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).hexdigest()
 
 
-# What a write to the index tells its caller.
-
-
 @dataclass(frozen=True, order=True)
 class Change:
+    """One document that an ingestion adds, changes or drops."""
+
     kind: Literal["added", "changed", "dropped"]
     path: str  # its file or its `source`; empty if it has neither
     doc_id: str
@@ -90,7 +85,7 @@ class Change:
 
 @dataclass
 class Report:
-    """What an ingestion did, or would do. The first four count documents."""
+    """What an ingestion did or, in a dry run, would do. The first four fields count documents."""
 
     added: int = 0
     changed: int = 0

@@ -1,4 +1,4 @@
-"""The parts of one home, and what follows from its settings. Readers and the writer share it."""
+"""The parts of one home, opened together: the catalog, the search indexes and the models that they need."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
@@ -21,6 +21,8 @@ from .storage.database import Database
 
 
 class Store:
+    """Searches and the writer share one of these. It opens each part only when that is first used."""
+
     def __init__(
         self, settings: Settings, embeddings: Embeddings | None, llm: BaseChatModel | None = None
     ) -> None:
@@ -32,6 +34,7 @@ class Store:
         self._derived: tuple[VectorIndex | SharedVectors, KeywordIndex] | None = None
 
     def derived(self, layout: Layout) -> tuple[VectorIndex | SharedVectors, KeywordIndex]:
+        """A layout's vector index and keyword index."""
         found = self._derived
         if found is None or found[0].layout.id != layout.id:
             arguments = (self.settings.home, self.catalog, layout)
@@ -43,12 +46,13 @@ class Store:
         return found
 
     def remove_derived(self, but: Sequence[str]) -> None:
-        """Delete the derived indexes of all layouts but these."""
+        """Delete the search indexes of all layouts but these."""
         for kind in (VectorIndex, KeywordIndex):
             kind.remove_folders(self.settings.home, but)
         self.remove_collections(but)
 
     def remove_collections(self, but: Sequence[str]) -> None:
+        """Delete a Chroma server's collections for all layouts but these."""
         if self._chroma:
             SharedVectors.remove_collections(self._chroma, self.catalog, but)
 
@@ -59,7 +63,7 @@ class Store:
         return Reranker(name, self.settings)
 
     def chat_for(self, recipe: Recipe) -> Chat | None:
-        """The model that writes a recipe's questions and summaries, if it has any."""
+        """The chat model that writes a recipe's questions and summaries, or None if it needs none."""
         if not recipe.needs_chat:
             return None
         if chats := open_chats(self.settings, self._llm, self._llm):
@@ -77,7 +81,7 @@ class Store:
         return replace(recipe, embedder=self.embedders.given_name or recipe.embedder)
 
     def ignored_settings(self, snapshot: Snapshot) -> str | None:
-        """Why the settings are not all in effect, if the index was built with others."""
+        """A warning that lists the settings which have no effect because the index was built with others."""
         stored, in_use = snapshot.layout.recipe, snapshot.layout.embedders[0].name
         wanted = asdict(Recipe.wanted(self.settings, stored))
         del wanted["written_summaries"]  # no setting names it
@@ -97,7 +101,7 @@ class Store:
         )
 
     def advice(self, snapshot: Snapshot) -> list[str]:
-        """What the index's owner should know of it."""
+        """Warnings for the index's owner, each with what to do about it."""
         advice = [self.ignored_settings(snapshot)]
         if snapshot.multilingual and snapshot.layout.embedders[0].name == ENGLISH_EMBEDDER:
             first = "" if snapshot.layout.recipe.embedder == "auto" else "set LASTRO_EMBEDDER=auto and "

@@ -1,4 +1,7 @@
-"""Which version of each document is in force, and when. docs/documents.md gives the rules."""
+"""Which version of each document is in force on a given date. docs/documents.md gives the rules.
+
+Documents that were given the same doc_id are versions of each other, and are called a *family* here.
+"""
 
 import re
 from collections import defaultdict
@@ -11,24 +14,28 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from ..core import InputError
+from ..core.language import any_written
 from .filters import EVERYTHING, AllOf, AnyOf, Fields, Filter, HasAny, HasNone, fields_of, matches, tag
 
-# The time that a search is about.
+DAY = timedelta(days=1)
 
+_INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
+_EDITION = ("version", "valid_from", "valid_to")
+_VERSION_LABEL = re.compile(rf"^{any_written('identity.before_version')}\.? ?(?=\d)")
 
 Period = tuple[date, date]
 Mode = Literal[
-    "nearest",  # the versions in force in the periods; of a document with none, the nearest to today
+    "nearest",  # the versions in force in the periods or, if there is none, the nearest to today
     "in_force",  # only those in force
     "expired",  # only documents that have run out
     "previous",  # the version before today's
     "every",
 ]
 
-DAY = timedelta(days=1)
-
 
 class When(TypedDict):
+    """The time that a search is about."""
+
     periods: list[list[str]]  # each one's first and last day
     mode: Mode
     with_inactive: bool
@@ -39,7 +46,7 @@ def on_day(day: date, mode: Mode = "nearest") -> When:
 
 
 def as_of(given: Any) -> When | None:
-    """The caller's `as_of`, checked."""
+    """Check the caller's `as_of`, and turn it into a `When`."""
     if given is None:
         return None
     if (day := day_of(given)) is None:
@@ -53,13 +60,9 @@ def periods_of(when: When) -> list[Period]:
 
 def day_of(value: Any) -> date | None:
     try:
-        return date.fromisoformat(re.split("[T ]", str(value).strip())[0])
+        return date.fromisoformat(str(value).strip().replace("T", " ").partition(" ")[0])
     except ValueError:
         return None
-
-
-_INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
-_EDITION = ("version", "valid_from", "valid_to")
 
 
 @dataclass(eq=False)
@@ -67,7 +70,7 @@ class Version:
     """One document, or several that share a doc_id, a version and a validity."""
 
     metadata: Mapping[str, Any]
-    documents: list[Any]  # the catalog's rows that the caller may see: none, of a hidden version
+    documents: list[Any]  # the catalog's rows that the caller may see, which may be none
     start: date = date.min
     end: date = date.max
     has_successor: bool = False
@@ -78,7 +81,7 @@ class Version:
 
     @property
     def is_history(self) -> bool:
-        """Many mark a replaced version as inactive, and it is still what was in force then."""
+        """Whether it is inactive only because it was replaced. It then still answers for its own period."""
         return not self.is_active and self.has_successor and date.min < self.end < date.today()
 
     @cached_property
@@ -90,7 +93,10 @@ class Version:
 
 
 class Timeline:
-    """A version that the caller may not see still ends the one before it, and nothing else of it shows."""
+    """Every family of versions, as one caller sees them.
+
+    A version that the caller may not see still ends the one before it, but nothing else about it is revealed.
+    """
 
     def __init__(self, rows: Sequence[Any], may_see: Callable[[Any], bool] = lambda _: True) -> None:
         families: dict[object, dict[object, list[Any]]] = defaultdict(lambda: defaultdict(list))
@@ -116,19 +122,19 @@ class Timeline:
         return bool(self._families)
 
     def versions_of(self, document: int) -> list[Version]:
-        """Oldest first. Empty for a document that says nothing of its version or validity."""
+        """A document's visible versions, oldest first. It has none if it states no version or validity."""
         return _seen(self._by_document[document][1]) if document in self._by_document else []
 
     def is_one_of_several(self, document: int) -> bool:
-        """Whether a date chooses between it and another version, even a hidden one."""
+        """Whether the document has another version, even one that the caller may not see."""
         return document in self._by_document and len(self._by_document[document][1]) > 1
 
     def left_out(self, when: When, where: Filter) -> tuple[int, ...]:
-        """The documents that must not answer."""
+        """The ids of the documents that must not answer at this time, under this filter."""
         with_inactive, periods, out = when["with_inactive"] or _asks_for_inactive(where), periods_of(when), []
         for family in self._families:
-            # A filter such as version = 1 chooses among the versions before the date does. It cannot put in
-            # force what another version has replaced.
+            # A filter such as version = 1 chooses among the versions before the date does. But when only
+            # versions in force are wanted, it cannot bring back one that was replaced.
             wanted = family if where == EVERYTHING or len(family) == 1 else _passing(family, where)
             kept = _chosen(_valid(family if when["mode"] == "in_force" else wanted), when["mode"], periods)
             kept += [
@@ -142,7 +148,7 @@ class Timeline:
         return tuple(sorted(out))
 
     def marks(self, document: int) -> dict[str, Any]:
-        """What a citation adds to its document's own fields. The status is today's, whatever was asked."""
+        """The fields that a citation gains. Its status is as of today, whatever date was asked about."""
         if document not in self._by_document:
             return {}
         (version, family), today = self._by_document[document], date.today()
@@ -155,9 +161,36 @@ class Timeline:
         else:
             status = "superseded" if version.has_successor or version.end >= today else "expired"
         is_derived = "valid_to" not in version.metadata and date.min < version.end < date.max
-        # The day before a hidden version begins would give its date away.
+        # An end that is implied by a hidden version is not shown, since it would reveal that version's date.
         is_shown = is_derived and any(each.start == version.end + DAY for each in _seen(family))
         return {"validity_status": status} | ({"valid_to": version.end.isoformat()} if is_shown else {})
+
+
+def before_and_after(
+    family: list[Version], named: Sequence[Version], periods: Sequence[Period]
+) -> tuple[Version, Version]:
+    """The two versions to compare. They are the same one if nothing changed in the period asked about."""
+    known = [each for each in family if each.is_active or each.is_history or each in named] or family
+
+    def on(day: date) -> int:
+        return max((place for place, each in enumerate(known) if each.start <= day), default=0)
+
+    first, last = periods[0], periods[-1]
+    if named:
+        places = sorted(map(known.index, named))
+    elif first[0] == last[1]:
+        places = [on(last[1])]
+    else:
+        places = [on(first[1] if len(periods) > 1 else first[0] - DAY), on(last[1])]
+    if len(places) == 1:  # a single version is compared with the one before it
+        places = [max(0, places[0] - 1), min(max(1, places[0]), len(known) - 1)]
+    return known[places[0]], known[places[-1]]
+
+
+def version_key(version: object) -> list[tuple[int, int | str]]:
+    """A key that sorts versions: 10 follows 9, 2.10 follows 2.9, and v2 equals 2."""
+    text = _VERSION_LABEL.sub("", str(version).strip().lower())
+    return [(1, int(run)) if run.isdecimal() else (0, run) for run in re.findall(r"\d{1,30}|[^\W\d]+", text)]
 
 
 def _seen(family: list[Version]) -> list[Version]:
@@ -181,17 +214,13 @@ def _in_order(family: list[Version]) -> list[Version]:
     previous = None
     for version in family:
         version.end = day_of(version.metadata.get("valid_to")) or date.max
-        implied = (
-            date.min
-            if previous is None
-            else previous.end + DAY
-            if previous.end < date.max
-            else previous.start
-        )
+        implied = date.min
+        if previous:
+            implied = previous.end + DAY if previous.end < date.max else previous.start
         version.start = day_of(version.metadata.get("valid_from")) or implied
         previous = version if version.is_active else previous
 
-    # A draft that is not active ends nothing.
+    # Only an active version ends an earlier one, so a draft does not.
     for place, version in enumerate(family):
         starts = [
             other.start
@@ -220,7 +249,7 @@ def _chosen(versions: list[Version], mode: Mode, periods: Sequence[Period]) -> l
 
 
 def _in_force(versions: list[Version], period: Period) -> list[Version]:
-    """Where two overlap, an active one rules over one that is not, and a later over an earlier."""
+    """The versions in force in a period. In an overlap, active beats inactive, and later beats earlier."""
     covering = sorted((each for each in versions if each.covers(period)), key=lambda each: each.is_active)
     return [
         each
@@ -233,36 +262,15 @@ def _in_force(versions: list[Version], period: Period) -> list[Version]:
 
 
 def _nearest(versions: list[Version]) -> list[Version]:
-    """Today's; or else the last that was in force, or the first that will be."""
+    """Today's version, or else the last that was in force, or else the first that will be."""
     active, today = [each for each in versions if each.is_active], date.today()
     begun = [each for each in active if each.start <= today]
     return [max(reversed(begun), key=lambda each: min(each.end, today))] if begun else active[:1]
 
 
-def before_and_after(
-    family: list[Version], named: Sequence[Version], periods: Sequence[Period]
-) -> tuple[Version, Version]:
-    """The two to compare. They are one and the same if nothing changed in the period asked about."""
-    known = [each for each in family if each.is_active or each.is_history or each in named] or family
-
-    def on(day: date) -> int:
-        return max((place for place, each in enumerate(known) if each.start <= day), default=0)
-
-    first, last = periods[0], periods[-1]
-    if named:
-        places = sorted(map(known.index, named))
-    elif first[0] == last[1]:
-        places = [on(last[1])]
-    else:
-        places = [on(first[1] if len(periods) > 1 else first[0] - DAY), on(last[1])]
-    if len(places) == 1:  # it is compared with the one before
-        places = [max(0, places[0] - 1), min(max(1, places[0]), len(known) - 1)]
-    return known[places[0]], known[places[-1]]
-
-
 def _passing(family: list[Version], where: Filter) -> list[Version]:
-    """All of them if none passes, as under a filter on headings, which only their passages have."""
-    # A hidden version's own fields could be guessed from what answers, so a visible one's stand for them.
+    """The versions that pass a filter. If none does, as with a filter on headings, all are returned."""
+    # A hidden version is tested with a visible one's fields, or its own could be guessed from the answers.
     last = _seen(family)[-1].documents[0]
     lasting = {name: value for name, value in last.metadata.items() if name not in _EDITION}
 
@@ -282,9 +290,3 @@ def _asks_for_inactive(where: Filter) -> bool:
             return any(map(_asks_for_inactive, parts))
         case _:
             return False
-
-
-def version_key(version: object) -> list[tuple[int, int | str]]:
-    """So that 10 follows 9, 2.10 follows 2.9, and v2 is 2."""
-    text = re.sub(r"^(?:v|vers[aãi]on?|rev\w*)\.? ?(?=\d)", "", str(version).strip().lower())
-    return [(1, int(run)) if run.isdecimal() else (0, run) for run in re.findall(r"\d{1,30}|[^\W\d]+", text)]

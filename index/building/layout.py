@@ -10,6 +10,7 @@ from typing import Any
 
 from ...core import Settings, SettingsError
 from ...core.evidence import HEADING_SEPARATOR
+from ...core.language import DEFAULT, VOCABULARIES, entry
 from ...core.language.detection import detect_language
 from ..chunking.outline import split_places
 from ..chunking.splitter import Embed, Measure, split
@@ -94,17 +95,26 @@ def sections_of(record: Record, recipe: Recipe, measure: Measure, embed: Embed |
         embed=embed,
         breaks=breaks,
     )
-    sections = []
+    sections, usual_language = [], _language_of(record)
     for parent in parents:
         # The body starts with the first chunk's text, so that a section in mid-table has the header row too.
         body = parent.chunks[0].text + text[parent.chunks[0].end : parent.end]
-        language = detect_language(body) or ("pt" if record.foreign else "en")
+        language = detect_language(body) or usual_language
         passed = bisect_right(breaks, parent.start)
         place = places[breaks[passed - 1]] if passed else {}
         metadata = with_headings(record.metadata | place, parent.headings)
         chunks = [Chunk(chunk.text) for chunk in parent.chunks]
         sections.append(Section(record.doc_id, metadata, parent.headings, language, body, chunks, place))
     return sections
+
+
+def _language_of(record: Record) -> str:
+    """The language in which to stem those of a document's sections that show no sign of their own."""
+    if not record.foreign:
+        return DEFAULT
+    if (language := detect_language(record.text)) and language != DEFAULT:
+        return language
+    return next(code for code in VOCABULARIES if entry("indexing.stems_other_languages", code))
 
 
 def with_headings(metadata: dict[str, Any], headings: tuple[str, ...] | list[str]) -> dict[str, object]:

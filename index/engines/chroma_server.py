@@ -100,7 +100,7 @@ class ChromaServer:
         return self._connect(WRITE_SECONDS)
 
     def _connect(self, seconds: float) -> Any:
-        """Use the API beneath chromadb.HttpClient, since that calls the server before a timeout can be set."""
+        """Use the API beneath chromadb.HttpClient, which calls the server before a timeout can be set."""
         import httpx
         from chromadb.api.fastapi import FastAPI
         from chromadb.config import Settings, System

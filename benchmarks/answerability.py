@@ -27,10 +27,12 @@ from lastro.graph.answering.excerpts.candidates import Candidate
 from lastro.graph.answering.excerpts.choosing import choose
 from lastro.index import Index
 
-ROUNDS = 2
+ROUNDS = 2  # the weights also pick the excerpts that they are fitted on, so the fit is repeated
 
 
 class Run(NamedTuple):
+    """One question as the graph answered it, kept so that its choice can be made again with other weights."""
+
     query: Query
     choice: Any  # what the graph called `choose` with; None if it never had to weigh excerpts
     is_shown: bool
@@ -57,7 +59,7 @@ def runs_of(folder: Path, work: Path) -> list[Run]:
     return runs
 
 
-def answers(chosen: list[Candidate], query: Query) -> bool:
+def is_answered_by(chosen: list[Candidate], query: Query) -> bool:
     pieces = [piece for item in chosen for piece in item.pieces]
     quoted = [
         Passage(each.section["doc_id"], each.text, each.section["metadata"].get("page")) for each in pieces
@@ -70,7 +72,7 @@ def replayed(run: Run, fit: Fit) -> tuple[bool, bool]:
     if not run.choice:
         return run.is_shown, run.is_right
     chosen = chosen_by(run, fit)
-    return bool(chosen), answers(chosen, run.query)
+    return bool(chosen), is_answered_by(chosen, run.query)
 
 
 def chosen_by(run: Run, fit: Fit) -> list[Candidate]:
@@ -80,14 +82,15 @@ def chosen_by(run: Run, fit: Fit) -> list[Candidate]:
 
 
 def fitted(sets: list[list[Run]]) -> Fit:
-    """On what each question would get if none were declined. Each set counts the same, whatever its size."""
-    fit = Fit(Signs(0.1, 0.1, 1, 1, 0, 0), 0, -math.inf)  # a guess, so that no set leaks into another's
-    for _ in range(ROUNDS):  # the weights also pick the excerpt that they are fitted on
+    """Fit on what each question would get if none were declined. Large and small sets count the same."""
+    # The fit starts from a guess, since the weights in the code have seen the set that is left out.
+    fit = Fit(Signs(0.1, 0.1, 1, 1, 0, 0), 0, -math.inf)
+    for _ in range(ROUNDS):
         signs, labels, weights = [], [], []
         for runs in sets:
             tried = [(run, chosen) for run in runs if run.choice and (chosen := chosen_by(run, fit))]
             signs += [chosen[0].signs for _, chosen in tried]
-            labels += [answers(chosen, run.query) for run, chosen in tried]
+            labels += [is_answered_by(chosen, run.query) for run, chosen in tried]
             weights += [200 / len(tried)] * len(tried)
         spread = np.std(signs, axis=0) + 1e-9
         model = LogisticRegression().fit(signs / spread, labels, sample_weight=weights)

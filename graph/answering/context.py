@@ -1,41 +1,47 @@
-"""Spend a chat model's window: on the named document whole, or on whole sections and the terms they use."""
+"""Give a chat model more than the retrieved passages, as far as its prompt has room.
+
+It gets the whole of the documents that the question names, if they fit. Otherwise each passage grows into its
+section, and the definitions of the terms that the sections use are added.
+"""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from ...core.evidence import Passage, scored
+from ...core.language import any_written
 from ...core.text.folding import words
 from ...core.text.sentences import sentence_spans
 from ...core.trace import note
 from ...index.view import View
 from .packing import fits
 
-MOST_DOCUMENTS = 3  # that are read whole, or searched for definitions
+# These limits were chosen by judgement.
+MOST_DOCUMENTS = 3  # to read whole, or to search for definitions
 MOST_DEFINITIONS = 6
 LONGEST_DEFINITION = 1200  # characters
 SECTIONS_SHARE = 0.85  # of the budget; the rest is kept for definitions
 
-_DEFINES = re.compile(
-    r"[\"“](?P<quoted>[^\"“”\n]{3,40})[\"”]\W{0,3}(?:shall |will )?"
-    r"(?:means?|includes?|refers?|significa|designa)"
-    r"|\((?:\w+,? ){0,4}[\"“](?P<bracketed>[^\"“”\n]{3,40})[\"”]\)"
-    r"|^(?:[IVXL]+ ?[-–]|\(?[a-z]\)|[-*•]) [*_]*(?P<listed>[^\W\d][^:;,.\n*_]{2,40})[*_]*: \w"
+_QUOTED_TERM = r'["“]([^"“”\n]{3,40})["”]'
+_DEFINITION = re.compile(
+    rf"{_QUOTED_TERM}\W{{0,3}}{any_written('definitions.verbs')}"  # "Fee" means...
+    rf"|\((?:\w+,? ){{0,4}}{_QUOTED_TERM}\)"  # ...(the "Fee")
+    r"|^(?:[IVXL]+ ?[-–]|\(?[a-z]\)|[-*•]) [*_]*([^\W\d][^:;,.\n*_]{2,40})[*_]*: \w"  # (a) Fee: ...
 )
 
 
 def with_context(
     evidence: Sequence[Passage], named: Sequence[int] | None, view: View, budget: int
 ) -> list[Passage]:
-    """The evidence, grown as far as one prompt holds."""
+    """The evidence, grown up to `budget` tokens. `named` are the documents that the question names."""
     labels = {each: identity.label for each, identity in view.identities(named or ()).items()}
-    grown = _whole_documents(evidence, named or (), view)
-    if grown and fits(_labelled(grown, labels), budget):
+    whole = _labelled(_whole_documents(evidence, named or (), view), labels)
+    if whole and fits(whole, budget):
         note(context="the whole document")
-        return _labelled(grown, labels)
+        return whole
 
     grown = _labelled(evidence, labels)
     for found in evidence:
-        # A list may run on into the next page, which is another section.
+        # A section is stored a page at a time, and a list may run on. All its pages are tried, then one.
         near = _labelled([scored(each, found["score"]) for each in view.neighbours(found)], labels)
         for sections in (near, [each for each in near if each["parent"] == found["parent"]]):
             if sections and fits(larger := _with_sections(grown, sections), int(budget * SECTIONS_SHARE)):
@@ -56,7 +62,7 @@ def _whole_documents(evidence: Sequence[Passage], named: Sequence[int], view: Vi
 
 
 def _labelled(evidence: Sequence[Passage], labels: dict[int, str]) -> list[Passage]:
-    """A clause does not say whose contract it is in, and the question does."""
+    """Give each passage its document's name, since a clause does not say whose contract it is in."""
     return [
         {**each, "called": labels[each["document"]]} if each["document"] in labels else each
         for each in evidence
@@ -64,7 +70,7 @@ def _labelled(evidence: Sequence[Passage], labels: dict[int, str]) -> list[Passa
 
 
 def _with_sections(evidence: Sequence[Passage], sections: Sequence[Passage]) -> list[Passage]:
-    """The sections in the place of the passages that they hold."""
+    """Put the sections in the place of the passages that they hold."""
     parents = {each["parent"] for each in sections}
     others = [each for each in evidence if each["parent"] not in parents]
     place = next(place for place, each in enumerate(evidence) if each["parent"] in parents)
@@ -72,7 +78,7 @@ def _with_sections(evidence: Sequence[Passage], sections: Sequence[Passage]) -> 
 
 
 def _definitions(evidence: Sequence[Passage], view: View) -> Iterator[Passage]:
-    """Of the terms that each document's passages use, the most used first."""
+    """Each document's definitions of the terms that its passages use, the most used first."""
     for document in list(dict.fromkeys(found["document"] for found in evidence))[:MOST_DOCUMENTS]:
         own = [found for found in evidence if found["document"] == document]
         text = f" {' '.join(words(' '.join(found['passage'] for found in own)))} "
@@ -86,8 +92,11 @@ def _definitions(evidence: Sequence[Passage], view: View) -> Iterator[Passage]:
 
 
 def _defined_in(section: Passage) -> Iterator[tuple[str, Passage]]:
+    """Each term that the section defines, with the sentence that defines it."""
     passage = section["passage"]
-    for start, end in sentence_spans(passage) if re.search('[:"“]', passage) else ():
-        if end - start <= LONGEST_DEFINITION and (match := _DEFINES.search(passage[start:end])):
-            term = match["quoted"] or match["bracketed"] or match["listed"]
+    if not any(mark in passage for mark in ':"“'):  # most sections need not be split into sentences
+        return
+    for start, end in sentence_spans(passage):
+        if end - start <= LONGEST_DEFINITION and (match := _DEFINITION.search(passage[start:end])):
+            term = next(filter(None, match.groups()))
             yield term, {**section, "id": f"{section['id']}:{start}", "passage": passage[start:end]}

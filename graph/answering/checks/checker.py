@@ -1,113 +1,85 @@
-"""Check a model's sentence against what it cites, with no model: its markers, figures, names and words."""
+"""Decide whether the sources that a sentence cites back it, and find the quotes that show it."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ....core.evidence import Passage
+from ....core.language import any_of, listed
 from ....core.language.detection import identify_language
-from ....core.text.excerpts import Excerpt, excerpts_of
+from ....core.text.excerpts import excerpts_of
+from ....core.text.folding import fold
 from ....core.text.numbers import find_figures
 from ....core.text.terms import topic
 from ..markers import MARKERS, cited_numbers
 from ..packing import description, is_cut, rows_read
-from .figures import misplaced_figure, unbacked_figures
+from ..phrases import phrases
+from .figures import misplaced_figure, plain_figures, unbacked_figures, values_of
 from .units import changed_unit
 from .wording import distortion, unknown_names
 
-LEAST_SHARED = 0.25  # of a sentence's words; below it, the source speaks of something else
-SURELY_SHARED = 0.6  # enough to point a sentence at a source that it did not cite
+# These are shares of a sentence's words that its source has too.
+LEAST_SHARED = 0.25  # with less, the source speaks of something else
+SURELY_SHARED = 0.6  # this is enough to point a sentence at a source that it did not cite
 
 _BULLET = re.compile(r"^\s*(?:[-*+•#]+|\d{1,2}[.)])\s+")
-# The answer prompt asks for these openings when the sources leave something out.
-_GAP = re.compile(
-    r"(the (documents|sources) (do not|don't)|(os documentos|as fontes) não|não encontrei|não há informaç"
-    r"|I (could not|couldn't|cannot|can't|did not|didn't) find|there is no information)",
-    re.IGNORECASE,
-)
-_INFERENCE = re.compile(r"[,;] (so|but|therefore|thus|portanto|logo|então|mas)\b", re.IGNORECASE)
-_COURTESY = re.compile(r"(espero (ter ajudado|que ajude)|(I )?hope (this|that) helps)\W*$", re.IGNORECASE)
+_INFERENCE = re.compile(rf"[,;] {any_of('checks.inferences')}\b")
+_COURTESY = re.compile(rf"{any_of('checks.courtesies')}\W*")
+_YES = topic(" ".join(listed("checks.yes")))
+
+Backing = list[tuple[Passage, list[str]]]  # each source, with the quotes from it
 
 
 @dataclass
 class Verdict:
-    backing: list[tuple[Passage, list[str]]] = field(default_factory=list)  # each source, with its quotes
+    backing: Backing = field(default_factory=list)  # with a problem, the sources have no quotes
     problem: str | None = None
-    repointed: bool = False
+    repointed: bool = False  # the sentence is backed, but by another source than it cited
 
 
 class Checker:
+    """Checks the sentences of one answer, in order. `sources` are numbered from 1, as in the prompt."""
+
     def __init__(self, question: str, language: str, sources: Sequence[Passage]) -> None:
         self._question, self._language, self._sources = question, language, sources
-        self._passed: list[str] = []  # the answer so far, whose figures a later sum may build on
+        self._passed: list[str] = []  # the backed sentences so far, whose figures a later sum may use
 
     def check(self, sentence: str) -> Verdict:
-        """Rows are cited with the evidence that chose them: "the team's expenses" rests on the team."""
         verdict = self._judge(sentence)
         if verdict.backing and not verdict.problem:
             self._passed.append(MARKERS.sub("", sentence))
+        # Rows are cited with the evidence that their query used: "the team's expenses" rests on the team.
         inputs = {name for found, _ in verdict.backing for name in found.get("inputs", [])}
         inputs -= {found["id"] for found, _ in verdict.backing}
         verdict.backing += _quoted(sentence, [found for found in self._sources if found["id"] in inputs])
         return verdict
 
-    def _judge(self, sentence: str) -> Verdict:
-        numbers = cited_numbers(sentence)
-        claim = _BULLET.sub("", MARKERS.sub("", sentence)).strip()
-        cited = [self._sources[number - 1] for number in numbers if 1 <= number <= len(self._sources)]
-        if len(cited) < len(numbers):
-            return Verdict(_without_quotes(cited), "It cites a source that was not given.")
-        problem = self._problem(claim, cited) if cited else "It cites nothing."
-        if problem and (not cited or claim.endswith(":")) and self._claims_nothing(claim):
-            return Verdict()
-
-        if problem or (
-            not self._is_translated(claim, cited) and _shared(claim, _text(cited)) < SURELY_SHARED
-        ):
-            # The sentence may be right and only its marker wrong.
-            for source in sorted(self._sources, key=lambda source: -_shared(claim, _text([source]))):
-                if self._may_replace(claim, cited, source):
-                    return Verdict(_quoted(claim, [source]), repointed=[source] != cited)
-        return Verdict(_without_quotes(cited), problem) if problem else Verdict(_quoted(claim, cited))
-
     def check_code(self, block: str) -> Verdict:
+        """A fenced block of code must stand in a source as it is, apart from white space."""
         code = " ".join(" ".join(block.strip().strip("`").splitlines()[1:]).split())
         holders = [found for found in self._sources if code in " ".join(found["passage"].split())]
         return Verdict(_quoted(code, holders[:1]), None if holders else "No source holds this code.")
 
-    def _may_replace(self, claim: str, cited: Sequence[Passage], source: Passage) -> bool:
-        """Asked about Acme, a wrong figure for Acme must not become right by citing another client."""
-        text = _text([source])
-        lost = set(unknown_names(self._question, text))
-        names_others = lost - set(unknown_names(self._question, _text(cited or self._sources)))
-        return (
-            _shared(claim, text) >= SURELY_SHARED and not names_others and not self._problem(claim, [source])
-        )
+    def _judge(self, sentence: str) -> Verdict:
+        numbers = cited_numbers(sentence)
+        claim = _BULLET.sub("", MARKERS.sub("", sentence)).strip()
+        cited = [self._sources[number - 1] for number in numbers if 1 <= number <= len(self._sources)]
+        without_quotes: Backing = [(found, []) for found in cited]
+        if len(cited) < len(numbers):
+            return Verdict(without_quotes, "It cites a source that was not given.")
+        problem = self._problem(claim, cited) if cited else "It cites nothing."
+        if problem and (not cited or claim.endswith(":")) and self._claims_nothing(claim):
+            return Verdict()
 
-    def _claims_nothing(self, claim: str) -> bool:
-        """A courtesy, a bare yes or no, a statement of what the sources lack, or a lead-in to a list."""
-        if _COURTESY.match(claim) or not topic(claim) - {"yes", "sim"}:
-            return True
-        if _GAP.match(claim):
-            return not (_INFERENCE.search(claim) or unbacked_figures(claim, self._question, ""))
-        if not claim.rstrip("*_").endswith(":"):
-            return False
-        everything, passages = (
-            f"{self._question}\n{_text(self._sources)}",
-            [found["passage"] for found in self._sources],
-        )
-        return not (
-            unbacked_figures(claim, everything, "")
-            or unknown_names(claim, everything)
-            or distortion(claim, passages)
-        )
-
-    def _is_translated(self, claim: str, cited: Sequence[Passage]) -> bool:
-        """If so, its words and names cannot be compared with its sources'."""
-        language = identify_language(claim) or self._language
-        return any(language != (identify_language(found["passage"]) or language) for found in cited)
+        # The sentence may be right, and only its marker wrong.
+        if problem or (not self._is_translated(claim, cited) and _shared(claim, cited) < SURELY_SHARED):
+            for source in sorted(self._sources, key=lambda source: -_shared(claim, [source])):
+                if self._may_replace(claim, cited, source):
+                    return Verdict(_quoted(claim, [source]), repointed=[source] != cited)
+        return Verdict(without_quotes, problem) if problem else Verdict(_quoted(claim, cited))
 
     def _problem(self, claim: str, cited: Sequence[Passage]) -> str | None:
+        """Why the cited sources do not back the claim, or None if they do."""
         source = _text(cited)
         has_rows, any_cut = any(found["source"] != "docs" for found in cited), any(map(is_cut, cited))
         known = "\n".join([source, *(each for each in self._passed if "=" in each or "=" in claim)])
@@ -117,20 +89,52 @@ class Checker:
             return "It counts rows that were cut."
         if figure := changed_unit(claim, source, self._question):
             return f"Its source gives {figure} with another unit or limit."
-        # Rows are told apart by names, which need no translation.
+
+        # A translation's words cannot be compared with its source's. Rows can still be told apart by names.
         is_translated = self._is_translated(claim, cited)
         comparable = [found["passage"] for found in cited if found["source"] != "docs" or not is_translated]
         if "=" not in claim and (figure := misplaced_figure(claim, comparable)):
             return f"Its source gives {figure} for something else."
         if is_translated:
             return None
-        # The asker's own names may be repeated, unless it is another source that speaks of them.
-        own = " ".join(unknown_names(self._question, _text(self._sources)))
-        if names := unknown_names(claim, f"{source}\n{own}"):
+        # A name from the question may be repeated, unless it is another source that speaks of it.
+        only_in_question = " ".join(unknown_names(self._question, _text(self._sources)))
+        if names := unknown_names(claim, f"{source}\n{only_in_question}"):
             return f"Its source does not name {', '.join(names)}."
-        if len(topic(claim)) >= 3 and _shared(claim, source) < LEAST_SHARED:
+        if len(topic(claim)) >= 3 and _shared(claim, cited) < LEAST_SHARED:
             return "Its source speaks of something else."
         return distortion(claim, [found["passage"] for found in cited])
+
+    def _claims_nothing(self, claim: str) -> bool:
+        """Whether it is a courtesy, a bare yes or no, a note of what the sources lack, or a lead-in."""
+        folded = fold(claim)
+        if _COURTESY.fullmatch(folded) or topic(claim) <= _YES:
+            return True
+        if phrases("checks.gaps").match(folded):  # the answer prompt asks for such a note
+            return not (_INFERENCE.search(folded) or unbacked_figures(claim, self._question, ""))
+        if not claim.rstrip("*_").endswith(":"):
+            return False
+        everything = f"{self._question}\n{_text(self._sources)}"
+        return not (
+            unbacked_figures(claim, everything, "")
+            or unknown_names(claim, everything)
+            or distortion(claim, [found["passage"] for found in self._sources])
+        )
+
+    def _may_replace(self, claim: str, cited: Sequence[Passage], source: Passage) -> bool:
+        """Whether another source backs the claim, and has the question's names that the cited ones have.
+
+        A wrong figure for Acme must not become right by citing another client's contract.
+        """
+        missing = set(unknown_names(self._question, _text([source])))
+        keeps_names = missing <= set(unknown_names(self._question, _text(cited or self._sources)))
+        return (
+            keeps_names and _shared(claim, [source]) >= SURELY_SHARED and not self._problem(claim, [source])
+        )
+
+    def _is_translated(self, claim: str, cited: Sequence[Passage]) -> bool:
+        language = identify_language(claim) or self._language
+        return any(language != (identify_language(found["passage"]) or language) for found in cited)
 
 
 def _text(sources: Sequence[Passage]) -> str:
@@ -138,41 +142,38 @@ def _text(sources: Sequence[Passage]) -> str:
 
 
 def _counts_rows(claim: str, result: Passage) -> bool:
-    """The last id of the rows that came is often their number too."""
-    figures = [figure for figure in find_figures(claim) if not figure.is_article]
+    """Whether the claim's one figure is the number of rows that were kept, which often equals the last id."""
+    figures = plain_figures(claim)
     counts = {rows_read(result), *[len(result["metadata"]["rows"])] * result["metadata"]["truncated"]}
     return len(figures) == 1 and not counts.isdisjoint(figures[0].values)
 
 
-def _shared(claim: str, text: str) -> float:
-    """Of its words. Its figures are checked by value, and may be spelt out where the text has digits."""
+def _shared(claim: str, sources: Sequence[Passage]) -> float:
+    """The share of the claim's words that the sources have. They may have a spelt-out figure in digits."""
     figures = " ".join(claim[figure.start : figure.end] for figure in find_figures(claim))
-    theirs = topic(text)
-    own = topic(claim) - (set(filter(str.isalpha, topic(figures))) - theirs)
-    return len(own & theirs) / max(1, len(own))
+    theirs = topic(_text(sources))
+    ours = topic(claim) - (set(filter(str.isalpha, topic(figures))) - theirs)
+    return len(ours & theirs) / max(1, len(ours))
 
 
-def _without_quotes(cited: Sequence[Passage]) -> list[tuple[Passage, list[str]]]:
-    return [(found, []) for found in cited]
-
-
-def _quoted(claim: str, cited: Sequence[Passage]) -> list[tuple[Passage, list[str]]]:
+def _quoted(claim: str, cited: Sequence[Passage]) -> Backing:
     return [(found, _quotes(claim, found["passage"])) for found in cited]
 
 
 def _quotes(claim: str, passage: str) -> list[str]:
-    """The fewest excerpts that hold the claim's words and figures, or else the whole passage."""
+    """A few excerpts that between them hold the claim's words and figures, or else the whole passage."""
 
-    def signs(text: str) -> set[object]:
-        figures = (figure for figure in find_figures(text) if not figure.is_article)
-        return {*topic(text), *(value for figure in figures for value in figure.values)}
+    def content(text: str) -> set[object]:
+        return {*topic(text), *values_of(plain_figures(text))}
 
-    wanted, excerpts = signs(claim), {excerpt: signs(excerpt.reading) for excerpt in excerpts_of(passage)}
-    chosen: list[Excerpt] = []
-    while excerpts:
-        best = max(excerpts, key=lambda excerpt: len(excerpts[excerpt] & wanted))
-        if not excerpts[best] & wanted or (chosen and len(excerpts[best] & signs(claim)) < 2):
+    missing = content(claim)
+    shared = {excerpt: content(excerpt.reading) & missing for excerpt in excerpts_of(passage)}
+    quotes: list[str] = []
+    while shared:
+        best = max(shared, key=lambda excerpt: len(shared[excerpt] & missing))
+        # One word in common is enough only for the first excerpt.
+        if not shared[best] & missing or (quotes and len(shared[best]) < 2):
             break
-        chosen.append(best)
-        wanted -= excerpts.pop(best)
-    return [quote for excerpt in chosen for quote in excerpt.quotes] or [passage]
+        quotes += best.quotes
+        missing -= shared.pop(best)
+    return quotes or [passage]

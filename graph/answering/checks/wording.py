@@ -1,107 +1,115 @@
-"""Changes of meaning that show in the words: a new name, a "not" added or dropped, two parties swapped."""
+"""Find changes of meaning that show in the words: a new name, a "not" added or dropped, two parties swapped.
+
+These checks catch a sentence that stays close to its source. Judging a free paraphrase takes a chat model.
+"""
 
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from itertools import combinations
+from typing import NamedTuple
 
-from ....core.language.detection import FUNCTION_WORDS, detect_language
+from ....core.language import DEFAULT, any_written, listed, word_set
+from ....core.language.detection import EVERY_FUNCTION_WORD, FUNCTION_WORDS, detect_language
 from ....core.text.currencies import opens_with_currency
-from ....core.text.folding import words
+from ....core.text.folding import fold, words
 from ....core.text.numbers import MONTHS
 from ....core.text.sentences import sentence_spans
 from ....core.text.terms import topic
+from ..phrases import phrases
 
 CLOSE = 0.75  # the share of a claim that must follow its source word for word before a swap is believed
+MOST_NAMES = 8  # of a claim's names, to try swapping
 
 _CAPITALISED = re.compile(r"(?<![\w$])[A-ZÀ-Ý][^\W\d_]+(?![\w$])")
-_OPENS = re.compile(r"(^|[.:!?|—–(\"“])[\s*_]*$")
-_NEGATIONS = frozenset("nao nunca jamais nenhum nenhuma nem not never cannot neither nor none".split())  # noqa: SIM905
-_CLAUSE_BREAK = re.compile(r"[;:]|,\s|\s(?:but|mas|porém|and|e)\s")
+_SENTENCE_START = re.compile(r"(^|[.:!?|—–(\"“¿¡])[\s*_]*$")
+_CLAUSE_BREAK = re.compile(rf"[;:]|,\s|\s(?:{any_written('checks.and')}|{any_written('checks.but')})\s")
+_RESTRICTING = topic(" ".join(listed("checks.restricting")))
+_CONJUNCTIONS = word_set("checks.and") | word_set("checks.or")
+
+
+class _Clause(NamedTuple):
+    stems: set[str]  # without those of its negations
+    is_negative: bool
 
 
 def unknown_names(claim: str, source: str) -> list[str]:
-    known = topic(source)
+    """The claim's capitalised words that the source lacks, other than months, currencies and first words."""
+    known_stems, known_words = topic(source), {*words(source), *MONTHS}
     return [
         match[0]
         for match in _CAPITALISED.finditer(claim)
-        if not _OPENS.search(claim, 0, match.start())
-        and topic(match[0])
-        and topic(match[0]).isdisjoint(known)
-        if words(match[0])[0] not in words(source)
-        if words(match[0])[0] not in MONTHS and not opens_with_currency(claim[match.start() :])
+        if not _SENTENCE_START.search(claim, 0, match.start())
+        and topic(match[0]) - known_stems
+        and words(match[0])[0] not in known_words
+        and not opens_with_currency(claim[match.start() :])
     ]
 
 
 def distortion(claim: str, passages: Sequence[str]) -> str | None:
+    """How the claim turns the passages' meaning around, if it does."""
     sentences = [passage[start:end] for passage in passages for start, end in sentence_spans(passage)]
-    clauses = [clause for sentence in sentences for clause in _CLAUSE_BREAK.split(sentence)]
-    is_english = detect_language(" ".join([claim, *passages])) != "pt"
-    for clause in _CLAUSE_BREAK.split(claim):
-        twins = [other for other in clauses if _restates(clause, other)]
-        if twins and all(
-            _is_negative(other, is_english) != _is_negative(clause, is_english) for other in twins
-        ):
+    negations = _negations(detect_language(" ".join([claim, *passages])) or DEFAULT)
+    theirs = [clause for sentence in sentences for clause in _clauses(sentence, negations)]
+    for clause in _clauses(claim, negations):
+        restated = [other for other in theirs if _restates(clause.stems, other.stems)]
+        if restated and all(other.is_negative != clause.is_negative for other in restated):
             return "Its source says the opposite."
     if any(_swaps_parties(claim, sentence) for sentence in sentences):
         return "It swaps two parties that its source names."
     return None
 
 
-def _restates(clause: str, other: str) -> bool:
-    """Whether the two are mostly the same words, and neither has one of its own that could hold a "not"."""
-    ours, theirs = topic(clause) - _NEGATIVE_STEMS, topic(other) - _NEGATIVE_STEMS
-    shared = len(ours & theirs)
-    return shared >= max(2, 2 * len(ours - theirs), len(theirs) / 2) and _DENYING.isdisjoint(ours ^ theirs)
+def _negations(language: str) -> frozenset[str]:
+    """Those of every language, less any that mean something else in this one: Portuguese "no" is "in the"."""
+    return word_set("checks.negations") - (FUNCTION_WORDS[language] - word_set("checks.negations", language))
 
 
-def _is_negative(clause: str, is_english: bool) -> bool:
-    limitless = re.sub(r"\bno (more|less|later|fewer) than", "", clause)  # a limit, and no denial
-    found = words(re.sub(r"n['’]t\b", " not", limitless))
-    return not _NEGATIONS.isdisjoint(found) or (is_english and "no" in found)  # Portuguese "no" is "in the"
+def _clauses(sentence: str, negations: frozenset[str]) -> list[_Clause]:
+    clauses, negation_stems = [], topic(" ".join(negations))
+    for clause in _CLAUSE_BREAK.split(sentence):
+        text, contractions = phrases("checks.contracted_negations").subn(" ", fold(clause))
+        has_negation = not negations.isdisjoint(words(phrases("checks.not_negations").sub(" ", text)))
+        clauses.append(_Clause(topic(text) - negation_stems, contractions > 0 or has_negation))
+    return clauses
+
+
+def _restates(ours: set[str], theirs: set[str]) -> bool:
+    """Whether two clauses have mostly the same words, and neither alone has one such as "forbidden"."""
+    least_shared = max(2, 2 * len(ours - theirs), len(theirs) / 2)
+    return len(ours & theirs) >= least_shared and _RESTRICTING.isdisjoint(ours ^ theirs)
 
 
 def _swaps_parties(claim: str, sentence: str) -> bool:
-    """Whether the claim is the source's sentence once two of its names change places."""
-    ours, theirs = _with_names(claim), _with_names(sentence)
-    names = [index for index, (word, is_name) in enumerate(ours) if is_name and (word, True) in theirs]
-    mine, source = [word for word, _ in ours], [word for word, _ in theirs]
-    as_written = _matched(mine, source)
-    for first, second in combinations(names[:8], 2):
-        if set(mine[first + 1 : second]) <= {"and", "e", "or", "ou"}:
-            continue  # "A and B" is "B and A"
-        swapped = list(mine)
-        swapped[first], swapped[second] = mine[second], mine[first]
-        if (matched := _matched(swapped, source)) > as_written and matched >= CLOSE * len(mine):
-            return _is_passive(mine) == _is_passive(source)
+    """Whether the claim becomes the source's sentence when two of its names change places."""
+    ours, theirs = _tokens(claim), _tokens(sentence)
+    names = [place for place, (word, is_name) in enumerate(ours) if is_name and (word, True) in theirs]
+    claimed, stated = [word for word, _ in ours], [word for word, _ in theirs]
+    as_written = _matching(claimed, stated)
+    for first, second in combinations(names[:MOST_NAMES], 2):
+        if _CONJUNCTIONS.issuperset(claimed[first + 1 : second]):
+            continue  # "A and B" means the same as "B and A"
+        swapped = list(claimed)
+        swapped[first], swapped[second] = claimed[second], claimed[first]
+        if (matching := _matching(swapped, stated)) > as_written and matching >= CLOSE * len(claimed):
+            # "B is paid by A" swaps the names of "A pays B", and means the same.
+            return word_set("checks.by").isdisjoint(claimed) == word_set("checks.by").isdisjoint(stated)
     return False
 
 
-def _with_names(text: str) -> list[tuple[str, bool]]:
-    """Folded words, without articles, and with each run of capitalised ones joined into a name."""
+def _tokens(text: str) -> list[tuple[str, bool]]:
+    """The stems and names of a text, without articles, each with whether it is a name."""
     tokens: list[tuple[str, bool]] = []
     for word in re.findall(r"\w+|[,;]", text):
-        folded = "".join(words(word))
-        is_name = word[0].isupper() and not any(folded in skipped for skipped in FUNCTION_WORDS.values())
+        folded = "".join(words(word))  # empty for a comma, which still parts two names
+        is_name = word[0].isupper() and folded not in EVERY_FUNCTION_WORD
         if is_name and tokens and tokens[-1][1]:
             tokens[-1] = (f"{tokens[-1][0]} {folded}", True)
         else:
             tokens.append((folded if is_name else next(iter(topic(folded)), folded), is_name))
-    return [token for token in tokens if token[0] not in ("", "the", "a", "o", "as", "os", "ao")]
+    return [(word, is_name) for word, is_name in tokens if word and word not in word_set("checks.articles")]
 
 
-def _matched(ours: list[str], theirs: list[str]) -> int:
-    return sum(
-        block.size for block in SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
-    )
-
-
-def _is_passive(tokens: list[str]) -> bool:
-    return not {"by", "pelo", "pela"}.isdisjoint(tokens)
-
-
-_NEGATIVE_STEMS = topic(" ".join(_NEGATIONS) + " t don doesn isn aren won")
-_DENYING = topic(
-    "proibido proíbe vedado excluído exceto sem apenas somente só dispensado isento "
-    "forbidden prohibited banned excluded except without only exempt unless optional"
-)
+def _matching(ours: list[str], theirs: list[str]) -> int:
+    blocks = SequenceMatcher(None, ours, theirs, autojunk=False).get_matching_blocks()
+    return sum(block.size for block in blocks)

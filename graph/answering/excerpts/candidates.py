@@ -1,7 +1,12 @@
-"""The excerpts that could be quoted for a query: many are read by the cross-encoder, and a few checked."""
+"""Cut the retrieved passages into excerpts that could be quoted, and rank them.
+
+Each of three rounds is dearer than the one before, and looks at fewer excerpts. Shared words give all of
+them a first guess, the cross-encoder scores the most promising, and the best few of those are checked for
+whether they answer.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from ....core.evidence import Passage, as_parent, headings_of, in_context
@@ -9,34 +14,42 @@ from ....core.fallback import with_fallback
 from ....core.text.excerpts import Excerpt, excerpts_of
 from ....core.text.terms import topic
 from ....index.identity import identifiers
-from ....index.view import View
-from ....retrievers.coverage import WEIGHT, Coverage
+from ....retrievers.coverage import WEIGHT
 from ....retrievers.sections import Piece
 from ....retrievers.techniques.rerank import judge, may_stop_early
 from .answerability import Asking, Signs, odds
 from .wanted import Wanted
-from .widening import whole_of
+from .widening import widened
 
-KEPT, READ_FIRST = 16, 6  # excerpts; the cross-encoder may stop after the first, if one of them answers
-PLAIN = 4.0  # a logit at which an excerpt that has all of the question's words needs no rival read
-CHECKED = 4  # the best of those, one of which is about to be shown
-PASSAGE_WEIGHT = 0.3  # of the passage's own score, in an excerpt's
-RANKING_WEIGHT = 0.05  # likewise, beside its log-odds
+MOST_SCORED, MOST_CHECKED = 16, 4
+# To save time, the cross-encoder scores six excerpts first. It skips the rest if one of those has this logit
+# and more than this share of the question's words.
+SCORED_FIRST, CLEAR_LOGIT, CLEAR_SHARE = 6, 4.0, 0.8
+# The weight of the passage's score from the search, in an excerpt's `score` and in its `standing`.
+SEARCH_IN_SCORE, SEARCH_IN_STANDING = 0.3, 0.05
 
 
 @dataclass(eq=False)
 class Candidate:
     evidence: Passage
     excerpt: Excerpt
-    position: tuple[int, int]  # its parent, and its place there
-    words: set[str]  # those of the query that it holds
-    promise: float  # a guess at its score, made before the cross-encoder reads it
-    logit: float = -math.inf  # until it is read
+    position: tuple[int, int]  # its section, and its place in that section
+    words: set[str]  # the question's words that it holds
+    promise: float  # the first guess at its score
+
+    # These are set when the cross-encoder scores it.
+    logit: float = -math.inf
     score: float = -math.inf
-    signs: Signs | None = None  # until it is checked
-    cover: dict[str, float] = field(default_factory=dict)  # how far it has each of the query's words
-    pieces: list[Piece] = field(default_factory=list)  # what is quoted for it
-    has_figure: bool = True  # of the sort that is asked for, if one is
+
+    # These are set when it is checked.
+    signs: Signs | None = None
+    cover: dict[str, float] = field(default_factory=dict)  # how far it has each of the question's words
+    pieces: list[Piece] = field(default_factory=list)  # the widened excerpt, which is what is quoted
+    has_figure: bool = True  # False if a figure is asked for and it has none of that sort
+
+    @property
+    def document(self) -> int:
+        return self.evidence["document"]
 
     @property
     def odds(self) -> float:
@@ -44,11 +57,12 @@ class Candidate:
 
     @property
     def standing(self) -> float:
-        """Between two that both seem to answer, the search's own ranking has a say."""
-        return self.odds + RANKING_WEIGHT * self.evidence["score"]
+        """Its odds, with the search's own ranking to decide between two that both seem to answer."""
+        return self.odds + SEARCH_IN_STANDING * self.evidence["score"]
 
     @property
     def reading(self) -> str:
+        """The text that the cross-encoder is given."""
         return in_context(self.excerpt.reading, self.evidence["metadata"])
 
     @property
@@ -56,116 +70,122 @@ class Candidate:
         return "\n".join(piece.text for piece in self.pieces)
 
     def widen(self, asking: Asking) -> None:
-        self.pieces = whole_of(self.excerpt, self.evidence, asking.view, asking.wanted)
+        self.pieces = widened(self.excerpt, self.evidence, asking.view, asking.wanted)
 
 
 def judged_candidates(
-    asking: Asking,
-    evidence: Sequence[Passage],
-    focus: Sequence[str] = (),
-    *,
-    for_each_document: bool = False,
+    asking: Asking, evidence: Sequence[Passage], focus: Sequence[str] = (), *, for_each_document: bool = False
 ) -> list[Candidate]:
-    """Best first. With a `focus`, only excerpts that hold one of its words."""
-    query, view, coverage = asking.question, asking.view, asking.coverage
+    """The candidates, best first.
+
+    With a `focus`, only excerpts that hold one of its words count. With `for_each_document`, the best excerpt
+    of every document is checked too.
+    """
+    asked = identifiers(asking.question)
     candidates = [
-        item for item in _candidates(coverage, evidence, view) if not focus or item.words & set(focus)
+        item
+        for item in _candidates(asking, evidence)
+        if (not focus or item.words & set(focus)) and not (asked and _is_about_another(item, asked))
     ]
-    if asked := identifiers(query):
-        candidates = [item for item in candidates if not _is_about_another(item, asked)]
-    candidates = sorted(candidates, key=lambda item: -item.promise)[:KEPT]
-    _read(candidates[:READ_FIRST], query, coverage, view)
-    is_plain = any(item.logit >= PLAIN and coverage.share(item.words) > 0.8 for item in candidates)
-    if for_each_document or not (is_plain and may_stop_early(view)):
-        _read(candidates[READ_FIRST:], query, coverage, view)
+    candidates = sorted(candidates, key=lambda item: -item.promise)[:MOST_SCORED]
+
+    _score(candidates[:SCORED_FIRST], asking)
+    is_clear = any(
+        item.logit >= CLEAR_LOGIT and asking.coverage.share(item.words) > CLEAR_SHARE for item in candidates
+    )
+    if for_each_document or not (is_clear and may_stop_early(asking.view)):
+        _score(candidates[SCORED_FIRST:], asking)
     candidates.sort(key=lambda item: -item.score)
-    read = [item for item in candidates if item.logit > -math.inf]
-    firsts = {item.evidence["document"]: item for item in reversed(read) if for_each_document}
-    _check(list(dict.fromkeys([*read[:CHECKED], *firsts.values()])), candidates, asking)
+
+    scored = [item for item in candidates if item.logit > -math.inf]
+    best_of_each = {item.document: item for item in reversed(scored) if for_each_document}
+    _check(list(dict.fromkeys([*scored[:MOST_CHECKED], *best_of_each.values()])), candidates, asking)
     return sorted(candidates, key=lambda item: -item.standing)
-
-
-def _is_about_another(item: Candidate, asked: dict[str, set[str]]) -> bool:
-    """To a cross-encoder, what is said of unit U241 answers a question about U243."""
-    said = identifiers(item.reading)
-    shared = said.keys() & asked.keys()
-    return bool(shared) and all(said[series].isdisjoint(asked[series]) for series in shared)
-
-
-def _logits(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> list[float]:
-    return with_fallback(
-        lambda: judge(view, [(query, item.reading) for item in candidates]),
-        lambda: [10 * coverage.share(item.words) - 6 for item in candidates],
-        "The quotes were chosen by their words alone.",
-        view.settings,
-    )
-
-
-def _read(candidates: Sequence[Candidate], query: str, coverage: Coverage, view: View) -> None:
-    for item, logit in zip(candidates, _logits(candidates, query, coverage, view), strict=True):
-        item.logit = logit
-        item.score = logit + PASSAGE_WEIGHT * item.evidence["score"] + WEIGHT * coverage.share(item.words)
-
-
-def _check(candidates: Sequence[Candidate], every: Sequence[Candidate], asking: Asking) -> None:
-    view, coverage, wanted = asking.view, asking.coverage, asking.wanted
-    logits = [item.logit for item in candidates]
-    keen = logits if asking.keen == asking.question else _logits(candidates, asking.keen, coverage, view)
-    texts = [f"{headings_of(item.evidence['metadata'])[-1]}\n{item.excerpt.reading}" for item in candidates]
-    cosines, covers = with_fallback(
-        lambda: (
-            asking.cosines([_faq_question(text) or text for text in texts]),
-            [asking.cover(text, item.words) for item, text in zip(candidates, texts, strict=True)],
-        ),
-        lambda: ([0.5] * len(texts), [dict.fromkeys(item.words, 1.0) for item in candidates]),
-        "The quotes were checked without it.",
-        view.settings,
-    )
-    for item, keen_logit, cosine, cover in zip(candidates, keen, cosines, covers, strict=True):
-        item.widen(asking)
-        item.cover, item.signs = cover, asking.signs(item.logit, keen_logit, cover, cosine)
-        item.has_figure = wanted.is_given_by(item.text) and not _needs_adding(item, every, wanted)
-
-
-def _faq_question(text: str) -> str:
-    """An entry of a FAQ answers its own question, and may only touch on others."""
-    heading = text.partition("\n")[0]
-    return heading if heading.endswith("?") else ""
-
-
-def _needs_adding(item: Candidate, candidates: Sequence[Candidate], wanted: Wanted) -> bool:
-    """One row is no total, and no count of the rows that fit the question as well as it does."""
-    if not item.excerpt.is_row:
-        return False
-    alike = [each for each in candidates if each.excerpt.is_row and each.words == item.words]
-    unquoted = sum(each.excerpt.quotes[-1] not in item.text for each in alike)
-    return not wanted.total <= topic(item.reading) or (wanted.figure is not None and unquoted > 1)
 
 
 def excerpts_in(found: Passage) -> list[Excerpt]:
     return excerpts_of(found["passage"], headings_of(found["metadata"]))
 
 
-def _candidates(coverage: Coverage, evidence: Sequence[Passage], view: View) -> list[Candidate]:
-    """Excerpts of the parents: a chunk can start in mid-sentence, or end just before the answer."""
-    candidates, seen = [], set()
-    texts = view.parent_texts([found["parent"] for found in evidence])
+def _candidates(asking: Asking, evidence: Sequence[Passage]) -> Iterator[Candidate]:
+    """The excerpts of whole sections, since a chunk can start in mid-sentence or end before the answer."""
+    seen = set()
+    texts = asking.view.parent_texts([found["parent"] for found in evidence])
     for rank, parent in enumerate(dict.fromkeys(found["parent"] for found in evidence)):
         chunks = [found for found in evidence if found["parent"] == parent]
-        whole = as_parent(chunks[0], texts.get(parent, chunks[0]["passage"]))
-        for place, excerpt in enumerate(excerpts_in(whole)):
-            if (excerpt.text, whole["document"]) in seen:
+        section = as_parent(chunks[0], texts.get(parent, chunks[0]["passage"]))
+        for place, excerpt in enumerate(excerpts_in(section)):
+            if (excerpt.text, section["document"]) in seen:
                 continue
-            seen.add((excerpt.text, whole["document"]))
-            last = excerpt.quotes[-1]
-            middle = last[len(last) // 4 : -len(last) // 4 or None]
-            holder = next((found for found in chunks if middle in found["passage"]), whole)
-            words = coverage.found_in(in_context(excerpt.reading, whole["metadata"]))
+            seen.add((excerpt.text, section["document"]))
+            quote = excerpt.quotes[-1]
+            middle = quote[len(quote) // 4 : -len(quote) // 4 or None]
+            holder = next((found for found in chunks if middle in found["passage"]), section)
+            words = asking.coverage.found_in(in_context(excerpt.reading, section["metadata"]))
+            was_retrieved, was_hopped_to = holder is not section, "via" in holder
             promise = (
-                coverage.share(words)
-                + 0.2 * (holder is not whole)
-                + 0.4 / (1 + rank)
-                + 0.2 * ("via" in holder)
+                asking.coverage.share(words) + 0.2 * was_retrieved + 0.4 / (1 + rank) + 0.2 * was_hopped_to
             )
-            candidates.append(Candidate(holder, excerpt, (parent, place), words, promise))
-    return candidates
+            yield Candidate(holder, excerpt, (parent, place), words, promise)
+
+
+def _is_about_another(item: Candidate, asked: dict[str, set[str]]) -> bool:
+    """Whether it speaks of unit U241, say, where U243 was asked about. A cross-encoder cannot tell."""
+    said = identifiers(item.reading)
+    shared = said.keys() & asked.keys()
+    return bool(shared) and all(said[series].isdisjoint(asked[series]) for series in shared)
+
+
+def _score(candidates: Sequence[Candidate], asking: Asking) -> None:
+    for item, logit in zip(candidates, _logits(candidates, asking.question, asking), strict=True):
+        item.logit = logit
+        item.score = (
+            logit + SEARCH_IN_SCORE * item.evidence["score"] + WEIGHT * asking.coverage.share(item.words)
+        )
+
+
+def _logits(candidates: Sequence[Candidate], question: str, asking: Asking) -> list[float]:
+    return with_fallback(
+        lambda: judge(asking.view, [(question, item.reading) for item in candidates]),
+        lambda: [10 * asking.coverage.share(item.words) - 6 for item in candidates],  # on a logit's scale
+        "The quotes were chosen by their words alone.",
+        asking.view.settings,
+    )
+
+
+def _check(best: Sequence[Candidate], candidates: Sequence[Candidate], asking: Asking) -> None:
+    """Widen each of the best candidates, and gather the signs of whether it answers."""
+    if asking.distinctive == asking.question:
+        logits = [item.logit for item in best]
+    else:
+        logits = _logits(best, asking.distinctive, asking)
+    texts = [f"{headings_of(item.evidence['metadata'])[-1]}\n{item.excerpt.reading}" for item in best]
+    cosines, covers = with_fallback(
+        lambda: (
+            asking.cosines([_faq_question(text) or text for text in texts]),
+            [asking.cover(text, item.words) for item, text in zip(best, texts, strict=True)],
+        ),
+        lambda: ([0.5] * len(texts), [dict.fromkeys(item.words, 1.0) for item in best]),
+        "The quotes were checked without it.",
+        asking.view.settings,
+    )
+    for item, distinctive_logit, cosine, cover in zip(best, logits, cosines, covers, strict=True):
+        item.widen(asking)
+        item.cover, item.signs = cover, asking.signs(item.logit, distinctive_logit, cover, cosine)
+        is_given = asking.wanted.is_given_by(item.text)
+        item.has_figure = is_given and not _needs_other_rows(item, candidates, asking.wanted)
+
+
+def _faq_question(text: str) -> str:
+    """The heading, if it is a question. A FAQ's entry answers that one, and may only touch on others."""
+    heading = text.partition("\n")[0]
+    return heading if heading.endswith("?") else ""
+
+
+def _needs_other_rows(item: Candidate, candidates: Sequence[Candidate], wanted: Wanted) -> bool:
+    """One row gives no total unless it says so, and no figure if several other rows fit just as well."""
+    if not item.excerpt.is_row:
+        return False
+    alike = [other for other in candidates if other.excerpt.is_row and other.words == item.words]
+    unquoted = sum(other.excerpt.quotes[-1] not in item.text for other in alike)
+    return not wanted.aggregates <= topic(item.reading) or (wanted.figure is not None and unquoted > 1)

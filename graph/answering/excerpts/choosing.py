@@ -1,73 +1,92 @@
-"""Pick the few excerpts to quote, out of those that were checked."""
+"""Pick the excerpts to quote: the best one that answers, and the few others that add to it."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from ....core.text.terms import topic
 from ....index.identity import CODE, name_key, names_of
 from .answerability import Asking
 from .candidates import Candidate
-from .wanted import implied_by
+from .wanted import gives_a_period
+
+
+class Margin(NamedTuple):
+    """How far a further excerpt may fall below the best before it is taken to be about something else."""
+
+    standing: float  # in log-odds
+    covered: float  # as a share of the question's words
+
 
 MOST = 3
-LONGEST = 1400  # characters, past which no further excerpt is added
-# How far a further excerpt may fall below the best, in log-odds and in the share of the question that it
-# covers, before it is about something else. One figure, or another document, leaves less room for doubt.
-MARGINS, NARROW_MARGINS = (1.8, 0.25), (0.8, 0.1)
-DOUBT = 1.0  # in log-odds, how far below the cut a further excerpt may be: an answer's second half says less
+LONGEST = 1400  # characters in all, past which no further excerpt is added
+WIDE, NARROW = Margin(1.8, 0.25), Margin(0.8, 0.1)
+# A further excerpt may be this far below the cut, in log-odds, since an answer's second half says less.
+ALLOWANCE = 1.0
 
 
 def choose(
     candidates: Sequence[Candidate], asking: Asking, most: int = MOST, *, for_each_document: bool = False
 ) -> list[Candidate]:
-    able = [item for item in candidates if item.pieces and item.has_figure]
-    able = [item for item in able if not (item.signs and item.signs.is_off_the_point)]
-    # A table has no general rule: its rows are of other rooms, or other parts, than an unknown one.
-    able = [item for item in able if not (item.excerpt.is_row and item.signs and item.signs.stranger)]
-    if asking.wanted.is_about_a_name:
-        able = [item for item in able if len(item.words) == len(asking.shares)]
-    answering = (item for item in able if asking.is_answered(item.odds) or asking.wanted.is_about_a_name)
+    """The excerpts to quote, or none if nothing answers. `candidates` come best first."""
+    eligible = [item for item in candidates if _is_eligible(item, asking)]
+    answering = (item for item in eligible if asking.is_answered(item.odds) or asking.wanted.is_about_a_name)
     if not (best := next(answering, None)):
         return []
-    chosen = [best, *filter(None, [_linked(best, candidates)])]
-    for item in chosen[1:]:
-        item.widen(asking)
-    for item in able if for_each_document else ():
-        is_first = all(item.evidence["document"] != each.evidence["document"] for each in chosen)
-        if is_first and asking.is_answered(item.odds) and _covers(item, best, MARGINS[1]):
+    chosen = [best]
+    if linked := _linked(best, candidates):
+        linked.widen(asking)
+        chosen.append(linked)
+
+    for item in eligible if for_each_document else ():
+        is_first = all(item.document != other.document for other in chosen)
+        if is_first and asking.is_answered(item.odds) and _covers(item, best, WIDE):
             chosen.append(item)
-    for item in able:
+    for item in eligible:
         fits = len(chosen) < most and sum(len(each.text) for each in [*chosen, item]) <= LONGEST
-        is_new = not any(item.excerpt.quotes[-1] in each.text for each in chosen)
-        # A table's rows all look alike, so one that lacks the question's key is another row's answer.
-        is_stray_row = item.excerpt.is_row and any(item.words < each.words for each in chosen)
-        is_likely = asking.is_answered(item.odds + DOUBT) or asking.wanted.is_about_a_name
-        if fits and is_new and is_likely and not is_stray_row and _is_on_the_point(item, best, asking):
+        if fits and _adds_to(item, chosen, asking):
             chosen.append(item)
-    # Rows that each answer half of a question may stand behind another document's near miss.
+
+    # Two rows that each answer half of a question can rank below a near miss from another document.
     fullest = max(chosen, key=lambda item: item.signs.covered if item.signs else 0)
-    is_near_miss = best.evidence["document"] != fullest.evidence["document"] and not _covers(
-        best, fullest, MARGINS[1]
-    )
+    is_near_miss = best.document != fullest.document and not _covers(best, fullest, WIDE)
     return chosen[1:] if is_near_miss and not for_each_document else chosen
 
 
-def _is_on_the_point(item: Candidate, best: Candidate, asking: Asking) -> bool:
-    if asking.wanted.figure == "time" and implied_by(best.text) and not implied_by(item.text):
-        return False  # beside "within 18 months", a fine "per month" is no second deadline
-    is_elsewhere = item.position[0] != best.position[0]
-    is_doubtful = item.evidence["document"] != best.evidence["document"] or (
-        asking.wanted.figure and is_elsewhere
-    )
-    in_odds, in_cover = NARROW_MARGINS if is_doubtful else MARGINS
-    return item.standing >= best.standing - in_odds and _covers(item, best, in_cover)
+def _is_eligible(item: Candidate, asking: Asking) -> bool:
+    if not (item.signs and item.pieces and item.has_figure) or item.signs.is_off_the_point:
+        return False
+    # For a name that no document has, prose can give the general rule. A row is about something else.
+    if item.excerpt.is_row and item.signs.unknown_name:
+        return False
+    return not asking.wanted.is_about_a_name or len(item.words) == len(asking.coverage.weights)
 
 
-def _covers(item: Candidate, best: Candidate, margin: float) -> bool:
-    return bool(item.signs and best.signs and item.signs.covered >= best.signs.covered - margin)
+def _adds_to(item: Candidate, chosen: Sequence[Candidate], asking: Asking) -> bool:
+    """Whether a further excerpt is new, likely to answer, and about the same thing as the best."""
+    best, wanted = chosen[0], asking.wanted
+    if any(item.excerpt.quotes[-1] in other.text for other in chosen):
+        return False
+    if not (asking.is_answered(item.odds + ALLOWANCE) or wanted.is_about_a_name):
+        return False
+    if item.excerpt.is_row and any(item.words < other.words for other in chosen):
+        return False  # rows all look alike, so one with fewer of the question's words is the wrong row
+    if wanted.figure == "time" and gives_a_period(best.text) and not gives_a_period(item.text):
+        return False  # beside "within 18 months", a fine "per month" is not a second deadline
+    # Another document seldom adds to an answer, and nor does another section if one figure is asked for.
+    is_doubtful = item.document != best.document or (wanted.figure and item.position[0] != best.position[0])
+    margin = NARROW if is_doubtful else WIDE
+    return item.standing >= best.standing - margin.standing and _covers(item, best, margin)
+
+
+def _covers(item: Candidate, best: Candidate, margin: Margin) -> bool:
+    return bool(item.signs and best.signs and item.signs.covered >= best.signs.covered - margin.covered)
 
 
 def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | None:
-    """The other half of a two-step answer. It shares few words with the question, so one is enough."""
+    """The other half of an answer that spans two documents, one of which refers to the other.
+
+    That half shares few words with the question, so one shared word is enough.
+    """
 
     def is_on_topic(item: Candidate) -> bool:
         return bool(item.words - best.words or topic(" ".join(item.words)) & topic(item.excerpt.text))
@@ -80,18 +99,20 @@ def _linked(best: Candidate, candidates: Sequence[Candidate]) -> Candidate | Non
 
 
 def _refers(source: Candidate, target: Candidate) -> bool:
-    """Whether one excerpt names the document that a hop reached from it."""
-    found, text = target.evidence, f" {name_key(source.excerpt.text)} "
-    if "via" not in found or found["document"] == source.evidence["document"]:
+    """Whether the source names the target's document, which the search reached by a hop."""
+    if "via" not in target.evidence or target.document == source.document:
         return False
-    return any(f" {name} " in text for name in names_of(found["doc_id"], found["metadata"]))
+    return any(f" {name} " in f" {name_key(source.excerpt.text)} " for name in _names(target))
 
 
 def _amends(item: Candidate, best: Candidate) -> bool:
-    """Whether it speaks of the same thing in a passage that cites the best one's document by number."""
-    cited, found = set(map(name_key, CODE.findall(item.evidence["passage"]))), best.evidence
-    if item.evidence["document"] == found["document"] or cited.isdisjoint(
-        names_of(found["doc_id"], found["metadata"])
-    ):
+    """Whether it speaks of the same thing as the best, in a passage that cites its document by number."""
+    cited = {name_key(code) for code in CODE.findall(item.evidence["passage"])}
+    if item.document == best.document or cited.isdisjoint(_names(best)):
         return False
-    return 2 * len(topic(item.excerpt.text) & topic(best.excerpt.text)) >= len(topic(best.excerpt.text))
+    subject = topic(best.excerpt.text)
+    return len(topic(item.excerpt.text) & subject) >= len(subject) / 2
+
+
+def _names(item: Candidate) -> set[str]:
+    return set(names_of(item.evidence["doc_id"], item.evidence["metadata"]))

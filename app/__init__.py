@@ -1,1 +1,1 @@
-"""Ways to use the graph: the command line, the servers, their history, checks, evaluation and the demo."""
+"""The ways to use the graph: the command line, the servers, evaluation, diagnostics and the demo."""

@@ -1,59 +1,54 @@
-"""Name what an answer cites, or what came closest to one, for a person to read."""
+"""Describe an answer's citations, and the passages that came closest to an answer, in a line of text each.
 
-import re
+The command line prints these under an answer, and the OpenAI-compatible route appends them to its message.
+"""
+
 from collections.abc import Sequence
+from itertools import dropwhile
 from pathlib import PurePath
 
 from ..core.evidence import heading_of
-from ..core.language import message
+from ..core.language import DEFAULT, VOCABULARIES, entry
 from ..graph.answering.markers import disarmed
 from ..graph.answering.versions import edition, standing
 from ..graph.state import Citation, Output
 from ..tools.database import cell
 
-_LONGEST_PIECE = 160  # characters
-_OPENING_HEADINGS = re.compile(r"\A(?:\s*#{1,6} .*\n)+")
+_LONGEST_PREVIEW = 160  # characters
+_HEADING_MARKS = tuple("#" * level + " " for level in range(1, 7))
 
 
-def title(name: str, output: Output) -> str:
-    """The phrase that heads a part of the output, in the question's language."""
+def language_of(output: Output) -> str:
+    """The language of the question, or the default one if the run ended before it was analysed."""
     analysis = output["execution"]["analysis"]
-    return message(name, analysis["language"] if analysis else "en")
+    return analysis["language"] if analysis else DEFAULT
 
 
-def source_lines(citations: Sequence[Citation]) -> list[str]:
-    return [f"[{citation['id']}] {_label(citation, citations)}" for citation in citations]
+def source_lines(citations: Sequence[Citation], language: str = DEFAULT) -> list[str]:
+    """A line such as "[1] policies/travel.md (Hotels, page 2)" for each citation."""
+    return [f"[{citation['id']}] {_label(citation, citations, language)}" for citation in citations]
 
 
-def closest_pieces(closest: Sequence[Citation]) -> list[tuple[str, str]]:
-    """Where each passage is, and a little of it. Nothing in either looks like a citation's marker."""
-    return [(disarmed(_label(found, closest)), disarmed(_piece(found))) for found in closest]
+def closest_previews(closest: Sequence[Citation], language: str = DEFAULT) -> list[tuple[str, str]]:
+    """Each passage's label and a little of its text. A "[2]" in either becomes "(2)", as it cites nothing."""
+    return [(disarmed(_label(found, closest, language)), disarmed(_preview(found))) for found in closest]
 
 
-def _piece(found: Citation) -> str:
-    """Its quotes, or else its start. The label already gives its headings."""
-    text = " ".join((" … ".join(found["quotes"]) or _OPENING_HEADINGS.sub("", found["passage"])).split())
-    return text if len(text) <= _LONGEST_PIECE else text[:_LONGEST_PIECE].rsplit(" ", 1)[0] + "…"
+def _preview(found: Citation) -> str:
+    """The passage's excerpts, or else its start without the headings, which the label already gives."""
+    *lines, last = found["passage"].split("\n")
+    body = dropwhile(lambda line: not line.strip() or line.lstrip().startswith(_HEADING_MARKS), lines)
+    text = " ".join((" … ".join(found["quotes"]) or " ".join([*body, last])).split())
+    return text if len(text) <= _LONGEST_PREVIEW else text[:_LONGEST_PREVIEW].rsplit(" ", 1)[0] + "…"
 
 
-def _label(citation: Citation, citations: Sequence[Citation]) -> str:
-    place = _place(citation)
-    return " ".join((_name(citation, citations) + (f" ({place})" if place else "")).split())
+def _label(citation: Citation, citations: Sequence[Citation], language: str) -> str:
+    name, place = _name(citation, citations, language), _place(citation, language)
+    return " ".join((f"{name} ({place})" if place else name).split())
 
 
-def _place(citation: Citation) -> str:
-    """Where a passage stands, or the query behind some rows."""
-    metadata = citation["metadata"]
-    if citation["source"] == "docs":
-        places = (f"{name} {metadata[name]}" for name in ("page", "slide", "sheet") if name in metadata)
-        validity = standing(metadata, "en") or edition(metadata, "en")
-        return ", ".join(filter(None, [heading_of(metadata), *places, validity]))
-    given = ", ".join(f"{name} = {cell(value, 80)}" for name, value in metadata["parameters"].items())
-    return "; ".join(filter(None, [metadata["query"], given]))
-
-
-def _name(citation: Citation, citations: Sequence[Citation]) -> str:
-    """Its doc_id, with as much of its path as tells it from other cited files that have the same one."""
+def _name(citation: Citation, citations: Sequence[Citation], language: str) -> str:
+    """The doc_id. If other cited files share it, enough of the path is added to tell this one from them."""
     doc_id, own = citation["doc_id"], _path(citation)
     others = {_path(other) for other in citations if other["doc_id"] == doc_id} - {own}
     if not own or not others:
@@ -62,8 +57,30 @@ def _name(citation: Citation, citations: Sequence[Citation]) -> str:
     while any(other[-size:] == own[-size:] for other in others):
         size += 1
     ending = PurePath(*own[-size:]).as_posix()
-    return ending if ending.endswith(f"/{doc_id}") else f"{doc_id}, in {ending}"
+    if ending.endswith(f"/{doc_id}"):
+        return ending
+    return _worded("in_file", language, document=doc_id, path=ending)
+
+
+def _place(citation: Citation, language: str) -> str:
+    """The query behind some rows, or where a passage stands in its document."""
+    metadata = citation["metadata"]
+    if citation["source"] in ("sql", "graph"):
+        given = ", ".join(f"{name} = {cell(value, 80)}" for name, value in metadata["parameters"].items())
+        return "; ".join(filter(None, [metadata["query"], given]))
+    places = [
+        _worded(name, language, value=metadata[name])
+        for name in ("page", "slide", "sheet")
+        if name in metadata
+    ]
+    validity = standing(metadata, language) or edition(metadata, language)
+    return ", ".join(filter(None, [heading_of(metadata), *places, validity]))
 
 
 def _path(citation: Citation) -> tuple[str, ...]:
     return PurePath(str(citation["metadata"].get("path", ""))).parts
+
+
+def _worded(name: str, language: str, **values: object) -> str:
+    known = language if language in VOCABULARIES else DEFAULT
+    return entry(f"citation_label.{name}", known).format(**values)

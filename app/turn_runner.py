@@ -1,4 +1,7 @@
-"""Run one turn of the graph for the command line, the server or MCP, and log it."""
+"""Run one turn of a conversation through the graph, and record it in the history.
+
+The command line, the HTTP server and the MCP server all ask their questions through `TurnRunner`.
+"""
 
 import threading
 from collections.abc import Callable, Iterator, Mapping
@@ -20,17 +23,17 @@ _NOT_OPTIONS = ("question", "messages", "groups")
 
 
 class Listener(NamedTuple):
-    """Follows a run from another thread, or from a terminal."""
+    """How a caller follows a run while it goes on. Setting `stop` ends the run."""
 
     stop: threading.Event
     on_piece: Callable[[str], object] = lambda _: None
     on_step: Callable[[Step], object] = lambda _: None
-    tell: Callable[[Exception], str] = str  # words a failure
+    explain: Callable[[Exception], str] = str  # turns a failure into the text that this caller may see
 
 
 class Outcome(NamedTuple):
     output: Output
-    ending: Ending | None  # None if the run went to its end, even with a source that failed
+    ending: Ending | None  # why the run ended early, or None if it finished, even though a source failed
 
     @property
     def has_failed(self) -> bool:
@@ -38,26 +41,30 @@ class Outcome(NamedTuple):
 
 
 class TurnRunner:
+    """The compiled graph, together with the history that its runs are written to."""
+
     def __init__(self, settings: Settings) -> None:
         self.settings, self.history, self.parts = settings, HistoryStore(settings), Parts(settings)
         self.graph = wired(self.parts)
 
     @property
     def is_logged(self) -> bool:
-        """A question asked in the wrong folder must not leave a home there."""
+        """Whether runs are recorded. A question asked in the wrong folder must not create a home there."""
         return self.settings.log_runs and (self.settings.home.exists() or self.history.exists())
 
     def run(
         self, request: Mapping[str, Any], caller: Caller, listener: Listener, thread: Thread | None = None
     ) -> Outcome:
-        """`request` is the graph's input. Its groups are always the caller's."""
+        """Answer `request`, which is the graph's input. The caller's groups replace any that it names."""
         problems: list[str] = []
         given = {**request, "groups": list(caller.groups)}
         if thread:
             try:
                 given["messages"] = thread.messages()
             except StoreError as error:
-                problems.append(f"{listener.tell(error)} The question was answered without its conversation.")
+                problems.append(
+                    f"{listener.explain(error)} The question was answered without its conversation."
+                )
         state = self._stream(given, listener)
         output, ending = _public(state), state["ending"]
         stored = {**output, "basis": state["basis"], "read": state["read"]}
@@ -72,12 +79,12 @@ class TurnRunner:
             if self.is_logged:
                 Runs(self.history).add(caller, question, options, stored, status)
         except StoreError as error:
-            problems.append(f"{listener.tell(error)} This run was not recorded.")
+            problems.append(f"{listener.explain(error)} This run was not recorded.")
         output["execution"]["warnings"] += problems
         return Outcome(output, ending)
 
     def _stream(self, given: dict[str, Any], listener: Listener) -> dict[str, Any]:
-        config: RunnableConfig = {"configurable": {STOP: listener.stop, TELL: listener.tell}}
+        config: RunnableConfig = {"configurable": {STOP: listener.stop, TELL: listener.explain}}
         events: Iterator[Any] = self.graph.stream(given, config, stream_mode=["messages", "values"])
         state, told = {}, 0
         for mode, event in events:
@@ -86,13 +93,13 @@ class TurnRunner:
                 for step in steps[told:]:
                     listener.on_step(step)
                 told = len(steps)
-            elif isinstance(event[0], AIMessageChunk):  # an error comes as a whole message
+            elif isinstance(event[0], AIMessageChunk):  # an error is a whole AIMessage, and is not streamed
                 listener.on_piece(event[0].text)
         return state
 
 
 def failed_turn(message: str) -> Outcome:
-    """For a failure outside the graph."""
+    """Report a failure that happened outside the graph, in the shape of the graph's output."""
     state = blank_state()
     state["answer"] = message
     state["execution"] |= {"status": "failed", "warnings": [message]}

@@ -1,4 +1,9 @@
-"""The `lastro` command. Each command imports what it needs when it runs, so that `--help` is instant."""
+"""The `lastro` command.
+
+Most modules here hold a few related commands. `command` has the options that they share, `terminal` does all
+the printing, and `answers` and `scores` lay out results. A command imports the rest of Lastro only when it
+runs, so that `--help` is instant.
+"""
 
 import click
 

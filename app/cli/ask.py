@@ -1,4 +1,4 @@
-"""`lastro ask` and `lastro search`."""
+"""`lastro ask`, `lastro search` and `lastro demo`."""
 
 import atexit
 import gc
@@ -22,6 +22,15 @@ from .command import (
     read_settings,
 )
 from .terminal import as_typed, show, show_json
+
+AFTER_THE_DEMO = """\
+To ask the company something else:
+  LASTRO_SQL_URL={url} {lastro} chat --home {home}    # or `serve`, for the page
+
+To use your own documents:
+  {lastro} ingest YOUR_FOLDER
+  {lastro} ask "Your question"\
+"""
 
 
 def _joined(_context: click.Context, _parameter: click.Parameter, words: Sequence[str]) -> str:
@@ -56,49 +65,6 @@ def ask(question: str, options: dict[str, Any], **rest: Any) -> None:
 def search(question: str, top_k: int | None, options: dict[str, Any], **rest: Any) -> None:
     """Show the best passages for a question, however weak."""
     _run(options | {"question": question, "top_k": top_k, "search_only": True}, **rest)
-
-
-@contextmanager
-def _without_collecting() -> Iterator[None]:
-    """One question makes little garbage, and looking for it among the imports takes a fifth of the time."""
-    gc.disable()
-    atexit.register(gc.freeze)
-    try:
-        yield
-    finally:
-        gc.enable()
-
-
-@_without_collecting()
-def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
-    from ...core import SettingsError
-    from ..turn_runner import TurnRunner, failed_turn
-    from .answers import run_turn, show_problems, show_turn
-
-    if as_json:
-        try:
-            outcome = run_turn(TurnRunner(read_settings(**flags)), request)
-        except SettingsError as error:
-            outcome = failed_turn(str(error))
-        show_json(outcome.output)
-        show_problems(outcome)
-    else:
-        outcome = show_turn(TurnRunner(read_settings(**flags)), request, explain=explain)
-    if outcome.has_failed:
-        raise click.exceptions.Exit(1)
-
-
-# `lastro demo`.
-
-
-NEXT = """\
-To ask the company something else:
-  LASTRO_SQL_URL={url} {lastro} chat --home {home}    # or `serve`, for the page
-
-To use your own documents:
-  {lastro} ingest YOUR_FOLDER
-  {lastro} ask "Your question"\
-"""
 
 
 @click.command(cls=Command)
@@ -137,11 +103,41 @@ def demo(explain: bool, llm: str | None, as_json: bool) -> None:
         show_json(answered)
     else:
         home, url = shlex.quote(str(settings.home)), shlex.quote(str(settings.sql_url))
-        show("\n" + NEXT.format(lastro=_how_to_call(), home=home, url=url))
+        show("\n" + AFTER_THE_DEMO.format(lastro=_how_to_call(), home=home, url=url))
+
+
+@contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    """One question makes little garbage, but scanning the imported modules takes a fifth of its time."""
+    gc.disable()
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+@_without_garbage_collection()
+def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
+    from ...core import SettingsError
+    from ..turn_runner import TurnRunner, failed_turn
+    from .answers import run_turn, show_problems, show_turn
+
+    if as_json:
+        try:
+            outcome = run_turn(TurnRunner(read_settings(**flags)), request)
+        except SettingsError as error:
+            outcome = failed_turn(str(error))
+        show_json(outcome.output)
+        show_problems(outcome)
+    else:
+        outcome = show_turn(TurnRunner(read_settings(**flags)), request, explain=explain)
+    if outcome.has_failed:
+        raise click.exceptions.Exit(1)
 
 
 def _how_to_call() -> str:
-    """After `make demo`, the command is in a virtual environment that is not on the PATH."""
+    """What to type to run Lastro. After `make demo` it is in a virtual environment, and not on the PATH."""
     script = Path(sys.executable).with_name("lastro")
     if shutil.which("lastro") or not script.exists():
         return "lastro"

@@ -1,4 +1,4 @@
-"""`lastro chat`."""
+"""`lastro chat`: a conversation in the terminal, or with a script that pipes in one question a line."""
 
 import shlex
 import sys
@@ -16,7 +16,7 @@ HELP = """\
 /sources  show the passages behind the last answer
 /explain  show or hide each answer's steps
 /new      start another conversation
-/exit     leave, as exit, quit, sair and Ctrl-D do
+/exit     leave, as {exit_words} and Ctrl-D do
 Ctrl-C stops an answer."""
 
 
@@ -29,6 +29,8 @@ Ctrl-C stops an answer."""
 @llm_option
 def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any], **flags: Any) -> None:
     """Hold a conversation."""
+    from ...core.language import listed, word_set
+    from ...core.text.folding import fold
     from ..history import MemoryThread, StoredThread, Thread, threads_of
     from ..turn_runner import TurnRunner
     from .answers import STOPPED, caller_of, show_passages, show_turn
@@ -55,10 +57,10 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
         match line.lower():
             case "":
                 continue
-            case "/exit" | "/quit" | "exit" | "quit" | "sair":
+            case word if word in ("/exit", "/quit") or fold(word) in word_set("chat.exit"):
                 break
             case "/help":
-                show(HELP)
+                show(HELP.format(exit_words=", ".join(listed("chat.exit"))))
             case "/new":
                 thread, citations = open_thread(None), []
                 show("This is a new conversation.", err=True)
@@ -82,12 +84,12 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
         show()
     if interactive and isinstance(thread, StoredThread) and thread.messages():
         show(f"To go on later: lastro chat --thread {shlex.quote(thread.name)}", err=True, dim=True)
-    if failed and not interactive:  # a person has seen the error, and a script has not
+    if failed and not interactive:  # a person has read the error, but a script needs the exit status
         raise click.exceptions.Exit(1)
 
 
 def _typed_lines() -> Iterator[str]:
-    with suppress(ImportError):  # Windows has none, and edits lines itself
+    with suppress(ImportError):  # Windows has no readline, and its console edits lines itself
         import readline  # noqa: F401 (importing it gives input() editing and history)
 
     show("Ask about your documents. /help lists the commands.\n", err=True, dim=True)

@@ -1,4 +1,4 @@
-"""What every command shares: its settings, its warnings, and how it fails."""
+"""What the commands share: their common options, how they read the settings, and how they fail."""
 
 import logging
 import re
@@ -14,55 +14,6 @@ from .terminal import as_typed, show_error, show_warning
 
 if TYPE_CHECKING:
     from ...core import Settings
-
-
-class Command(click.Command):
-    """Shows a failure that has an explanation as one line, with exit status 1."""
-
-    def invoke(self, ctx: click.Context) -> Any:
-        from ...core import LastroError
-
-        try:
-            with _showing_warnings():
-                return super().invoke(ctx)
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except (LastroError, OSError) as error:
-            show_error(str(error))
-            ctx.exit(1)
-
-
-def read_settings(**flags: Any) -> "Settings":
-    """A flag that is missing or empty leaves its setting to the environment and the settings files."""
-    from ...core import Settings
-
-    return Settings(**{name: value for name, value in flags.items() if value not in (None, "")})
-
-
-class _Warnings(logging.Handler):
-    def __init__(self) -> None:
-        super().__init__(logging.WARNING)
-        self._shown: set[str] = set()
-
-    def emit(self, record: logging.LogRecord) -> None:
-        if (message := record.getMessage()) not in self._shown:
-            self._shown.add(message)
-            show_warning(message)
-
-
-@contextmanager
-def _showing_warnings() -> Iterator[None]:
-    logger, handler = logging.getLogger("lastro"), _Warnings()
-    logger.addHandler(handler)
-    logger.propagate = False  # a library may have given the root logger a handler too
-    try:
-        yield
-    finally:
-        logger.removeHandler(handler)
-        logger.propagate = True
-
-
-# Options that several commands take, and how they become the graph's input.
 
 
 Callback = Callable[..., None]
@@ -84,15 +35,42 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print the re
 explain_option = click.option("--explain", is_flag=True, help="Show each step, its cost and what it decided.")
 
 
+class Command(click.Command):
+    """A command that shows Lastro's warnings, and shows its errors as one line, with exit status 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        from ...core import LastroError
+
+        try:
+            with _showing_warnings():
+                return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click handles this one, without a message
+        except (LastroError, OSError) as error:
+            show_error(str(error))
+            ctx.exit(1)
+
+
+def read_settings(**flags: Any) -> "Settings":
+    """The settings with the given flags on top. A missing or empty flag overrides nothing."""
+    from ...core import Settings
+
+    return Settings(**{name: value for name, value in flags.items() if value not in (None, "")})
+
+
 def question_options(command: Callback) -> Callback:
-    """How to search, and among which documents. The command gets `options`, keys of the graph's input."""
+    """Add the options that say how to search, and among which documents.
+
+    The command receives them as one argument, `options`, in the form of the graph's input.
+    """
+    techniques = _LazyChoice(_techniques)
 
     @click.option(
         "--filter",
-        "conditions",
+        "filters",
         metavar="FIELD=VALUE",
         multiple=True,
-        type=as_typed,
+        callback=_read_filters,
         help="Also != >= <= > <, in quotes. Several = on one field mean any of them.",
     )
     @group_option
@@ -102,12 +80,14 @@ def question_options(command: Callback) -> Callback:
         type=click.DateTime(["%Y-%m-%d"]),
         help="Only what was then in force.",
     )
-    @click.option("--strategy", metavar="NAME", help="Override the router, as with simple_rag.")
-    @click.option("--technique", "forced", metavar="NAME", multiple=True, help="Force one, such as rerank.")
-    @click.option("--no-technique", "forbidden", metavar="NAME", multiple=True, help="Forbid one.")
+    @click.option(
+        "--strategy", type=_LazyChoice(_strategies), help="Override the router, as with simple_rag."
+    )
+    @click.option("--technique", "forced", type=techniques, multiple=True, help="Force one, such as rerank.")
+    @click.option("--no-technique", "forbidden", type=techniques, multiple=True, help="Forbid one.")
     @wraps(command)
     def run(
-        conditions: Sequence[str],
+        filters: dict[str, Any],
         groups: Sequence[str],
         as_of: datetime | None,
         strategy: str | None,
@@ -115,8 +95,12 @@ def question_options(command: Callback) -> Callback:
         forbidden: Sequence[str],
         **rest: Any,
     ) -> None:
-        options = _method(strategy, forced, forbidden) | {
-            "filters": _filters(conditions),
+        if both := set(forced) & set(forbidden):
+            raise click.UsageError(f"{min(both)} is given to both --technique and --no-technique.")
+        options = {
+            "strategy": strategy,
+            "techniques": dict.fromkeys(forced, True) | dict.fromkeys(forbidden, False),
+            "filters": filters,
             "groups": list(groups),
             "as_of": as_of and as_of.date().isoformat(),
         }
@@ -125,43 +109,74 @@ def question_options(command: Callback) -> Callback:
     return run
 
 
-def _method(strategy: str | None, forced: Sequence[str], forbidden: Sequence[str]) -> dict[str, Any]:
-    from ...graph.turn import STRATEGIES, TECHNIQUES
+class _LazyChoice(click.ParamType):
+    """Like `click.Choice`, but the names are imported only when one is given, so `--help` stays instant."""
 
-    _require_among(STRATEGIES, [] if strategy is None else [strategy], "--strategy")
-    _require_among(TECHNIQUES, forced, "--technique")
-    _require_among(TECHNIQUES, forbidden, "--no-technique")
-    if both := set(forced) & set(forbidden):
-        raise click.UsageError(f"{min(both)} is given to both --technique and --no-technique.")
-    return {"strategy": strategy, "techniques": dict.fromkeys(forced, True) | dict.fromkeys(forbidden, False)}
+    name = "name"
 
+    def __init__(self, names: Callable[[], Iterable[str]]) -> None:
+        self._names = names
 
-def _require_among(known: Sequence[str], names: Iterable[str], flag: str) -> None:
-    for name in names:
-        if name not in known:
-            raise click.BadParameter(f"{name!r} is not one of {', '.join(known)}.", param_hint=flag)
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return click.Choice(list(self._names())).convert(value, param, ctx)
 
 
-def _filters(conditions: Iterable[str]) -> dict[str, Any]:
+def _strategies() -> Iterable[str]:
+    from ...graph.turn import STRATEGIES
+
+    return STRATEGIES
+
+
+def _techniques() -> Iterable[str]:
+    from ...graph.turn import TECHNIQUES
+
+    return TECHNIQUES
+
+
+def _read_filters(_context: click.Context, _option: click.Parameter, conditions: Sequence[str]) -> Any:
+    """Turn conditions such as year>=2023 into the graph's `filters`."""
     from ...core import InputError
     from ...index.filters import parse_filters
 
     filters: dict[str, Any] = {}
-    for condition in conditions:
-        match = _CONDITION.fullmatch(condition.strip())
-        if not match:
+    for condition in map(as_typed, conditions):
+        if not (match := _CONDITION.fullmatch(condition.strip())):
             raise click.BadParameter(
-                f"{condition!r} is not like client=Vale or 'year>=2023'. In a shell, quote > and <.",
-                param_hint="--filter",
+                f"{condition!r} is not like client=Vale or 'year>=2023'. In a shell, quote > and <."
             )
         field, sign, value = (part.strip() for part in match.groups())
         tests = filters.setdefault(field, {})
         if sign in _LISTS:
             tests.setdefault(_LISTS[sign], []).append(value)
         elif tests.setdefault(_RANGES[sign], value) != value:
-            raise click.BadParameter(f"{field}{sign} is given twice.", param_hint="--filter")
+            raise click.BadParameter(f"{field}{sign} is given twice.")
     try:
         parse_filters(filters)
     except InputError as error:
-        raise click.BadParameter(str(error), param_hint="--filter") from None
+        raise click.BadParameter(str(error)) from None
     return filters
+
+
+class _Warnings(logging.Handler):
+    """Shows each different warning once."""
+
+    def __init__(self) -> None:
+        super().__init__(logging.WARNING)
+        self._shown: set[str] = set()
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) not in self._shown:
+            self._shown.add(message)
+            show_warning(message)
+
+
+@contextmanager
+def _showing_warnings() -> Iterator[None]:
+    logger, handler = logging.getLogger("lastro"), _Warnings()
+    logger.addHandler(handler)
+    logger.propagate = False  # a library may have given the root logger a handler too
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.propagate = True

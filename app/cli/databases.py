@@ -1,9 +1,9 @@
-"""`lastro sql`, `lastro cypher` and `lastro load-graph`."""
+"""`lastro sql`, `lastro cypher` and `lastro load-graph`: use the databases without asking a question."""
 
 import sys
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -21,9 +21,9 @@ query_argument = click.argument("words", metavar="QUERY", nargs=-1, required=Tru
 @group_option
 @home_option
 @json_option
-def sql(words: Sequence[str], groups: Sequence[str], home: str | None, as_json: bool) -> None:
+def sql(**arguments: Any) -> None:
     """Run one read-only SQL query. - reads it from standard input."""
-    _run("sql", words, groups, home, as_json)
+    _run_query("sql", **arguments)
 
 
 @click.command(cls=Command)
@@ -31,9 +31,9 @@ def sql(words: Sequence[str], groups: Sequence[str], home: str | None, as_json: 
 @group_option
 @home_option
 @json_option
-def cypher(words: Sequence[str], groups: Sequence[str], home: str | None, as_json: bool) -> None:
+def cypher(**arguments: Any) -> None:
     """Run one read-only Cypher query. - reads it from standard input."""
-    _run("graph", words, groups, home, as_json)
+    _run_query("graph", **arguments)
 
 
 @click.command("load-graph", cls=Command)
@@ -62,7 +62,7 @@ def load_graph(folder: str, home: str | None, as_json: bool) -> None:
         show_warning("LASTRO_GRAPH_URL is set, so questions go to that server and not to the embedded graph.")
 
 
-def _run(
+def _run_query(
     source: "DatabaseSource", words: Sequence[str], groups: Sequence[str], home: str | None, as_json: bool
 ) -> None:
     from ...core.text.decoding import decode

@@ -1,5 +1,7 @@
-"""`lastro runs`."""
+"""`lastro check` and `lastro runs`: find out whether Lastro is set up well, and what it has been asked."""
 
+import math
+from collections import Counter, defaultdict
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -9,7 +11,14 @@ import click
 from .command import Command, home_option, json_option, llm_option, read_settings
 from .terminal import counted, one_line, show, show_json, show_rows, show_table
 
+Run = dict[str, Any]  # a row of the log
+
 COLOURS = {"ok": "green", "note": "yellow", "failed": "red"}
+GAPS = {
+    "no_evidence": "Questions that found no evidence",
+    "needs_model": "Questions that needed a chat model",
+}
+MOST_GAPS = 20  # questions listed under each of those titles
 
 
 @click.command(cls=Command)
@@ -34,12 +43,6 @@ def check(as_json: bool, **flags: Any) -> None:
         show_json({"ok": passed, "checks": list(map(asdict, findings))})
     if not passed:
         raise click.exceptions.Exit(1)
-
-
-GAPS = {
-    "no_evidence": "Questions that found no evidence",
-    "needs_model": "Questions that needed a chat model",
-}
 
 
 @click.command(cls=Command)
@@ -68,7 +71,7 @@ def runs(
     """List the latest runs, show one, or sum them up."""
     from ...core import InputError
     from ...index.storage.history import HistoryStore
-    from ..history import Runs, summarise
+    from ..history import Runs
 
     if summary and number is not None:
         raise click.UsageError("Give either an ID or --summary.")
@@ -78,12 +81,12 @@ def runs(
             raise InputError(f"There is no run {number}. It may have expired; `lastro runs` lists them.")
         (show_json if as_json else _show_run)(run)
     elif summary:
-        (show_json if as_json else _show_summary)(summarise(log.latest(None, days, status)))
+        (show_json if as_json else _show_summary)(_summarise(log.latest(None, days, status)))
     else:
         (show_json if as_json else _show_list)(log.latest(limit, days, status))
 
 
-def _show_list(found: list[dict[str, Any]]) -> None:
+def _show_list(found: list[Run]) -> None:
     if not found:
         show("No runs are logged.", err=True)
         return
@@ -94,7 +97,7 @@ def _show_list(found: list[dict[str, Any]]) -> None:
     )
 
 
-def _show_run(run: dict[str, Any]) -> None:
+def _show_run(run: Run) -> None:
     from .answers import show_backing
 
     show(f"> {one_line(run['question'])}", bold=True)
@@ -106,6 +109,47 @@ def _show_run(run: dict[str, Any]) -> None:
     show_backing(run["output"], explain=True)
     for warning in run["output"]["execution"]["warnings"]:
         show(f"Warning: {warning}", fg="yellow")
+
+
+def _summarise(runs: list[Run]) -> dict[str, Any]:
+    """What the runs cost, and which questions the documents could not answer."""
+    by_strategy: dict[str, list[Run]] = defaultdict(list)
+    for run in runs:
+        by_strategy[run["strategy"] or "none"].append(run)
+    # When a filter or a date narrowed the search, finding nothing shows no gap in the documents.
+    unlimited = [run for run in runs if not {"filters", "as_of"} & run["options"].keys()]
+    return {
+        **_costs(runs),
+        "statuses": dict(Counter(run["status"] for run in runs).most_common()),
+        "strategies": {name: _costs(own) for name, own in sorted(by_strategy.items())},
+        "no_evidence": _commonest([run for run in unlimited if run["status"] == "no_evidence"]),
+        "needs_model": _commonest([run for run in runs if run["status"] == "needs_model"]),
+    }
+
+
+def _costs(runs: list[Run]) -> dict[str, Any]:
+    from ..history import COUNTS
+
+    times = sorted(run["ms"] for run in runs) or [None]
+    return {
+        "runs": len(runs),
+        "median_ms": times[math.ceil(0.5 * len(times)) - 1],
+        "p95_ms": times[math.ceil(0.95 * len(times)) - 1],
+        **{name: sum(run[name] for run in runs) for name in COUNTS},
+    }
+
+
+def _commonest(runs: list[Run]) -> list[dict[str, Any]]:
+    """Questions that differ only in case, accents or punctuation count as one."""
+    from ...core.text.folding import words
+
+    same: dict[tuple[str, ...], list[Run]] = defaultdict(list)
+    for run in runs:
+        same[tuple(words(run["question"]))].append(run)
+    ranked = sorted(same.values(), key=len, reverse=True)[:MOST_GAPS]
+    return [
+        {"question": each[0]["question"], "times": len(each), "last_run": each[0]["id"]} for each in ranked
+    ]
 
 
 def _show_summary(summary: dict[str, Any]) -> None:

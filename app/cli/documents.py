@@ -1,4 +1,4 @@
-"""`lastro ingest`, `remove`, `reindex` and `status`."""
+"""`lastro ingest`, `remove`, `reindex` and `status`: change the index, and say what changed."""
 
 import shlex
 from collections import defaultdict
@@ -16,8 +16,8 @@ from .terminal import counted, one_line, show, show_error, show_json, show_table
 if TYPE_CHECKING:
     from ...index import Index, Report
 
-NAMED = 3  # files named for each reason to pass them over
-LISTED = 10  # documents named for each kind of change
+NAMED = 3  # how many files are named for each reason to pass over a file
+LISTED = 10  # how many documents are named for each kind of change
 
 
 @click.command(cls=Command)
@@ -38,7 +38,7 @@ def ingest(
         report = _index(home, extract=extract or None, llm=llm).ingest(paths, dry_run=dry_run)
     _show_report(report, as_json, "\n".join([*_changes(report), *_totals(report)]))
     _show_passed_over(report)
-    if report.unreadable:  # the index has warned of each
+    if report.unreadable:  # the index has already warned about each one
         show_error(f"{counted(len(report.unreadable), 'path')} could not be read.")
         raise click.exceptions.Exit(1)
 
@@ -83,6 +83,7 @@ def status(home: str | None, as_json: bool) -> None:
 
 @contextmanager
 def _resumable() -> Iterator[None]:
+    """Show progress, and after Ctrl-C tell the user that the work done so far is kept."""
     from ...core.progress import progress_lines
 
     try:
@@ -128,9 +129,9 @@ def _totals(report: "Report") -> Iterator[str]:
         yield f"The chat model {read} {counted(report.extracted, 'document')} to extract fields."
     if report.groups:
         groups = [f"{name} ({count:,})" for name, count in report.groups.items()]
-        listed = ", ".join(groups[:LISTED]) + (", ..." if len(groups) > LISTED else "")
+        restricted = counted(report.restricted, "document is", "documents are")
         yield (
-            f"{counted(report.restricted, 'document is', 'documents are')} restricted, to {listed}.\n"
+            f"{restricted} restricted, to {_first(groups, LISTED)}.\n"
             f"To ask as a group, use --group NAME: lastro ask --group {shlex.quote(min(report.groups))} ..."
         )
     if report.dry_run:
@@ -138,14 +139,17 @@ def _totals(report: "Report") -> Iterator[str]:
 
 
 def _show_passed_over(report: "Report") -> None:
-    """Only a few of the files that were never meant to be read."""
+    """Sum up the files that were skipped on purpose, such as images. They are not errors."""
     unreadable, passed_over = set(report.unreadable), defaultdict(list)
     for path, reason in report.skipped.items():
         if path not in unreadable:
             passed_over[reason].append(Path(path).name)
     for reason, names in passed_over.items():
-        listed = ", ".join(names[:NAMED]) + (", ..." if len(names) > NAMED else "")
-        show(f"Passed over {counted(len(names), 'file')} ({listed}). {reason}", err=True)
+        show(f"Passed over {counted(len(names), 'file')} ({_first(names, NAMED)}). {reason}", err=True)
+
+
+def _first(names: Sequence[str], limit: int) -> str:
+    return ", ".join(names[:limit]) + (", ..." if len(names) > limit else "")
 
 
 def _cell(value: object) -> str:

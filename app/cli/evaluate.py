@@ -1,4 +1,4 @@
-"""`lastro eval`."""
+"""`lastro eval`: check its arguments, score each configuration, and show the results."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -71,7 +71,7 @@ def evaluate(
     from ..evaluation.questions import with_off_topic
     from .scores import show_misses, show_missing_evidence, show_problems, show_scores
 
-    # What is wrong with the arguments is found now, and not after the first run.
+    # Scoring can take a long time, so every argument is checked before it begins.
     is_csv = not source.is_dir()
     collection = (
         evaluation.read_questions(source, limit)

@@ -8,11 +8,11 @@ from ..evaluation.judging import HEADLINE
 from ..evaluation.scoring import UNITS
 from .terminal import counted, one_line, show, show_error, show_warning
 
-Report = dict[str, Any]  # one configuration's summary of its searches, with that of its answers inside
+Report = dict[str, Any]  # the summary of one configuration's searches, and of its answers under "answers"
 
 HEADER = ("Measure", "Configuration", "Mean", "95% interval", "Questions", "Difference", "95% interval")
 NUMBERS = (2, 4, 5)  # the columns that align to the right
-NAMED = 10  # pieces of evidence that are warned of one by one
+NAMED = 10  # how many pieces of missing evidence get a warning of their own
 
 
 def show_scores(reports: Sequence[Report]) -> None:
@@ -69,7 +69,7 @@ def show_missing_evidence(name: str, missing: Sequence[tuple[Query, Label]]) -> 
 
 
 def show_problems(reports: Sequence[Report]) -> bool:
-    """Whether any run failed."""
+    """Show the runs' warnings and failures, and return whether any run failed."""
     summaries = list(_summaries(reports))
     for name, kind, summary in summaries:
         among = f"{summary['queries']} {kind}" + (f" ({name})" if len(reports) > 1 else "")
@@ -81,6 +81,7 @@ def show_problems(reports: Sequence[Report]) -> bool:
 
 
 def _summaries(reports: Sequence[Report]) -> Iterator[tuple[str, str, Report]]:
+    """Each summary, after the name of its configuration and whether it is of searches or answers."""
     for report in reports:
         if "metrics" in report:
             yield report["configuration"], "searches", report

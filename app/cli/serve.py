@@ -20,7 +20,7 @@ def serve(host: str, port: int, **flags: Any) -> None:
     """Serve the page and the HTTP API."""
     from ...core.memory import share_heaps
 
-    share_heaps()
+    share_heaps()  # before the imports below start any thread
     from ..server.application import listen, serve_on
 
     settings = read_settings(**flags)

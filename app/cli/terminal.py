@@ -1,4 +1,4 @@
-"""All that the commands print goes through here, so a document or a model cannot steer the terminal."""
+"""All printing goes through here, so that text from a document or a model cannot control the terminal."""
 
 import json
 import re
@@ -8,22 +8,23 @@ from typing import Any
 
 import click
 
-WIDEST = 40  # that a column is padded to
+WIDEST = 40  # characters; a longer cell does not widen its column
 
 # Control characters but tab and newline, marks that reorder text, and halves of surrogate pairs.
 _UNSAFE = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+# Whole escape sequences, such as those that move the cursor or set the window's title.
 _SEQUENCE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|(?:\x1b\]|\x9d)[^\x07\x1b\x9c\n]*(?:\x07|\x1b\\|\x9c)"
 
 
 def show(text: str = "", *, nl: bool = True, err: bool = False, **style: Any) -> None:
-    """Print text as text. `style` is click's, and is dropped when no terminal is reading."""
+    """Print text without its control characters. `style` takes the arguments of `click.style`."""
     encoding = _encoding(sys.stderr if err else sys.stdout)
     text = re.sub(f"{_SEQUENCE}|{_UNSAFE}", "", text).encode(encoding, "replace").decode(encoding)
     click.echo(click.style(text, **style) if style else text, nl=nl, err=err)
 
 
 def show_json(value: Any) -> None:
-    """What a terminal might obey, or its encoding cannot hold, is escaped and so not lost."""
+    """Print JSON. Characters that `show` would drop or replace are escaped instead, so nothing is lost."""
     text = json.dumps(value, indent=2, ensure_ascii=_encoding(sys.stdout).lower() != "utf-8")
     click.echo(re.sub(_UNSAFE, lambda match: f"\\u{ord(match[0]):04x}", text))
 

@@ -12,7 +12,7 @@ from ...tools import load_graph
 
 HERE = Path(__file__).resolve().parent
 HANDBOOK = HERE / "handbook"
-# Each question, with what it shows.
+# Each conversation maps its questions to a remark on what they demonstrate.
 CONVERSATIONS = (
     {"Qual é o teto para refeições?": ""},
     {"How many days a week can I work remotely?": "", "And from abroad?": "a follow-up"},
@@ -27,18 +27,18 @@ WITH_A_MODEL = {"Which of the finance team's expenses last month broke the meal 
 
 
 def set_up(user: Settings) -> Settings:
-    """Store the example in a home of its own. Of the user's settings, only how to run models is kept."""
+    """Ingest the example into a home of its own, keeping only the user's settings for running models."""
     kept = {name: value for name, value in user if name in ("cache", "int8") or _is_for_chat(name)}
     settings = Settings.model_construct(home=user.cache / "demo", **kept)
     stored = Index(settings).status()
-    if stored["warnings"] or stored["folders"] != [str(HANDBOOK)]:  # another installation's
+    if stored["warnings"] or stored["folders"] != [str(HANDBOOK)]:  # left there by another installation
         shutil.rmtree(settings.home, ignore_errors=True)
     Index(settings).ingest(HANDBOOK)
     return with_databases(settings, date.today())
 
 
 def with_databases(settings: Settings, today: date) -> Settings:
-    """Make the database and the graph under the home, and attach them."""
+    """Create the example's SQL database and graph in the home, and return settings that use them."""
     load_graph(HERE / "graph", settings)
     path = settings.home / "company.sqlite"
     path.unlink(missing_ok=True)

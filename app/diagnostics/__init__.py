@@ -1,25 +1,15 @@
-"""Try each configured part, and say what to fix."""
+"""What `lastro check` does: try each configured part of Lastro, and say what to fix.
+
+`components` checks the storage, the encoders, the databases and the settings. `model_steps` runs every step
+that calls a chat model, on the small corpus in `sample`.
+"""
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from ...core import Settings, SettingsError
 from ...index import Index
-from .components import (
-    Finding,
-    attempt,
-    check_catalog,
-    check_colbert,
-    check_databases,
-    check_embedder,
-    check_fields,
-    check_home,
-    check_keywords,
-    check_prompts,
-    check_reranker,
-    check_techniques,
-    check_vectors,
-)
+from . import components
+from .components import Finding, attempt
 from .model_steps import check_model_steps
 
 
@@ -33,20 +23,20 @@ def run_checks(read_settings: Callable[[], Settings]) -> Iterator[Finding]:
     yield Finding("settings", "ok", "They are valid.")
 
     index = Index(settings)
-    yield attempt("home", partial(check_home, settings.home))
-    yield (catalog := attempt("catalog", partial(check_catalog, index)))
+    yield attempt("home", components.check_home, settings.home)
+    yield (catalog := attempt("catalog", components.check_catalog, index))
     view = index.view() if catalog.status != "failed" and index.status()["chunks"] else None
     if view:
-        yield attempt("vector index", partial(check_vectors, view))
-        yield attempt("keyword index", partial(check_keywords, view))
-    yield attempt("embedder", partial(check_embedder, settings, view))
-    yield attempt("reranker", partial(check_reranker, settings, view))
+        yield attempt("vector index", components.check_vectors, view)
+        yield attempt("keyword index", components.check_keywords, view)
+    yield attempt("embedder", components.check_embedder, settings, view)
+    yield attempt("reranker", components.check_reranker, settings, view)
     if settings.techniques.get("colbert"):
-        yield attempt("colbert", partial(check_colbert, settings))
+        yield attempt("colbert", components.check_colbert, settings)
     if settings.techniques:
-        yield attempt("techniques", partial(check_techniques, settings))
+        yield attempt("techniques", components.check_techniques, settings)
     if settings.fields and catalog.status != "failed":
-        yield attempt("fields", partial(check_fields, settings, view))
-    yield from check_databases(settings)
-    yield attempt("prompts", partial(check_prompts, settings))
+        yield attempt("fields", components.check_fields, settings, view)
+    yield from components.check_databases(settings)
+    yield attempt("prompts", components.check_prompts, settings)
     yield from check_model_steps(settings, view)

@@ -1,9 +1,12 @@
-"""Check the home, the databases, the encoders, the settings and the prompt files."""
+"""Check the storage, the encoders, the databases, the settings and the prompt files.
+
+A check returns a sentence on what it saw, calls `warn` about a doubt, or raises an error that says what to
+fix. `attempt` turns any of the three into a `Finding`. `view` is the user's index, or None if that is empty.
+"""
 
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -28,14 +31,27 @@ from ...tools.attached import Databases
 from ...tools.lookups.saved_queries import saved_for
 from .sample import ANSWER, ASIDE, QUESTION
 
-# Check the home, the catalog, and the two indexes that are derived from it.
-
-
 REBUILD = "Run `lastro reindex`."
 
 
+@dataclass(frozen=True)
+class Finding:
+    part: str
+    status: Literal["ok", "note", "failed"]
+    message: str
+
+
+def attempt(part: str, check: Callable[..., str], *arguments: object) -> Finding:
+    with tracing(Trace()) as trace:
+        try:
+            seen = check(*arguments)
+        except (LastroError, OSError) as error:
+            return Finding(part, "failed", str(error))
+    return Finding(part, "note" if trace.warnings else "ok", " ".join([seen, *trace.warnings]))
+
+
 def check_home(home: Path) -> str:
-    """A check makes no home, so it tries the nearest folder that exists."""
+    """Checking must not create the home, so this tries the nearest folder that exists."""
     folder = next(path for path in (home, *home.parents) if path.exists())
     try:
         TemporaryFile(dir=folder).close()
@@ -52,7 +68,7 @@ def check_catalog(index: Index) -> str:
 
 
 def check_vectors(view: View) -> str:
-    # The stored probe stands for a question, so a broken embedder does not fail this check too.
+    # This searches with a stored vector, so that a broken embedder does not fail this check too.
     vectors, _ = view.store.derived(view.snapshot.layout)
     for embedder in view.embedders:
         if not vectors.search(view.snapshot.generation, embedder, embedder.probe, EVERYTHING, 1):
@@ -67,37 +83,15 @@ def check_keywords(view: View) -> str:
     return "It holds every chunk."
 
 
-# What a check reports. A check returns what it saw, warns of a doubt, or raises what to fix.
-
-
-@dataclass(frozen=True)
-class Finding:
-    part: str
-    status: Literal["ok", "note", "failed"]
-    message: str
-
-
-def attempt(part: str, check: Callable[[], str]) -> Finding:
-    with tracing(Trace()) as trace:
-        try:
-            seen = check()
-        except (LastroError, OSError) as error:
-            return Finding(part, "failed", str(error))
-    return Finding(part, "note" if trace.warnings else "ok", " ".join([seen, *trace.warnings]))
-
-
-# Check the SQL database, the graph and the saved queries.
-
-
 def check_databases(settings: Settings) -> Iterator[Finding]:
     databases = Databases(settings)
     if settings.sql_url or any(saved.sql for saved in settings.queries):
-        yield attempt("SQL database", partial(_check, databases, "sql"))
+        yield attempt("SQL database", _check_database, databases, "sql")
     if settings.graph_url or databases.get("graph") or any(saved.cypher for saved in settings.queries):
-        yield attempt("graph", partial(_check, databases, "graph"))
+        yield attempt("graph", _check_database, databases, "graph")
 
 
-def _check(databases: Databases, source: DatabaseSource) -> str:
+def _check_database(databases: Databases, source: DatabaseSource) -> str:
     database = databases.require(source, databases.groups_of(source))
     schema = database.read_schema()  # the cached one would hide a server that is down
     if not schema.tables:
@@ -106,11 +100,8 @@ def _check(databases: Databases, source: DatabaseSource) -> str:
     return f"{database.name} answers. {'Tables' if source == 'sql' else 'Labels'}: {len(schema.tables):,}."
 
 
-# Check the embedders and the rerankers. `view` is the user's index, or None while that is empty.
-
-
 def check_embedder(settings: Settings, view: View | None) -> str:
-    """Those that are set, and those that the index was built with."""
+    """Try the embedders in the settings, and those that the index was built with."""
     sizes = {each.name: len(view.embed(each, QUESTION)) for each in view.embedders} if view else {}
     for name in (embedder_name(settings, view), *map(full_name, settings.extra_embedders)):
         if name not in sizes:
@@ -144,9 +135,6 @@ def reranker_of(settings: Settings, view: View | None) -> Reranker:
     return view.reranker if view else Store(settings, None).reranker(multilingual=False)
 
 
-# Check what the settings say of techniques and fields.
-
-
 def check_techniques(settings: Settings) -> str:
     if unknown := [name for name in settings.techniques if name not in TECHNIQUES]:
         raise SettingsError(f"There is no technique {unknown[0]!r}. Choose among {', '.join(TECHNIQUES)}.")
@@ -154,16 +142,13 @@ def check_techniques(settings: Settings) -> str:
 
 
 def check_fields(settings: Settings, view: View | None) -> str:
-    """Restricted documents count too: their fields serve those who may read them."""
+    """Warn of a described field that no document has, restricted documents included."""
     rows = view.store.catalog.descriptions() if view else []
     stored = {field for row in rows for field, _ in leaves(row.metadata)}
     shown = ", ".join(sorted(stored)[:30]) or "none"
     if missing := [name for name in settings.fields if name not in stored]:
         warn(f"No document has {', '.join(missing)}. The stored fields: {shown}.")
     return f"Described: {', '.join(settings.fields)}."
-
-
-# Check the user's prompt files against the bundled ones that they replace.
 
 
 def check_prompts(settings: Settings) -> str:
@@ -183,7 +168,7 @@ def check_prompts(settings: Settings) -> str:
 def _check_placeholders(name: str, settings: Settings) -> None:
     """Each placeholder is filled with itself, to see which ones reach the model."""
     bundled = files(prompts).joinpath(name).read_text("utf-8")
-    values = {match[1]: match[0] for match in re.finditer(r"\{(?!today)([a-z_]+)\}", bundled)}
+    values = {key: f"{{{key}}}" for key in re.findall(r"\{([a-z_]+)\}", bundled) if key != "today"}
     text = "".join(message.text for message in render(name.removesuffix(".txt"), settings, **values))
     if unused := [placeholder for placeholder in values.values() if placeholder not in text]:
         warn(f"{name} leaves out {', '.join(unused)}, so the model will not see that.")

@@ -1,9 +1,9 @@
-"""Run every step that calls a chat model, through the real graph, on a throwaway index."""
+"""Run every step that calls a chat model, through the real graph, on a temporary index of the sample."""
 
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple, cast
@@ -23,11 +23,9 @@ from . import sample
 from .components import Finding, attempt, embedder_name, reranker_of
 from .sample import DATABASE, DOCUMENTS, FACT, FIELDS, FILTERED, QUESTION, SHIPS, TWO_STEPS, UNANSWERED
 
-# Every step that calls a chat model, and how to reach it.
-
 
 class Trial(NamedTuple):
-    """One run of the graph. Steps with the same trial share it."""
+    """One run of the graph that reaches a step. Steps with an equal trial share the run."""
 
     question: str
     technique: str | None = None
@@ -47,11 +45,13 @@ class Trial(NamedTuple):
 
 
 class ModelStep(NamedTuple):
+    """A step that calls the chat model: how to reach it, and how to judge what the model did."""
+
     name: str
-    node: str  # where its model call is logged
+    node: str  # the name under which `execution.steps` logs its call
     trial: Trial
     judge: Callable[[Output], str]
-    untried: str | None = None  # why a sound model may not reach it
+    untried: str | None = None  # why the run may skip it even when the model is good
 
 
 _ANSWERED = Trial(QUESTION, "verify", search_only=False)
@@ -82,11 +82,9 @@ STEPS = (
     ModelStep("query", "retrieve", _PLANNED, sample.rows),
     ModelStep("direct answer", "direct_answer", _GREETED, lambda _: "It replied."),
 )
-# What the model writes at ingestion: each prompt, with the setting that turns it on.
+# The prompts that are used at ingestion, each with the setting that turns it on.
 INDEX_STEPS = {"doc2query": "doc2query", "summary": "summaries", "extract": "extract"}
-
-
-# What would change a trial's path, or is checked apart.
+# These settings are reset, because they would change a trial's path or have a check of their own.
 _PLAIN = {"doc2query": 0, "summaries": False, "extra_embedders": (), "synthesis": "stuff", "top_k": 5}
 
 
@@ -102,9 +100,9 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
     else:
         yield Finding("chat model", "note", "There is none, so answers are quoted. LASTRO_LLM sets one.")
 
-    # An index keeps what it was built with. Without a model, it can still be asked.
+    # An index that was built with a model's help keeps needing one to ingest, but not to answer.
     recipe = Recipe.wanted(settings, view.snapshot.layout.recipe if view and chats else None)
-    # The encoders that the user already has, so that nothing more is downloaded.
+    # Use the encoders that the user already has, so that nothing more is downloaded.
     encoders = {"embedder": embedder_name(settings, view), "reranker": reranker_of(settings, view).model}
     with TemporaryDirectory(prefix="lastro-check-", ignore_cleanup_errors=True) as folder:
         plain = isolated(settings, Path(folder, "graph")).model_copy(update=encoders | _PLAIN)
@@ -116,9 +114,7 @@ def check_model_steps(settings: Settings, view: View | None) -> Iterator[Finding
         for name, setting in INDEX_STEPS.items():
             if wanted[setting]:
                 writing = plain.model_copy(update={"home": Path(folder, name), setting: wanted[setting]})
-                yield attempt(
-                    name, partial(_check_extraction if writing.extract else _check_writing, writing)
-                )
+                yield attempt(name, _check_extraction if writing.extract else _check_writing, writing)
 
 
 def _check_writing(settings: Settings) -> str:
@@ -128,7 +124,7 @@ def _check_writing(settings: Settings) -> str:
 
 
 def _check_extraction(settings: Settings) -> str:
-    extraction_chat(settings, None, dry_run=True)  # the user's own fields must allow it
+    extraction_chat(settings, None, dry_run=True)  # raises if the user's own fields cannot be extracted
     index = Index(settings.model_copy(update={"fields": FIELDS, "fallbacks": False}))
     index.ingest(DOCUMENTS[:1])
     view = index.view(dict.fromkeys(FIELDS, FACT))
@@ -159,7 +155,7 @@ def _run_steps(settings: Settings) -> Iterator[Finding]:
 
     for step in STEPS:
         output = run(step.trial)
-        yield attempt(step.name, partial(_verdict, step, output))
+        yield attempt(step.name, _verdict, step, output)
         if step.node == _failed_at(output) == "analyze":
             yield Finding(
                 "other steps", "failed", "They were not tried, since a question's analysis comes first."
@@ -179,7 +175,7 @@ def _verdict(step: ModelStep, output: Output) -> str:
             raise ModelError("The run did not call the model for this step.")
         warn(f"In its run, {step.untried}.")
         return "It was not tried."
-    # A run's warnings do not say whose they are, so they go to the last step that it tries.
+    # A warning does not say which step gave it, so a run's warnings go to the last step that uses it.
     if not failed_at and step is [each for each in STEPS if each.trial == step.trial][-1]:
         for warning in execution["warnings"]:
             warn(warning)

@@ -1,4 +1,8 @@
-"""The checks' own tiny corpus. No model can know its answers without reading it."""
+"""The tiny corpus that the chat model is checked on, and the judges of what it did in each step.
+
+The facts are made up, so a model cannot answer without reading them. A judge takes the graph's output, and
+returns what was right or raises what was wrong.
+"""
 
 import json
 from typing import Any
@@ -10,6 +14,7 @@ from ...core.settings import FieldNote
 from ...core.trace import warn
 from ...graph.state import Output
 
+LANGUAGE = "en"
 QUESTION = "How many keys does the Tern Island lighthouse keep in its safe?"
 ANSWER = "The Tern Island lighthouse keeps 37 keys in its safe."
 ASIDE = "The ferry to the mainland does not sail when there is fog."
@@ -35,10 +40,6 @@ DOCUMENTS = (
     Document(f"Ines {KEEPER} was born in Port Sorrel.", metadata={"year": 2019}),
 )
 
-
-# Judge what a model step did on the sample. Each says what was right, or raises what was wrong.
-
-
 STRONGER = "Set LASTRO_LLM_FAST to a stronger model."
 STRONGER_MAIN = "Set LASTRO_LLM to a stronger model."
 
@@ -47,7 +48,7 @@ def analysis(output: Output) -> str:
     found = output["execution"]["analysis"]
     if "overruled" in _detail(output, "analyze"):
         raise ModelError(f"A question that needs documents was described as needing none. {STRONGER}")
-    if not (found and found["needs_grounding"] and found["language"] == "en"):
+    if not (found and found["needs_grounding"] and found["language"] == LANGUAGE):
         raise ModelError(
             f"An English question that needs documents was described as {json.dumps(found)}. {STRONGER}"
         )

@@ -1,4 +1,7 @@
-"""Find the index that a collection is scored on: its corpus in a home apart, or the user's own."""
+"""Prepare the index and the settings that a collection of questions is scored with.
+
+A BEIR folder's corpus is ingested into a home of its own. A CSV of questions uses the user's index as it is.
+"""
 
 import json
 import re
@@ -22,11 +25,16 @@ from ...index.syncing.folders import real_path
 from .judging import phrases_of, stretches
 from .questions import Collection, Label, Query
 
-NAMED = 10  # missing documents
+NAMED = 10  # how many missing documents an error names
+_SWITCH = {"on": True, "true": True, "off": False, "false": False}
+_NEXT_CHANGE = re.compile(r",(?=[^,=]+=)")  # not any comma, since a list of embedders has commas too
 
 
 class Corpus:
-    """`collection` names each document by its doc_id, or by its full path where that says more."""
+    """The index that a collection is scored on.
+
+    `self.collection` names documents as the index does: by doc_id, or by full path where two share a doc_id.
+    """
 
     def __init__(self, collection: Collection, settings: Settings) -> None:
         self.settings = _indexed(collection, settings)
@@ -47,7 +55,7 @@ class Corpus:
         ]
 
     def missing_evidence(self) -> list[tuple[Query, Label]]:
-        """The labels that no passage could match: their document lacks the words, or the page."""
+        """The labels that no passage could match, because their document lacks those words or that page."""
         labelled = [(query, label) for query in self.collection.queries for label in query.evidence]
         wanted = {label: phrases_of(label.text) for _, label in labelled}
         named = {label: self._ids[label.document] for label in wanted if label.document}
@@ -88,7 +96,7 @@ class Corpus:
         return replace(collection, queries=queries)
 
     def _stored_name(self, name: str) -> str:
-        """Empty if there is none. A path may be whole, or only the end of one."""
+        """The index's name for a doc_id, a path or the end of a path. It is empty if no document matches."""
         if name in self._ids:
             return name
         path, ending = real_path(Path(name.replace("\\", "/"))), "/" + _comparable(name)
@@ -102,40 +110,10 @@ class Corpus:
         return rows[0].doc_id if self._ids[rows[0].doc_id] == self._ids[places[0]] else places[0]
 
 
-def _indexed(collection: Collection, settings: Settings) -> Settings:
-    """One home for each corpus and way of indexing it, so that no score comes from a stale index."""
-    if collection.corpus is None:
-        return settings
-    make_home(settings.home)
-    recipe = Recipe.wanted(settings, None).as_json()
-    key = digest_of(json.dumps([str(collection.corpus), recipe, settings.int8, settings.embedder_base_url]))
-    home = settings.home / "eval" / f"{collection.name}-{key[:10]}"
-    settings = isolated(settings, home)
-    for path, reason in Index(settings).ingest(collection.corpus).skipped.items():
-        raise InputError(f"Cannot index {path}. {reason}")
-    return settings
-
-
-def _grades(query: Query) -> dict[str, int]:
-    """A document that holds evidence is relevant."""
-    return {label.document: 1 for label in query.evidence if label.document} | query.grades
-
-
-def _comparable(path: str) -> str:
-    return clean(path).replace("\\", "/").removeprefix("./").casefold()
-
-
-# A configuration to compare, written as changes to another: `hyde=on,top_k=8`.
-
-
-_SWITCH = {"on": True, "true": True, "off": False, "false": False}
-_NEXT_CHANGE = re.compile(r",(?=[^,=]+=)")  # a list of embedders has commas of its own
-
-
 def configured(
     spec: str, collection: Collection, settings: Settings, options: Mapping[str, Any] | None = None
 ) -> tuple[Settings, dict[str, Any]]:
-    """The settings and the options, with the changes that `spec` names."""
+    """The settings and the graph's options after the changes in `spec`, such as "hyde=on,top_k=8"."""
     options, changes = dict(options or {}), {}
     for change in _NEXT_CHANGE.split(spec):
         name, _, value = map(str.strip, change.partition("="))
@@ -158,16 +136,37 @@ def configured(
             )
         else:
             changes[name] = value
-    # Only what was given is passed on, since an index tells a given setting from a default.
+    # Defaults are not passed on, since an index treats a setting that was given differently from a default.
     given = {name: getattr(settings, name) for name in settings.model_fields_set}
     return Settings(**given | changes), options
 
 
-_SERVERS = ("catalog_url", "chroma_url", "sql_url", "graph_url")
-_LISTS = ("sql_tables", "sql_groups", "graph_groups", "queries")
-
-
 def isolated(settings: Settings, home: Path) -> Settings:
-    """In a home of its own, with none of the user's servers, databases or rules."""
-    detached = dict.fromkeys(_SERVERS) | dict.fromkeys(_LISTS, ()) | {"sql_columns": {}, "metadata": {}}
-    return settings.model_copy(update={**detached, "extract": False, "home": home})
+    """Settings for a corpus that is not the user's: another home, and none of their databases or rules."""
+    servers = dict.fromkeys(("catalog_url", "chroma_url", "sql_url", "graph_url"))
+    lists = dict.fromkeys(("sql_tables", "sql_groups", "graph_groups", "queries"), ())
+    rules = {"sql_columns": {}, "metadata": {}, "extract": False}
+    return settings.model_copy(update={**servers, **lists, **rules, "home": home})
+
+
+def _indexed(collection: Collection, settings: Settings) -> Settings:
+    """Ingest the corpus. Each way of indexing it gets its own home, so no score comes from a stale index."""
+    if collection.corpus is None:
+        return settings
+    make_home(settings.home)
+    recipe = Recipe.wanted(settings, None).as_json()
+    key = digest_of(json.dumps([str(collection.corpus), recipe, settings.int8, settings.embedder_base_url]))
+    home = settings.home / "eval" / f"{collection.name}-{key[:10]}"
+    settings = isolated(settings, home)
+    for path, reason in Index(settings).ingest(collection.corpus).skipped.items():
+        raise InputError(f"Cannot index {path}. {reason}")
+    return settings
+
+
+def _grades(query: Query) -> dict[str, int]:
+    """The query's grades. A document that holds its evidence counts as relevant too."""
+    return {label.document: 1 for label in query.evidence if label.document} | query.grades
+
+
+def _comparable(path: str) -> str:
+    return clean(path).replace("\\", "/").removeprefix("./").casefold()

@@ -1,4 +1,8 @@
-"""Questions, with what is known to answer them."""
+"""Read questions, with what is known to answer them, from a BEIR folder or from a CSV file.
+
+The CSV reader accepts what people and spreadsheets save: any usual delimiter and encoding, a title above the
+header, and headings in any language that has a vocabulary.
+"""
 
 import csv
 import io
@@ -9,9 +13,22 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import BaseModel, Field
+
 from ...core import InputError
+from ...core.language import VOCABULARIES, listed, word_set
 from ...core.text.decoding import decode
 from ...core.text.folding import fold, words
+
+Gold = str | bool | int | float | None  # a gold answer, as JSON may give it
+Row = tuple[int, list[str]]  # the line that a row of a CSV starts on, and its cells
+
+_LAYOUT = "A BEIR folder holds corpus.jsonl or corpus.jsonl.gz, queries.jsonl and qrels/SPLIT.tsv."
+_QUERY = '{"_id": "1", "text": "...", "metadata": {"answers": ["..."]}}'
+_JUDGEMENT = re.compile(r"([^\t]+)\t([^\t]+)\t *(-?\d{1,9})(?:\.0*)?")
+_DELIMITERS = ",;\t|"
+_COLUMNS = ("question", "document", "evidence", "answer", "page")
+_PAGE = re.compile(r"(?:([a-z]+)\.? ?)?0*([1-9]\d{0,5})(?:[.,]0{1,2})?")  # 12, "p. 12", or a sheet's 12.0
 
 
 @dataclass(frozen=True)
@@ -19,13 +36,13 @@ class Label:
     """Where the answer stands: a piece of a document's text, or its page."""
 
     text: str
-    document: str | None = None  # None: in any
+    document: str | None = None  # None means any document
     page: int | None = None  # its position in the file, from 1
 
 
 @dataclass(frozen=True)
 class Query:
-    """Only its text reaches the graph."""
+    """A question with its labels. Only its text is given to the graph."""
 
     id: str
     text: str
@@ -49,34 +66,35 @@ class Query:
 
 @dataclass(frozen=True)
 class Collection:
+    """Questions, and the corpus that they are about."""
+
     name: str
     split: str | None
     corpus: Path | None  # None: the questions are about the user's own index
     queries: list[Query]
 
 
-# Read a file of questions or judgements, in any usual encoding.
+class _Metadata(BaseModel):
+    answers: list[Gold] | Gold = None
 
 
-def read_text(path: Path) -> str:
-    try:
-        return decode(path.read_bytes())
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
-    except InputError as error:
-        raise InputError(f"Cannot read {path}. {error}") from None
+class _QueryLine(BaseModel):
+    """A line of a BEIR folder's queries.jsonl."""
 
+    id: str | int | float = Field(alias="_id")
+    text: str
+    metadata: _Metadata | None = None
 
-# Read a BEIR folder: corpus.jsonl or corpus.jsonl.gz, queries.jsonl, and qrels/SPLIT.tsv.
-
-
-_LAYOUT = "A BEIR folder holds corpus.jsonl or corpus.jsonl.gz, queries.jsonl and qrels/SPLIT.tsv."
-_QUERY = '{"_id": "1", "text": "...", "metadata": {"answers": ["..."]}}'
-_JUDGEMENT = re.compile(r"([^\t]+)\t([^\t]+)\t *(-?\d{1,9})(?:\.0*)?")
+    def as_query(self) -> Query:
+        given = self.metadata.answers if self.metadata else None
+        answers = (
+            str(each).strip() for each in (given if isinstance(given, list) else [given]) if each is not None
+        )
+        return Query(str(self.id), self.text.strip(), {}, tuple(filter(None, answers)))
 
 
 def read_collection(folder: Path, split: str, limit: int | None = None) -> Collection:
-    """The queries that `split` judges, in its order, up to `limit`."""
+    """Read a BEIR folder: the first `limit` of the queries that qrels/SPLIT.tsv judges, in its order."""
     corpora = (folder / name for name in ("corpus.jsonl", "corpus.jsonl.gz"))
     if (corpus := next((path for path in corpora if path.is_file()), None)) is None:
         raise InputError(f"{folder} has no corpus. {_LAYOUT}")
@@ -92,79 +110,10 @@ def read_collection(folder: Path, split: str, limit: int | None = None) -> Colle
     return Collection(folder.resolve().name, split, corpus.resolve(), queries[:limit])
 
 
-def with_off_topic(collection: Collection, folder: Path) -> Collection:
-    """Add another folder's first queries as unanswerable: as many as the collection has."""
-    others = list(_queries(folder / "queries.jsonl").values())[: len(collection.queries)]
-    if not others:
-        raise InputError(f"{folder / 'queries.jsonl'} holds no queries.")
-    unanswerable = [Query(f"off-topic:{query.id}", query.text, {}) for query in others]
-    return replace(collection, queries=collection.queries + unanswerable)
-
-
-def _queries(path: Path) -> dict[str, Query]:
-    queries = {}
-    for number, line in _lines(path):
-        try:
-            record = json.loads(line)
-            name, text = str(record["_id"]), record["text"].strip()
-            answers = _answers((record.get("metadata") or {}).get("answers"))
-        except (ValueError, KeyError, TypeError, AttributeError):
-            raise InputError(f"{path}, line {number}: write one query a line, as in {_QUERY}.") from None
-        if text:
-            queries[name] = Query(name, text, {}, answers)
-    return queries
-
-
-def _answers(given: object) -> tuple[str, ...]:
-    answers = [answer for answer in (given if isinstance(given, list) else [given]) if answer is not None]
-    if any(isinstance(answer, list | dict) for answer in answers):
-        raise TypeError
-    return tuple(filter(None, (str(answer).strip() for answer in answers)))
-
-
-def _grades(path: Path) -> dict[str, dict[str, int]]:
-    grades: dict[str, dict[str, int]] = defaultdict(dict)
-    for number, line in _lines(path):
-        if row := _JUDGEMENT.fullmatch(line):
-            grades[row[1].strip()][row[2].strip()] = int(row[3])
-        elif number > 1 or line[-1].isdigit():  # the first may be a header
-            raise InputError(
-                f"{path}, line {number}: write a query id, a document id and a whole number, between tabs."
-            )
-    if not grades:
-        raise InputError(f"{path} holds no judgements.")
-    return grades
-
-
-def _lines(path: Path) -> list[tuple[int, str]]:
-    if not path.is_file():
-        raise InputError(f"There is no {path}. {_LAYOUT}")
-    lines = enumerate(read_text(path).split("\n"), 1)
-    return [(number, line.strip()) for number, line in lines if line.strip()]
-
-
-# Read a CSV of questions and what answers them, as people and spreadsheets save one.
-
-
-Row = tuple[int, list[str]]  # the line that it starts on, and its cells
-
-_DELIMITERS = ",;\t|"
-_HEADINGS = {
-    "question": "question questions query pergunta perguntas questao consulta",
-    "document": "document documents doc file path source documento documentos arquivo caminho fonte",
-    "answer": "answer answers resposta respostas gabarito",
-    "evidence": "evidence excerpt quote evidencia evidencias trecho trechos citacao",
-    "page": "page pages pagina paginas",
-}
-_FILLERS = {"id", "expected", "gold", "esperada", "esperado", "correta"}  # doc_id, "resposta esperada"
-_PAGE = re.compile(
-    r"(?:p[a-z]*\.? ?)?0*([1-9]\d{0,5})(?:[.,]0{1,2})?"
-)  # 12, "pág. 12", or a spreadsheet's 12.0
-
-
 def read_questions(path: Path, limit: int | None = None) -> Collection:
-    """Questions about the user's own index. Each one's id is the line where it first stands."""
-    text = re.sub(r" +$", "", read_text(path), flags=re.MULTILINE)  # csv refuses spaces after a quote
+    """Read a CSV of questions about the user's own index. A question's id is the number of its first line."""
+    # The csv module refuses spaces after a closing quote.
+    text = "\n".join(line.rstrip(" ") for line in _read_text(path).split("\n"))
     delimiter, header_line, header = _find_header(text, path)
     columns = _columns(header)
     lines: dict[str, int] = {}
@@ -198,23 +147,65 @@ def read_questions(path: Path, limit: int | None = None) -> Collection:
     return Collection(path.name, None, None, queries[:limit])
 
 
+def with_off_topic(collection: Collection, folder: Path) -> Collection:
+    """Add another folder's first queries as unanswerable: as many as the collection has."""
+    others = list(_queries(folder / "queries.jsonl").values())[: len(collection.queries)]
+    if not others:
+        raise InputError(f"{folder / 'queries.jsonl'} holds no queries.")
+    unanswerable = [Query(f"off-topic:{query.id}", query.text, {}) for query in others]
+    return replace(collection, queries=collection.queries + unanswerable)
+
+
+def _queries(path: Path) -> dict[str, Query]:
+    queries = []
+    for number, line in _lines(path):
+        try:
+            queries.append(_QueryLine.model_validate(json.loads(line)).as_query())
+        except ValueError:
+            raise InputError(f"{path}, line {number}: write one query a line, as in {_QUERY}.") from None
+    return {query.id: query for query in queries if query.text}
+
+
+def _grades(path: Path) -> dict[str, dict[str, int]]:
+    grades: dict[str, dict[str, int]] = defaultdict(dict)
+    for number, line in _lines(path):
+        if row := _JUDGEMENT.fullmatch(line):
+            grades[row[1].strip()][row[2].strip()] = int(row[3])
+        elif number > 1 or line[-1].isdigit():  # the first may be a header
+            raise InputError(
+                f"{path}, line {number}: write a query id, a document id and a whole number, between tabs."
+            )
+    if not grades:
+        raise InputError(f"{path} holds no judgements.")
+    return grades
+
+
+def _lines(path: Path) -> list[tuple[int, str]]:
+    if not path.is_file():
+        raise InputError(f"There is no {path}. {_LAYOUT}")
+    lines = enumerate(_read_text(path).split("\n"), 1)
+    return [(number, line.strip()) for number, line in lines if line.strip()]
+
+
 def _label(row: dict[str, str], place: str) -> Label | None:
     text, document, page = row.get("evidence", ""), row.get("document") or None, row.get("page", "")
-    if not words(text):  # a dash, where there is none
+    if not words(text):  # people write a dash for an empty cell
         text = ""
     if not words(page):
         return Label(text, document) if text else None
-    if not (number := _PAGE.fullmatch(fold(page))):
+    number = _PAGE.fullmatch(fold(page))
+    initials = tuple(word[0] for word in word_set("evaluation.columns.page"))  # for any abbreviation of it
+    if not number or (number[1] and not number[1].startswith(initials)):
         raise InputError(
             f"{place}: {page!r} is not a page. Write its position in the file, from 1, one to a row."
         )
     if not document:
         raise InputError(f"{place} has a page but no document. Name the document on the same row.")
-    return Label(text, document, int(number[1]))
+    return Label(text, document, int(number[2]))
 
 
 def _find_header(text: str, path: Path) -> tuple[str, int, list[str]]:
-    """The first row that names the columns settles the delimiter too. What is above it is a title."""
+    """The delimiter, line and cells of the first row that names the columns. Rows above it are a title."""
     headers = [
         (delimiter, line, cells)
         for delimiter in _DELIMITERS
@@ -222,12 +213,15 @@ def _find_header(text: str, path: Path) -> tuple[str, int, list[str]]:
         if "question" in (columns := _columns(cells)) and len(columns) > 1
     ]
     if not headers:
+        examples = "; or ".join(
+            ", ".join(listed(f"evaluation.columns.{name}", language)[0] for name in _COLUMNS)
+            for language in VOCABULARIES
+        )
         raise InputError(
-            f"{path} has no header. Name its columns question, document, evidence and answer, "
-            "or pergunta, documento, trecho and resposta. The question and one more are enough."
+            f"{path} has no header. Name its columns {examples}. The question and one more are enough."
         )
     delimiter, line, cells = min(headers, key=lambda header: header[1])
-    if twice := [name for name in _HEADINGS if list(map(_column_of, cells)).count(name) > 1]:
+    if twice := [name for name in _COLUMNS if list(map(_column_of, cells)).count(name) > 1]:
         raise InputError(
             f"{path}, line {line} has two {twice[0]} columns. Keep one, and repeat rows instead."
         )
@@ -240,8 +234,8 @@ def _columns(cells: list[str]) -> dict[str, int]:
 
 def _column_of(heading: str) -> str | None:
     said = words(heading)
-    bare = " ".join(word for word in said if word not in _FILLERS)
-    name = next((name for name, known in _HEADINGS.items() if bare in known.split()), None)
+    bare = " ".join(word for word in said if word != "id" and word not in word_set("evaluation.fillers"))
+    name = next((name for name in _COLUMNS if bare in word_set(f"evaluation.columns.{name}")), None)
     return None if "id" in said and name != "document" else name  # question_id holds no question
 
 
@@ -257,3 +251,12 @@ def _rows(text: str, delimiter: str, path: Path, *, strict: bool) -> Iterator[Ro
         raise InputError(
             f"{path}, line {line}: {error}. Put quotes around the whole cell, and double those inside it."
         ) from None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        return decode(path.read_bytes())
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except InputError as error:
+        raise InputError(f"Cannot read {path}. {error}") from None

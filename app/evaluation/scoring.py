@@ -1,4 +1,8 @@
-"""Run a collection's queries through the graph, as `lastro search` would, and then deeper."""
+"""Run a collection's questions through the graph, and score the results.
+
+`evaluate` scores searches, as `lastro search` makes them. `evaluate_answers` scores answers, as `lastro ask`
+gives them.
+"""
 
 import time
 from collections import Counter
@@ -18,12 +22,17 @@ from .judging import HITS, METRICS, Passage, contains, exact_match, f1, hit_scor
 from .questions import Collection, Query
 from .results import TRUST, Attempt, Results, Scores, run_each
 
-DOCUMENTS = 100  # kept for each query
-CHUNK_DEPTHS = (250, 1000, 10_000)  # tried in turn, until they hold that many documents
+DOCUMENTS = 100  # how many are ranked for each query
+CHUNK_DEPTHS = (250, 1000, 10_000)  # tried in turn, until the chunks come from that many documents
+UNITS = ("Characters", "Model calls")  # these measures are counts, and every other is a share
+
+Verdict = Literal["right", "wrong", "declined", "failed"]
 
 
 @dataclass(frozen=True)
 class Run(Attempt):
+    """One question's search."""
+
     ranking: list[str]  # doc_ids, best first
     hits: list[Passage]  # none are kept for a BEIR folder, which has its own measures
 
@@ -49,13 +58,17 @@ class Evaluation(Results[Run]):
 def evaluate(
     collection: Collection, settings: Settings, options: Mapping[str, Any] | None = None
 ) -> Evaluation:
-    """`options` go into the graph's input beside each question, such as `strategy` and `techniques`."""
+    """Score the searches. `options`, such as `strategy` and `techniques`, go into the graph's input."""
     corpus = Corpus(collection, settings)
     if not (judged := [query for query in corpus.collection.queries if query.is_located]):
         raise InputError(
             f"No question of {collection.name} has a document or evidence, so there is no search to score."
         )
-    attempt = partial(_deep if collection.corpus else _both, build_graph(corpus.settings), options or {})
+    attempt = partial(
+        _deep_search if collection.corpus else _deep_search_with_hits,
+        build_graph(corpus.settings),
+        options or {},
+    )
     attempt(judged[0])  # loads the models, so that no timed run does
     return Evaluation(corpus.collection, corpus.documents, run_each("Searching", judged, attempt))
 
@@ -71,8 +84,8 @@ def search(graph: CompiledStateGraph, options: Mapping[str, Any], query: Query, 
     return Run(query, ms, None, warnings, list(dict.fromkeys(hit.document for hit in hits)), hits)
 
 
-def _deep(graph: CompiledStateGraph, options: Mapping[str, Any], query: Query) -> Run:
-    """A deeper search only adds to the end, and is not timed."""
+def _deep_search(graph: CompiledStateGraph, options: Mapping[str, Any], query: Query) -> Run:
+    """Search deeper until there are enough documents. A deeper search only appends, and is not timed."""
     ranking, warnings, ms = [], [], 0.0
     for depth in CHUNK_DEPTHS:
         run = search(graph, options, query, depth)
@@ -85,9 +98,9 @@ def _deep(graph: CompiledStateGraph, options: Mapping[str, Any], query: Query) -
     return Run(query, ms, None, warnings, ranking[:DOCUMENTS], [])
 
 
-def _both(graph: CompiledStateGraph, options: Mapping[str, Any], query: Query) -> Run:
-    """The hits come from a search of their own: a deep one fuses more candidates, and can begin otherwise."""
-    deep, short = _deep(graph, options, query), search(graph, options, query, HITS)
+def _deep_search_with_hits(graph: CompiledStateGraph, options: Mapping[str, Any], query: Query) -> Run:
+    """Add the hits of a normal search. A deep one fuses more candidates, so its first hits can differ."""
+    deep, short = _deep_search(graph, options, query), search(graph, options, query, HITS)
     warnings = list(dict.fromkeys(deep.warnings + short.warnings))
     if failure := deep.failure or short.failure:
         return Run(query, deep.ms, failure, warnings, [], [])
@@ -98,16 +111,10 @@ def _one_word(name: str) -> str:
     return "_".join(name.split())
 
 
-# Ask a collection's questions as `lastro ask` would, and score the answers.
-
-
-UNITS = ("Characters", "Model calls")  # every other measure is a share
-
-Verdict = Literal["right", "wrong", "declined", "failed"]
-
-
 @dataclass(frozen=True)
 class Answer(Attempt):
+    """One question's answer."""
+
     text: str
     quoted: list[Passage]  # from each citation
     execution: Execution
@@ -119,7 +126,7 @@ class Answer(Attempt):
 
     @property
     def words(self) -> str:
-        """What is scored. A refusal or an error is no answer, whatever words it shares with one."""
+        """The text that is scored. It is empty for a refusal or an error, which could match by chance."""
         return MARKERS.sub("", self.text) if self.is_given else ""
 
     @cached_property
@@ -159,7 +166,7 @@ class AnswerEvaluation(Results[Answer]):
         }
 
     def summary(self, baseline: Results[Answer] | None = None) -> dict[str, Any]:
-        """Also each check of groundedness, with how many answers had it, and each missed question."""
+        """The summary, with how many answers each groundedness check ran on, and the missed questions."""
         checked = filter(None, (run.execution["groundedness"] for run in self.runs))
         checks = Counter(check for found in checked for check in found["checks"])
         misses = [
@@ -180,7 +187,7 @@ class AnswerEvaluation(Results[Answer]):
 def evaluate_answers(
     collection: Collection, settings: Settings, options: Mapping[str, Any] | None = None
 ) -> AnswerEvaluation:
-    """Takes what `evaluate` takes, and runs no deep search."""
+    """Score the answers. The arguments are those of `evaluate`."""
     corpus = Corpus(collection, settings)
     graph = build_graph(corpus.settings)
 

@@ -1,7 +1,9 @@
-"""The HTTP server: its routes, and what every request passes through."""
+"""Put the HTTP server together from its routes and its page, open its socket, and run it."""
 
 import asyncio
+import html
 import ipaddress
+import json
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -11,16 +13,18 @@ from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
-from fastapi.responses import FileResponse
+from fastapi.responses import HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
 
 from ...core import Settings, SettingsError
+from ...core.language import DEFAULT, VOCABULARIES, message
 from . import asking, health, openai, records
 from .guard import Guard
 from .pool import RunPool
 from .replies import HANDLERS
 
 PAGE = Path(__file__).with_name("page")
+GRACE_SECONDS = 4  # how long a run may go on once the server is told to shut down
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -32,7 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
         yield
         pool.close()
 
-    # FastAPI's own documentation pages load their scripts from a CDN.
+    # FastAPI's documentation pages are turned off because they load their scripts from a CDN.
     app = FastAPI(
         title="Lastro",
         version=version("lastro"),
@@ -46,20 +50,14 @@ def create_app(settings: Settings) -> FastAPI:
     app.add_middleware(Guard, settings=settings)
     for routes in (asking, openai, records, health):
         app.include_router(routes.router)
-    app.add_api_route(
-        "/", lambda: FileResponse(PAGE / "index.html"), methods=["GET", "HEAD"], include_in_schema=False
-    )
+    app.add_api_route("/", _index_page, methods=["GET", "HEAD"], include_in_schema=False)
+    app.add_api_route("/page/vocabularies.js", _vocabularies, include_in_schema=False)
     app.mount("/page", StaticFiles(directory=PAGE))
     return app
 
 
-# Open the server's socket, and run it.
-
-
-GRACE_SECONDS = 4
-
-
 def listen(host: str, port: int, settings: Settings) -> socket.socket:
+    """Open the server's socket. Any address but loopback is refused unless there are API keys."""
     try:
         found = socket.getaddrinfo(host or None, port, type=socket.SOCK_STREAM, flags=socket.AI_PASSIVE)
         family, _, _, _, address = min(found, key=lambda each: each[0] != socket.AF_INET)
@@ -75,17 +73,37 @@ def listen(host: str, port: int, settings: Settings) -> socket.socket:
         ) from None
 
 
-class _Server(uvicorn.Server):
-    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
-        """Runs that outlast the grace are stopped, so that their clients are told and not cut off."""
-        app: Any = self.config.app
-        asyncio.get_running_loop().call_later(GRACE_SECONDS, app.state.pool.stop_all)
-        await super().shutdown(sockets)
-
-
 def serve_on(listener: socket.socket, settings: Settings) -> None:
     options = {"log_level": "warning", "server_header": False, "timeout_graceful_shutdown": 5 * GRACE_SECONDS}
     try:
         _Server(uvicorn.Config(create_app(settings), **options)).run([listener])
     except KeyboardInterrupt:
         return  # uvicorn raises it again once it has shut down
+
+
+class _Server(uvicorn.Server):
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """Stop the runs that outlast the grace period, so that their clients get a reply and no reset."""
+        app: Any = self.config.app
+        asyncio.get_running_loop().call_later(GRACE_SECONDS, app.state.pool.stop_all)
+        await super().shutdown(sockets)
+
+
+def _index_page() -> Response:
+    """Without JavaScript the page cannot pick a language, so the notice that says so is in all of them."""
+    notices = " ".join(
+        f'<span lang="{code}">{html.escape(vocabulary["page"]["needs_javascript"])}</span>'
+        for code, vocabulary in VOCABULARIES.items()
+    )
+    return HTMLResponse((PAGE / "index.html").read_text("utf-8").replace("{needs_javascript}", notices))
+
+
+def _vocabularies() -> Response:
+    """The page's words in each language, as an ES module. It needs no API key, since sign-in uses it too."""
+    pages = {
+        code: each["page"] | {"closest": message("closest", code)} for code, each in VOCABULARIES.items()
+    }
+    script = (
+        f"export const DEFAULT = {json.dumps(DEFAULT)};\nexport const VOCABULARIES = {json.dumps(pages)};\n"
+    )
+    return Response(script, media_type="text/javascript")

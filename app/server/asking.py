@@ -1,4 +1,4 @@
-"""POST /ask and POST /search."""
+"""POST /ask and POST /search, with the models that validate their requests and describe their replies."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -10,18 +10,15 @@ from ...graph.state import Citation, Execution, Strategy
 from ...index.facets import fields_in
 from ...index.filters import parse_filters
 from .guard import TheCaller, ThePool
-from .pool import result_of
 from .replies import REFUSALS, Refusal, event, event_stream, json_response
 
-# What /ask and /search take and return.
-
-
 MOST_HITS = 100
-HIDDEN_FIELDS = ("access", "path")  # `for_remote` keeps them from a caller
+HIDDEN_FIELDS = ("access", "path")  # the metadata that `for_remote` keeps from callers
 ThreadId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
 class Options(BaseModel):
+    # The options that /ask, /search and the OpenAI-compatible route share.
     strategy: Strategy | None = None
     top_k: StrictInt | None = Field(None, ge=1, le=MOST_HITS)
     techniques: dict[str, StrictBool] | None = Field(None, examples=[{"hyde": False}])
@@ -32,7 +29,8 @@ class Options(BaseModel):
     @classmethod
     def _check_filters(cls, filters: dict[str, Any] | None) -> dict[str, Any] | None:
         parse_filters(filters)
-        if hidden := set(fields_in(filters or {})) & set(HIDDEN_FIELDS):  # a match would confirm its value
+        # A caller could learn the value of a hidden field by trying filters until one matched.
+        if hidden := set(fields_in(filters or {})) & set(HIDDEN_FIELDS):
             raise ValueError(f"`{min(hidden)}` cannot be filtered on through the server")
         return filters
 
@@ -57,7 +55,7 @@ class Message(BaseModel):
 
 
 def conversation(messages: list[Message]) -> dict[str, Any]:
-    """As the graph's input. A system message is left out: the prompts are the server's."""
+    """Turn chat messages into the graph's input. System messages are dropped: callers set no prompts."""
     said = [message for message in messages if message.role in ("user", "assistant")]
     if not said or said[-1].role != "user":
         raise HTTPException(422, "There is no question. Give one, or end `messages` with the user's.")
@@ -65,7 +63,7 @@ def conversation(messages: list[Message]) -> dict[str, Any]:
 
 
 class Question(Options):
-    # A misspelt `filters` must not be ignored.
+    # Unknown keys are refused, since ignoring a misspelt `filters` would widen the search.
     model_config = ConfigDict(extra="forbid")
 
     question: str | None = Field(None, examples=["Qual é o teto para refeições?"])
@@ -117,8 +115,8 @@ async def ask(question: Question, connection: Request, caller: TheCaller, pool: 
         return event_stream(
             event(value.output if name == "result" else value, name) async for name, value in events
         )
-    output, status = await result_of(events)
-    return json_response(output, status)
+    *_, (_, result) = [each async for each in events]
+    return json_response(result.output, result.status)
 
 
 @router.post("/search")

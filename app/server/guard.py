@@ -1,4 +1,8 @@
-"""What every request passes through: where it may come from, how large it may be, and the page's policy."""
+"""Decide whether a request is let in, and who is making it.
+
+`Guard` is middleware: it refuses requests from other websites, bounds a request's size and time, and adds the
+security headers. `TheCaller` is a dependency of the routes: it turns an API key into a `Caller`.
+"""
 
 import asyncio
 import hashlib
@@ -17,7 +21,7 @@ from ..history import Caller
 from .pool import RunPool
 from .replies import refusal
 
-BODY_SECONDS = 30
+BODY_SECONDS = 30  # how long a client may take to send its request
 HEADERS = {
     # Even if text were ever taken for markup, no script of it would run and nothing remote would load.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -42,12 +46,13 @@ class Guard:
                 MutableHeaders(scope=message).update(HEADERS)
             await send(message)
 
-        # With keys, a request proves itself by a header that another site cannot make a browser send.
-        reason = None if self._settings.api_keys else _foreign(scope)
+        # With API keys the origin does not matter: another site cannot make a browser send the key.
+        reason = None if self._settings.api_keys else _why_foreign(scope)
         app = refusal(403, reason) if reason else self._app
         return await app(scope, self._bounded(receive), send_with_policy)
 
     def _bounded(self, receive: Receive) -> Receive:
+        """Wrap `receive` so that a body that is too large or too slow is refused while it arrives."""
         limit, size, is_whole = self._settings.max_request_kilobytes, 0, False
         deadline = asyncio.get_running_loop().time() + BODY_SECONDS
 
@@ -70,10 +75,11 @@ class Guard:
         return bounded
 
 
-def _foreign(scope: Scope) -> str | None:
+def _why_foreign(scope: Scope) -> str | None:
+    """Why the request seems to come from another website, or None. A link to the page is allowed."""
     headers = Headers(scope=scope)
     host = headers.get("host", "localhost")
-    # Another site can point a name of its own at this machine, and is then the browser's "same origin".
+    # Another site could point its own name at this machine (DNS rebinding), and pass as the same origin.
     if not _is_loopback(host):
         return "With no API keys, this server answers only to localhost. Add keys to serve it under a name."
     is_link = headers.get("sec-fetch-mode") == "navigate" and scope["path"] == "/"
@@ -89,9 +95,6 @@ def _is_loopback(host: str) -> bool:
         return name == "localhost" or ipaddress.ip_address(name).is_loopback
     except ValueError:
         return False
-
-
-# From a request's API key to its caller.
 
 
 _BEARER = HTTPBearer(auto_error=False, description="Needed when the server has API keys.")

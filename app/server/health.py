@@ -1,4 +1,4 @@
-"""GET /health. It needs no key, so it says which parts are down and never why."""
+"""GET /health. Anyone may call it without a key, so it says which parts are down but never why."""
 
 import threading
 import time
@@ -17,9 +17,10 @@ from ...index.view import View
 from ..turn_runner import TurnRunner
 from .replies import json_response
 
-PATIENCE = 3  # seconds, after which a part that is not loading counts as down
-START_UP = 20  # seconds more, while the indexes are first opened: to be loading is not to be down
-FRESH = 1  # seconds for which a finding is reused
+# All three are in seconds, and were chosen by judgement.
+PATIENCE = 3  # a part that takes longer to answer is down, unless it may still be loading
+START_UP = 20  # how long a request also waits for the indexes and encoders to load at start-up
+FRESH = 1  # how long the result of a probe is reused
 
 router = APIRouter()
 Finding = Literal["ok", "starting", "down"]
@@ -30,8 +31,17 @@ class Report(TypedDict):
     parts: dict[str, Finding]
 
 
+@router.head("/health", include_in_schema=False)
+@router.get("/health", responses={200: {"model": Report}, 503: {"model": Report}})
+def health(request: Request) -> Response:
+    """`starting`: answers come late. `degraded`: they carry warnings. `down` (status 503): there are none."""
+    warming = wait(request.app.state.pool.warming, START_UP).not_done
+    report = request.app.state.health.report(is_warming=bool(warming))
+    return json_response(report, 503 if report["status"] == "down" else 200)
+
+
 class Health:
-    """A part is probed by one thread at a time, however many ask and however long it hangs."""
+    """Probes each part of Lastro. A part has one probe at a time, so one that hangs ties up one thread."""
 
     def __init__(self, runner: TurnRunner) -> None:
         self._runner, self._lock, self._pool = (
@@ -62,14 +72,14 @@ class Health:
         return Report(status="down" if down & needed else "degraded" if down else sound, parts=parts)
 
     def _is_embedded(self, name: str) -> bool:
-        """Then it waits for no server, and is slow only while it opens, or catches up with an ingestion."""
+        """An embedded part waits for no server, so it is slow only while it opens or catches up."""
         settings = self._runner.settings
         servers = {"catalog": settings.catalog_url, "vectors": settings.chroma_url, "keywords": None}
         return name in servers and not servers[name]
 
     def _parts(self) -> dict[str, Callable[[], object]]:
         parts: dict[str, Callable[[], object]] = {
-            "catalog": self._catalog,
+            "catalog": self._view,
             "vectors": self._vectors,
             "keywords": self._keywords,
         }
@@ -78,9 +88,6 @@ class Health:
         if self._runner.settings.graph_url:
             parts["graph"] = lambda: self._query("graph", "RETURN 1")
         return parts
-
-    def _catalog(self) -> None:
-        self._view()
 
     def _vectors(self) -> None:
         if view := self._view():
@@ -105,14 +112,6 @@ class Health:
 
 
 def _quietly(probe: Callable[[], object]) -> None:
+    """Collect the probe's warnings and drop them, or each call of /health would log them again."""
     with tracing(Trace()):
         probe()
-
-
-@router.head("/health", include_in_schema=False)
-@router.get("/health", responses={200: {"model": Report}, 503: {"model": Report}})
-def health(request: Request) -> Response:
-    """`starting` answers late, and `degraded` with warnings. `down`, with status 503, does not."""
-    warming = wait(request.app.state.pool.warming, START_UP).not_done
-    report = request.app.state.health.report(is_warming=bool(warming))
-    return json_response(report, 503 if report["status"] == "down" else 200)

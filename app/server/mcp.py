@@ -1,4 +1,4 @@
-"""Lastro's tools for an MCP client."""
+"""The MCP server: tools that ask and search, and tools that query each database that the caller may read."""
 
 import threading
 from collections.abc import Sequence
@@ -35,37 +35,6 @@ INSTRUCTIONS = (
 )
 
 
-class _StrictServer(MCPServer):
-    """The SDK drops an argument that it does not know, and so a misspelt `filters` would widen a search.
-
-    A client may also render a result's text as Markdown.
-    """
-
-    async def list_tools(self) -> list[Tool]:
-        tools = await super().list_tools()
-        for tool in tools:
-            tool.input_schema = tool.input_schema | {"additionalProperties": False}
-        return tools
-
-    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
-        if tool := next((tool for tool in await self.list_tools() if tool.name == name), None):
-            known = tool.input_schema["properties"]
-            if unknown := arguments.keys() - known:
-                raise ToolError(
-                    f"`{name}` has no argument {min(unknown)!r:.100}. It takes {', '.join(known)}."
-                )
-        try:
-            result = await super().call_tool(name, arguments, context)
-        except ToolError as error:
-            error.args = (safe_answer(str(error)),)
-            raise
-        inert = code_block if name.endswith("_schema") else safe_json
-        for part in result.content if isinstance(result, CallToolResult) else ():
-            if isinstance(part, TextContent):
-                part.text = inert(part.text)
-        return result
-
-
 def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
     server = _StrictServer(
         "lastro", instructions=INSTRUCTIONS, version=version("lastro"), log_level="WARNING"
@@ -85,13 +54,13 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
         # The steps would only fill the client's context. `lastro runs` has them.
         return {
             **for_remote(output),
-            "answer": safe_answer(output["answer"]),  # a client passes it on
+            "answer": safe_answer(output["answer"]),  # a client may show it as Markdown
             "execution": {name: value for name, value in output["execution"].items() if name != "steps"},
         }
 
     @server.tool(annotations=READ_ONLY)
     async def ask(question: str, filters: Filters = None, as_of: AsOf = None) -> dict[str, Any]:
-        """Answer a question, in Portuguese or English. [1] in the answer is the citation with id 1.
+        """Answer a question. [1] in the answer is the citation with id 1.
 
         When Lastro finds no answer, `closest` holds the nearest passages. They are not an answer.
         """
@@ -133,3 +102,35 @@ def _add_query_tools(server: MCPServer, source: DatabaseSource, database: Databa
     server.add_tool(query, name, description=about, annotations=READ_ONLY)
     about = f"The dialect of {name} to write, and the part of the schema that bears on a question."
     server.add_tool(schema, f"{name}_schema", description=about, annotations=READ_ONLY)
+
+
+class _StrictServer(MCPServer):
+    """Refuses unknown arguments, and escapes the text of results.
+
+    The SDK would drop an unknown argument, so a misspelt `filters` would silently widen a search.
+    The escaping is needed because a client may render a result as Markdown.
+    """
+
+    async def list_tools(self) -> list[Tool]:
+        tools = await super().list_tools()
+        for tool in tools:
+            tool.input_schema = tool.input_schema | {"additionalProperties": False}
+        return tools
+
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Any = None) -> Any:
+        if tool := next((tool for tool in await self.list_tools() if tool.name == name), None):
+            known = tool.input_schema["properties"]
+            if unknown := arguments.keys() - known:
+                raise ToolError(
+                    f"`{name}` has no argument {min(unknown)!r:.100}. It takes {', '.join(known)}."
+                )
+        try:
+            result = await super().call_tool(name, arguments, context)
+        except ToolError as error:
+            error.args = (safe_answer(str(error)),)
+            raise
+        escape = code_block if name.endswith("_schema") else safe_json
+        for part in result.content if isinstance(result, CallToolResult) else ():
+            if isinstance(part, TextContent):
+                part.text = escape(part.text)
+        return result

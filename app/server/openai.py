@@ -1,75 +1,29 @@
-"""OpenAI's routes, so that its clients can ask Lastro as they would a model."""
+"""Routes under /v1 that follow OpenAI's API, so that its clients can ask Lastro as they would ask a model."""
 
-import re
+import difflib
 import time
 import uuid
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 
 from fastapi import APIRouter, HTTPException, Request, Response
+from fastapi.sse import format_sse_event
 from pydantic import BaseModel, Field, model_validator
 
-from ...core.text.folding import fold
+from ...core.language import message, word_set
+from ...core.text.folding import words
 from ...graph.state import Output
-from ..citation_labels import closest_pieces, source_lines, title
+from ..citation_labels import closest_previews, language_of, source_lines
 from .asking import Message, Options, conversation
 from .guard import TheCaller, ThePool
 from .pool import Event, Result
 from .replies import REFUSALS, event, event_stream, json_response, problem
 from .safe_markdown import SafeAnswer, safe_answer, safe_line
 
-# Front ends send keys of their own, which are ignored. One that was meant for Lastro must not be.
-
-
-# Each option's other spellings, as `_bare` gives them. Case, marks and one slip of the hand are allowed for.
-_SPELLINGS = {
-    "filters": ("filters", "filter", "filtros", "filtro", "metadatafilter", "searchfilter", "where"),
-    "as_of": ("asof", "asofdate", "asat"),
-    "top_k": ("topk",),
-    "strategy": ("strategy", "strategies", "estrategia"),
-    "techniques": ("techniques", "technique", "tecnicas"),
-    "groups": ("groups", "group", "grupos"),
-}
-_NEIGHBOURS = {"topp", "topa", "topn", "stop"}  # sampling options that are as near to `top_k`
-
-
-def check_keys(body: Mapping[str, Any]) -> None:
-    for key in sorted(body.keys() - Options.model_fields.keys()):
-        if (meant := _meant(key)) == "groups":
-            raise ValueError(f"a caller's groups come from its API key, so leave `{key}` out")
-        if meant:
-            raise ValueError(f"there is no option `{key}`, so it would be ignored. Write `{meant}`")
-        inner = body[key] if _bare(key) in ("extrabody", "lastro", "modelkwargs", "options") else None
-        if key == "metadata" and isinstance(body[key], dict):  # its own values are plain text
-            inner = {name: value for name, value in body[key].items() if isinstance(value, dict)}
-        for meant in filter(None, map(_meant, inner if isinstance(inner, dict) else ())):
-            if (key, meant) != ("options", "top_k"):  # there it is Ollama's, for sampling
-                raise ValueError(f"`{meant}` would be ignored inside `{key}`. Options go beside `messages`")
-
-
-def _meant(key: str) -> str | None:
-    if (bare := _bare(key)) in _NEIGHBOURS:
-        return None
-    if bare.endswith(("filter", "filters")):
-        return "filters"
-    return next((name for name, forms in _SPELLINGS.items() if any(_is_near(bare, f) for f in forms)), None)
-
-
-def _bare(key: str) -> str:
-    return re.sub(r"[\W_]", "", fold(key))
-
-
-def _is_near(key: str, form: str) -> bool:
-    """Whether one letter added, dropped, changed or moved makes the one the other."""
-
-    def shortened(word: str) -> set[str]:
-        return {word, *(word[:at] + word[at + 1 :] for at in range(len(word)))}
-
-    return abs(len(key) - len(form)) <= 1 and len(key) > 3 and not shortened(key).isdisjoint(shortened(form))
-
-
 MODEL = {"id": "lastro", "object": "model", "created": 0, "owned_by": "lastro"}
-RULE = "\n\n---\n"  # parts an answer from its sources
+RULE = "\n\n---\n"  # separates an answer from the sources under it
+_WRAPPERS = ("extrabody", "lastro", "modelkwargs", "options")  # keys that people nest their options in
+_SAMPLING_OPTIONS = ("topp", "topa", "topn", "stop")  # these look like `top_k`, but are not typos of it
 
 router = APIRouter(prefix="/v1", responses=REFUSALS)
 
@@ -90,7 +44,7 @@ class ChatRequest(Options):
     @classmethod
     def _check_keys(cls, body: Any) -> Any:
         if isinstance(body, dict):
-            check_keys(body)
+            _refuse_misplaced_options(body)
         return body
 
 
@@ -107,7 +61,7 @@ async def model(_: TheCaller) -> dict[str, Any]:
 @router.post("/chat/completions", responses={200: {"content": {"text/event-stream": {}}}})
 async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, pool: ThePool) -> Response:
     """The message ends with its sources. `lastro` holds the whole output, as /ask returns it."""
-    messages = [_without_sources(message) for message in chat.messages]
+    messages = [_without_sources(each) for each in chat.messages]
     events = pool.start(connection, conversation(messages) | chat.options, caller)
     head = {"id": f"chatcmpl-{uuid.uuid4().hex}", "created": int(time.time()), "model": MODEL["id"]}
     if chat.stream:
@@ -121,12 +75,12 @@ async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, po
     *earlier, (_, result) = [each async for each in events]
     _raise_if_failed(result)
     output, pieces = result.output, [value["text"] for name, value in earlier if name == "token"]
-    # In the stream's own pieces, so that both ways give one text.
+    # Escaping depends on where the text is cut, so it gets the same pieces here as in a stream.
     answer = "".join(
         map(SafeAnswer().add, pieces if "".join(pieces) == output["answer"] else [output["answer"]])
     )
-    message = {"role": "assistant", "content": answer + _backing(output)}
-    choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
+    reply = {"role": "assistant", "content": answer + _backing(output)}
+    choices = [{"index": 0, "message": reply, "finish_reason": "stop"}]
     return json_response(
         head | {"object": "chat.completion", "choices": choices, "usage": _usage(output), "lastro": output}
     )
@@ -134,8 +88,10 @@ async def complete(chat: ChatRequest, connection: Request, caller: TheCaller, po
 
 async def _chunks(
     first: Event, events: AsyncIterator[Event], head: dict[str, Any], with_usage: bool
-) -> AsyncIterator[str]:
-    def chunk(delta: dict[str, str], finish: str | None = None, **more: Any) -> str:
+) -> AsyncIterator[bytes]:
+    """The stream of a completion. `first` is the event that was already taken from `events`."""
+
+    def chunk(delta: dict[str, str], finish: str | None = None, **more: Any) -> bytes:
         return event(head | {"choices": [{"index": 0, "delta": delta, "finish_reason": finish}], **more})
 
     yield chunk({"role": "assistant", "content": ""})
@@ -152,7 +108,7 @@ async def _chunks(
     yield chunk({}, "stop", lastro=output)
     if with_usage:
         yield event(head | {"choices": [], "usage": _usage(output)})
-    yield "data: [DONE]\n\n"
+    yield format_sse_event(data_str="[DONE]")
 
 
 def _raise_if_failed(result: Result) -> None:
@@ -162,27 +118,64 @@ def _raise_if_failed(result: Result) -> None:
 
 
 def _backing(output: Output) -> str:
-    """Most clients show only the message, so it says all that a reader must know."""
-    closest = [f"{label}: “{piece}”" for label, piece in closest_pieces(output["closest"])]
+    """The sources, doubts and warnings as Markdown, since most clients show nothing but the message."""
+    language = language_of(output)
+    closest = [f"{label}: “{preview}”" for label, preview in closest_previews(output["closest"], language)]
     blocks = []
     for name, lines in (
         ("unbacked", output["unbacked"]),
-        ("sources", source_lines(output["citations"])),
+        ("sources", source_lines(output["citations"], language)),
         ("closest", closest),
         ("warnings", [line for line in output["execution"]["warnings"] if line != output["answer"]]),
     ):
         if lines:
-            blocks.append("\n".join([title(name, output), *(f"- {safe_line(line)}" for line in lines)]))
+            blocks.append("\n".join([message(name, language), *(f"- {safe_line(line)}" for line in lines)]))
     return RULE + "\n\n".join(blocks) if blocks else ""
 
 
-def _without_sources(message: Message) -> Message:
-    if message.role != "assistant":
-        return message
-    return Message(role="assistant", content=message.text.rpartition(RULE)[0] or message.text)
+def _without_sources(said: Message) -> Message:
+    """Clients send earlier answers back whole. What `_backing` added is no part of the conversation."""
+    if said.role != "assistant":
+        return said
+    return Message(role="assistant", content=said.text.rpartition(RULE)[0] or said.text)
 
 
 def _usage(output: Output) -> dict[str, int]:
     steps = output["execution"]["steps"]
     read, written = sum(step["tokens_in"] for step in steps), sum(step["tokens_out"] for step in steps)
     return {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written}
+
+
+def _refuse_misplaced_options(body: Mapping[str, Any]) -> None:
+    """Front ends send keys of their own, which are ignored, but a key meant for Lastro must not be."""
+    for key in sorted(body.keys() - Options.model_fields.keys()):
+        if (meant := _option_meant_by(key)) == "groups":
+            raise ValueError(f"a caller's groups come from its API key, so leave `{key}` out")
+        if meant:
+            raise ValueError(f"there is no option `{key}`, so it would be ignored. Write `{meant}`")
+        inner = body[key] if _bare(key) in _WRAPPERS else None
+        if key == "metadata" and isinstance(body[key], dict):  # OpenAI's own metadata has only text values
+            inner = {name: value for name, value in body[key].items() if isinstance(value, dict)}
+        for meant in filter(None, map(_option_meant_by, inner if isinstance(inner, dict) else ())):
+            if (key, meant) != ("options", "top_k"):  # that one is Ollama's sampling option
+                raise ValueError(f"`{meant}` would be ignored inside `{key}`. Options go beside `messages`")
+
+
+def _option_meant_by(key: str) -> str | None:
+    if (bare := _bare(key)) in _SAMPLING_OPTIONS or len(bare) < 4:
+        return None
+    if bare.endswith(("filter", "filters")):
+        return "filters"
+    # A typo changes the length by one at most, which keeps a front end's own `filter_ids` from matching.
+    options = {
+        spelling: option
+        for option in (*Options.model_fields, "groups")
+        for spelling in map(_bare, [option, *word_set(f"option_names.{option}")])
+        if abs(len(spelling) - len(bare)) <= 1
+    }
+    # The cutoff allows one wrong letter in the four of "asof" and "topk".
+    return next((options[close] for close in difflib.get_close_matches(bare, options, 1, 0.75)), None)
+
+
+def _bare(key: str) -> str:
+    return "".join(words(key)).replace("_", "")

@@ -17,29 +17,31 @@ from ..history import Caller, StoredThread, Thread
 from ..turn_runner import Listener, Outcome, TurnRunner, failed_turn
 from .replies import for_remote
 
-Event = tuple[str, Any]  # "step" and "token" as they come, and then one "result", which holds a Result
+# A name and a value: "step" and "token" events as the run goes on, and last one "result" with a `Result`.
+Event = tuple[str, Any]
 
 _PARTS = {ModelError: "A model", UnavailableError: "A database", StoreError: "The store"}
-# A source that failed, in a run that went to its end, is told in the output alone.
+# A run that finished has status 200 even if one of its sources failed. Its output says so.
 _STATUSES: dict[Ending | None, int] = {"refused": 422, "stopped": 503, "failed": 503}
 _log = logging.getLogger("uvicorn.error")
 
 
 class Result(NamedTuple):
     output: Output
-    status: int  # HTTP's
+    status: int  # the HTTP status
 
 
 class RunPool:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.runner = settings, TurnRunner(settings)
-        self._pool = ThreadPoolExecutor(settings.max_concurrent_runs, "lastro-run")
-        self._stops: set[threading.Event] = set()  # one for each run that is going or waiting
-        self.warming: list[Future[Any]] = []
+        self._threads = ThreadPoolExecutor(settings.max_concurrent_runs, "lastro-run")
+        self._stops: set[threading.Event] = set()  # one for each run that is under way or queued
+        self.warming: list[Future[Any]] = []  # /health waits for these
 
     def start(
         self, connection: Request, request: Mapping[str, Any], caller: Caller, thread_id: str | None = None
     ) -> AsyncIterator[Event]:
+        """Queue a run and return its events, or refuse it with 429 if the queue is full."""
         if len(self._stops) >= self.settings.max_concurrent_runs + self.settings.max_waiting_runs:
             message = "The server is busy. Try again, or raise LASTRO_MAX_WAITING_RUNS."
             raise HTTPException(429, message, {"Retry-After": "2"})
@@ -53,7 +55,7 @@ class RunPool:
             while (await connection.receive())["type"] != "http.disconnect":
                 pass
             stop.set()
-            if running.cancel():  # it was still waiting, and gives up its place
+            if running.cancel():  # the run was still queued, so it will send no result itself
                 tell("result", _result(failed_turn("Stopped.")))
 
         def finish(_: object) -> None:
@@ -64,19 +66,19 @@ class RunPool:
             stop, lambda text: tell("token", {"text": text}), lambda step: tell("step", step), self.explain
         )
         self._stops.add(stop)
-        running = self._pool.submit(lambda: tell("result", self._run(request, caller, listener, thread)))
+        running = self._threads.submit(lambda: tell("result", self._run(request, caller, listener, thread)))
         watching = asyncio.create_task(watch())
         asyncio.wrap_future(running).add_done_callback(finish)
         return _until_result(events)
 
     def warm_up(self) -> None:
-        """Load the indexes and encoders for the first question, which will meet and tell any failure."""
+        """Load the indexes and encoders ahead of time. If that fails, the first question reports it."""
         self.warming = [
-            self._pool.submit(lambda: RerankingRetriever(index=self.runner.parts.index).invoke("Lastro"))
+            self._threads.submit(lambda: RerankingRetriever(index=self.runner.parts.index).invoke("Lastro"))
         ]
 
     def explain(self, error: Exception) -> str:
-        """The cause goes to the log. With keys, callers are other people, and learn only what failed."""
+        """What a caller is told of a failure. With API keys, only the server's log gets the cause."""
         if isinstance(error, InputError | QueryError | StoppedError):
             return str(error)
         _log.warning(str(error))
@@ -91,7 +93,7 @@ class RunPool:
 
     def close(self) -> None:
         self.stop_all()
-        self._pool.shutdown(cancel_futures=True)
+        self._threads.shutdown(cancel_futures=True)
 
     def _run(
         self, request: Mapping[str, Any], caller: Caller, listener: Listener, thread: Thread | None
@@ -106,10 +108,6 @@ class RunPool:
 
 def _result(outcome: Outcome) -> Result:
     return Result(for_remote(outcome.output), _STATUSES.get(outcome.ending, 200))
-
-
-async def result_of(events: AsyncIterator[Event]) -> Result:
-    return [value async for name, value in events if name == "result"][0]  # noqa: RUF015
 
 
 async def _until_result(events: asyncio.Queue[Event]) -> AsyncIterator[Event]:

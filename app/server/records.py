@@ -1,4 +1,4 @@
-"""What a caller may look up: what it can ask with, and its own threads and runs."""
+"""The routes that only look things up: what a caller can ask about, and its own threads and runs."""
 
 from contextlib import suppress
 from typing import Annotated
@@ -52,7 +52,7 @@ def threads(caller: TheCaller, pool: ThePool) -> Response:
 
 @router.get("/threads/{thread_id}")
 def thread(thread_id: ThreadId, caller: TheCaller, pool: ThePool) -> Response:
-    """Its latest turns, oldest first: each is `question`, `options` and what /ask returned."""
+    """A thread's latest turns, oldest first: each is `question`, `options` and what /ask returned."""
     reach = pool.runner.parts.reach(caller.groups)
     if not (turns := StoredThread(pool.runner.history, caller, thread_id).turns(MOST_TURNS, reach)):
         raise HTTPException(404, "You have no such thread. It may have expired.")
@@ -61,7 +61,7 @@ def thread(thread_id: ThreadId, caller: TheCaller, pool: ThePool) -> Response:
 
 @router.delete("/threads/{thread_id}", status_code=204)
 def delete_thread(thread_id: ThreadId, caller: TheCaller, pool: ThePool) -> None:
-    """Its runs stay in the log until they expire."""
+    """Delete a thread. Its runs stay in the log until they expire."""
     StoredThread(pool.runner.history, caller, thread_id).delete()
 
 
@@ -73,6 +73,7 @@ def runs(caller: TheCaller, pool: ThePool, limit: Annotated[int, Query(ge=1, le=
 
 @router.get("/runs/{run_id}")
 def run(run_id: int, caller: TheCaller, pool: ThePool) -> Response:
+    """One of the caller's runs, with its output."""
     found = Runs(pool.runner.history, caller).get(run_id, pool.runner.parts.reach(caller.groups))
     if found is None:
         raise HTTPException(404, "You have no such run. It may have expired.")

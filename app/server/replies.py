@@ -1,4 +1,7 @@
-"""What leaves the server: JSON and events, with nothing about the machine that it runs on."""
+"""Shape what the server sends: JSON, server-sent events and errors.
+
+Every error has the shape that OpenAI's API gives it, so that OpenAI's clients show the message.
+"""
 
 import json
 import re
@@ -8,7 +11,8 @@ from typing import Any
 
 from fastapi import Request
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import Response, StreamingResponse
+from fastapi.responses import Response
+from fastapi.sse import EventSourceResponse, format_sse_event
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
@@ -16,7 +20,7 @@ from ...core import LastroError
 
 
 def for_remote(output: Mapping[str, Any]) -> Any:
-    """A caller learns neither where the files lie nor which other groups may read them."""
+    """An output without the metadata that says where a file is stored, or which groups may read it."""
     shared = {
         key: [{**found, "metadata": _shared(found["metadata"])} for found in output[key]]
         for key in ("citations", "closest")
@@ -28,17 +32,17 @@ def json_response(value: Any, status: int = 200, headers: Mapping[str, str] | No
     return Response(_json(value), status, headers, media_type="application/json")
 
 
-def event(value: Any, name: str | None = None) -> str:
-    return (f"event: {name}\n" if name else "") + f"data: {_json(value)}\n\n"
+def event(value: Any, name: str | None = None) -> bytes:
+    return format_sse_event(data_str=_json(value), event=name)
 
 
-def event_stream(events: AsyncIterator[str]) -> Response:
-    # The header keeps nginx from holding the events back.
-    return StreamingResponse(events, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
+def event_stream(events: AsyncIterator[bytes]) -> Response:
+    # Without this header, nginx would buffer the events.
+    return EventSourceResponse(events, headers={"X-Accel-Buffering": "no"})
 
 
 def _json(value: Any) -> str:
-    """Half a surrogate pair cannot be encoded, and some clients take the others for a line's end."""
+    """Lone surrogates are escaped as UTF-8 cannot hold them, and line separators as clients split on them."""
     text = json.dumps(value, ensure_ascii=False)
     return re.sub(r"[\x85\u2028\u2029\ud800-\udfff]", lambda match: f"\\u{ord(match[0]):04x}", text)
 
@@ -54,9 +58,6 @@ def _shared(metadata: Mapping[str, Any]) -> dict[str, Any]:
         for name, value in metadata.items()
         if name != "access" and not (name in ("path", "source", "file_path") and is_path(value))
     }
-
-
-# Every refusal has one shape, OpenAI's, so that its clients show the message.
 
 
 _TYPES = {401: "authentication_error", 429: "rate_limit_error", 503: "server_error"}
@@ -93,6 +94,7 @@ def _invalid(request: Request, error: RequestValidationError) -> Response:
 
 
 def _explain(found: Mapping[str, Any]) -> str:
+    """One of pydantic's errors as a sentence."""
     name = ".".join(map(str, found["loc"][1:]))[:100]
     if name == "groups":
         return "A caller's groups come from its API key, so leave `groups` out."

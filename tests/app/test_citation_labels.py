@@ -1,6 +1,6 @@
 import pytest
 
-from lastro.app.citation_labels import closest_pieces
+from lastro.app.citation_labels import closest_previews
 
 
 @pytest.mark.parametrize(
@@ -17,4 +17,4 @@ from lastro.app.citation_labels import closest_pieces
 )
 def test_a_closest_passage_is_shown_in_short_with_no_markers(passage, quotes, piece):
     found = {"source": "docs", "doc_id": "gate [1].md", "passage": passage, "quotes": quotes}
-    assert closest_pieces([found | {"metadata": {"page": 4}}]) == [("gate (1).md (page 4)", piece)]
+    assert closest_previews([found | {"metadata": {"page": 4}}]) == [("gate (1).md (page 4)", piece)]

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from lastro.app.evaluation import scoring as retrieval
+from lastro.app.evaluation import scoring
 from lastro.app.evaluation.judging import METRICS
 from support.openai_server import Fault
 from support.roles import analysis
@@ -44,7 +44,7 @@ def test_metrics_against_worked_values(ranking, grades, expected):
 
 
 def test_documents_are_scored_and_written_as_a_run(lastro, beir, monkeypatch):
-    monkeypatch.setattr(retrieval, "CHUNK_DEPTHS", (1, 2, 50))  # too shallow at first
+    monkeypatch.setattr(scoring, "CHUNK_DEPTHS", (1, 2, 50))  # too shallow at first
     result = lastro("eval", "beir", "--json", "--run-file", "run.txt")
     summary = json.loads(result.stdout)
     assert (result.exit_code, summary["queries"], summary["documents"]) == (0, 2, 3)

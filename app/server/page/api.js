@@ -4,7 +4,7 @@ import { askForKey, storedKey } from "./key.js";
 
 const KINDS = { 404: "gone", 429: "busy", 502: "unavailable", 503: "unavailable", 504: "unavailable" };
 
-/** `kind` names one of the language's notices, and `message` is the server's own. */
+/** `kind` is a key of the vocabulary's [page.notices], and `message` is what the server said. */
 export class Problem extends Error {
   constructor(kind, message = "") {
     super(message);

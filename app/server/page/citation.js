@@ -1,7 +1,7 @@
-// What backs an answer, or came closest to one: a passage with its quotes highlighted, or a query with its rows.
+// The panel that shows one citation: a passage with its excerpts highlighted, or a query with its rows.
 
 import { byId, element, fill, icon } from "./dom.js";
-import { day, fieldName, withLanguage, words } from "./language.js";
+import { day, fieldName, say, withLanguage, words } from "./language.js";
 import { prose } from "./prose.js";
 import { facts, outline, shown, table } from "./values.js";
 
@@ -18,16 +18,16 @@ let opener = null;
 export const titleOf = ({ source, doc_id, metadata }) =>
   String((source === "docs" ? metadata.title : metadata.description) || doc_id);
 
-/** Its headings, and its page, slide or sheet. */
+/** Where a passage stands (its headings, and its page, slide or sheet), or how many rows a query gave. */
 export function placeOf(citation) {
   const { source, metadata } = citation;
-  if (source !== "docs") return `${words.sources[source]} · ${words.rows(metadata.rows.length)}`;
+  if (source !== "docs") return `${words.sources[source]} · ${say("rows", { count: metadata.rows.length })}`;
   const headings = String(metadata.header_path ?? "").split(" > ").filter((name) => name !== titleOf(citation));
   const places = PLACES.filter((name) => name in metadata).map((name) => `${words[name]} ${metadata[name]}`);
   return [headings.join(" › "), ...places].filter(Boolean).join(" · ");
 }
 
-/** Its quotes, or else its start after the headings. Its own "[3]" must not pass for a marker. */
+/** A passage's excerpts, or else its start. A "[3]" in it becomes "(3)", so it does not look like a citation. */
 export function pieceOf({ passage, quotes }) {
   const whole = quotes.join(" … ") || passage.replace(/^(?:\s*#{1,6} .*\n)+/, "");
   const text = whole.trim().replace(/\s+/g, " ").replace(/\[(\d{1,3})\]/g, "($1)");
@@ -38,7 +38,7 @@ export function validityOf({ metadata: { validity_status: status } }) {
   return status && element("span", { class: status === "in_force" ? "badge" : "badge doubt" }, words.validity[status]);
 }
 
-/** Beside the conversation where there is room, and over it where there is not. */
+/** The panel opens beside the conversation on a wide screen, and over it on a narrow one. */
 export function openCitation(citation, button) {
   opener?.removeAttribute("aria-current");
   [current, opener] = [citation, button];
@@ -57,7 +57,7 @@ function draw() {
   const origin = isPassage ? current.doc_id : `${words.sources[current.source]} · ${current.doc_id}`;
   fill(
     byId("citation-body"),
-    element("p", { class: "eyebrow" }, icon(current.source), current.isClosest ? words.notAnAnswer : words.source(current.id)),
+    element("p", { class: "eyebrow" }, icon(current.source), current.isClosest ? words.not_an_answer : say("source", { id: current.id })),
     element("h2", { id: "citation-title", tabindex: -1 }, titleOf(current)),
     element("p", { class: "hint" }, origin, " ", validityOf(current)),
     isPassage ? passage(current) : rows(current.metadata),
@@ -91,7 +91,7 @@ function passage(citation) {
 function rows({ query, parameters, columns, rows, truncated }) {
   const given = Object.entries(parameters ?? {}).map(([name, value]) => [element("code", {}, name), shown(value)]);
   return [
-    element("h3", {}, words.rows(rows.length)),
+    element("h3", {}, say("rows", { count: rows.length })),
     table(columns, rows.map((row) => row.map(shown))),
     truncated && element("p", { class: "verdict doubt" }, icon("doubt"), words.truncated),
     element("h3", {}, words.query),

@@ -3,7 +3,7 @@
 import { byId } from "./dom.js";
 
 const [form, input, send, stop] = ["composer", "question", "send", "stop"].map(byId);
-// There, the focus raises a keyboard over what is to be read.
+// On a touch screen, focusing the box would raise a keyboard over the answer.
 const isTouch = matchMedia("(pointer: coarse)");
 
 export function onQuestion(ask) {

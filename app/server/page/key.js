@@ -13,7 +13,7 @@ export const storedKey = () => tab.get("key") ?? device.get("key");
 export function askForKey(wasRefused) {
   forget();
   if (!dialog.open) dialog.showModal();
-  if (wasRefused) byId("key-error").textContent = words.wrongKey;
+  if (wasRefused) byId("key-error").textContent = words.wrong_key;
   return new Promise((resolve) => waiting.push(resolve));
 }
 

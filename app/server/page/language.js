@@ -1,20 +1,30 @@
 // The page's own words, numbers and dates, in the reader's language.
+// The server makes vocabularies.js from the [page] table of each file in core/language.
 
-import { byId } from "./dom.js";
-import en from "./english.js";
-import pt from "./portuguese.js";
+import { byId, element, fill } from "./dom.js";
 import { device } from "./storage.js";
+import { DEFAULT, VOCABULARIES } from "./vocabularies.js";
 
-const LANGUAGES = { en, pt };
-const browserLocale = (code) => navigator.languages.find((locale) => code.includes(locale.slice(0, 2)));
+const CODES = Object.keys(VOCABULARIES);
+const codeOf = (locale) => locale.split("-")[0];
 
-let language = device.get("language") ?? browserLocale(["en", "pt"])?.slice(0, 2) ?? "en";
-export let words = LANGUAGES[language];
+let language = [device.get("language"), ...navigator.languages.map(codeOf), DEFAULT].find((code) => CODES.includes(code));
+export let words = VOCABULARIES[language];
 
-/** For what is said in the question's language, whichever the reader's is. */
-export const wordsIn = (code) => LANGUAGES[code] ?? en;
+/** For what is said in the question's language rather than in the reader's. */
+export const wordsIn = (code) => VOCABULARIES[code] ?? VOCABULARIES[DEFAULT];
 
-const locale = () => browserLocale([language]) ?? language;
+/** The browser's own variant of the language, such as pt-BR, decides how numbers and dates look. */
+const locale = () => navigator.languages.find((own) => codeOf(own) === language) ?? language;
+
+/** A phrase with its {placeholders} filled in. If it has plural forms, `values.count` picks one. */
+export function say(key, values) {
+  const forms = words[key];
+  // CLDR gives 0 the singular in some languages whose speakers write the plural.
+  const category = values.count ? new Intl.PluralRules(locale()).select(values.count) : "other";
+  const phrase = typeof forms === "string" ? forms : (forms[category] ?? forms.other);
+  return phrase.replace(/\{(\w+)\}/g, (_, name) => values[name]);
+}
 
 export const number = (value, digits = 0) => value.toLocaleString(locale(), { maximumFractionDigits: digits });
 
@@ -22,7 +32,7 @@ export const duration = (ms) => (ms < 1 ? "<1 ms" : ms < 1000 ? `${number(ms)} m
 
 export const moment = (text) => new Date(text).toLocaleString(locale(), { dateStyle: "medium", timeStyle: "short" });
 
-/** An ISO day for reading. Anything else stays as it is. */
+/** Formats an ISO date for the reader. Any other value stays as it is. */
 export function day(text) {
   const date = new Date(/^\d{4}-\d\d-\d\d$/.test(text) ? text : NaN);
   return isNaN(date) ? String(text) : date.toLocaleDateString(locale(), { dateStyle: "medium", timeZone: "UTC" });
@@ -40,14 +50,18 @@ withLanguage(() => {
   document.documentElement.lang = language;
   for (const node of document.querySelectorAll("[data-text]")) node.textContent = words[node.dataset.text];
   for (const node of document.querySelectorAll("[data-label]")) node.ariaLabel = node.title = words[node.dataset.label];
-  for (const node of document.querySelectorAll("[data-placeholder]")) node.placeholder = words[node.dataset.placeholder];
-  const other = language === "en" ? "pt" : "en";
-  Object.assign(byId("language"), { lang: other, textContent: LANGUAGES[other].name });
+  const names = new Intl.DisplayNames(locale(), { type: "language" });
+  const languages = [...new Set([language, ...CODES])].map((code) => names.of(code));
+  byId("question").placeholder = say("placeholder", {
+    languages: new Intl.ListFormat(locale(), { type: "disjunction" }).format(languages),
+  });
 });
 
-byId("language").addEventListener("click", ({ currentTarget }) => {
-  language = currentTarget.lang;
-  words = LANGUAGES[language];
+const option = (code) => element("option", { value: code, lang: code, selected: code === language }, VOCABULARIES[code].name);
+
+fill(byId("language"), CODES.map(option)).addEventListener("change", ({ target }) => {
+  language = target.value;
+  words = VOCABULARIES[language];
   device.set("language", language);
   document.dispatchEvent(new Event("language"));
 });

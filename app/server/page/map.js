@@ -1,7 +1,7 @@
 // The picture of the graph, with the path that a run took and each node's time.
 
 import { element, fill, shape } from "./dom.js";
-import { duration, number, words } from "./language.js";
+import { duration, number, say, words } from "./language.js";
 import { STATION, TRACKS, tracksBetween } from "./tracks.js";
 import { outline } from "./values.js";
 
@@ -11,10 +11,10 @@ export const totalTime = (steps) => duration(steps.reduce((sum, step) => sum + s
 
 /** `show(steps)` updates it in place, so that the focus stays where it is while a run goes on. */
 export function createMap(layout) {
-  const names = Object.keys(words.nodes);
+  const names = Object.keys(words.steps);
   const stations = new Map(names.map((name) => [name, station(name)]));
   const taken = shape("g", { class: "taken" });
-  const caption = element("figcaption", {}, element("p", { class: "hint" }, words.pathHint));
+  const caption = element("figcaption", {}, element("p", { class: "hint" }, words.path_hint));
   const track = (ends, hasArrow) => shape("path", { d: layout.outline(ends, hasArrow) });
   const reveal = () => caption.children[1].scrollIntoView({ block: "nearest" });
   let [steps, chosen] = [[], null];
@@ -69,10 +69,10 @@ export function createMap(layout) {
 }
 
 const outcome = (visits) =>
-  visits.length ? [totalTime(visits), visits.length > 1 && words.times(visits.length)].filter(Boolean).join(", ") : words.notRun;
+  visits.length ? [totalTime(visits), visits.length > 1 && say("times", { count: visits.length })].filter(Boolean).join(", ") : words.not_run;
 
 function drawStation(node, name, visits) {
-  const [label, meaning] = words.nodes[name];
+  const [label, meaning] = words.steps[name];
   const { width, height } = STATION;
   node.classList.toggle("ran", visits.length > 0);
   node.classList.toggle("failed", visits.some((step) => step.detail.error));
@@ -90,11 +90,11 @@ function drawStation(node, name, visits) {
 }
 
 function explanation(name, visits) {
-  const [label, meaning] = words.nodes[name];
+  const [label, meaning] = words.steps[name];
   const visit = (step, place) => {
     const notes = [
-      visits.length > 1 && `${words.round(place + 1)}, ${duration(step.ms)}`,
-      step.llm_calls > 0 && words.modelUse(step.llm_calls, number(step.tokens_in + step.tokens_out)),
+      visits.length > 1 && `${say("round", { number: place + 1 })}, ${duration(step.ms)}`,
+      step.llm_calls > 0 && say("model_use", { count: step.llm_calls, tokens: number(step.tokens_in + step.tokens_out) }),
     ].filter(Boolean);
     return [notes.length > 0 && element("p", { class: "eyebrow" }, notes.join(" · ")), outline(step.detail)];
   };

@@ -1,4 +1,4 @@
-// A state that is not an answer: what happened, and what to do about it.
+// The box shown in place of an answer: what happened, and what to do about it.
 
 import { element } from "./dom.js";
 import { words } from "./language.js";

@@ -106,7 +106,7 @@ function kindOf(line) {
   return ROW.test(line) ? "table" : HEADING.test(line) ? "heading" : "paragraph";
 }
 
-/** In order and without overlaps. */
+/** Where `parts` occur in the text, in order, with overlapping ranges joined. */
 function rangesOf(parts, text) {
   const found = [];
   for (const part of parts.filter(Boolean)) {

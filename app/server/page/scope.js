@@ -1,7 +1,7 @@
 // The filters and the as-of date. `scope` is in the very form that /ask takes.
 
 import { byId, element, fill, icon } from "./dom.js";
-import { day, fieldName, number, withLanguage, words } from "./language.js";
+import { day, fieldName, number, say, withLanguage, words } from "./language.js";
 import { tab } from "./storage.js";
 
 const dialog = byId("scope");
@@ -15,14 +15,14 @@ export function offerFields(info) {
   drawActive();
 }
 
-/** Each limit in words. The date has no `name`. */
+/** A label for each filter and for the date. A filter's also has the `name` of its field. */
 export function describe({ filters = {}, as_of }) {
   const limits = Object.entries(filters).map(([name, condition]) => {
     const bound = (word, value) => value !== undefined && `${word} ${valueName(value)}`;
     const range = [bound(words.from, condition.$gte), bound(words.to, condition.$lte)].filter(Boolean).join(" ");
     return { name, label: `${fieldName(name)}: ${range || condition.map(valueName).join(", ")}` };
   });
-  return as_of ? [{ label: `${words.asOf} ${day(as_of)}` }, ...limits] : limits;
+  return as_of ? [{ label: `${words.as_of} ${day(as_of)}` }, ...limits] : limits;
 }
 
 function valueName(value) {
@@ -48,23 +48,23 @@ function drawActive() {
   };
   label("open-filters", total ? `${words.filters} · ${total}` : words.filters, total > 0);
   label("open-date", scope.as_of ? day(scope.as_of) : words.today, Boolean(scope.as_of));
-  byId("open-date").title = words.asOf;
+  byId("open-date").title = words.as_of;
   const chip = ({ name, label }) => {
     const onclick = () => {
       if (name) setFilter(name);
       else change({ as_of: undefined });
       byId("open-filters").focus();
     };
-    const attributes = { type: "button", class: "active", "aria-label": words.remove(label), onclick };
+    const attributes = { type: "button", class: "active", "aria-label": say("remove", { limit: label }), onclick };
     return element("button", attributes, element("span", {}, label), icon("close"));
   };
-  const caveat = total > 0 && hasDatabases && element("p", { class: "hint" }, words.documentsOnly);
+  const caveat = total > 0 && hasDatabases && element("p", { class: "hint" }, words.documents_only);
   fill(byId("active"), describe(scope).map(chip), caveat);
 }
 
 function drawForm() {
   byId("as-of").value = scope.as_of ?? "";
-  const hint = fields.length ? [words.filtersHint, hasDatabases && ` ${words.documentsOnly}`] : words.noFields;
+  const hint = fields.length ? [words.filters_hint, hasDatabases && ` ${words.documents_only}`] : words.no_fields;
   fill(byId("filters-hint"), hint);
   const fieldset = (field) => {
     const inputs = ["text", "boolean"].includes(field.kind) ? choices(field) : range(field);

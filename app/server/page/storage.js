@@ -2,7 +2,7 @@
 
 function storeIn(area) {
   const unstored = new Map();
-  const keyOf = (name) => `lastro:${location.pathname}:${name}`; // one host may serve several
+  const keyOf = (name) => `lastro:${location.pathname}:${name}`; // one host may serve several Lastros
   return {
     get(name) {
       try {

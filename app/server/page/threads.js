@@ -2,7 +2,7 @@
 
 import { get, remove } from "./api.js";
 import { byId, element, fill, icon } from "./dom.js";
-import { moment, words } from "./language.js";
+import { moment, say, words } from "./language.js";
 import { notice } from "./notice.js";
 
 const [dialog, body] = ["threads", "threads-body"].map(byId);
@@ -13,7 +13,7 @@ async function list(deleted) {
     if (deleted) await remove(`threads/${deleted}`);
     if (isOpen(deleted)) location.replace("#");
     const threads = await get("threads");
-    fill(body, threads.length ? element("ul", {}, threads.map(entry)) : element("p", { class: "hint" }, words.noThreads));
+    fill(body, threads.length ? element("ul", {}, threads.map(entry)) : element("p", { class: "hint" }, words.no_threads));
   } catch (problem) {
     fill(body, notice(problem, () => list(deleted)));
   }
@@ -22,13 +22,13 @@ async function list(deleted) {
 
 function entry({ thread_id: id, question, at }) {
   const link = { href: `#${id}`, "aria-current": isOpen(id) && "page", onclick: () => dialog.close() };
-  const label = words.deleteThread(question);
+  const label = say("delete_thread", { question });
   const button = element("button", { "aria-label": label, title: label }, icon("delete"));
   // The first press asks, and the second deletes.
   const ask = (isAsking) => {
     button.classList.toggle("asking", isAsking);
-    button.ariaLabel = isAsking ? words.confirmDelete : label;
-    fill(button, isAsking ? words.confirmDelete : icon("delete"));
+    button.ariaLabel = isAsking ? words.confirm_delete : label;
+    fill(button, isAsking ? words.confirm_delete : icon("delete"));
   };
   button.addEventListener("click", () => (button.matches(".asking") ? list(id) : ask(true)));
   button.addEventListener("blur", () => ask(false));

@@ -2,7 +2,7 @@
 
 import { openCitation, pieceOf, placeOf, titleOf, validityOf } from "./citation.js";
 import { element, fill, icon } from "./dom.js";
-import { words, wordsIn } from "./language.js";
+import { say, words, wordsIn } from "./language.js";
 import { createMap, totalTime } from "./map.js";
 import { notice, spoken } from "./notice.js";
 import { prose } from "./prose.js";
@@ -36,11 +36,11 @@ export class Turn {
   /** What a screen reader is told at the end. */
   get summary() {
     const { problem, result } = this;
-    const doubt = result?.unbacked.length && words.unbacked(result.unbacked.length);
+    const doubt = result?.unbacked.length && say("unbacked", { count: result.unbacked.length });
     return [problem && spoken(problem), this.text, doubt].filter(Boolean).join(" ");
   }
 
-  /** Only the latest turn shows its path unasked, and only while the reader wants that. */
+  /** Only the latest turn opens its picture by itself, unless the reader last chose to close it. */
   setLatest(isLatest) {
     this.#path.open = isLatest && (device.get("path") ?? !isNarrow.matches);
   }
@@ -81,11 +81,11 @@ export class Turn {
     const marker = (id) => {
       const citation = citations.find((cited) => cited.id === id);
       if (this.result && !citation) return null;
-      const label = citation ? `${words.source(id)}: ${titleOf(citation)}` : words.source(id);
+      const label = citation ? `${say("source", { id })}: ${titleOf(citation)}` : say("source", { id });
       // The word joiner keeps a marker on the line of the word before it.
       return element("span", { class: "cited" }, "\u2060", opener(citation, { class: "marker", "aria-label": label, title: label }, String(id)));
     };
-    const mark = (text) => element("mark", { class: "unbacked", title: words.unbackedMark }, text);
+    const mark = (text) => element("mark", { class: "unbacked", title: words.unbacked_mark }, text);
     const isStopped = this.problem?.kind === "stopped";
     const warnings = (execution?.warnings ?? []).filter((text) => !isStopped && text !== this.result.answer);
     const canRetry = !["no_evidence", "needs_model"].includes(this.problem?.kind);
@@ -107,7 +107,7 @@ export class Turn {
   #drawPath() {
     const { steps } = this;
     this.#path.hidden = !steps.length && !this.isRunning;
-    const progress = this.isRunning ? words.nodes[steps.at(-1)?.node]?.[0] : words.steps(steps.length);
+    const progress = this.isRunning ? words.steps[steps.at(-1)?.node]?.[0] : say("step_count", { count: steps.length });
     fill(this.#summary, words.path, steps.length > 0 && element("span", {}, `${progress} · ${totalTime(steps)}`));
     if (!this.#path.open) return;
     if (!this.#map) this.#path.append((this.#map = createMap(isNarrow.matches ? NARROW : WIDE)).node);
@@ -126,7 +126,7 @@ function source(citation) {
   return element("li", {}, opener(citation, {}, element("span", { class: "marker" }, String(citation.id)), name));
 }
 
-/** With no numbers, since nothing cites them. */
+/** These get no numbers, since the answer does not cite them. */
 function closestPassages(closest, language) {
   const item = (found) => {
     const name = element("span", {}, titleOf(found), " ", validityOf(found), element("small", {}, placeOf(found)));
@@ -137,7 +137,7 @@ function closestPassages(closest, language) {
 }
 
 function verdict(unbacked, groundedness) {
-  if (unbacked.length) return element("p", { class: "verdict doubt" }, icon("doubt"), words.unbacked(unbacked.length));
+  if (unbacked.length) return element("p", { class: "verdict doubt" }, icon("doubt"), say("unbacked", { count: unbacked.length }));
   const isQuoted = groundedness?.checks.every((check) => check === "quotation");
   return groundedness && element("p", { class: "verdict" }, icon("backed"), isQuoted ? words.quoted : words.checked);
 }

@@ -25,7 +25,7 @@ export function table(header, rows) {
 export const facts = (pairs) =>
   element("dl", {}, pairs.map(([name, value]) => [element("dt", {}, name), element("dd", {}, value)]));
 
-/** Any JSON, for reading. What is empty is left out. */
+/** Lays out any JSON value for reading, without its empty parts. */
 export function outline(value) {
   if (typeof value === "boolean") return words.booleans[value];
   if (value === null || typeof value !== "object") return shown(value);

@@ -1,5 +1,6 @@
 """The page, in a real Chromium, against the real server."""
 
+import copy
 import os
 import re
 import shutil
@@ -11,8 +12,9 @@ from langchain_core.documents import Document
 from playwright.sync_api import expect, sync_playwright
 
 from lastro.app.demo import with_databases
+from lastro.app.server.application import PAGE
 from lastro.core import Settings
-from lastro.core.language import message
+from lastro.core.language import VOCABULARIES, message
 from lastro.index import Index
 from support.openai_server import Fault
 from support.serving import serving
@@ -246,18 +248,32 @@ def test_language_and_theme_follow_the_browser_until_they_are_switched(company, 
     expect(ask(page, REPORTS).locator("summary")).to_contain_text("Como foi respondido")
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
     press(page, "Tema escuro")
-    press(page, "English")
+    page.get_by_label("Idioma").select_option(label="English")
     expect(page.locator("summary")).to_contain_text("How it was answered")
     page.reload()
     expect(page.locator("html")).to_have_attribute("lang", "en")
     expect(page.locator("html")).to_have_css("color-scheme", "light")
-    english, portuguese = page.evaluate("""() => {
-        const keys = (words) => Object.entries(words).flatMap(([key, value]) =>
-            typeof value === "object" ? keys(value).map((inner) => `${key}.${inner}`) : [key]);
-        const read = async (name) => keys((await import(`/page/${name}.js`)).default);
-        return Promise.all(["english", "portuguese"].map(read));
-    }""")
-    assert english == portuguese and "nodes.verify.1" in english
+
+
+def test_a_new_vocabulary_translates_the_page_and_joins_its_languages(company, visit, monkeypatch):
+    dutch = copy.deepcopy(VOCABULARIES["en"])
+    dutch["page"] |= {"name": "Nederlands", "headline": "Antwoorden.", "placeholder": "Vraag in {languages}"}
+    monkeypatch.setitem(VOCABULARIES, "nl", dutch)
+    page = visit(company, locale="nl-BE")
+    expect(page.locator("#welcome h2")).to_have_text("Antwoorden.")
+    expect(page.locator("#question")).to_have_attribute(
+        "placeholder", re.compile("^Vraag in Nederlands, Engels")
+    )
+    expect(page.locator("#language option")).to_have_text(
+        [each["page"]["name"] for each in VOCABULARIES.values()]
+    )
+
+
+@pytest.mark.parametrize("language", VOCABULARIES)
+def test_each_vocabulary_has_every_word_that_the_page_asks_for(language):
+    source = "".join(path.read_text("utf-8") for path in PAGE.iterdir())
+    asked = set(re.findall(r'(?:\bwords\.|say\("|data-(?:text|label)=")(\w+)', source))
+    assert "headline" in asked and asked <= VOCABULARIES[language]["page"].keys()
 
 
 def test_nothing_overflows_on_a_phone(company, visit):

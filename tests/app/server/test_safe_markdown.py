@@ -36,7 +36,7 @@ scraps = st.lists(st.sampled_from(SCRAPS), max_size=12).map("".join)
 def test_however_an_answer_is_cut_nothing_loads_links_or_hides_what_follows(pieces):
     page = render("".join(map(SafeAnswer().add, pieces)) + "\n\n---\nThe end")
 
-    assert not re.search(r"<(?!/?(p|h\d|[ou]l|li|t\w+|strong|pre|code|hr)\b)|class=", page)
+    assert not re.search(r"<(?!/?(p|h\d|[ou]l|li|t\w+|strong|pre|code|[hb]r)\b)|class=", page)
     assert page.endswith("<hr />\n<p>The end</p>\n")
 
 

@@ -23,7 +23,7 @@ MONTH_NAMES = (
 _LINK = f" {any_written('field_values.date_links')} "
 _GAP = f"(?:{_LINK}|[-/ ])"
 _DAY = rf"(?P<day>\d\d?){any_written('numbers.ordinal_endings')}?"
-_MONTH = r"(?P<month>[^\W\d_]+)\.?"
+_MONTH = r"(?P<month>[^\W\d_ºª]+)\.?"
 _TIME = r"(?:,?[T ] ?(?P<time>\d\d?:\d\d[\d:.]* ?(?:Z|[+-][\d:]+)?))?"
 _FORMS = [
     re.compile(form + _TIME, re.IGNORECASE)

@@ -1,4 +1,4 @@
-"""Read CSV and TSV."""
+"""Read CSV and TSV files as tables, working out which character separates the cells."""
 
 import csv
 import io
@@ -15,13 +15,14 @@ from .common.deadline import advancing
 from .common.markdown import Converted, one_line
 from .common.tables import grid_blocks
 
-_DELIMITERS = "\t;|,"  # In a tie the comma loses: it may be a decimal one.
+_DELIMITERS = "\t;|,"  # The comma is last so that it loses a tie, since it may be a decimal comma.
 _ONE_COLUMN_OF_DECIMALS = re.compile(r"[^,;|\t\n]++(?:\n++(?:R\$ ?)?-?[\d.]++(?:,\d++)?%?)++\s*")
+# Excel lets a first line such as `sep=;` name the delimiter.
 _DECLARATION = re.compile(r'\s*"?sep=(.)"?[;,\t ]*\n', re.IGNORECASE)
 
 
 def convert(path: Path, settings: Settings) -> Converted:
-    text = decode(path.read_bytes()).rstrip("\x1a")
+    text = decode(path.read_bytes()).rstrip("\x1a")  # Old programs end a file with this character.
     csv.field_size_limit(len(text) + 1)
     if declared := _DECLARATION.match(text):
         text, delimiter = text[declared.end() :], declared[1]
@@ -41,7 +42,7 @@ def convert(path: Path, settings: Settings) -> Converted:
 
 
 def _agreement(text: str, delimiter: str) -> int:
-    """How many rows it splits into one same number of cells. csv.Sniffer is misled by titles."""
+    """How many rows a delimiter splits into the same number of cells. Titles mislead csv.Sniffer."""
     rows = islice(csv.reader(io.StringIO(text[:200_000]), delimiter=delimiter, skipinitialspace=True), 200)
     return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
 

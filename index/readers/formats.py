@@ -8,7 +8,8 @@ To add a format, write one module in this folder and add its row to `FORMATS`. T
 
 `delimited.py` is a short example. `common.markdown` has `Converted`, `paragraph` and `heading`, and
 `common.tables` has `table`. Raise `InputError` to refuse a file. Wrap each long loop in `advancing`, from
-`common.deadline`, or `read_timeout` will take it for a hang.
+`common.deadline`, or `read_timeout` will take it for a hang. Then describe the format in the table of
+docs/documents.md; a test checks that it has every ending.
 """
 
 from collections.abc import Callable, Iterator

@@ -16,7 +16,7 @@ from .common.markdown import Converted, heading, paragraph, titled
 from .common.tables import table
 
 _VALUE_START = re.compile(r"\S")
-_LONGEST_CELL = 200
+_LONGEST_CELL = 200  # characters, chosen by judgement; objects with longer values become sections
 
 
 def convert(path: Path, settings: Settings) -> Converted:
@@ -24,12 +24,13 @@ def convert(path: Path, settings: Settings) -> Converted:
     data = values[0] if len(values) == 1 else values
     fields = {}
     if isinstance(data, dict):
-        # Under a name that is only like `access`, figures and objects are data.
+        # A name that only resembles `access` becomes a field, and is then refused, if its value starts like a
+        # group's name. With figures or objects under it, it is ordinary data.
         names = [
             name
             for name, value in data.items()
             if field_name(name) == "access"
-            or (is_like_access(name) and re.match(r"[^\W\d]", _as_text(value) or ""))
+            or (is_like_access(name) and (_as_text(value) or "")[:1].isidentifier())
         ]
         fields = titled(data.get("title")) | {name: data.pop(name) for name in names}
     _check_for_inner_access(data)
@@ -37,6 +38,7 @@ def convert(path: Path, settings: Settings) -> Converted:
 
 
 def _values(text: str) -> Iterator[Any]:
+    """Each top-level value, since some files hold several in a row."""
     # Numbers stay as typed: 1.10 is not 1.1.
     decoder = json.JSONDecoder(object_pairs_hook=unique, parse_float=str, parse_int=str, strict=False)
     position = 0
@@ -51,6 +53,7 @@ def _values(text: str) -> Iterator[Any]:
 
 
 def _check_for_inner_access(value: Any) -> None:
+    """An `access` below the top level restricts nothing, so it gives an error or a warning."""
     if isinstance(value, dict):
         names = {name.strip().lower() for name in value}
         inner = value.get("metadata")
@@ -93,6 +96,7 @@ def _as_text(value: Any) -> str | None:
 
 
 def _as_rows(items: list[Any]) -> list[list[str]] | None:
+    """A header and rows, if the items are objects that share most of their names and have short values."""
     if len(items) < 2 or not all(isinstance(item, dict) for item in items):
         return None
     names = list(dict.fromkeys(name for item in items for name in item))

@@ -18,7 +18,7 @@ from .common.markdown import PAGE_NUMBER, Converted, aside, heading, paragraph, 
 from .common.office_drawings import chart_blocks, line_of, paragraph_of, text_of
 from .common.tables import table
 
-_FURNITURE = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
+_FOOTER_PARTS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
 
 
 def convert(path: Path, settings: Settings) -> Converted:
@@ -45,6 +45,7 @@ def convert(path: Path, settings: Settings) -> Converted:
 
 
 def _blocks(shapes: Any) -> Iterator[str]:
+    """The blocks of these shapes, from the top of the slide down."""
     for shape in advancing(sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0))):
         if isinstance(shape, GroupShape):
             yield from _blocks(shape.shapes)
@@ -53,15 +54,15 @@ def _blocks(shapes: Any) -> Iterator[str]:
         elif getattr(shape, "has_chart", False):
             yield from chart_blocks(shape.chart.element)
         elif shape.has_text_frame and not (
-            shape.is_placeholder and shape.placeholder_format.type in _FURNITURE
+            shape.is_placeholder and shape.placeholder_format.type in _FOOTER_PARTS
         ):
             yield from (paragraph(line_of(line)) for line in shape.element.iter("{*}p"))
 
 
 def _footers(slide: Any) -> Iterator[str]:
-    """What was typed at its foot, without the number and the date that the program fills in."""
+    """What was typed in a slide's footer, without the number and the date that PowerPoint fills in."""
     for shape in slide.placeholders:
-        if shape.placeholder_format.type in _FURNITURE:
+        if shape.placeholder_format.type in _FOOTER_PARTS:
             for field in shape.element.iterfind(".//{*}fld/{*}t"):
                 field.text = PAGE_NUMBER
             if not (text := without_page_numbers(text_of(shape.element))).isdecimal():

@@ -1,4 +1,4 @@
-"""Read Markdown and plain text."""
+"""Read Markdown and plain text. A caller's own Documents and JSON Lines are cleaned in the same way."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -14,29 +14,9 @@ from ..metadata.access import check_for_stray_access
 from ..metadata.front_matter import split_front_matter
 from ..metadata.values import normalise_metadata
 
-# The one way that text and fields, from a file or from a caller, become a Document.
-
-
-def normalise(document: Document, settings: Settings) -> Document:
-    """A cleaned copy of a caller's Document."""
-    result = build_document(document.page_content, document.metadata.items(), settings)
-    if document.id:
-        result.metadata.setdefault("doc_id", clean(document.id))
-    return result
-
-
-def build_document(text: str, fields: Iterable[tuple[Any, Any]], settings: Settings) -> Document:
-    # Loaders leave front matter in the text, and an `access` there must hold too.
-    front_matter, body = split_front_matter(clean(text))
-    metadata = normalise_metadata([*front_matter.items(), *fields], settings)
-    if "access" not in metadata:
-        check_for_stray_access(body)
-    return Document(body.lstrip("\n").rstrip(), metadata=metadata)
-
-
-# Up to the next mark, within a paragraph.
+# Struck-out text runs up to the next mark, and stays within its paragraph.
 _STRUCK = r"(?:(?!~~|</?(?:s|del|strike)>|\n[ \t]*\n)[\s\S])++"
-# Code comes first, since marks inside it are only text.
+# Code is matched first, and kept, since a mark inside it is only text.
 _CODE_OR_STRUCK = re.compile(
     r"(?P<code>^ *(?P<fence>```+|~~~+)(?s:.*?)(?:^ *(?P=fence)|\Z)|`[^`\n]++`|\\~)"
     rf"|(?<!~)~~(?=[^\s~]){_STRUCK}(?<=[^\s~])~~(?!~)"
@@ -55,3 +35,21 @@ def read_text(path: Path, settings: Settings) -> Iterator[Document]:
             document.metadata["title"] = title
     if document.page_content:
         yield document
+
+
+def normalise(document: Document, settings: Settings) -> Document:
+    """A cleaned copy of a caller's Document."""
+    result = build_document(document.page_content, document.metadata.items(), settings)
+    if document.id:
+        result.metadata.setdefault("doc_id", clean(document.id))
+    return result
+
+
+def build_document(text: str, fields: Iterable[tuple[Any, Any]], settings: Settings) -> Document:
+    """A Document with clean text, and with these fields and those of its front matter as its metadata."""
+    # Loaders leave front matter in the text, and an `access` there must hold too.
+    front_matter, body = split_front_matter(clean(text))
+    metadata = normalise_metadata([*front_matter.items(), *fields], settings)
+    if "access" not in metadata:
+        check_for_stray_access(body)
+    return Document(body.lstrip("\n").rstrip(), metadata=metadata)

@@ -1,7 +1,6 @@
 """Read a Word document as it stands with its tracked changes accepted."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +10,7 @@ from docx.oxml.ns import qn
 from docx.oxml.parser import parse_xml
 
 from ...core import Settings
+from ...core.language import listed
 from .common.deadline import advancing
 from .common.limits import check_package
 from .common.markdown import (
@@ -28,147 +28,27 @@ from .common.markdown import (
 )
 from .common.office_drawings import chart_blocks, paragraph_of
 from .common.tables import table
-
-# Work out the numbers that Word shows before clauses and list items, and does not store.
-
-
-W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-OFF = ("0", "false", "off")
-
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10}
-_ROMAN |= {"ix": 9, "v": 5, "iv": 4, "i": 1}
-
-
-def value_of(element: Any, path: str) -> str | None:
-    found = None if element is None else element.find("/".join(W + name for name in path.split("/")))
-    return None if found is None else found.get(W + "val")
-
-
-class Numbering:
-    def __init__(self, definitions: Any) -> None:
-        def by(name: str, key: str) -> dict[str, Any]:
-            return {} if definitions is None else {e.get(W + key): e for e in definitions.findall(W + name)}
-
-        self._lists, self._schemes = by("num", "numId"), by("abstractNum", "abstractNumId")
-        self._counts: dict[Any, dict[int, int]] = defaultdict(dict)  # Lists of one scheme count together.
-        self._begun: set[tuple[str | None, int]] = set()
-
-    def next_label(self, list_id: str | None, given_depth: str | None, style: str | None) -> str:
-        instance = self._lists.get(list_id or "")
-        scheme = self._scheme_of(instance)
-        if instance is None or scheme is None:
-            return ""
-        levels = {int(e.get(W + "ilvl")): e for owner in (scheme, instance) for e in owner.iter(W + "lvl")}
-        styled = (depth for depth, level in levels.items() if style and value_of(level, "pStyle") == style)
-        depth = int(given_depth) if given_depth else next(styled, 0)
-        if (level := levels.get(depth)) is None:
-            return ""
-        if value_of(level, "numFmt") == "bullet":
-            return "-"
-
-        counts = self._counts[scheme]
-        restart = value_of(instance.find(f"{W}lvlOverride[@{W}ilvl='{depth}']"), "startOverride")
-        if restart and (list_id, depth) not in self._begun:
-            counts[depth] = int(restart)
-        else:
-            counts[depth] = counts[depth] + 1 if depth in counts else int(value_of(level, "start") or 0)
-        self._begun.add((list_id, depth))
-        for deeper in [each for each in counts if each > depth]:
-            if value_of(levels.get(deeper), "lvlRestart") != "0":
-                del counts[deeper]
-
-        def number(placeholder: re.Match[str]) -> str:
-            own = levels.get(at := int(placeholder[1]) - 1)
-            form = "decimal" if level.find(W + "isLgl") is not None else value_of(own, "numFmt") or ""
-            return _written(counts.setdefault(at, int(value_of(own, "start") or 1)), form)
-
-        label = re.sub(r"%(\d)", number, value_of(level, "lvlText") or "")
-        # Word spells an ordinal in its own language, so only the sign can be told, from the label's noun.
-        if (value_of(level, "numFmt") or "").startswith("ordinal"):
-            label = re.sub(
-                r"(?i)((?:cláusula|seção) \d+)|((?:art\.?|artigo|§|parágrafo) \d+)", _ordinal, label
-            )
-        return label
-
-    def _scheme_of(self, instance: Any) -> Any:
-        scheme = self._schemes.get(value_of(instance, "abstractNumId") or "")
-        if link := value_of(scheme, "numStyleLink"):
-            return next(
-                (each for each in self._schemes.values() if value_of(each, "styleLink") == link), None
-            )
-        return scheme
-
-
-def _ordinal(label: re.Match[str]) -> str:
-    return label[0] + ("ª" if label[1] else "º")
-
-
-def _written(number: int, form: str) -> str:
-    if form.endswith("Letter"):
-        text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)
-    elif form.endswith("Roman"):
-        text = ""
-        for letters, value in _ROMAN.items():
-            times, number = divmod(number, value)
-            text += letters * times
-    else:
-        text = {"none": "", "decimalZero": f"{number:02}"}.get(form, str(number))
-    return text.upper() if form.startswith("upper") else text
-
-
-# Find the headers and footers that a Word document shows.
-
+from .word_numbering import Numbering, W, value_of
 
 _COUNTS_PAGES = re.compile(r"\s*(?:PAGE|NUMPAGES|SECTIONPAGES)\b", re.IGNORECASE)
 
 
-def headers_and_footers(document: Any) -> Iterator[Any]:
-    """Each one once. A file also keeps first-page and even-page ones that were switched off."""
-    current: dict[tuple[str, str], str] = {}  # A section takes over those that it does not name.
-    shown: dict[str, None] = {}
-    for section in document.element.body.iter(W + "sectPr"):
-        for link in section.iterchildren(W + "headerReference", W + "footerReference"):
-            current[link.get(W + "type", "default"), link.tag] = link.get(qn("r:id"))
-        switch = section.find(W + "titlePg")
-        kinds = {
-            "first": switch is not None and switch.get(W + "val") not in OFF,
-            "default": True,
-            "even": document.settings.odd_and_even_pages_header_footer,
-        }
-        for tag in (W + "headerReference", W + "footerReference"):
-            shown |= {current[kind, tag]: None for kind in kinds if kinds[kind] and (kind, tag) in current}
-    parts = document.part.related_parts
-    return (_with_page_marks(parts[link].element) for link in shown if link in parts)
-
-
-def _with_page_marks(part: Any) -> Any:
-    """The part, with `PAGE_NUMBER` for the result of each field that counts pages."""
-    fields: list[str] = []  # the instructions of those that are open
-    for element in list(
-        part.iter(*(W + name for name in ("fldSimple", "fldChar", "instrText", "t", "pgNum")))
-    ):
-        kind = element.get(W + "fldCharType") or element.tag.removeprefix(W)
-        if kind == "begin":
-            fields.append("")
-        elif kind == "instrText" and fields:
-            fields[-1] += element.text or ""
-        elif kind == "t" and any(map(_COUNTS_PAGES.match, fields)):
-            element.text = ""
-        elif kind == "pgNum" or _COUNTS_PAGES.match(
-            fields.pop() if kind == "end" and fields else element.get(W + "instr", "")
-        ):
-            mark = element.makeelement(W + "t")
-            mark.text = PAGE_NUMBER
-            element.getparent().replace(element, mark)
-    return part
-
-
-_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # repeats its sibling
+_FALLBACK = "{http://schemas.openxmlformats.org/markup-compatibility/2006}Fallback"  # a copy of its sibling
 _LEFT_OUT = {W + "del", W + "moveFrom", W + "pPr", W + "rPr", W + "sdtPr", _FALLBACK}
 _SIGNS = {W + "tab": " ", W + "ptab": " ", W + "br": "\n", W + "cr": "\n", W + "noBreakHyphen": "-"}
 _NOTES = {W + "footnoteReference": "footnote", W + "endnoteReference": "endnote"}
-_HEADING_STYLE = re.compile(r"(?:heading|t[íi]?tulo|cabeçalho) ?([1-9])")
-_TITLE_STYLES = ("title", "título", "titulo")
+_OFF = ("0", "false", "off")
+# Word names its styles in the language of its menus.
+_HEADING_LEVELS = {
+    f"{name}{gap}{level}": level
+    for name in listed("reading.word.heading_styles")
+    for gap in ("", " ")
+    for level in range(1, 10)
+}
+_TITLE_STYLES = listed("reading.word.title_styles")
+_CONTENTS_STYLES = {
+    f"{name} {level}" for name in listed("reading.word.contents_styles") for level in range(10)
+}
 
 
 class _Bold(NamedTuple):
@@ -183,23 +63,24 @@ def convert(path: Path, settings: Settings) -> Converted:
     reader = _Reader(document)
     found = list(filter(None, reader.blocks(document.element.body)))
     headings = bold_headings(block.text for block in found if isinstance(block, _Bold))
-    above = 6 - max(headings.values(), default=0)  # they rank below every heading that has a style
-    blocks = [
-        each
-        if isinstance(each, str)
-        else heading(each.text, above + headings[each.text])
-        if each.text in headings
-        else paragraph(each.text)
-        for each in advancing(found)
-    ]
+    blocks = [_written(block, headings) if isinstance(block, _Bold) else block for block in advancing(found)]
     opening = (opening_title(block.text) for block in found[:1] if isinstance(block, _Bold))
-    running = dict.fromkeys(block for part in headers_and_footers(document) for block in reader.plain(part))
+    running = dict.fromkeys(block for part in _headers_and_footers(document) for block in reader.plain(part))
     said = {block.lstrip("# ") for block in blocks}
     blocks[:0] = (aside(block) for block in running if block not in said)
     return Converted(blocks, titled(reader.title, *opening, document.core_properties.title))
 
 
+def _written(line: _Bold, headings: dict[str, int]) -> str:
+    """A bold line as a heading if it is one. It takes one of the last levels, below the styled headings."""
+    if line.text not in headings:
+        return paragraph(line.text)
+    return heading(line.text, 6 - max(headings.values()) + headings[line.text])
+
+
 class _Reader:
+    """Walks a document's XML, since python-docx leaves out notes, text boxes and tracked insertions."""
+
     def __init__(self, document: Any) -> None:
         parts = {
             kind: parse_xml(link.target_part.blob)
@@ -226,14 +107,14 @@ class _Reader:
             yield from asides
 
     def plain(self, container: Any) -> Iterator[str]:
-        """The blocks of a header or a footer. Whatever its style, none is a heading or the title."""
+        """The blocks of a header or a footer, where no style makes a heading or the title."""
         self._is_in_body = False
         return map(str, self.blocks(container))
 
     def _paragraph(self, element: Any, asides: list[str]) -> str | _Bold:
         styles = self._styles_of(element)
         names = [(value_of(style, "name") or "").lower() for style in styles]
-        if names and re.fullmatch(r"(?:toc|sumário) \d", names[0]):
+        if names and names[0] in _CONTENTS_STYLES:
             return ""  # A table of contents only repeats the headings.
         if not (text := self._numbered_text(element, asides)):
             return ""
@@ -242,15 +123,15 @@ class _Reader:
         if names and names[0] in _TITLE_STYLES:
             self.title = self.title or text
             return heading(text, 1)
-        named = next(filter(None, map(_HEADING_STYLE.fullmatch, names)), None)
+        named = next(filter(None, map(_HEADING_LEVELS.get, names)), 10)  # Word's level 10 is body text.
         outline = _first([element, *styles], "pPr/outlineLvl")
-        level = int(outline) + 1 if outline else int(named[1]) if named else 10
-        # Contracts often give whole clauses a heading's style, for its numbering.
+        level = int(outline) + 1 if outline else named
+        # Contracts often give whole clauses a heading's style, only to have them numbered.
         if level < 10 and not (text.endswith((".", ";")) and len(text.split()) > 8):
             return heading(text, level + bool(self.title))
         runs = [run for run in _within(element, "r") if (run.findtext(W + "t") or "").strip()]
         marks = [run.find(f"{W}rPr/{W}b") for run in runs]
-        is_bold = marks and all(mark is not None and mark.get(W + "val") not in OFF for mark in marks)
+        is_bold = marks and all(mark is not None and mark.get(W + "val") not in _OFF for mark in marks)
         return _Bold(one_line(text)) if is_bold and not text.startswith("- ") else paragraph(text)
 
     def _numbered_text(self, element: Any, asides: list[str]) -> str:
@@ -321,6 +202,7 @@ class _Reader:
         return rows
 
     def _flat(self, container: Any, asides: list[str]) -> str:
+        """The paragraphs of a cell or a note, on one line."""
         return " ".join(self._numbered_text(element, asides) for element in _within(container, "p"))
 
     def _styles_of(self, element: Any, path: str = "pPr/pStyle") -> list[Any]:
@@ -330,6 +212,47 @@ class _Reader:
             styles.append(style)
             name = value_of(style, "basedOn")
         return styles
+
+
+def _headers_and_footers(document: Any) -> Iterator[Any]:
+    """Those that the document shows, each once. A file also keeps some that were switched off."""
+    current: dict[tuple[str, str], str] = {}  # A section inherits those that it does not set.
+    shown: dict[str, None] = {}
+    for section in document.element.body.iter(W + "sectPr"):
+        for link in section.iterchildren(W + "headerReference", W + "footerReference"):
+            current[link.get(W + "type", "default"), link.tag] = link.get(qn("r:id"))
+        switch = section.find(W + "titlePg")
+        kinds = {
+            "first": switch is not None and switch.get(W + "val") not in _OFF,
+            "default": True,
+            "even": document.settings.odd_and_even_pages_header_footer,
+        }
+        for tag in (W + "headerReference", W + "footerReference"):
+            shown |= {current[kind, tag]: None for kind in kinds if kinds[kind] and (kind, tag) in current}
+    parts = document.part.related_parts
+    return (_with_page_marks(parts[link].element) for link in shown if link in parts)
+
+
+def _with_page_marks(part: Any) -> Any:
+    """The part, with `PAGE_NUMBER` for the result of each field that counts pages."""
+    fields: list[str] = []  # the instructions of the fields that are open
+    for element in list(
+        part.iter(*(W + name for name in ("fldSimple", "fldChar", "instrText", "t", "pgNum")))
+    ):
+        kind = element.get(W + "fldCharType") or element.tag.removeprefix(W)
+        if kind == "begin":
+            fields.append("")
+        elif kind == "instrText" and fields:
+            fields[-1] += element.text or ""
+        elif kind == "t" and any(map(_COUNTS_PAGES.match, fields)):
+            element.text = ""
+        elif kind == "pgNum" or _COUNTS_PAGES.match(
+            fields.pop() if kind == "end" and fields else element.get(W + "instr", "")
+        ):
+            mark = element.makeelement(W + "t")
+            mark.text = PAGE_NUMBER
+            element.getparent().replace(element, mark)
+    return part
 
 
 def _within(container: Any, *names: str) -> Iterator[Any]:
@@ -342,9 +265,9 @@ def _within(container: Any, *names: str) -> Iterator[Any]:
 
 
 def _is_on(elements: list[Any], name: str) -> bool:
-    """The first of a run and its styles that mentions a property decides it."""
+    """Whether a property is on. Of a run and its styles, the first that mentions it decides."""
     marks = (element.find(f"{W}rPr/{W}{name}") for element in elements)
-    return next((mark.get(W + "val") not in OFF for mark in marks if mark is not None), False)
+    return next((mark.get(W + "val") not in _OFF for mark in marks if mark is not None), False)
 
 
 def _first(elements: list[Any], path: str) -> str | None:

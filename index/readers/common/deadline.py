@@ -1,7 +1,7 @@
-"""End the worker when a converter stops making progress, however long its file has taken.
+"""End the worker when a reader stops making progress, however long its file has taken so far.
 
-A converter wraps in `advancing` each loop that grows with the file. Only loops that are sure to end may be
-wrapped, or a hang would pass for progress.
+A reader wraps in `advancing` each loop that grows with the file. It must wrap only loops that are sure to
+end, or a hang would count as progress.
 """
 
 import faulthandler
@@ -14,7 +14,7 @@ from typing import TextIO, TypeVar
 
 Item = TypeVar("Item")
 
-EXPIRED = "Timeout ("  # how faulthandler begins its last words
+EXPIRED = "Timeout ("  # how faulthandler begins the report that it writes before it exits
 _INTERVAL = 0.1  # seconds between renewals, each of which starts a thread
 
 
@@ -34,15 +34,15 @@ class _Deadline:
             faulthandler.cancel_dump_traceback_later()
 
     def advance(self) -> None:
-        """Tell of progress. It is cheap enough for every row."""
+        """Record progress. This is cheap enough to call for every row."""
         if monotonic() >= self._next_renewal:
             self._renew()
 
     def _renew(self) -> None:
         self._next_renewal = monotonic() + _INTERVAL
-        if os.getppid() == self._parent:  # An orphan's progress is of use to no one.
-            # This works even in a library's C code. One extra interval is for the progress that renewed
-            # nothing, and another lets a program that was given `seconds` be ended before this process is.
+        if os.getppid() == self._parent:  # If Lastro itself has died, the deadline is left to run out.
+            # faulthandler ends the process even inside a library's C code. One extra interval covers the
+            # progress made between renewals. The other lets Tesseract, which gets `seconds`, be ended first.
             faulthandler.dump_traceback_later(self._seconds + 2 * _INTERVAL, file=self._report, exit=True)
 
 

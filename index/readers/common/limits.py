@@ -13,11 +13,12 @@ _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _ENCRYPTED = "EncryptedPackage".encode("utf-16-le")
 _PACKAGES = {"word/": ".docx", "xl/": ".xlsx", "ppt/": ".pptx"}
 _STREAM = re.compile(rb">>\s*stream\r?\n")
-_STEP = 1 << 14
+_HTML_TAGS = (b"<!doctype html", b"<html", b"<table", b"<meta")
+_STEP = 1 << 14  # bytes of a PDF's stream that are unpacked between two checks of the size
 
 
 def check_package(path: Path, suffix: str, settings: Settings) -> None:
-    """`suffix` is that of the Office format expected."""
+    """Check an Office file, which is a zip archive. `suffix` is the ending of the format expected."""
     with path.open("rb") as stream:
         start = stream.read(1024)
     if start.startswith(_OLD_OFFICE):
@@ -26,7 +27,7 @@ def check_package(path: Path, suffix: str, settings: Settings) -> None:
         raise InputError(f"This is in the old Office format. Open it, and save it as {suffix}.")
     if not start.startswith(b"PK"):
         raise InputError(_mislabelled(start, suffix))
-    with zipfile.ZipFile(path) as archive:  # It never unpacks more than these declared sizes.
+    with zipfile.ZipFile(path) as archive:  # zipfile never unpacks more than these declared sizes.
         members = archive.infolist()
     _check_size(sum(member.file_size for member in members), settings)
     found = {end for folder, end in _PACKAGES.items() if any(m.filename.startswith(folder) for m in members)}
@@ -37,6 +38,7 @@ def check_package(path: Path, suffix: str, settings: Settings) -> None:
 
 
 def check_pdf(data: bytes, settings: Settings) -> None:
+    """Check that a PDF is whole, and add up what its streams unpack to."""
     if b"%PDF-" not in data[:1024]:
         raise InputError(_mislabelled(data[:1024], ".pdf"))
     if data.rfind(b"%%EOF") < max(0, data.rfind(b"endobj")):
@@ -50,7 +52,7 @@ def check_pdf(data: bytes, settings: Settings) -> None:
             try:
                 size += len(unpacker.decompress(data[position : position + _STEP]))
             except zlib.error:
-                break  # Packed in another way, it is left to the cap on memory.
+                break  # For a stream packed in another way, the worker's cap on memory is the limit.
             position += _STEP
             _check_size(size, settings)
 
@@ -78,6 +80,6 @@ def _mislabelled(start: bytes, suffix: str) -> str:
         return "The file is empty. Copy or download it again."
     if b"%PDF-" in start:
         return "This is a PDF under another name. Rename it to end in .pdf."
-    if re.search(rb"(?i)<(?:!doctype html|html|table|meta)", start.replace(b"\0", b"")):
+    if any(tag in start.replace(b"\0", b"").lower() for tag in _HTML_TAGS):
         return "This is a web page under another name. Rename it to end in .html."
     return f"This is not a {suffix} file. Open it, and save it as {suffix}."

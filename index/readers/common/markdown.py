@@ -1,10 +1,15 @@
-"""Write a file's words as Markdown blocks, so that none of them is taken for markup."""
+"""What a reader builds its result with: Markdown paragraphs and headings, and the document's title.
+
+A file's own words are escaped, so that none of them is taken for markup. The last part of this module is for
+headers, footers and watermarks, which are kept since only they may give a contract's number, or say DRAFT.
+"""
 
 import re
 from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
+from ....core.language import any_written
 from ....core.text.decoding import clean
 from ...chunking.outline import is_division, is_plain_heading, opens_clause
 from .deadline import advancing
@@ -12,42 +17,59 @@ from .deadline import advancing
 _UNSEEN = re.compile(r"[\x01-\x08\x0e-\x1b\x7f\xad\u200b\ufffe\uffff]")
 _BLOCK_MARKUP = re.compile(r"^((?:[-*+] +|\d+[.)] +)?)(?=#{1,6} |```|~~~|[-=+]{2,}$|[ :-]*\|[ |:-]*$)")
 _INLINE_MARKUP = re.compile(r"[\\*`<\[]|~(?=~)|(?<!\w)_|(?<= )#(?=#*$)|&(?=#?\w+;)")
+# Titles that a program made up: a file's name or path, a default such as "Presentation 1", or no words.
 _JUNK_TITLE = re.compile(
     r"^microsoft \w+ - |\.(?:docx?|xlsx?|pptx?|pdf|rtf|txt|od[tsp]|html?|indd|dvi|tex|cdr|qxd|tmp)$"
-    r"|^(?:\(?(?:untitled|anonymous|unspecified|unknown)\)?|sem (?:t[íi]tulo|nome))(?: \w+)?$"
-    r"|^(?:(?:word )?documento?|(?:powerpoint )?presentation|apresentação(?: do powerpoint)?|slide|book"
-    r"|pasta|title|t[íi]tulo|print|scan)[ \d]*$|^[\W\d]*$|^[a-z]:\\",
+    rf"|^\(?{any_written('reading.no_title')}\)?(?: \w+)?$|^{any_written('reading.default_titles')}[ \d]*$"
+    r"|^[\W\d]*$|^[a-z]:\\",
     re.IGNORECASE,
 )
-_LONGEST_HEADING = 200
+_LONGEST_HEADING = 200  # characters; like the other numbers here, it was chosen by judgement
+
+# A reader puts this character in place of a page's number, or of the number of pages.
+PAGE_NUMBER = "\ufffc"
+_COUNTER = re.compile(
+    rf"(?:\b{any_written('reading.pages.in_headers')}\b[.:|]? *+(?:[|:] *+|n[º°o]\.? *+)?)?"
+    rf"{PAGE_NUMBER}(?: *+(?:/|{any_written('reading.pages.of')}) *+(?:{PAGE_NUMBER}|\d+))?",
+    re.IGNORECASE,
+)
+_SEPARATORS = " \t\n-–—|,/·•"
 
 
 class Converted(NamedTuple):
-    blocks: list[str]
-    fields: dict[str, Any]
+    """What a reader's `convert` returns."""
 
-
-def one_line(text: str) -> str:
-    return " ".join(_UNSEEN.sub("", clean(text)).split())
-
-
-def with_superscripts(runs: Iterable[tuple[str, bool]]) -> str:
-    """Join texts, each raised or not. A note's number or a power must not join the figure before it."""
-    groups = groupby((run for run in runs if run[0]), key=lambda run: run[1])
-    joined = (("".join(text for text, _ in group), is_raised) for is_raised, group in groups)
-    return "".join(f"^{text}" if is_raised and text[0].isdigit() else text for text, is_raised in joined)
+    blocks: list[str]  # paragraphs, headings, tables and place marks; empty ones are dropped
+    fields: dict[str, Any]  # the document's metadata, such as its title
 
 
 def paragraph(text: str) -> str:
+    """A block of text that keeps its line breaks."""
     lines = filter(None, map(one_line, advancing(text.splitlines())))
     return "\n".join(_BLOCK_MARKUP.sub(r"\1\\", line) for line in lines)
 
 
 def heading(text: str, level: int) -> str:
+    """A heading of this level, from 1. Text that is too long for one becomes a paragraph."""
     title = one_line(text)
     if not 0 < len(title) <= _LONGEST_HEADING:
         return paragraph(title)
     return "#" * min(level, 6) + " " + _INLINE_MARKUP.sub(r"\\\g<0>", title)
+
+
+def one_line(text: str) -> str:
+    """The text with single spaces, and without line breaks or invisible characters."""
+    return " ".join(_UNSEEN.sub("", clean(text)).split())
+
+
+def with_superscripts(runs: Iterable[tuple[str, bool]]) -> str:
+    """Join pieces of text, each with whether it is raised.
+
+    A raised number gets a ^, so that a footnote's number or a power does not join the figure before it.
+    """
+    groups = groupby((run for run in runs if run[0]), key=lambda run: run[1])
+    joined = (("".join(text for text, _ in group), is_raised) for is_raised, group in groups)
+    return "".join(f"^{text}" if is_raised and text[0].isdigit() else text for text, is_raised in joined)
 
 
 def bold_headings(bold_lines: Iterable[str]) -> dict[str, int]:
@@ -57,37 +79,25 @@ def bold_headings(bold_lines: Iterable[str]) -> dict[str, int]:
     titles = {line for line in lines if line[-1] not in ".,;" and not is_plain_heading(line)}
     if len(divisions) <= 1:
         return dict.fromkeys(titles, 1)
-    # A report has a few parts, each with many titles. In a contract, a bold line would outrank the clauses.
+    # A report has a few divisions, each with many bold titles. A contract has many divisions, and there a
+    # bold line is not made a heading, since it would rank above the clauses.
     is_report = len(titles) > 5 * len(divisions)
     return dict.fromkeys(divisions, 1) | dict.fromkeys(titles, 2) if is_report else {}
 
 
 def opening_title(line: str) -> str:
-    """A contract's name is often no more than its first line, in bold capitals."""
+    """The bold first line of a document if it is in capitals, since that is often a contract's name."""
     return line if line.isupper() and len(line) <= _LONGEST_HEADING and not is_plain_heading(line) else ""
 
 
 def titled(*candidates: object) -> dict[str, Any]:
-    """The first title that a person wrote, rather than the program that saved the file."""
+    """The `title` field, from the first candidate that a person wrote and a program did not make up."""
     titles = (one_line(each) for each in candidates if isinstance(each, str))
     return next(({"title": title} for title in titles if not _JUNK_TITLE.search(title)), {})
 
 
-# Headers, footers and watermarks. They may be alone in giving a contract's number, or in saying DRAFT.
-
-
-PAGE_NUMBER = "\ufffc"  # stands for a page's number, or for how many pages there are
-
-_COUNTER = re.compile(
-    rf"(?:\b(?:p[áa]g(?:e|ina)?|pg?|fls?|folha|sheet)\b[.:|]? *+(?:[|:] *+|n[º°o]\.? *+)?)?"
-    rf"{PAGE_NUMBER}(?: *+(?:/|of|de) *+(?:{PAGE_NUMBER}|\d+))?",
-    re.IGNORECASE,
-)
-_SEPARATORS = " \t\n-–—|,/·•"
-
-
 def without_page_numbers(line: str) -> str:
-    """`Acme, page 2 of 9` is `Acme`."""
+    """A header or footer without the words that count pages: "Acme, page 2 of 9" becomes "Acme"."""
     if PAGE_NUMBER not in line:
         return line
     parts = (part.strip(_SEPARATORS) for part in _COUNTER.split(line))
@@ -95,7 +105,7 @@ def without_page_numbers(line: str) -> str:
 
 
 def aside(block: str) -> str:
-    """These lines go before the text, where one such as `ANNEX II` must not become the heading of it all."""
+    """A header or footer as a block. One like "ANNEX II" gets brackets, or it would head the whole text."""
     return (
         f"({block})"
         if any(is_plain_heading(line) or opens_clause(line) for line in block.split("\n"))

@@ -1,16 +1,15 @@
-"""Read the text and the charts that Office's programs all draw in the same XML."""
+"""Read charts and the text of shapes, which Word and PowerPoint store in the same XML, DrawingML."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..excel import displayed
 from .markdown import paragraph, with_superscripts
+from .number_formats import displayed
 from .tables import table
 
 
 def chart_blocks(chart: Any) -> Iterator[str]:
-    """Its titles and its data. The XML is alike for every kind of chart, and the library knows only some."""
+    """A chart's titles and data. They are read from the XML, since python-pptx knows only some charts."""
     yield from map(paragraph_of, chart.iterfind(".//{*}title"))
     tables: dict[tuple[str, ...], list[list[str]]] = {}  # Series with the same categories share a table.
     for series in chart.iterfind(".//{*}ser"):
@@ -25,6 +24,7 @@ def chart_blocks(chart: Any) -> Iterator[str]:
 
 
 def _points(series: Any, *names: str) -> dict[int, str]:
+    """The values of a series by their index, as the chart shows them."""
     points: dict[int, str] = {}
     for source in (source for name in names for source in series.iterfind("{*}" + name)):
         form = source.findtext(".//{*}formatCode")
@@ -44,11 +44,11 @@ def text_of(element: Any) -> str:
 
 
 def line_of(line: Any) -> str:
-    """A paragraph without what is struck out."""
+    """The text of one paragraph, without what is struck out."""
     runs = []
     for run in line.iter("{*}r", "{*}fld", "{*}br"):
         look = next((dict(found.attrib) for found in run.iterfind("{*}rPr")), {})
         if look.get("strike", "noStrike") == "noStrike":
             text = "\n" if run.tag.endswith("}br") else run.findtext("{*}t") or ""
-            runs.append((text, bool(re.match(r"[1-9]", look.get("baseline", "")))))
+            runs.append((text, "1" <= look.get("baseline", "")[:1] <= "9"))
     return with_superscripts(runs)

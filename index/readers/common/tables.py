@@ -1,4 +1,8 @@
-"""Write rows of cells as a Markdown table. A merged cell comes repeated in each place that it covers."""
+"""Write rows of cells as Markdown tables.
+
+`table` writes one table. `grid_blocks` first finds the tables, and their titles, on a whole sheet. For both,
+the caller repeats a merged cell in each place that it covers. The thresholds were chosen by judgement.
+"""
 
 import re
 from collections import Counter
@@ -9,26 +13,24 @@ from .deadline import advancing
 from .markdown import heading, one_line, paragraph
 
 Row = list[str]
+Grid = dict[int, dict[int, str]]  # the cells that are not empty, by row and then by column
 
 _FIGURE = re.compile(r"[-+−(]?(?:[A-Z]{0,2}[$€£])? ?[-−]?\d[\d\s.,:/-]*(?:%|[$€£])?\)?")
-_WIDEST_HEADER = 280  # characters, with its separator: what a chunk of the default size repeats whole
-
-
-def is_figure(cell: str) -> bool:
-    return bool(_FIGURE.fullmatch(cell))
+# The most characters of a header and its separator line that a chunk of the default size repeats whole.
+_WIDEST_HEADER = 280
 
 
 def table(cells: Sequence[Sequence[str]]) -> list[str]:
-    """The table's blocks. Rows above its header become text."""
+    """The blocks of one table. Rows above its header, and notes at its foot, become paragraphs."""
     rows = tidy(cells)
     if not rows or len(rows[0]) == 1 or len(rows) == 1:
         return [paragraph("\n".join(map(_as_text, advancing(rows))))]
     start = header_index(rows)
-    blocks = [caption(row, 0) for row in rows[:start]]
+    blocks = [_caption(row, 0) for row in rows[:start]]
     notes = []
-    # A note spans the whole foot.
+    # A last row that is one long cell across all the columns is a note.
     while len(rows) > start + 2 and len(set(rows[-1])) == 1 and len(rows[-1][0]) > 40:
-        notes.insert(0, caption(rows.pop(), 0))
+        notes.insert(0, _caption(rows.pop(), 0))
     header, *body = tidy(rows[start:])
     if len(body) > 1 and _has_groups(header, body[0]):
         header = [_as_text(pair, " ") for pair in zip(header, body.pop(0), strict=True)]
@@ -36,6 +38,33 @@ def table(cells: Sequence[Sequence[str]]) -> list[str]:
         lines = ([row[column] for column in columns] for row in (header, ["---"] * len(header), *body))
         blocks.append("\n".join(map(_line, advancing(lines))))
     return blocks + notes
+
+
+def grid_blocks(grid: Grid, title_level: int) -> list[str]:
+    """The blocks of a sheet: its tables, and the titles above them as headings of `title_level`."""
+    blocks: list[str] = []
+    columns: list[int] = []  # of the table being gathered
+    rows: list[Row] = []
+    titles: list[Row] = []
+    for area in advancing(_areas(grid)):
+        own = sorted({column for row in area for column in row})
+        cells = _rows(area, own)
+        if len(own) == 1 and len(area) > 3:  # One long column is a list.
+            blocks += _sheet_table(rows) + [_caption(title, title_level) for title in titles] + table(cells)
+            rows, titles = [], []
+            continue
+        is_text = all(len(set(row.values())) == 1 for row in area) and (len(own) == 1 or len(area) == 1)
+        start = len(area) if is_text else header_index(cells)
+        titles += cells[:start]
+        if not (area := area[start:]):
+            continue
+        own = sorted({column for row in area for column in row})
+        goes_on = rows and _continues(rows, columns, area[0], own, is_titled=bool(titles))
+        if titles or not goes_on:
+            blocks += _sheet_table(rows) + [_caption(title, title_level) for title in titles]
+            rows, columns, titles = (rows[:1], columns, []) if goes_on else ([], own, [])
+        rows += _rows(area, columns)
+    return blocks + _sheet_table(rows) + [_caption(note, 0) for note in titles]
 
 
 def tidy(cells: Sequence[Sequence[str]]) -> list[Row]:
@@ -46,28 +75,37 @@ def tidy(cells: Sequence[Sequence[str]]) -> list[Row]:
 
 
 def header_index(rows: Sequence[Row]) -> int:
-    """Titles and notes above a header fill few of its columns."""
+    """Which row is the header. The titles and notes above a header fill few of its columns."""
     counts = [sum(map(bool, row)) if len(set(row) - {""}) > 1 else 1 for row in rows[:30]]
     usual = sorted(counts)[len(counts) * 3 // 4]
     index = next((index for index, count in enumerate(counts) if count > max(1, usual / 2)), 0)
-    # A row with gaps gives way to a full row of words that has figures under it.
-    for later in range(index + 1, min(index + 6, len(rows) - 1)) if not all(rows[index][1:]) else ():
+    if all(rows[index][1:]):
+        return index
+    # A row with gaps is not the header if the next full row has only words, and there are figures under it.
+    for later in range(index + 1, min(index + 6, len(rows) - 1)):
         if all(rows[later]):
-            return (
-                later
-                if not any(map(is_figure, rows[later])) and any(map(is_figure, rows[later + 1]))
-                else index
-            )
+            is_header = not any(map(is_figure, rows[later])) and any(map(is_figure, rows[later + 1]))
+            return later if is_header else index
     return index
 
 
-def caption(row: Row, level: int) -> str:
+def is_figure(cell: str) -> bool:
+    return bool(_FIGURE.fullmatch(cell))
+
+
+def is_year(cell: str) -> bool:
+    return len(cell) == 4 and cell.startswith(("19", "20")) and cell.isdecimal()
+
+
+def _caption(row: Row, level: int) -> str:
+    """A row outside a table, as a heading of `level` if it looks like a title. Level 0 never is one."""
     text = _as_text(row)
     is_title = level and text in row and len(text) <= 100 and not text.endswith(".") and ": " not in text
     return heading(text, level) if is_title else paragraph(text)
 
 
 def _as_text(cells: Sequence[str], separator: str = " | ") -> str:
+    """The cells on one line, with a merged cell only once."""
     return separator.join(
         cell for before, cell in pairwise(["", *cells]) if cell and (cell != before or is_figure(cell))
     )
@@ -76,12 +114,12 @@ def _as_text(cells: Sequence[str], separator: str = " | ") -> str:
 def _has_groups(first: Row, second: Row) -> bool:
     """Whether the first row names groups of columns, and the second the columns in them."""
     merged = [at for at, (one, other) in enumerate(pairwise(first)) if one and one == other]
-    is_data = any(is_figure(cell) and not re.fullmatch(r"(19|20)\d\d", cell) for cell in second)
+    is_data = any(is_figure(cell) and not is_year(cell) for cell in second)
     return not is_data and any(second[at] != second[at + 1] for at in merged)
 
 
 def _column_groups(header: Row, body: list[Row]) -> Iterator[list[int]]:
-    """A table too wide for a chunk is written in parts, each with the columns that name its rows."""
+    """The columns of each part of a table that is too wide for a chunk. Each repeats the rows' names."""
     first = body[0] if body else header
     name = next((column for column, cell in enumerate(first) if cell and not is_figure(cell)), 0)
     keys = group = sorted({0, name})
@@ -98,47 +136,15 @@ def _line(row: Row) -> str:
     return "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"
 
 
-# Find the tables, and the titles above them, on a sheet of cells.
-
-
-Grid = dict[int, dict[int, str]]  # the cells that are not empty, by row and then by column
-
-
-def grid_blocks(grid: Grid, title_level: int) -> list[str]:
-    blocks: list[str] = []
-    columns: list[int] = []  # of the table being gathered
-    rows: list[Row] = []
-    titles: list[Row] = []
-    for area in advancing(_areas(grid)):
-        own = sorted({column for row in area for column in row})
-        cells = _rows(area, own)
-        if len(own) == 1 and len(area) > 3:  # a list
-            blocks += _table(rows) + [caption(title, title_level) for title in titles] + table(cells)
-            rows, titles = [], []
-            continue
-        is_text = all(len(set(row.values())) == 1 for row in area) and (len(own) == 1 or len(area) == 1)
-        start = len(area) if is_text else header_index(cells)
-        titles += cells[:start]
-        if not (area := area[start:]):
-            continue
-        own = sorted({column for row in area for column in row})
-        goes_on = rows and _continues(rows, columns, area[0], own, is_titled=bool(titles))
-        if titles or not goes_on:
-            blocks += _table(rows) + [caption(title, title_level) for title in titles]
-            rows, columns, titles = (rows[:1], columns, []) if goes_on else ([], own, [])
-        rows += _rows(area, columns)
-    return blocks + _table(rows) + [caption(note, 0) for note in titles]
-
-
-def _table(rows: list[Row]) -> list[str]:
-    """A first row that is data would be repeated in every chunk, as if it named the columns."""
+def _sheet_table(rows: list[Row]) -> list[str]:
+    """A table with made-up column names if its first row is data, which every chunk would repeat."""
     if len(rows) > 1 and len(rows[0]) > 1 and _is_data(rows[0], rows[1:30]):
         rows = [[f"Column {number}" for number in range(1, len(rows[0]) + 1)], *rows]
     return table(rows)
 
 
 def _is_data(first: Row, others: list[Row]) -> bool:
-    """Whether it has figures or addresses, and each of its cells is of the kind that its column holds."""
+    """Whether a first row has figures or addresses, and each cell is of the kind that its column holds."""
     kinds = [_kind(cell) for cell in first]
     below = (Counter(_kind(cell) for cell in column if cell) for column in zip(*others, strict=True))
     if not all(first) or set(kinds) == {"text"}:
@@ -151,11 +157,12 @@ def _is_data(first: Row, others: list[Row]) -> bool:
 
 
 def _kind(cell: str) -> str:
-    if re.fullmatch(r"(?:19|20)\d\d", cell):
+    """What a cell holds. A figure's kind is its shape, such as 9.9% or 9/9/9."""
+    if is_year(cell):
         return "year"
     if is_figure(cell):
         return re.sub(r"\d+(?:[.,]\d{3}(?!\d))*", "9", cell)
-    return "address" if re.fullmatch(r"[^\s@]+@[^\s@]+", cell) else "text"
+    return "address" if " " not in cell and cell.count("@") == 1 and "@" in cell[1:-1] else "text"
 
 
 def _rows(area: list[dict[int, str]], columns: list[int]) -> list[Row]:
@@ -185,7 +192,7 @@ def _areas(grid: Grid) -> Iterator[list[dict[int, str]]]:
             [{column: row[column] for column in columns if column in row} for row in advancing(rows)]
             for columns in _runs(sorted({column for row in rows for column in row}))
         ]
-        # An empty column may only space one table out. Then the same rows are filled on both sides of it.
+        # An empty column may be mere spacing inside one table. Then the same rows are filled on both sides.
         shapes = {tuple(map(bool, side)) for side in sides}
         filled = [[row for row in side if row] for side in sides]
         are_tables = all(len(side) > 1 and all(len(row) > 1 for row in side[1:]) for side in filled)

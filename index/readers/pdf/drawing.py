@@ -1,4 +1,4 @@
-"""What a page draws besides its text: straight lines, curves and pictures."""
+"""Find what a page draws besides its text: lines, which make tables and strikes, and curves and pictures."""
 
 import ctypes
 from collections.abc import Iterable, Iterator
@@ -52,7 +52,7 @@ def lines_of(shapes: list[Corners], frame: Frame) -> tuple[list[Line], list[Line
 
 
 def joined(lines: Iterable[Line], apart: float = _THIN) -> list[Line]:
-    """Lines at most `apart` from each other are brought into one place, and those that meet become one."""
+    """Align the lines that are at most `apart` from each other, and make one of those that then meet."""
     groups: list[list[Line]] = []
     for line in sorted(lines):
         if not groups or line.at - groups[-1][-1].at > apart:
@@ -96,7 +96,7 @@ def _add_path(path: Any, matrix: PdfMatrix, drawing: Drawing) -> None:
             drawing.edges.append(box)
             if _is_inked(path, matrix):
                 drawing.strokes.append(box)
-        else:  # White ones too: a table from a web page has a background for each cell.
+        else:  # White shapes count too, since a table from a web page has only a background for each cell.
             drawing.edges += (
                 (x, y, next_x, next_y)
                 for (x, y, _), (next_x, next_y, is_line) in pairwise(shape)

@@ -1,4 +1,4 @@
-"""Group the lines of a page into paragraphs and tables."""
+"""Put a page's columns in reading order, and group their lines into paragraphs and tables."""
 
 import re
 from collections import Counter
@@ -6,20 +6,70 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import groupby, pairwise
 from statistics import mean
+from typing import NamedTuple
 
+from ....core.language import listed
 from ...chunking.outline import is_plain_heading, opens_clause
 from .drawing import Line
 from .tables import aligned_table
 from .words import Row, Word, rows_of, size_of, spans_of, text_of
 
-# Put a page's columns in reading order.
-
-
 _Band = list[Word]  # words with white space above and below them, across the whole region
 
+# The bullet or the label that opens an item of a list.
+ITEM = re.compile(
+    r"(?:[-•*–]|\(?[a-z]\)|\(?\d{1,3}[.)]|\d\d?(?:\.\d\d?)+\.?|[IVX]+ ?[-–—.)])\s|§"
+    + "".join(f"|{word.capitalize()} " for word in listed("parts.paragraph"))
+)
+_FIELD = re.compile(r"[A-ZÀ-Ý][\w ]{1,25}: ")  # as in "Due date: "
 
-def regions(words: list[Word], rules: list[Line]) -> Iterator[list[Word]]:
-    """Parts of the page that are each read from top to bottom."""
+
+class Page(NamedTuple):
+    number: int
+    height: float
+    words: list[Word]
+    rules: list[Line]  # long lines drawn across the page
+    turned: list[str]  # lines that run in another direction than the rest
+    fault: str = ""  # why its text could not be read
+
+
+@dataclass
+class Block:
+    """A paragraph, with a newline where each line ended, or a table."""
+
+    page: int
+    text: str = ""
+    size: float = 0  # unknown after OCR
+    is_bold: bool = False
+    is_full: bool = False  # whether its last line reaches the margin
+    opens_region: bool = False  # whether it is the first block of a column or a page
+    cells: list[list[str]] = field(default_factory=list)
+
+
+def blocks_of(words: list[Word], rules: list[Line], page: int) -> Iterator[Block]:
+    """The paragraphs and tables of a page, in reading order."""
+    if words and words[0].paragraph:  # OCR has put the page in order itself.
+        for at, (_, group) in enumerate(groupby(words, key=lambda word: word.paragraph)):
+            rows = [list(row) for _, row in groupby(group, key=lambda word: word.top)]
+            for block in _region_blocks(rows, page):
+                block.opens_region &= at == 0 or block.text[:1].islower()
+                block.size = 0
+                yield block
+    else:
+        for region in _regions(words, rules):
+            yield from _region_blocks(rows_of(region), page)
+
+
+def has_stop(text: str) -> bool:
+    """Whether a text ends in the punctuation that closes a sentence or a clause."""
+    return text.rstrip("\"'”’)").endswith(tuple(".!?:;"))
+
+
+def _regions(words: list[Word], rules: list[Line]) -> Iterator[list[Word]]:
+    """The parts of a page that are each read from top to bottom, in reading order.
+
+    It looks for a gutter with prose on both sides, splits the page there, and does the same to each part.
+    """
     if not words:
         return
     bands, size = _bands(words), size_of(words)
@@ -37,7 +87,7 @@ def regions(words: list[Word], rules: list[Line]) -> Iterator[list[Word]]:
             above = [word for band in bands[: run.start] for word in band]
             below = [word for band in bands[run.stop :] for word in band]
             for part in (above, left, right, below):
-                yield from regions(part, rules)
+                yield from _regions(part, rules)
             return
     yield words
 
@@ -69,7 +119,7 @@ def _clear_runs(bands: list[_Band], edge: int, size: float, rules: list[Line]) -
 
 
 def _is_prose(words: list[Word]) -> bool:
-    """Running text, unlike a table's column, has many words a line and wraps in mid-sentence."""
+    """Whether words are running text, which has many words a line and wraps in mid-sentence."""
     spans = [span for row in rows_of(words) for span in spans_of(row)]
     is_filled_in = sum(span[0].is_entry for span in spans) > len(spans) / 2
     if is_filled_in or len({round(span[0].top) for span in spans}) < 2:
@@ -77,37 +127,6 @@ def _is_prose(words: list[Word]) -> bool:
     length = mean(map(len, spans))
     wrapped = mean(span[0].text[:1].islower() for span in spans)
     return length >= 2.5 and length * (1 + 4 * wrapped) >= 6
-
-
-ITEM = re.compile(r"(?:[-•*–]|\(?[a-z]\)|\(?\d{1,3}[.)]|\d\d?(?:\.\d\d?)+\.?|[IVX]+ ?[-–—.)])\s|§|Parágrafo ")
-STOP = re.compile(r"[.!?:;][\"'”’)]*$")
-_FIELD = re.compile(r"[A-ZÀ-Ý][\w ]{1,25}: ")
-
-
-@dataclass
-class Block:
-    """A paragraph, with a newline where each line ended, or a table."""
-
-    page: int
-    text: str = ""
-    size: float = 0  # unknown after OCR
-    is_bold: bool = False
-    is_full: bool = False  # whether its last line reaches the margin
-    opens_region: bool = False
-    cells: list[list[str]] = field(default_factory=list)
-
-
-def blocks_of(words: list[Word], rules: list[Line], page: int) -> Iterator[Block]:
-    if words and words[0].paragraph:  # OCR has put the page in order itself.
-        for at, (_, group) in enumerate(groupby(words, key=lambda word: word.paragraph)):
-            rows = [list(row) for _, row in groupby(group, key=lambda word: word.top)]
-            for block in _region_blocks(rows, page):
-                block.opens_region &= at == 0 or block.text[:1].islower()
-                block.size = 0
-                yield block
-    else:
-        for region in regions(words, rules):
-            yield from _region_blocks(rows_of(region), page)
 
 
 def _region_blocks(rows: list[Row], page: int) -> Iterator[Block]:
@@ -144,7 +163,7 @@ def _goes_on(row: Row, following: Row, margin: float, leading: float) -> bool:
     step = _step(row, following)
     if following[0].cells or abs(size - size_of(following)) > size / 10 or step > 2.6 * size:
         return False
-    has_stopped = bool(STOP.search(line))
+    has_stopped = has_stop(line)
     had_room = margin - row[-1].right > following[0].right - following[0].left + 2 * size
     if ITEM.match(next_line) and (has_stopped or had_room or ITEM.match(line) or next_line[0] == "•"):
         return False
@@ -171,6 +190,7 @@ def _goes_on(row: Row, following: Row, margin: float, leading: float) -> bool:
 
 
 def _step(row: Row, following: Row) -> float:
+    """The distance from one line to the next."""
     return max(word.bottom for word in following) - max(word.bottom for word in row)
 
 

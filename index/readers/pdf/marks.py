@@ -1,4 +1,4 @@
-"""What was added on top of a page: marks that strike text out, and what was filled in."""
+"""Read what was added on top of a page: the values in a form's fields, and marks that strike text out."""
 
 import ctypes
 import dataclasses
@@ -20,10 +20,12 @@ from .words import Frame, Numbers, Row, Word, middle, rows_of, size_of, spans_of
 TICKED, UNTICKED = "[x]", "[ ]"
 
 _UNSEEN = raw.FPDF_ANNOT_FLAG_HIDDEN | raw.FPDF_ANNOT_FLAG_NOVIEW
+# How far down a letter's box a strike runs. An underline is below 0.8, which is the baseline.
+_HIGHEST, _LOWEST = 0.28, 0.67
 
 
 class Entry(NamedTuple):
-    """A form field. An empty one still tells whose a label is."""
+    """A form field. Empty ones are kept too, so that their labels are not given to other fields."""
 
     text: str
     name: str
@@ -38,7 +40,7 @@ class Annotations:
 
 
 def open_forms(document: Any) -> None:
-    """Unlike `init_forms`, this also serves a merged file that kept its fields and lost their list."""
+    """Like pypdfium2's `init_forms`, but also for a merged file that has fields and no list of them."""
     options = raw.FPDF_FORMFILLINFO(version=2)
     document.formenv = pypdfium2.PdfFormEnv(raw.FPDFDOC_InitFormFillEnvironment(document, options), options)
 
@@ -103,16 +105,14 @@ def _key(annotation: Any, name: bytes) -> str:
 
 
 def text_from(function: Callable[..., int], *arguments: Any) -> str:
-    """PDFium tells a text's length in one call, and writes it in the next."""
+    """Call a PDFium function that gives text: once for the length, and again to fill a buffer."""
     length = function(*arguments, None, 0)
     function(*arguments, buffer := (ctypes.c_ushort * (length // 2))(), length)
     return one_line(bytes(buffer)[:-2].decode("utf-16-le", "ignore"))
 
 
-# Put what was filled into a form among the page's words, beside its label.
-
-
 def with_entries(words: list[Word], entries: list[Entry], frame: Frame) -> list[Word]:
+    """The page's words, with the value of each form field put beside its label."""
     if not entries:
         return words
     size = size_of(words) if words else 10
@@ -121,7 +121,7 @@ def with_entries(words: list[Word], entries: list[Entry], frame: Frame) -> list[
         Word(entry.text, left, right, top, bottom, size, is_entry=True)
         for entry, (left, top, right, bottom) in zip(entries, boxes, strict=True)
     ]
-    # The line to write on is no label, and no text either once the form is read.
+    # The underscores that make a line to write on are dropped, so that they are not taken for a label.
     words = [bare for word in words if (bare := _without_blank(word)).text]
     spans = [span for row in rows_of(words) for span in spans_of(row)]
     beside: dict[Word | None, list[Word]] = defaultdict(list)
@@ -136,7 +136,7 @@ def with_entries(words: list[Word], entries: list[Entry], frame: Frame) -> list[
 
 
 def _placed(field: Word, words: list[Word], spans: list[Row], fields: list[Word]) -> tuple[Word | None, Word]:
-    """The word of its label that a field stands next to, and the field on that word's line."""
+    """The word of its label that a field stands next to, and the field moved to that word's line."""
     line = [word for word in words if field.top - 2 < middle(word) < field.bottom + 2]
     before = [word for word in line if word.left < field.left]
     first_line = min(field.top + field.size, middle(field))
@@ -177,7 +177,7 @@ def _label_above(field: Word, before: list[Word], spans: list[Row], fields: list
 
 
 def _named(field: Word, name: str, fields: Sequence[Word]) -> Word:
-    """A field with no label goes by its own name, unless it has others in a row, as a table's cell does."""
+    """A field with no label, with its own name before its value. One in a row of fields is a table's cell."""
     is_alone = sum(other.top < middle(field) < other.bottom for other in fields) < 2
     return field._replace(text=f"{name.rstrip(':')}: {field.text}") if is_alone else field
 
@@ -202,13 +202,6 @@ def _narrowed(word: Word) -> Word:
     return word._replace(right=min(word.right, word.left + len(word.text) * word.size / 2))
 
 
-# Find the text that is struck out.
-
-
-# How far down a letter's box a strike runs. An underline is below 0.8, which is the baseline.
-_HIGHEST, _LOWEST = 0.28, 0.67
-
-
 def struck(
     boxes: Numbers, frame: Frame, drawing: Drawing, annotations: Annotations
 ) -> tuple[NDArray[np.bool_], list[Line]]:
@@ -225,12 +218,12 @@ def struck(
         crossed = (highest < at) & (at < lowest) & (start <= centres) & (centres <= end)
         if not crossed.any():
             continue
-        # A table's rule or a chart's grid may run through text too. It goes on past it, or ends at a border.
+        # A table's rule or a chart's grid may cross text too, but it runs on past it or ends at a border.
         size, length = sizes[crossed].max(), end - start
         bare = length - (right[crossed].max() - left[crossed].min())
         x, above, below = uprights.T
         borders = x[(above - 1 < at) & (at < below + 1) & (below - above > size / 2)]
-        fits_the_letters = abs(bare) < 0.5  # as a strike does, in a cell that is hardly wider than its text
+        fits_the_letters = abs(bare) < 0.5  # Such a line is a strike, even between a narrow cell's borders.
         is_bordered = not fits_the_letters and all((abs(borders - tip) < 1).any() for tip in (start, end))
         if bare < max(2 * size, 0.3 * length) and not is_bordered:
             found |= crossed
@@ -239,7 +232,7 @@ def struck(
 
 
 def without_strikes(level: list[Line], strikes: list[Line]) -> list[Line]:
-    """A strike from side to side of a narrow cell must not pass for a rule that parts it."""
+    """The level lines that are not strikes, which in a narrow cell could be taken for a table's rule."""
     return [
         line
         for line in advancing(level)

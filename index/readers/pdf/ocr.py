@@ -14,10 +14,11 @@ from .words import Word
 
 _DOTS_PER_INCH = 300
 _MOST_PIXELS = 25e6  # A larger page is drawn at a lower resolution.
-_LEAST_CONFIDENCE = 40  # of 100, over the page; below it, the words are a picture's noise
+_LEAST_CONFIDENCE = 40  # the page's mean, out of 100; below it, the words are noise from a picture
 
 
 def usable_languages(settings: Settings) -> str:
+    """Those of the `ocr_languages` that are installed, as Tesseract's `-l` takes them."""
     if shutil.which("tesseract") is None:
         raise InputError("Install Tesseract to have scans read by OCR.")
     installed = _tesseract(["--list-langs"], b"", settings).splitlines()[1:]
@@ -37,15 +38,14 @@ def recognised_words(page: Any, languages: str, settings: Settings) -> list[Word
     width, height = page.get_size()
     scale = min(_DOTS_PER_INCH / 72, math.sqrt(_MOST_PIXELS / (width * height)))
     picture = io.BytesIO()
-    page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False).to_pil().save(
-        picture, "PPM"
-    )
+    bitmap = page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False)
+    bitmap.to_pil().save(picture, "PPM")
     options = ["stdin", "stdout", "-l", languages, "--psm", "1", "--dpi", str(_DOTS_PER_INCH), "tsv"]
     words, confidences = [], []
     paragraph = line_top = line_bottom = 0
     for record in _tesseract(options, picture.getvalue(), settings).splitlines()[1:]:
         level, *_, left, top, wide, high, confidence, text = record.split("\t")
-        if level == "3":
+        if level == "3":  # Tesseract lists a paragraph (3), then each line (4) with its words.
             paragraph += 1
         elif level == "4":
             line_top, line_bottom = int(top) / scale, (int(top) + int(high)) / scale
@@ -60,7 +60,7 @@ def recognised_words(page: Any, languages: str, settings: Settings) -> list[Word
 
 
 def _tesseract(options: list[str], data: bytes, settings: Settings) -> str:
-    deadline.advance()  # So a Tesseract that hangs is ended here, and does not outlive the worker.
+    deadline.advance()  # With a fresh deadline, the timeout below ends a hung Tesseract before the worker.
     done = subprocess.run(
         ["tesseract", *options], input=data, capture_output=True, timeout=settings.read_timeout
     )

@@ -1,12 +1,26 @@
-"""Read a PDF: its text layer in reading order, and its scanned pages by OCR."""
+"""Read a PDF: its text layer in reading order, and its scanned pages by OCR.
 
-from collections.abc import Iterator
+A PDF stores only where each letter and line is drawn, so the rest is inferred, in these steps:
+
+1. `words` joins a page's letters into words, or `ocr` recognises them in a scan.
+2. `drawing` finds the page's lines. With them, `marks` drops struck-out text and `tables` finds ruled tables.
+   `marks` also puts the values of form fields beside their labels.
+3. `margins` takes out the headers, footers and page numbers.
+4. `layout` puts columns in order, and groups lines into paragraphs and tables.
+5. `flow` joins paragraphs across columns and pages, finds the headings, and writes Markdown.
+
+Distances are in points, or in multiples of the size of the type. The thresholds in this folder were chosen
+by judgement.
+"""
+
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
 from subprocess import TimeoutExpired
 from typing import Any
 
+import numpy as np
 import pypdfium2
 from pypdfium2.raw import FORMTYPE_XFA_FULL, FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY, FPDF_GetMetaText
 
@@ -16,11 +30,16 @@ from ...chunking.outline import place_mark
 from ..common.deadline import advancing
 from ..common.limits import check_pdf
 from ..common.markdown import Converted, aside, opening_title, paragraph, titled
-from .flow import Bookmarks, bookmark_key, without_margins, written
-from .layout import Block, blocks_of
-from .marks import open_forms, text_from
+from .drawing import drawing_of, joined, lines_of
+from .flow import Bookmarks, bookmark_key, markdown_of
+from .layout import Block, Page, blocks_of
+from .margins import without_margins
+from .marks import annotations_of, open_forms, struck, text_from, with_entries, without_strikes
 from .ocr import recognised_words, usable_languages
-from .pages import Page, read_page
+from .tables import grids, with_ruled_tables
+from .words import Word, letters_of, rows_of, shown_frame, text_of, words_of
+
+_FEW_LETTERS = 300  # A scan may carry this much real text, as a stamp or a signature line.
 
 
 def convert(path: Path, settings: Settings) -> Converted:
@@ -37,7 +56,8 @@ def convert(path: Path, settings: Settings) -> Converted:
         blocks += blocks_of(page.words, page.rules, page.number)
         if page.turned:
             blocks.append(Block(page.number, "\n".join(page.turned)))
-    text = list(written(blocks, bookmarks))
+    text = list(markdown_of(blocks, bookmarks))
+    # A level-1 heading near the start is the title, if the document has no other.
     largest = (block[2:].replace("\\", "") for block in text[:4] if block.startswith("# "))
     is_alone = sum(block.startswith("# ") for block in text) == 1
     opening = (opening_title(block.text) for block in blocks[:1] if block.is_bold)
@@ -47,6 +67,7 @@ def convert(path: Path, settings: Settings) -> Converted:
 
 
 def _margin_blocks(running: dict[str, int], text: list[str]) -> Iterator[str]:
+    """The headers and footers, each once and under the first page that has it."""
     said = {block.lstrip("# ") for block in text}
     for page in sorted(set(running.values())):
         if lines := [line for line, first in running.items() if first == page and line not in said]:
@@ -64,13 +85,14 @@ def _opened(path: Path) -> pypdfium2.PdfDocument:
 
 
 def _pages(document: Any, settings: Settings) -> list[Page]:
+    """Every page. Those that cannot be read give a warning, or an error if there is no other."""
     pages: list[Page] = []
     unread: dict[str, list[int]] = {}  # page numbers, by cause
     languages = cache(lambda: usable_languages(settings))
     for number in advancing(range(1, len(document) + 1)):
         try:
             with closing(document[number - 1]) as source:
-                page = read_page(source, number, lambda scan: recognised_words(scan, languages(), settings))
+                page = _read_page(source, number, lambda scan: recognised_words(scan, languages(), settings))
         except (MemoryError, TimeoutExpired):
             raise
         except Exception as error:  # One damaged page must not cost the others.
@@ -81,11 +103,50 @@ def _pages(document: Any, settings: Settings) -> list[Page]:
     if unread and not any(page.words or page.turned for page in pages):
         raise InputError(f"No page of the PDF could be read. {' '.join(unread)}")
     for cause, numbers in unread.items():
-        listed = ", ".join(map(str, numbers[:10])) + (
-            f" and {len(numbers) - 10} more" if numbers[10:] else ""
-        )
-        warn(f"Page {listed} could not be read. {cause}")
+        more = f" and {len(numbers) - 10} more" if numbers[10:] else ""
+        warn(f"Page {', '.join(map(str, numbers[:10]))}{more} could not be read. {cause}")
     return pages
+
+
+def _read_page(page: Any, number: int, recognise: Callable[[Any], list[Word]]) -> Page:
+    """What stands on one page. `recognise` gives its words if it is a scan."""
+    frame = shown = shown_frame(page)
+    directions, drawing, annotations = letters_of(page), drawing_of(page), annotations_of(page)
+    texts, strikes = {}, {}
+    for each in directions:
+        is_struck, strikes[each.frame] = struck(each.boxes, each.frame, drawing, annotations)
+        texts[each.frame] = words_of(each, is_struck)
+    # A page is read the way it is shown, unless nearly all of it is printed sideways.
+    counts = {each: len(words) for each, words in texts.items() if each.angle % 90 == 0}
+    if 4 * counts.get(shown, 0) < max(counts.values(), default=0):
+        frame = max(counts, key=lambda each: counts[each])
+    words = texts.pop(frame, [])
+    turned = [text_of(row) for others in texts.values() for row in rows_of(others)]
+    level, upright = lines_of(drawing.edges, frame)
+    level = without_strikes(level, strikes.get(frame, []))
+    width, height = frame.size
+
+    # OCR is tried on a page that looks like a scan, and wins if it finds clearly more text.
+    fault, letters = "", [text for each in directions for text in each.texts.tolist()]
+    if (
+        letters.count("") > len(letters) / 3  # Its fonts do not say which letters they draw.
+        or (not letters and (drawing.pictured or drawing.curves > 20))
+        or (len(letters) < _FEW_LETTERS and drawing.pictured > width * height / 2)
+    ):
+        known = len(letters) - letters.count("")
+        try:
+            recognised = recognise(page)
+            if sum(len(word.text) for word in recognised) > 1.5 * known:
+                boxes = np.array([(word.left, word.top, word.right, word.bottom) for word in recognised])
+                is_struck, _ = struck(boxes, shown, drawing, annotations)
+                words = [word for word, is_out in zip(recognised, is_struck, strict=True) if not is_out]
+                return Page(number, shown.size[1], with_entries(words, annotations.entries, shown), [], [])
+            fault = "" if known else "OCR found no text there. Scan it again, more clearly."
+        except InputError as error:
+            fault = f"It is a scan or a picture, with no text layer. {error}"
+    words = with_ruled_tables(with_entries(words, annotations.entries, frame), grids(level, upright))
+    rules = [line for line in joined(level, apart=0.1) if line.end - line.start > width / 2]
+    return Page(number, height, words, rules, turned, fault)
 
 
 def _bookmarks(document: Any) -> Bookmarks:

@@ -1,4 +1,8 @@
-"""Find a page's tables, by their rules or by how their words line up."""
+"""Find a page's tables.
+
+`grids` finds the cells that drawn lines enclose, and `with_ruled_tables` fills them with their words.
+`aligned_table` finds a table with no lines, by how its words line up.
+"""
 
 import re
 from bisect import bisect_left, bisect_right
@@ -7,14 +11,37 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, pairwise, product
 
 from ..common.deadline import advancing
-from ..common.tables import is_figure
+from ..common.tables import is_figure, is_year
 from .drawing import Corners, Line, joined
 from .words import Row, Word, middle, rows_of, size_of, spans_of, text_of
 
-_LONGEST_CELL = 250  # words; more make a frame around the page's text
-_YEAR = re.compile(r"(?:19|20)\d\d")
+_LONGEST_CELL = 250  # words; a box with more is a frame around the page's text
+_MOST_LINES = 3000  # A page with more is a drawing, in which looking for cells would take minutes.
+_REACH = 3  # points by which a line may stop short of another
 _BEFORE_FIGURE, _AFTER_FIGURE = re.compile(r"[A-Z]{0,2}[$€£]"), re.compile(r"[%)]+")
-_MARKER = re.compile(r"\W{1,2}|\(?\w{1,4}[.)]|\d+(?:\.\d+)+\.?")
+_MARKER = re.compile(r"\W{1,2}|\(?\w{1,4}[.)]|\d+(?:\.\d+)+\.?")  # a list's bullet or label
+
+
+def grids(level: list[Line], upright: list[Line]) -> Iterator[list[Corners]]:
+    """Each table's cells, as left, top, right and bottom."""
+    level, upright = joined(level), joined(upright)
+    if len(level) + len(upright) > _MOST_LINES:
+        return
+    cells = list(_cells(*_closed(level, upright)))
+    by_corner = defaultdict(list)
+    for cell in cells:
+        for corner in product(cell[::2], cell[1::2]):
+            by_corner[corner].append(cell)
+    for first in cells:
+        grid, waiting = set[Corners](), [first]
+        while waiting:
+            cell = waiting.pop()
+            for corner in product(cell[::2], cell[1::2]):
+                neighbours = by_corner.pop(corner, [])
+                grid.update(neighbours)
+                waiting += neighbours
+        if len(grid) > 1:
+            yield sorted(grid)
 
 
 def with_ruled_tables(words: list[Word], grids: Iterable[list[Corners]]) -> list[Word]:
@@ -27,7 +54,7 @@ def with_ruled_tables(words: list[Word], grids: Iterable[list[Corners]]) -> list
         if not filled or sum(map(any, rows)) < 2 or max(map(len, cells.values())) > _LONGEST_CELL:
             continue
         # Where only every other row is shaded, nothing encloses the header, and maybe not the last row.
-        if any(is_figure(cell) and not _YEAR.fullmatch(cell) for cell in filled[0][1:]):
+        if any(is_figure(cell) and not is_year(cell) for cell in filled[0][1:]):
             cells |= _outer_cells(grid, words)
             rows = _ruled_rows(cells)
         taken = {id(word) for cell in cells.values() for word in cell}
@@ -118,6 +145,7 @@ def _without_spacers(rows: list[list[str]]) -> list[list[str]]:
 
 
 def _ruled_rows(cells: dict[Corners, list[Word]]) -> list[list[str]]:
+    """The text of a grid's cells, row by row."""
     lefts, tops = sorted({box[0] for box in cells}), sorted({box[1] for box in cells})
     rows = []
     for top in tops:
@@ -144,7 +172,7 @@ def _ruled_rows(cells: dict[Corners, list[Word]]) -> list[list[str]]:
 
 
 def _shares(line: Row, borders: list[float]) -> list[Row]:
-    """A line of a wide cell belongs to all its columns, unless it falls neatly into a part for each."""
+    """What each column gets of a line in a merged cell: all of it, unless it has a clear part for each."""
     shares = [
         [w for w in line if left - 1 <= w.left and w.right <= right + 1] for left, right in pairwise(borders)
     ]
@@ -161,6 +189,7 @@ def _inside(words: list[Word], box: Corners) -> list[Word]:
 
 
 def _merged(stretches: list[tuple[float, float]]) -> list[tuple[float, float]]:
+    """The stretches, with those that overlap made one."""
     merged: list[tuple[float, float]] = []
     for left, right in sorted(stretches):
         if merged and left <= merged[-1][1]:
@@ -168,35 +197,6 @@ def _merged(stretches: list[tuple[float, float]]) -> list[tuple[float, float]]:
         else:
             merged.append((left, right))
     return merged
-
-
-# Find the cells that a page's lines enclose, and the tables that those form.
-
-
-_MOST_LINES = 3000  # More make a drawing, in which looking for cells takes minutes.
-_REACH = 3  # points by which a line may stop short of another
-
-
-def grids(level: list[Line], upright: list[Line]) -> Iterator[list[Corners]]:
-    """Each table's cells, as left, top, right and bottom."""
-    level, upright = joined(level), joined(upright)
-    if len(level) + len(upright) > _MOST_LINES:
-        return
-    cells = list(_cells(*_closed(level, upright)))
-    by_corner = defaultdict(list)
-    for cell in cells:
-        for corner in product(cell[::2], cell[1::2]):
-            by_corner[corner].append(cell)
-    for first in cells:
-        grid, waiting = set[Corners](), [first]
-        while waiting:
-            cell = waiting.pop()
-            for corner in product(cell[::2], cell[1::2]):
-                neighbours = by_corner.pop(corner, [])
-                grid.update(neighbours)
-                waiting += neighbours
-        if len(grid) > 1:
-            yield sorted(grid)
 
 
 def _closed(level: list[Line], upright: list[Line]) -> tuple[list[Line], list[Line]]:

@@ -1,4 +1,7 @@
-"""The words of a page, with where they stand, and the rows that they form."""
+"""Take a page's letters from PDFium, and join them into words and rows that know where they stand.
+
+Calls to PDFium are slow, so each letter is asked for once and kept in arrays.
+"""
 
 import ctypes
 import math
@@ -14,6 +17,15 @@ from numpy.typing import ArrayLike, NDArray
 from pypdfium2 import raw
 
 from ..common.markdown import one_line
+
+Numbers = NDArray[np.float64]
+
+_BOLD_FONTS = (b"bold", b"black", b"heavy", b"demi", b"cmbx", b"sfbx")  # parts of their names
+_NOISE = re.compile(r"[\U000f0000-\U0010ffff]|\.{4,}|^\.\.+$")  # private-use signs, and dot leaders
+_BULLETS = {*"●▪■◦", *map(chr, range(0xF000, 0xF100))}  # Symbol fonts put their signs in that range.
+_LINE_END_HYPHEN = 2  # PDFium's code for it
+_SKEW = 15  # degrees by which the text of a crooked scan may lean
+_ASCENT = 0.8  # of a letter's size, above its baseline
 
 
 class Word(NamedTuple):
@@ -33,6 +45,7 @@ Row = list[Word]
 
 
 def rows_of(words: Iterable[Word]) -> list[Row]:
+    """The words in rows from the top down, each from left to right."""
     rows: list[Row] = []
     for word in sorted(words, key=middle):
         first = rows[-1][0] if rows else None
@@ -48,7 +61,7 @@ def rows_of(words: Iterable[Word]) -> list[Row]:
 
 
 def spans_of(row: Row) -> list[Row]:
-    """A row, parted at gaps wider than any between two words."""
+    """The parts of a row, split wherever a gap is wider than a space could be."""
     spans = [[row[0]]]
     for before, word in pairwise(row):
         if word.left - before.right > word.size:
@@ -62,17 +75,12 @@ def middle(word: Word) -> float:
 
 
 def size_of(words: Sequence[Word]) -> float:
+    """The usual size of the type of these words."""
     return median_low(word.size for word in words for _ in word.text[:10] or " ")
 
 
 def text_of(words: Iterable[Word]) -> str:
     return " ".join(word.text for word in words)
-
-
-# Measure a page as its reader sees it, whichever way the text runs.
-
-
-Numbers = NDArray[np.float64]
 
 
 class Frame(NamedTuple):
@@ -99,20 +107,8 @@ class Frame(NamedTuple):
 
 
 def shown_frame(page: Any) -> Frame:
+    """The frame in which a viewer shows the page."""
     return Frame(page.get_rotation(), page.get_bbox())
-
-
-# Take a page's letters from PDFium, and join them into words.
-#
-# Each call to PDFium costs more than its work, so letters are asked for once and kept in arrays.
-
-
-_BOLD = re.compile(rb"bold|black|heavy|demi|cmbx|sfbx|-medi$", re.IGNORECASE)
-_NOISE = re.compile(r"[\U000f0000-\U0010ffff]|\.{4,}|^\.\.+$")  # private signs, and dots that lead the eye
-_SYMBOL_BULLET = re.compile(r"[\uf000-\uf0ff●▪■◦]")
-_LINE_END_HYPHEN = 2  # PDFium's code for it
-_SKEW = 15  # degrees by which the text of a crooked scan may lean
-_ASCENT = 0.8  # of a letter's size, above its baseline
 
 
 class Letters(NamedTuple):
@@ -132,7 +128,7 @@ def letters_of(page: Any) -> list[Letters]:
     fonts, look, latest, is_spaced = cache(_font), tuple[float, ...](), None, False
     for at in range(count):
         code, source = raw.FPDFText_GetUnicode(handle, at), raw.FPDFText_GetTextObject(handle, at)
-        if code == 32 or not source:  # PDFium also adds line ends, which the letters' places tell better.
+        if code == 32 or not source:  # A character with no source is a line end that PDFium added.
             is_spaced |= code == 32
             continue
         if (address := bytes(source)) != latest:
@@ -160,6 +156,7 @@ def letters_of(page: Any) -> list[Letters]:
 
 
 def words_of(letters: Letters, is_struck: NDArray[np.bool_]) -> list[Word]:
+    """Join letters into words wherever no space or gap parts them, leaving out those that are struck."""
     left, top, right, bottom = letters.boxes.T
     sizes = bottom - top
     is_space = np.fromiter(map(str.isspace, letters.texts), bool)
@@ -173,7 +170,7 @@ def words_of(letters: Letters, is_struck: NDArray[np.bool_]) -> list[Word]:
     for at in np.flatnonzero((sizes[1:] < 0.85 * sizes[:-1]) & (np.diff(numbers) == 0)) + 1:
         before = "".join(texts[np.searchsorted(numbers, numbers[at]) : at])
         if texts[at].isdigit() and before.rstrip(".,")[-1:].isdigit():
-            texts[at] = f"^{texts[at]}"  # A note's number must not join the figure before it.
+            texts[at] = f"^{texts[at]}"  # A footnote's number must not join the figure before it.
     starts = np.flatnonzero(np.diff(numbers, prepend=0))
     ends, spelled = np.r_[starts[1:], len(kept)], texts.tolist()
     lefts, tops = np.minimum.reduceat(boxes[:, :2], starts).T.tolist()
@@ -214,14 +211,18 @@ def _look(handle: Any, at: int, source: Any, fonts: Any) -> tuple[float, ...]:
 
 
 def _font(address: bytes) -> tuple[bool, bool]:
-    """Whether a font is bold, and has a name. TeX's bitmap fonts have none, and their codes are letters."""
+    """Whether a font is bold, and whether it has a name.
+
+    TeX's bitmap fonts have no name and no Unicode map, but their codes are still the right letters.
+    """
     name = ctypes.create_string_buffer(256)
     raw.FPDFFont_GetBaseFontName(raw.FPDF_FONT.from_buffer_copy(address), name, len(name))
-    return bool(_BOLD.search(name.value)), bool(name.value)
+    lower = name.value.lower()
+    return lower.endswith(b"-medi") or any(part in lower for part in _BOLD_FONTS), bool(lower)
 
 
 def _cleaned(text: str) -> str:
     if text.isalnum():
         return text
-    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # A sign may come in halves.
-    return "•" if _SYMBOL_BULLET.fullmatch(text) else one_line(_NOISE.sub("", text))
+    text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # This joins surrogate pairs.
+    return "•" if text in _BULLETS else one_line(_NOISE.sub("", text))

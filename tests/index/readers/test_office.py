@@ -20,7 +20,7 @@ from pptx.chart.data import CategoryChartData
 from pptx.enum.chart import XL_CHART_TYPE
 
 from lastro.core import InputError
-from lastro.index.readers.excel import displayed
+from lastro.index.readers.common.number_formats import displayed
 
 W = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
 

@@ -108,7 +108,7 @@ def megabytes(server: Server) -> int:
 
 
 def ingesting(options: argparse.Namespace, variables: dict[str, str], client: httpx.Client) -> None:
-    """The questions are about the first documents. No two under way at once are the same."""
+    """Ask about the first documents while more are ingested. Concurrent questions are all different."""
     write_documents("first", range(options.documents))
     ingest("first", variables)
     done, replies, memory = threading.Event(), [], []
@@ -117,7 +117,7 @@ def ingesting(options: argparse.Namespace, variables: dict[str, str], client: ht
         end = options.documents
         while not done.is_set():
             write_documents("growing", range(end, end := end + 100))
-            # With a bound on the corpus, any growth of the server's memory is its own.
+            # With --most the corpus stops growing, so any further growth of the server's memory is a leak.
             for number in range(end - options.most - 100, end - options.most) if options.most else ():
                 Path("growing", f"{NAMES[max(0, number)]}.md").unlink(missing_ok=True)
             ingest("growing", variables)
@@ -142,6 +142,7 @@ def ingesting(options: argparse.Namespace, variables: dict[str, str], client: ht
 
 
 def outages(options: argparse.Namespace, variables: dict[str, str], client: httpx.Client) -> None:
+    """Keep asking two replicas and probing their /health, while each server behind them fails in turn."""
     sys.path.append(str(Path(__file__).parents[1] / "tests"))
     from support.chroma import Chroma, stopped
     from support.postgres import Postgres
@@ -216,7 +217,7 @@ def main() -> None:
         for name, value in os.environ.items()
         if not name.startswith("LASTRO_") or name == "LASTRO_CACHE"
     }
-    # A connection is dropped well before the server would drop it, or a request could cross with that.
+    # The client closes idle connections before the server does, so it never sends on one that is closing.
     limits = httpx.Limits(keepalive_expiry=1)
     with (
         TemporaryDirectory() as work,

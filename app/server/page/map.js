@@ -1,8 +1,8 @@
-// The picture of the graph, with the path that a run took and each node's time.
+// The picture of the graph, with the path that a run took and each step's time.
 
 import { element, fill, shape } from "./dom.js";
 import { duration, number, say, words } from "./language.js";
-import { STATION, TRACKS, tracksBetween } from "./tracks.js";
+import { layOut, pathOf, STATION, tracksBetween } from "./tracks.js";
 import { outline } from "./values.js";
 
 const MOVES = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, Enter: 0, " ": 0 };
@@ -10,12 +10,13 @@ const MOVES = { ArrowRight: 1, ArrowDown: 1, ArrowLeft: -1, ArrowUp: -1, Enter: 
 export const totalTime = (steps) => duration(steps.reduce((sum, step) => sum + step.ms, 0));
 
 /** `show(steps)` updates it in place, so that the focus stays where it is while a run goes on. */
-export function createMap(layout) {
+export function createMap(size) {
   const names = Object.keys(words.steps);
+  const layout = layOut(names, size);
   const stations = new Map(names.map((name) => [name, station(name)]));
   const taken = shape("g", { class: "taken" });
   const caption = element("figcaption", {}, element("p", { class: "hint" }, words.path_hint));
-  const track = (ends, hasArrow) => shape("path", { d: layout.outline(ends, hasArrow) });
+  const draw = (track, hasArrow) => shape("path", { d: pathOf(track, hasArrow) });
   const reveal = () => caption.children[1].scrollIntoView({ block: "nearest" });
   let [steps, chosen] = [[], null];
   const visitsTo = (name) => steps.filter((step) => step.node === name);
@@ -26,7 +27,7 @@ export function createMap(layout) {
       "data-node": name,
       transform: `translate(${x} ${y})`,
       role: "button",
-      tabindex: name === names[0] ? 0 : -1, // one stop for Tab, and arrows within
+      tabindex: name === names[0] ? 0 : -1, // Tab stops here once, and the arrow keys move between stations
       onfocus: () => choose(name),
       onclick() {
         choose(name);
@@ -52,7 +53,8 @@ export function createMap(layout) {
 
   function show(latest) {
     steps = latest;
-    const leg = ({ node }, place) => tracksBetween(steps[place].node, node).map((ends) => track(ends, ends[1] === node));
+    const leg = ({ node }, place) =>
+      tracksBetween(layout.tracks, steps[place].node, node).map((track) => draw(track, track.to === node));
     fill(taken, steps.slice(1).map(leg));
     for (const [name, node] of stations) drawStation(node, name, visitsTo(name));
     if (chosen) choose(chosen);
@@ -61,7 +63,7 @@ export function createMap(layout) {
   const picture = shape(
     "svg",
     { viewBox: `0 0 ${layout.width} ${layout.height}`, role: "group", "aria-label": words.path },
-    shape("g", { class: "tracks" }, TRACKS.map((ends) => track(ends, false))),
+    shape("g", { class: "tracks" }, layout.tracks.map((track) => draw(track, false))),
     taken,
     [...stations.values()],
   );
@@ -77,7 +79,7 @@ function drawStation(node, name, visits) {
   node.classList.toggle("ran", visits.length > 0);
   node.classList.toggle("failed", visits.some((step) => step.detail.error));
   node.setAttribute("aria-description", `${outcome(visits)}. ${meaning}`);
-  if (Number(node.dataset.visits) === visits.length) return; // a click under way keeps its target
+  if (Number(node.dataset.visits) === visits.length) return; // redrawing would swallow a click that is under way
   node.dataset.visits = visits.length;
   const loops = visits.length > 1 ? `${visits.length}× · ` : "";
   fill(

@@ -1,70 +1,67 @@
-// The graph of graph/wiring.py as a railway map. A run passes the stations that it has no use for.
+// Lays out the steps of the graph as a railway map, on which a run passes the stations that it does not need.
+// One line winds through the steps in the order that the server gives, so a new technique needs no edit here.
 
-const LINES = [
-  "analyze route direct_answer",
-  "route rewrite self_query list_documents",
-  "self_query decompose multi_query hyde plan find_document retrieve merge rerank follow_up retrieve",
-  "rerank read_document compare_versions read_part parent compress synthesize verify",
-  "follow_up read_document",
-];
-const [TOP, ROW, RADIUS] = [24, 52, 9];
+// These steps are off the line, under the step before them. Each ends the run, or leads back to the step named.
+const BRANCHES = { direct_answer: null, list_documents: null, follow_up: "retrieve" };
+const [TOP, ROW, MARGIN, EDGE, RADIUS] = [24, 52, 64, 4, 9];
+
 export const STATION = { width: 84, height: 36 };
+export const WIDE = { width: 680, columns: 6 };
+export const NARROW = { width: 330, columns: 3 };
 
-export const TRACKS = LINES.map((line) => line.split(" ")).flatMap((names) =>
-  names.slice(1).map((name, place) => [names[place], name]),
-);
+/** Where each station goes, and the tracks between them. A track has the corners that it passes through. */
+export function layOut(names, { width, columns }) {
+  const spacing = (width - 2 * MARGIN) / (columns - 1);
+  const [places, tracks] = [{}, []];
+  const join = (from, to, ...corners) => tracks.push({ from, to, points: [places[from], ...corners, places[to]] });
+  let [last, column, direction, y, bottom] = [null, 0, 1, TOP, TOP];
 
-// A row gives each of its stations' x. A track to another row changes rows at the x in `turns`.
-export const WIDE = layout(680, [
-  { analyze: 66, route: 170, direct_answer: 300 },
-  { rewrite: 300, self_query: 496, list_documents: 618 },
-  { find_document: 66, plan: 173, hyde: 281, multi_query: 388, decompose: 496 },
-  { retrieve: 66, merge: 170, rerank: 274, read_document: 404, compare_versions: 508, read_part: 612 },
-  { follow_up: 170, compress: 508, parent: 612 },
-  { synthesize: 508, verify: 612 },
-], { route: 232, self_query: 557, find_document: 4, rerank: 336, follow_up: 336, "follow_up retrieve": 4, read_part: 676, compress: 444 });
-
-export const NARROW = layout(330, [
-  { analyze: 45, route: 147, direct_answer: 284 },
-  { rewrite: 165 },
-  { self_query: 165, list_documents: 284 },
-  { multi_query: 64, decompose: 165 },
-  { hyde: 64, plan: 165, find_document: 266 },
-  { rerank: 64, merge: 165, retrieve: 266 },
-  { follow_up: 165 },
-  { read_document: 64, compare_versions: 165, read_part: 266 },
-  { synthesize: 64, compress: 165, parent: 266 },
-  { verify: 64 },
-], {
-  route: 226, rewrite: 3, self_query: 226, multi_query: 3, find_document: 327,
-  rerank: 3, follow_up: 3, "follow_up retrieve": 327, read_part: 327, synthesize: 3,
-});
-
-function layout(width, rows, turns) {
-  const places = Object.fromEntries(
-    rows.flatMap((row, place) => Object.entries(row).map(([name, x]) => [name, { x, y: TOP + place * ROW }])),
-  );
-
-  /** A track's SVG path, with an arrowhead if the run stopped at its end. */
-  function outline([from, to], hasArrow) {
-    const [start, end] = [places[from], places[to]];
-    const turn = start.y === end.y ? start.x : (turns[`${from} ${to}`] ?? turns[from]);
-    const [out, down, back] = [turn - start.x, end.y - start.y, end.x - turn].map(Math.sign);
-    const bends = `H${turn - out * RADIUS}Q${turn} ${start.y} ${turn} ${start.y + down * RADIUS}
-      V${end.y - down * RADIUS}Q${turn} ${end.y} ${turn + back * RADIUS} ${end.y}`;
-    const tip = end.x - back * (STATION.width / 2 + 5);
-    const arrow = `M${tip - back * 4} ${end.y - 4}l${back * 4} 4l${-back * 4} 4`;
-    return `M${start.x} ${start.y}${down ? bends : ""}H${end.x}${hasArrow ? arrow : ""}`;
+  for (const name of names) {
+    if (name in BRANCHES) {
+      const [junction, back] = [places[last], BRANCHES[name]];
+      const x = back ? (junction.x + places[back].x) / 2 : junction.x + (junction.x < width / 2 ? spacing : -spacing);
+      places[name] = { x, y: (bottom = y + ROW) };
+      join(last, name, { x: junction.x, y: bottom });
+      if (back) {
+        join(name, back, { x: places[back].x, y: bottom });
+        join(name, last, { x: junction.x, y: bottom }); // or it rejoins the line, with nothing more to search for
+      }
+      continue;
+    }
+    // A loop begins a row, so that all of it fits on that row.
+    const corners = [];
+    if (column === columns || Object.values(BRANCHES).includes(name)) {
+      const x = direction > 0 ? width - EDGE : EDGE;
+      corners.push({ x, y }, { x, y: bottom + ROW });
+      [column, direction, y, bottom] = [0, -direction, bottom + ROW, bottom + ROW];
+    }
+    places[name] = { x: (direction > 0 ? MARGIN : width - MARGIN) + direction * spacing * column++, y };
+    if (last) join(last, name, ...corners);
+    last = name;
   }
-
-  return { width, height: 2 * TOP + (rows.length - 1) * ROW, places, outline };
+  return { width, height: bottom + TOP, places, tracks };
 }
 
 /** The shortest run of tracks from one station to another. */
-export function tracksBetween(from, to) {
+export function tracksBetween(tracks, from, to) {
   const ways = new Map([[from, []]]);
   for (const [name, way] of ways) {
-    for (const track of TRACKS) if (track[0] === name && !ways.has(track[1])) ways.set(track[1], [...way, track]);
+    for (const track of tracks) if (track.from === name && !ways.has(track.to)) ways.set(track.to, [...way, track]);
   }
   return ways.get(to) ?? [];
+}
+
+/** A track's SVG path, with rounded corners. It gets an arrowhead if the run stopped at its end. */
+export function pathOf({ points }, hasArrow) {
+  const heading = (from, to) => [Math.sign(to.x - from.x), Math.sign(to.y - from.y)];
+  const towards = (from, to) => heading(from, to).map((sign, axis) => (axis ? from.y : from.x) + sign * RADIUS);
+  const bend = (corner, place) =>
+    `L${towards(corner, points[place])}Q${corner.x},${corner.y} ${towards(corner, points[place + 2])}`;
+  const [start, end] = [points[0], points.at(-1)];
+  const line = `M${start.x},${start.y}${points.slice(1, -1).map(bend).join("")}L${end.x},${end.y}`;
+  if (!hasArrow) return line;
+  const [across, down] = heading(points.at(-2), end);
+  const tip = [end.x - across * (STATION.width / 2 + 5), end.y - down * (STATION.height / 2 + 5)];
+  const barb = (side) => `M${tip}l${4 * (side * down - across)},${4 * (side * across - down)}`;
+  return line + barb(1) + barb(-1);
 }

@@ -173,8 +173,8 @@ def _option_meant_by(key: str) -> str | None:
         for spelling in map(_bare, [option, *word_set(f"option_names.{option}")])
         if abs(len(spelling) - len(bare)) <= 1
     }
-    # The cutoff allows one wrong letter in the four of "asof" and "topk".
-    return next((options[close] for close in difflib.get_close_matches(bare, options, 1, 0.75)), None)
+    cutoff = 0.8 if len(bare) > 4 else 0.75  # either allows one wrong letter, and 0.8 lets `group_id` pass
+    return next((options[close] for close in difflib.get_close_matches(bare, options, 1, cutoff)), None)
 
 
 def _bare(key: str) -> str:

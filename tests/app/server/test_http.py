@@ -203,7 +203,8 @@ def test_a_chat_request_may_hold_other_keys_but_none_that_is_nearly_ours(serve):
         refused = client.post("/v1/chat/completions", json=asked | more)
         assert refused.status_code == 422 and said in refused.json()["error"]["message"], more
     theirs = {*CompletionCreateParamsBase.__annotations__} - {"messages", "model", "stream_options"}
-    theirs |= {"files", "filter_ids", "tool_ids", "chat_id", "features", "min_p", "top_a", "group_names"}
+    theirs |= {"files", "filter_ids", "tool_ids", "chat_id", "features", "min_p", "top_a"}
+    theirs |= {"group_names", "group_id"}
     passed = asked | dict.fromkeys(theirs, 1) | {"extra_body": {"seed": 1}, "metadata": {"filter": "x"}}
     assert client.post("/v1/chat/completions", json=passed).status_code == 200
 

@@ -14,7 +14,7 @@ from ..phrases import phrases
 from .arithmetic import simple_results, totals_in, worked_out
 from .units import converted
 
-_AND = rf",? {any_of('checks.and')} "
+_AND = rf",? {any_of('words.and')} "
 _SENTENCE_BREAK = re.compile(rf"; |{_AND}")
 # A source is split only where a new clause surely starts, so that "meals and hotels" keep their one figure.
 _SOURCE_BREAK = re.compile(rf"; |{_AND}(?={any_of('checks.clause_openers')} |\d|\S*\$[ \d])")

@@ -23,9 +23,9 @@ MOST_NAMES = 8  # of a claim's names, to try swapping
 
 _CAPITALISED = re.compile(r"(?<![\w$])[A-ZÀ-Ý][^\W\d_]+(?![\w$])")
 _SENTENCE_START = re.compile(r"(^|[.:!?|—–(\"“¿¡])[\s*_]*$")
-_CLAUSE_BREAK = re.compile(rf"[;:]|,\s|\s(?:{any_written('checks.and')}|{any_written('checks.but')})\s")
+_CLAUSE_BREAK = re.compile(rf"[;:]|,\s|\s(?:{any_written('words.and')}|{any_written('checks.but')})\s")
 _RESTRICTING = topic(" ".join(listed("checks.restricting")))
-_CONJUNCTIONS = word_set("checks.and") | word_set("checks.or")
+_CONJUNCTIONS = word_set("words.and") | word_set("words.or")
 
 
 class _Clause(NamedTuple):
@@ -62,7 +62,11 @@ def distortion(claim: str, passages: Sequence[str]) -> str | None:
 
 def _negations(language: str) -> frozenset[str]:
     """Those of every language, less any that mean something else in this one: Portuguese "no" is "in the"."""
-    return word_set("checks.negations") - (FUNCTION_WORDS[language] - word_set("checks.negations", language))
+    every, own = (
+        word_set("words.negation", code) | word_set("checks.more_negations", code)
+        for code in (None, language)
+    )
+    return every - (FUNCTION_WORDS[language] - own)
 
 
 def _clauses(sentence: str, negations: frozenset[str]) -> list[_Clause]:

@@ -14,7 +14,8 @@ from ..phrases import phrases
 PERIOD_NOUNS = word_set("wanted.period_nouns")
 
 _A_NAME = re.compile(rf"(?: (?:{any_of('wanted.before_a_name')} )?[A-ZÀ-Ý][\w.'-]*)+")
-_CLAUSE_NUMBER = re.compile(rf"(?im)^\W*(?:{any_written('wanted.clause_labels')}\.?)? ?\d[\d.]*[ºo°.:)]")
+_CLAUSE_LABEL = rf"(?:{any_written('parts.article')}|{any_written('parts.clause')})\.?|§"
+_CLAUSE_NUMBER = re.compile(rf"(?im)^\W*(?:{_CLAUSE_LABEL})? ?\d[\d.]*[ºo°.:)]")
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ LONGEST_ASIDE = 600  # of an exception, or of the sentence that is referred back
 LONGEST_CAPTION = 200
 
 _GIVES_UNIT = re.compile(rf"\b{any_of('widening.in')} (?:\S+ )?(?:{any_of('widening.table_units')}|%)")
-_PARAGRAPH_LABEL = re.compile(rf"^(?:{any_of('widening.paragraph_labels')}|§ ?\d+)\W*")
+_PARAGRAPH_LABEL = re.compile(rf"^(?:{any_of('parts.paragraph')} {any_of('parts.sole')}|§ ?\d+)\W*")
 
 
 def widened(excerpt: Excerpt, holder: Passage, view: View, wanted: Wanted) -> list[Piece]:

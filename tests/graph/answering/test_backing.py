@@ -152,6 +152,13 @@ def test_a_bound_a_party_or_two_figures_turned_around(sentence, source):
     assert among("?", f"{source} [1]", source) is None
 
 
+def test_only_a_word_about_adding_lets_a_figure_be_a_total():
+    source = "Taxis cost $40. Lunches cost $25."
+
+    assert among("?", "Taxis and lunches cost $65 together [1].", source) is None
+    assert "$65" in among("?", "Some taxis cost $65 [1].", source)
+
+
 def test_portuguese_no_is_no_denial():
     assert (
         among(

@@ -9,7 +9,7 @@ from pathlib import PurePath
 
 from ..core.evidence import heading_of
 from ..core.language import DEFAULT, VOCABULARIES, entry
-from ..graph.answering.markers import disarmed
+from ..core.text.markers import disarmed
 from ..graph.answering.versions import edition, standing
 from ..graph.state import Citation, Output
 from ..tools.database import cell

@@ -12,7 +12,7 @@ from langchain_core.runnables import RunnableConfig
 
 from ..core import Settings, StoreError
 from ..core.text.decoding import clean
-from ..graph.resources import Parts
+from ..graph.resources import Resources
 from ..graph.state import Ending, Output, Step, blank_state
 from ..graph.steps import STOP, TELL
 from ..graph.wiring import wired
@@ -44,8 +44,8 @@ class TurnRunner:
     """The compiled graph, together with the history that its runs are written to."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings, self.history, self.parts = settings, HistoryStore(settings), Parts(settings)
-        self.graph = wired(self.parts)
+        self.settings, self.history, self.resources = settings, HistoryStore(settings), Resources(settings)
+        self.graph = wired(self.resources)
 
     @property
     def is_logged(self) -> bool:

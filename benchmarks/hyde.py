@@ -8,6 +8,7 @@ what Lastro does with a passage, and not its own HyDE prompt.
 
 import argparse
 import json
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -16,6 +17,7 @@ from techniques import Searcher, collection_of
 from lastro.app.evaluation.results import estimate
 from lastro.core import Settings
 from lastro.models.assistant import Assistant
+from lastro.retrievers.techniques import TECHNIQUES
 
 
 def main() -> None:
@@ -34,6 +36,7 @@ def main() -> None:
     # Only HyDE's call is replayed. Every other step runs as it does with no model.
     options = {"techniques": {"hyde": True, "rewrite": False, "decompose": False, "multi_query": False}}
     with (
+        patch.dict(TECHNIQUES, hyde=replace(TECHNIQUES["hyde"], needs_model=False)),
         patch.object(Assistant, "only_with_model", lambda _self, _name, step, _unchanged: step()),
         patch.object(Assistant, "text", lambda *_, question, **__: passages[question]),
     ):

@@ -1,33 +1,62 @@
-"""The one shape of everything that can back an answer."""
+"""What can back an answer: a passage of text, or the rows that a query returned."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, NotRequired
+from typing import Any, Final, Literal, NotRequired, TypeGuard, get_args
 
 from typing_extensions import TypedDict
 
 HEADING_SEPARATOR = " > "
-CERTAIN = 1000.0  # the score of what is not ranked: a query's rows, or a document that matches a filter
+CERTAIN = 1000.0  # the score of evidence that is not ranked, such as rows or a document that matches a filter
 
+DOCUMENTS: Final = "docs"  # the name of the source that holds the ingested documents
 DatabaseSource = Literal["sql", "graph"]
 Source = Literal["docs", "sql", "graph"]
+DATABASES: tuple[DatabaseSource, ...] = get_args(DatabaseSource)
 
 
 class Passage(TypedDict):
     id: str
-    source: Source
+    source: str  # DOCUMENTS, or the name of one of the user's own retrievers
     doc_id: str
     passage: str
-    score: float  # higher is better; the scale is that of the last step to rank it
+    score: float  # higher is better, on the scale of the last step that ranked it
     metadata: dict[str, Any]
-    document: int  # the catalog's ids, for a passage; 0 for rows
-    parent: int
-    query: NotRequired[str]  # the search that found it, and that rerankers judge it by
+    document: int  # the catalog's id. It is negative for a passage from the user's own retriever
+    parent: int  # likewise, of the section that holds it
+    query: NotRequired[str]  # the text of the search that found it, which rerankers judge it by
     logit: NotRequired[float]  # the cross-encoder's opinion
     via: NotRequired[str]  # the doc_id of the passage that referred to it
-    inputs: NotRequired[list[str]]  # the ids of the evidence that gave its query's parameters
-    is_older: NotRequired[bool]  # of two versions that are compared
+    is_older: NotRequired[bool]  # when two versions are compared
     called: NotRequired[str]  # its document, as a person would name it
-    compressed: NotRequired[str]  # what the chat model reads in the passage's place
+    compressed: NotRequired[str]  # a shorter text, which the chat model reads in the passage's place
+
+
+class Rows(TypedDict):
+    id: str
+    source: DatabaseSource
+    doc_id: str  # the database's name
+    passage: str  # the rows, as a Markdown table
+    score: float
+    metadata: dict[str, Any]  # description, query, parameters, columns, rows and truncated
+    inputs: list[str]  # the ids of the earlier evidence that gave the query its parameters
+    compressed: NotRequired[str]  # the first rows, when the chat model has no room for all
+
+
+Evidence = Passage | Rows
+
+
+def is_rows(evidence: Evidence) -> TypeGuard[Rows]:
+    return evidence["source"] in DATABASES
+
+
+def is_indexed(passage: Passage) -> bool:
+    """Whether it is from Lastro's index, and not from one of the user's own retrievers."""
+    return passage["source"] == DOCUMENTS
+
+
+def has_no_values(rows: Rows) -> bool:
+    """A sum over no rows still returns one row, which holds NULL or an empty list."""
+    return all(value is None or value == [] for row in rows["metadata"]["rows"] for value in row)
 
 
 def heading_of(metadata: Mapping[str, Any]) -> str:
@@ -43,14 +72,19 @@ def headings_of(metadata: Mapping[str, Any]) -> tuple[str, ...]:
 
 
 def in_context(text: str, metadata: Mapping[str, Any]) -> str:
-    """A passage as the encoders read it: under its heading, which often names what it only implies."""
+    """A text as the encoders read it: under its heading, which often names what the text only implies."""
     heading = heading_of(metadata)[:300]
     return f"{heading}\n{text}" if heading else text
 
 
-def scored(evidence: Passage, score: float) -> Passage:
-    return {**evidence, "score": score}
+def with_heading(passage: Passage) -> str:
+    return in_context(passage["passage"], passage["metadata"])
+
+
+def scored(passage: Passage, score: float) -> Passage:
+    return {**passage, "score": score}
 
 
 def as_parent(chunk: Passage, text: str) -> Passage:
+    """The section that holds a chunk, given that section's text."""
     return {**chunk, "id": f"parent:{chunk['parent']}", "passage": text}

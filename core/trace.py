@@ -1,4 +1,7 @@
-"""The record of the running graph node, which code at any depth can add to."""
+"""The record of the graph node that is running. Code at any depth can add to it, without being passed it.
+
+It also carries what one run knows of its chat model: how many calls are left, and whether the model is down.
+"""
 
 import logging
 import math
@@ -11,23 +14,24 @@ from typing import Any, Literal
 
 from .errors import ModelError, StoppedError
 
-# How the chat model has served a run. It is failing while no step has got anything from it.
+# How the chat model has done in this run. It is "failing" while every call so far has been of no use.
 ModelStanding = Literal["untried", "failing", "working", "dropped"]
 
 
 class StartOver(Exception):
-    """The chat model has failed, and what it decided so far must not shape an answer that it cannot write."""
+    """The chat model is down. What it decided so far suits only a written answer, so the run begins again."""
 
 
 @dataclass
 class Trace:
+    name: str = ""  # under which the step is logged
     calls_left: int | None = None
     stop: threading.Event | None = None
-    tell: Callable[[Exception], str] = str  # how a failure is put to this caller
+    tell: Callable[[Exception], str] = str  # puts a failure into words for this caller
     unavailable: list[str] = field(default_factory=list)
     read: set[str] = field(default_factory=set)  # the keys of the sources that the run has come across
     model: ModelStanding = "untried"
-    may_start_over: bool = False  # nothing of the answer has been said
+    may_start_over: bool = False  # true until the first words of the answer have been streamed
     llm_calls: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
@@ -54,6 +58,12 @@ def note(**detail: Any) -> None:
     """Record what the node decided."""
     if trace := _current.get():
         trace.detail.update(detail)
+
+
+def log_as(name: str) -> None:
+    """Log the step under this name, in place of its node's."""
+    if trace := _current.get():
+        trace.name = name
 
 
 def ran(technique: str) -> None:
@@ -129,7 +139,7 @@ def start_over(cause: str) -> None:
 
 
 def begin_answer() -> None:
-    """What is said is never taken back, so this is the last moment to start over."""
+    """Text that has been streamed cannot be taken back, so this is the last moment to start over."""
     if trace := _current.get():
         if trace.model == "failing":
             start_over("The chat model gave no usable reply.")

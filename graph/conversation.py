@@ -1,4 +1,8 @@
-"""The turns before this one, and the message that ends it."""
+"""The turns before this one, and the message that ends it.
+
+Each answer's message records the caller's groups and the sources that it rests on. A later turn of the thread
+sees the answer only while its own caller has those groups and may still see those sources.
+"""
 
 import re
 import uuid
@@ -7,26 +11,30 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage
 
+from ..core.language import DEFAULT
 from ..core.language import message as said_in
 from ..core.language.detection import detect_language
 from ..core.text.decoding import clean
 from ..index.provenance import Basis, Reach, joined
-from .resources import Parts
-from .state import Said, Status, Turn, Update
+from ..retrievers.search import Update
+from .resources import Resources
+from .state import Said, Status
 
-RECENT = 6
-LONGEST = 1000
+RECENT = 6  # messages that are read
+LONGEST = 1000  # characters of each
 
 
-def recent(messages: Sequence[AnyMessage], groups: Sequence[str], parts: Parts) -> tuple[list[Said], Basis]:
-    """The latest messages, back to an answer for groups that this caller lacks; and what they rest on."""
+def recent(
+    messages: Sequence[AnyMessage], groups: Sequence[str], resources: Resources
+) -> tuple[list[Said], Basis]:
+    """The latest messages, and their sources. They stop at an answer that was written for other groups."""
     said: list[Said] = []
-    bases, reach = [], parts.reach(groups)
+    bases, reach = [], resources.reach(groups)
     for message in reversed(messages):
         marks = message.response_metadata
         if len(said) == RECENT or not _is_for(groups, marks):
             break
-        # An answer of ours that does not say what it rests on cannot be checked.
+        # An answer of Lastro's own that records no sources cannot be checked, so it is left out.
         basis = marks.get("basis", None if "groups" in marks else {})
         if message.type in ("human", "ai") and not marks.get("error") and _stands(basis, reach):
             # Old markers would point at this turn's sources.
@@ -36,14 +44,14 @@ def recent(messages: Sequence[AnyMessage], groups: Sequence[str], parts: Parts) 
     return said, joined(bases)
 
 
-def withheld(messages: Sequence[AnyMessage], groups: Sequence[str], parts: Parts) -> list[AIMessage]:
+def withheld(messages: Sequence[AnyMessage], groups: Sequence[str], resources: Resources) -> list[AIMessage]:
     """A thread's messages are part of the output, so a notice replaces each that this caller may not see."""
-    notices, reach = [], parts.reach(groups)
+    notices, reach = [], resources.reach(groups)
     for message in messages:
         marks = message.response_metadata
         may_stay = _is_for(groups, marks) and _stands(marks.get("basis", {}), reach)
         if not (may_stay or marks.get("withheld")):
-            notice = said_in("withheld", detect_language(message.text) or "en")
+            notice = said_in("withheld", detect_language(message.text) or DEFAULT)
             marks = {"groups": marks.get("groups", []), "withheld": True}
             notices.append(AIMessage(notice, id=message.id, response_metadata=marks))
     return notices
@@ -55,11 +63,6 @@ def _is_for(groups: Sequence[str], marks: Mapping[str, Any]) -> bool:
 
 def _stands(basis: Basis | None, reach: Reach) -> bool:
     return basis is not None and reach.holds(basis)
-
-
-def asked(turn: Turn) -> list[str]:
-    """The user's earlier questions, oldest first."""
-    return [said["text"] for said in turn["history"] if said["role"] == "User"]
 
 
 def transcript(history: Sequence[Said]) -> str:

@@ -1,4 +1,8 @@
-"""Look at a turn's input before LangGraph does, which drops unknown keys and shows the last turn's state."""
+"""Two things that must happen before the graph's first node.
+
+LangGraph drops input keys that it does not know, so a misspelt `filters` would be ignored. And it streams the
+state of a thread's last turn to the next caller, who may not be allowed to see it.
+"""
 
 import difflib
 from collections.abc import Mapping
@@ -13,15 +17,15 @@ from langgraph.pregel import NodeBuilder
 
 from ..core import LastroError
 from .conversation import withheld
-from .resources import Parts
+from .resources import Resources
 from .state import Input, Output, blank_state
-from .turn import read_groups
+from .turn import read_options
 
 KNOWN = (*Input.__annotations__, *Output.__annotations__)
 
 
-def with_opening(graph: CompiledStateGraph, parts: Parts) -> CompiledStateGraph:
-    """Add to the hidden step that writes the input. No node could do this: they all come after it."""
+def with_opening(graph: CompiledStateGraph, resources: Resources) -> CompiledStateGraph:
+    """Extend LangGraph's own START step, so that it notes unknown keys and clears the last turn's state."""
     keys = (*blank_state(), "unknown_keys", "messages")
     [writer] = NodeBuilder().write_to(**{key: itemgetter(key) for key in keys}).build().writers
 
@@ -29,8 +33,9 @@ def with_opening(graph: CompiledStateGraph, parts: Parts) -> CompiledStateGraph:
         given = read[START] if isinstance(read[START], Mapping) else {}
         is_nested = "|" in config.get("configurable", {}).get("checkpoint_ns", "")
         update = blank_state() | {"unknown_keys": _unknown_keys(given, is_nested), "messages": []}
-        with suppress(LastroError):  # the first node meets it again, and tells it
-            update["messages"] = withheld(read["messages"], read_groups(given.get("groups")), parts)
+        with suppress(LastroError):  # `analyze` meets the same error, and reports it
+            groups = read_options({"groups": given.get("groups")}).groups
+            update["messages"] = withheld(read["messages"], groups, resources)
         writer.invoke(update, config)
         return read[START]
 

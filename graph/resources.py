@@ -1,34 +1,42 @@
-"""What the nodes work with, opened at first use."""
+"""What the nodes work with: the index, the databases and the chat models. Each opens at its first use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
+from langchain_core.retrievers import BaseRetriever
 
-from ..core import Settings, SettingsError
-from ..core.trace import is_without_model
+from ..core import Settings, SettingsError, UnavailableError
+from ..core.evidence import DATABASES, Passage, is_indexed
+from ..core.language.detection import is_foreign
+from ..core.trace import is_without_model, told, warn
 from ..index import Index
 from ..index.index import EmptyIndexError
 from ..index.provenance import Reach
 from ..index.view import View
 from ..models.assistant import Assistant
 from ..models.chat import open_chats
-from ..tools.attached import SOURCES, Databases
-from .state import Turn
+from ..retrievers.search import Context
+from ..retrievers.sources import checked_retrievers, may_search
+from ..tools.attached import Databases
+from ..tools.database import Database
+from .state import State, Turn, earlier_questions
 
 
-class Parts:
+class Resources:
     def __init__(
         self,
         settings: Settings | None,
         llm: BaseChatModel | None = None,
         llm_fast: BaseChatModel | None = None,
         embeddings: Embeddings | None = None,
+        retrievers: Mapping[str, BaseRetriever] | None = None,
     ) -> None:
         if not isinstance(settings, Settings | None):
             raise SettingsError("Pass settings as a Settings object: build_graph(Settings(top_k=8)).")
         self._settings, self._llm, self._llm_fast, self._embeddings = settings, llm, llm_fast, embeddings
+        self._retrievers = {} if retrievers is None else checked_retrievers(retrievers)
 
     @cached_property
     def settings(self) -> Settings:
@@ -38,28 +46,77 @@ class Parts:
     def index(self) -> Index:
         return Index(self.settings, embeddings=self._embeddings)
 
+    @cached_property
+    def databases(self) -> Databases:
+        return Databases(self.settings)
+
     @property
     def assistant(self) -> Assistant:
+        """This is where a run gets its chat model, or goes without one."""
         return Assistant(self.settings, None) if is_without_model() else self._assistant
 
     @cached_property
     def _assistant(self) -> Assistant:
         return Assistant(self.settings, open_chats(self.settings, self._llm, self._llm_fast))
 
-    @cached_property
-    def databases(self) -> Databases:
-        return Databases(self.settings)
+    def retrievers(self, groups: Sequence[str]) -> dict[str, BaseRetriever]:
+        """The user's own retrievers that these groups may search."""
+        return {name: each for name, each in self._retrievers.items() if may_search(each, groups)}
 
-    def documents(self, turn: Turn) -> View | None:
-        """The view, or None if the index is empty: for steps that can do without documents."""
-        try:
-            return self.view(turn)
-        except EmptyIndexError:
-            return None
-
-    def view(self, turn: Turn) -> View:
+    def view(self, turn: Turn, evidence: Sequence[Passage] = ()) -> View:
         """The index, within this caller's filters, groups and date."""
-        return self.index.view(turn["filters"], turn["groups"], turn["when"])
+        try:
+            view = self.index.view(turn["filters"], turn["groups"], turn["when"])
+        except EmptyIndexError:
+            view = self.index.empty_view(turn["groups"], turn["when"])
+        # The index's language picks the cross-encoder, but the user's own retrievers may answer in another.
+        own = (passage["passage"] for passage in evidence if not is_indexed(passage))
+        return view.as_multilingual() if any(map(is_foreign, own)) else view
+
+    def documents(self, turn: Turn, evidence: Sequence[Passage] = ()) -> View | None:
+        """The view, or None if there are no documents and no retrievers: for steps that can do without."""
+        view = self.view(turn, evidence)
+        return None if view.is_empty and not self.retrievers(turn["groups"]) else view
+
+    def context(self, state: State) -> Context:
+        turn = state["turn"]
+        return Context(
+            view=self.view(turn, state["evidence"]),
+            assistant=self.assistant,
+            top_k=turn["top_k"],
+            techniques=turn["techniques"],
+            filters=turn["filters"],
+            search_only=turn["search_only"],
+            may_escalate=turn["strategy"] is None,
+            earlier_questions=earlier_questions(turn),
+            retrievers=self.retrievers(turn["groups"]),
+        )
+
+    def usable_databases(self, turn: Turn) -> tuple[list[Database], bool]:
+        """Those that this turn may ask, and whether one of them is down."""
+        # Filters do not apply to rows, so a caller who gives one gets only documents, by default.
+        wants_only_documents = turn["strategy"] or turn["search_only"] or turn["filters"]
+        if wants_only_documents and turn["strategy"] != "multi_backend_agent":
+            return [], False
+        usable, problems = [], []
+        for source in DATABASES:
+            try:
+                if self.databases.may_read(source, turn["groups"]) and (
+                    database := self.databases.get(source)
+                ):
+                    database.schema()
+                    usable.append(database)
+            except UnavailableError as error:
+                problems.append(error)
+        if problems and not usable and not self.documents(turn):
+            raise problems[0]
+        for problem in problems:
+            warn(f"{told(problem)} The question was answered without it.")
+        if usable and turn["filters"]:
+            warn("Filters apply to the documents, and not to the SQL database or the graph.")
+        return usable, bool(problems)
 
     def reach(self, groups: Sequence[str]) -> Reach:
-        return self.index.reach(groups, [name for name in SOURCES if self.databases.may_read(name, groups)])
+        """What these groups may see now, to check an earlier answer against."""
+        databases = [source for source in DATABASES if self.databases.may_read(source, groups)]
+        return self.index.reach(groups, [*databases, *self.retrievers(groups)])

@@ -2,24 +2,25 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 
 from langchain_core.messages import AnyMessage
 from langgraph.channels import DeltaChannel, EphemeralValue
 from langgraph.graph import add_messages
 from typing_extensions import TypedDict
 
-from ..core.evidence import DatabaseSource, Passage, Source
+from ..core.evidence import DatabaseSource, Rows, Source
+from ..core.language import DEFAULT
 from ..core.trace import ModelStanding
 from ..index.provenance import Basis
 from ..index.versions import When, as_of
-from ..retrievers.search import Rankings, Request
+from ..retrievers.pipeline import NextStep
+from ..retrievers.search import Retrieval, Update
+from ..retrievers.techniques import Stage, Technique, techniques_at
 
 Strategy = Literal["direct_answer", "simple_rag", "enriched_rag", "multi_backend_agent"]
 Status = Literal["answered", "no_evidence", "needs_model", "failed"]
 Ending = Literal["no_evidence", "refused", "stopped", "failed"]
-NextStep = Literal["dependent_query", "escalation", "documents", "hop"]
-Update = dict[str, Any]
 
 
 def _with_updates(messages: Any, updates: Sequence[Any]) -> Any:
@@ -31,7 +32,7 @@ Messages = Annotated[list[AnyMessage], DeltaChannel(_with_updates, snapshot_freq
 
 
 class Input(TypedDict, total=False):
-    """Only the first node sees the ephemeral keys, so a thread's next turn cannot inherit them."""
+    """The ephemeral keys last only until the first node, so a thread's next turn cannot inherit them."""
 
     question: Annotated[str | None, EphemeralValue]
     messages: Messages
@@ -105,63 +106,47 @@ class Turn(TypedDict):
 
     question: str
     history: list[Said]
-    recalled: Basis  # what the answers in `history` rest on
+    recalled: Basis  # the sources of the answers in `history`
     strategy: Strategy | None
     top_k: int
     techniques: dict[str, bool]
     filters: dict[str, Any] | None
     groups: list[str]
     as_of: str | None
-    when: When | None  # from `as_of`, and then from the question; None is today
+    when: When | None  # the time asked about, from `as_of` or from the question. None is today
     search_only: bool
 
 
-class Reading(TypedDict):
-    """What analysis learnt that the public `analysis` does not show."""
-
-    standalone: str  # the question without its conversation, and without typos
-    translation: str | None
-    task: Literal["answer", "summarize", "list", "compare"]
-    time_words: list[str]  # they chose the versions, and are left out of the search
-    names_document: bool  # itself, or through the conversation
-    steps: list[dict[str, Any]]  # the plan by rule, if rules chose the sources
-
-
 class Claim(TypedDict):
-    """A sentence of a model's answer that passed the local checks."""
+    """A sentence of a model's answer that passed the checks by rule."""
 
     sentence: str
     citations: list[int]
 
 
 class Gap(TypedDict):
-    """A step of a plan that gave no result."""
+    """A part of the question that got no result, and why."""
 
-    place: int  # of its request
+    step: int | None
+    question: str
     status: Literal["no_evidence", "needs_model", "failed"]
 
 
-class State(Output):
+class State(Output, Retrieval):
     turn: Turn
-    reading: Reading
-    query: str  # the question to answer
     databases: list[DatabaseSource]  # those that this turn may ask
     is_database_down: bool
-    chosen: list[str]  # the techniques and optional nodes that are to run
-    requests: list[Request]
-    rankings: Rankings
-    evidence: list[Passage]  # passages; rows are facts, and stay in their rankings
-    gaps: list[Gap]
-    rounds: int  # of retrieval
-    escalated: bool
+    plan_by_rule: list[dict[str, Any]]  # kept from the analysis, if rules chose the sources
+    done: list[str]  # the techniques that `prepare` and `refine` have run
     next_step: NextStep | None
-    ending: Ending | None  # set by an error or an unread constraint, which ends the run
+    gaps: list[Gap]
     claims: list[Claim]
-    unavailable: list[str]  # chat models that this run has given up on
-    read: list[str]  # the sources that it came across, which its steps may name
-    basis: Basis  # what its answer rests on
+    ending: Ending | None  # set when the run ends early: by an error, or by a limit that cannot be applied
+    starts_over: bool  # the chat model went down, so the question is to be answered again without it
     model: ModelStanding
-    starts_over: Annotated[bool, EphemeralValue]  # the next node is the first again
+    unavailable: list[str]  # the chat models that this run has given up on
+    read: list[str]  # the sources that the run came across, which its logged steps may name
+    basis: Basis  # the sources that its answer rests on
 
 
 class Opening(Input, State):  # pyright: ignore[reportIncompatibleVariableOverride, reportGeneralTypeIssues]
@@ -175,52 +160,55 @@ def blank_state() -> Update:
     execution = Execution(
         status=None, strategy=None, techniques=[], analysis=None, groundedness=None, steps=[], warnings=[]
     )
-    lists = ("citations", "unbacked", "chosen", "requests", "rankings", "evidence", "claims", "unavailable")
-    lists += ("closest", "databases", "gaps", "read")
-    blank = {"answer": "", "execution": execution, "turn": None, "reading": None, "query": "", "rounds": 0}
+    lists = [name for name, kind in State.__annotations__.items() if get_origin(kind) is list]
     return (
-        blank
-        | {"next_step": None, "ending": None, "escalated": False, "is_database_down": False}
-        | {"model": "untried", "basis": {}}
-        | {key: [] for key in lists}
+        dict.fromkeys(State.__annotations__.keys() - {"messages"})
+        | {name: [] for name in lists}
+        | {"answer": "", "execution": execution, "model": "untried", "basis": {}}
     )
 
 
 def begun_again(state: State) -> Update:
-    """A blank state for the same turn, with the log of what has run."""
+    """A blank state for the same turn, with no chat model, and with the log of what has run."""
     turn, blank = state["turn"], blank_state()
     log = {"steps": state["execution"]["steps"], "warnings": state["execution"]["warnings"]}
     again = {"turn": {**turn, "when": as_of(turn["as_of"])}, "execution": blank["execution"] | log}
     return blank | again | {"model": "dropped"}
 
 
-def kept(state: State) -> list[Passage]:
-    """The passages that the answer may use. An enriched or planned search keeps twice as many."""
-    is_enriched = state["execution"]["strategy"] != "simple_rag" and not state["turn"]["search_only"]
-    is_whole = reads_whole(state) and not state["turn"]["search_only"]
-    return state["evidence"][: None if is_whole else state["turn"]["top_k"] * (1 + is_enriched)]
+def earlier_questions(turn: Turn) -> list[str]:
+    """The user's, oldest first."""
+    return [said["text"] for said in turn["history"] if said["role"] == "User"]
 
 
-def reads_whole(state: State) -> bool:
-    """Whether the search only finds the document, which is then read."""
-    return not {"read_document", "read_part", "compare_versions"}.isdisjoint(state["chosen"])
+def next_technique(stage: Stage, state: State) -> Technique | None:
+    return next(
+        (each for each in techniques_at(stage, state["chosen"]) if each.name not in state["done"]), None
+    )
 
 
 def reads_documents(state: State) -> bool:
-    return "plan" not in state["chosen"] or any(step["source"] == "docs" for step in state["requests"][1:])
+    """A plan may ask only databases."""
+    return "plan" not in state["chosen"] or bool(state["extra"])
 
 
-def results_of(state: State) -> list[Passage]:
-    """What each query returned."""
-    return [found[0] for found in state["rankings"] if found and found[0]["source"] != "docs"]
+def rows_of(state: State) -> list[Rows]:
+    """What the queries returned."""
+    return [rows for query in state["queries"] for rows in query["found"] or ()]
 
 
 def filters_of(state: State) -> dict[str, Any]:
     """The caller's filters and the question's, as one."""
-    both = [filters for filters in (state["turn"]["filters"], state["requests"][0]["filter"]) if filters]
+    both = [filters for filters in (state["turn"]["filters"], state["main"]["filter"]) if filters]
     return {"$and": both} if both else {}
+
+
+def sources_of(state: State) -> list[Source]:
+    """The sources that the analysis found might answer, the likeliest first."""
+    analysis = state["execution"]["analysis"]
+    return analysis["sources"] if analysis else []
 
 
 def language_of(state: State) -> str:
     analysis = state["execution"]["analysis"]
-    return analysis["language"] if analysis else "en"
+    return analysis["language"] if analysis else DEFAULT

@@ -1,66 +1,41 @@
-"""The graph. A node in brackets runs only when it was chosen.
+"""The graph. A node in brackets runs only when the question needs it.
 
-analyze -> route -+-> direct_answer
+analyze -> route -+-> [direct_answer]
                   |
-                  +-> [rewrite] -> [self_query] -+-> [list_documents]
-                                                 v
-     +- [find_document] <- [plan] <- [hyde] <- [multi_query] <- [decompose]
-     v
-  retrieve -> merge -> rerank -> [read_document | compare_versions | read_part] -> [parent]
-     ^                   |              ^                                             |
-     +--- [follow_up] <--+              |                                             v
-               +------------------------+                 [verify] <- synthesize <- [compress]
+                  +-> [prepare] -+-> [list_documents]
+                                 |
+   +-- [find_document] <- [plan] +
+   v
+retrieve -> merge -> rerank -> [read_document | compare_versions | read_part] -> [refine] -> synthesize
+   ^                   |                                                                         |
+   +--- [follow_up] <--+                                                                     [verify]
+
+`prepare` and `refine` run once for each of their techniques: see `retrievers/techniques/__init__.py`.
 """
 
-from collections.abc import Callable
+from collections.abc import Mapping
 
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
+from langchain_core.retrievers import BaseRetriever
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.types import Checkpointer
 
 from ..core import Settings
-from ..retrievers.techniques.decompose import decompose
-from ..retrievers.techniques.hyde import hyde
-from ..retrievers.techniques.multi_query import multi_query
 from .nodes.analyze import analyze
-from .nodes.compare_versions import compare_versions
-from .nodes.compress import compress
 from .nodes.direct_answer import direct_answer
-from .nodes.find_document import find_document
-from .nodes.follow_up import follow_up
 from .nodes.list_documents import list_documents
-from .nodes.merge import merge
-from .nodes.on_requests import on_requests
-from .nodes.parent import parent
 from .nodes.plan import plan
-from .nodes.read_document import read_document
-from .nodes.read_part import read_part
-from .nodes.rerank import rerank
-from .nodes.retrieve import retrieve
-from .nodes.rewrite import rewrite
+from .nodes.read import compare_versions, read_document, read_part
 from .nodes.route import route
-from .nodes.self_query import self_query
+from .nodes.search import find_document, follow_up, merge, prepare, refine, rerank, retrieve
 from .nodes.synthesize import synthesize
 from .nodes.verify import verify
 from .opening import with_opening
-from .resources import Parts
-from .state import Input, Opening, Output, State
-from .steps import Node, has_ended, logged
-
-# In each of these lines, the last node always runs and the others run if they were chosen.
-PREPARING = (
-    rewrite,
-    self_query,
-    *map(on_requests, (decompose, multi_query, hyde)),
-    plan,
-    find_document,
-    retrieve,
-)
-FINISHING = (read_document, compare_versions, read_part, parent, compress, synthesize)
-# Besides those that answer, these may call the chat model. If it is down, the run starts over without it.
-ASKING = (*(node for node in PREPARING if node is not find_document), follow_up, compress)
+from .resources import Resources
+from .state import Input, Opening, Output, State, next_technique
+from .steps import logged
 
 
 def build_graph(
@@ -69,68 +44,79 @@ def build_graph(
     llm: BaseChatModel | None = None,
     llm_fast: BaseChatModel | None = None,
     embeddings: Embeddings | None = None,
+    retrievers: Mapping[str, BaseRetriever] | None = None,
     checkpointer: Checkpointer = None,
 ) -> CompiledStateGraph:
-    """The compiled graph. A model given as an object takes the place of its setting."""
-    return wired(Parts(settings, llm, llm_fast, embeddings), checkpointer)
+    """The compiled graph. A model given as an object takes the place of its setting.
+
+    Each of `retrievers` is searched beside the ingested documents, and cited under its name.
+    """
+    return wired(Resources(settings, llm, llm_fast, embeddings, retrievers), checkpointer)
 
 
-def wired(parts: Parts, checkpointer: Checkpointer = None) -> CompiledStateGraph:
-    builder = StateGraph(State, input_schema=Input, output_schema=Output)
-    builder.add_node("analyze", logged(analyze, parts, first=True), input_schema=Opening)
-    for node in (
-        route,
-        direct_answer,
-        list_documents,
-        *PREPARING,
-        merge,
-        rerank,
-        follow_up,
-        *FINISHING,
-        verify,
-    ):
-        builder.add_node(node.__name__, logged(node, parts))
+def wired(resources: Resources, checkpointer: Checkpointer = None) -> CompiledStateGraph:
+    graph = StateGraph(State, input_schema=Input, output_schema=Output)
 
-    def after(source: Node, *line: Node, detour: Callable[[State], bool] | None = None) -> None:
-        """Go to the first node of `line` that was chosen, else its last. `detour` decides the first."""
-        names = [node.__name__ for node in line]
+    graph.add_node("analyze", logged(analyze, resources), input_schema=Opening)
+    graph.add_node("route", logged(route, resources))
+    graph.add_node("direct_answer", logged(direct_answer, resources))
+    graph.add_node("prepare", logged(prepare, resources))
+    graph.add_node("list_documents", logged(list_documents, resources))
+    graph.add_node("plan", logged(plan, resources))
+    graph.add_node("find_document", logged(find_document, resources))
+    graph.add_node("retrieve", logged(retrieve, resources))
+    graph.add_node("merge", logged(merge, resources))
+    graph.add_node("rerank", logged(rerank, resources))
+    graph.add_node("follow_up", logged(follow_up, resources))
+    graph.add_node("read_document", logged(read_document, resources))
+    graph.add_node("compare_versions", logged(compare_versions, resources))
+    graph.add_node("read_part", logged(read_part, resources))
+    graph.add_node("refine", logged(refine, resources))
+    graph.add_node("synthesize", logged(synthesize, resources))
+    graph.add_node("verify", logged(verify, resources))
+
+    def branch(source: str, *, to: list[str], otherwise: str) -> None:
+        """After `source`, go to the first node of `to` that the question needs."""
 
         def choose(state: State) -> str:
-            if has_ended(state):
-                return END
-            if state.get("starts_over"):
-                return "analyze"
-            if detour and detour(state):
-                return names[0]
-            return next((name for name in names[bool(detour) :] if name in state["chosen"]), names[-1])
+            return next((node for node in to if _is_needed(node, state)), otherwise)
 
-        builder.add_conditional_edges(
-            source.__name__, choose, [*names, END, *["analyze"] * (source in ASKING)]
-        )
+        graph.add_conditional_edges(source, choose, [*to, otherwise])
 
-    builder.add_edge(START, "analyze")
-    after(analyze, route)
-    after(route, direct_answer, *PREPARING)
-    for place, node in enumerate(PREPARING[:-1], start=1):
-        after(node, *[list_documents] * (node is self_query), *PREPARING[place:])
-    after(retrieve, merge)
-    after(merge, rerank)
-    after(rerank, follow_up, *FINISHING, detour=_goes_on)
-    after(follow_up, retrieve, *FINISHING, detour=_goes_on)
-    for place, node in enumerate(FINISHING[:-1], start=1):
-        after(node, *FINISHING[place:])
-    builder.add_conditional_edges("synthesize", _after_answer, ["verify", "analyze", END])
-    for node in (direct_answer, list_documents):
-        builder.add_conditional_edges(node.__name__, _after_answer, ["analyze", END])
-    builder.add_edge("verify", END)
-    return with_opening(builder.compile(checkpointer=checkpointer, name="lastro"), parts)
+    readers = ["read_document", "compare_versions", "read_part"]
+    graph.add_edge(START, "analyze")
+    graph.add_edge("analyze", "route")
+    branch("route", to=["direct_answer", "prepare", "plan", "find_document"], otherwise="retrieve")
+    branch("prepare", to=["list_documents", "prepare", "plan", "find_document"], otherwise="retrieve")
+    branch("plan", to=["find_document"], otherwise="retrieve")
+    graph.add_edge("find_document", "retrieve")
+    graph.add_edge("retrieve", "merge")
+    graph.add_edge("merge", "rerank")
+    branch("rerank", to=["follow_up", *readers, "refine"], otherwise="synthesize")
+    branch("follow_up", to=["retrieve", *readers, "refine"], otherwise="synthesize")
+    branch("read_document", to=["refine"], otherwise="synthesize")
+    branch("compare_versions", to=["refine"], otherwise="synthesize")
+    branch("read_part", to=["refine"], otherwise="synthesize")
+    branch("refine", to=["refine"], otherwise="synthesize")
+    # If the chat model went down on the way, the question starts over without it.
+    branch("synthesize", to=["analyze", "verify"], otherwise=END)
+    branch("direct_answer", to=["analyze"], otherwise=END)
+    branch("list_documents", to=["analyze"], otherwise=END)
+    graph.add_edge("verify", END)
+
+    return with_opening(graph.compile(checkpointer=checkpointer, name="lastro"), resources)
 
 
-def _goes_on(state: State) -> bool:
-    return state["next_step"] is not None
-
-
-def _after_answer(state: State) -> str:
-    if state.get("starts_over"):
-        return "analyze"
-    return "verify" if "verify" in state["chosen"] and state["claims"] else END
+def _is_needed(node: str, state: State) -> bool:
+    # A run that has failed, or must start over, takes the shortest way out. Its nodes there do nothing.
+    if state["ending"] or state["starts_over"]:
+        return node == "analyze" and state["starts_over"]
+    match node:
+        case "prepare" | "refine":
+            return next_technique(node, state) is not None
+        case "follow_up" | "retrieve":
+            return state["next_step"] is not None
+        case "verify":
+            return "verify" in state["chosen"] and bool(state["claims"])
+        case _:
+            return node in state["chosen"]

@@ -34,7 +34,7 @@ from .syncing.report import complete_report
 from .syncing.restricted_copies import drop_unnamed_copies
 from .syncing.restricted_originals import remember_originals
 from .versions import When
-from .view import View
+from .view import EmptyView, View
 
 EMPTY = "The index is empty. Add documents with `lastro ingest FOLDER`."
 
@@ -151,6 +151,9 @@ class Index:
         view = View(self._store, self._snapshot(), where, _cleaned(groups), when)
         check_exclusions(view, filters or {})
         return view
+
+    def empty_view(self, groups: Sequence[str], when: When | None) -> View:
+        return EmptyView.of(self._store, groups, when)
 
     def reach(self, groups: Sequence[str], databases: Sequence[str]) -> Reach:
         """What a caller may still see of earlier answers. This is internal, for threads and runs."""

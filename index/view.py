@@ -1,6 +1,7 @@
 """The index as one caller may search it at one moment."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from copy import copy
 from datetime import date
 from functools import cached_property
 from itertools import groupby
@@ -9,11 +10,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..core.evidence import Passage, as_parent
+from ..core.evidence import DOCUMENTS, Passage, as_parent, is_indexed
+from ..core.language import DEFAULT
 from ..core.language.detection import NAMES
 from ..core.trace import reading, told, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
+from .building.layout import Layout, Recipe
 from .engines.chroma_server import ChromaServerError
 from .engines.filtered_search import FilteredSearch
 from .engines.keywords import Keywords
@@ -33,7 +36,8 @@ from .filters import (
 from .identity import Identity
 from .model import Embedder, Hit
 from .provenance import key_of
-from .storage.catalog import Snapshot
+from .storage.catalog import Catalog, Snapshot
+from .storage.database import Database
 from .store import Store
 from .versions import Timeline, When, on_day
 
@@ -44,6 +48,8 @@ _REMEMBERED = 64
 
 class View:
     """Every search goes through a view, so none can leave the caller's filters and groups behind."""
+
+    is_empty = False
 
     def __init__(
         self,
@@ -64,21 +70,26 @@ class View:
         if not filters:
             return self
         where = all_of([self._where, parse_filters(filters)])
-        return View(self.store, self.snapshot, where, self.groups, self.when, self._chosen)
+        return type(self)(self.store, self.snapshot, where, self.groups, self.when, self._chosen)
 
     def within(self, documents: Sequence[int] | None) -> "View":
         """This view inside some of its documents, if any are given."""
         if documents is None:
             return self
         chosen = all_of([self._chosen, Within(tuple(documents)) if documents else NOTHING])
-        return View(self.store, self.snapshot, self._where, self.groups, self.when, chosen)
+        return type(self)(self.store, self.snapshot, self._where, self.groups, self.when, chosen)
 
     def with_history(self) -> "View":
         """This view over every version, unless the caller fixed the date."""
         if self.when["mode"] == "in_force":
             return self
         when: When = {**self.when, "mode": "every"}
-        return View(self.store, self.snapshot, self._where, self.groups, when, self._chosen)
+        return type(self)(self.store, self.snapshot, self._where, self.groups, when, self._chosen)
+
+    def as_multilingual(self) -> "View":
+        """This view, with the cross-encoder and the thresholds for documents that are not in English."""
+        snapshot = self.snapshot._replace(multilingual=True)
+        return type(self)(self.store, snapshot, self._where, self.groups, self.when, self._chosen)
 
     @cached_property
     def timeline(self) -> Timeline:
@@ -153,7 +164,7 @@ class View:
             ]
         # Checked again here, since a restricted document may have arrived after this moment.
         seen = [found for found in resolved if self.may_see(found["metadata"])]
-        reading(key_of("docs", found["doc_id"]) for found in seen)
+        reading(key_of(DOCUMENTS, found["doc_id"]) for found in seen)
         return [
             {**found, "metadata": found["metadata"] | self.timeline.marks(found["document"])}
             for found in seen
@@ -182,7 +193,7 @@ class View:
         """What these documents are called. They must be ones that this view's own searches named."""
         known: dict[int, Identity] = self.remembered("identities", dict)
         known.update(self.store.catalog.identities([each for each in documents if each not in known]))
-        reading(key_of("docs", known[each].doc_id) for each in documents if each in known)
+        reading(key_of(DOCUMENTS, known[each].doc_id) for each in documents if each in known)
         return {each: known[each] for each in sorted(documents) if each in known}
 
     def sections(self, document: int) -> list[Passage]:
@@ -191,6 +202,8 @@ class View:
 
     def neighbours(self, found: Passage) -> list[Passage]:
         """A passage's parent, between those before and after it if its section runs on into them."""
+        if not is_indexed(found):
+            return [found]
         near = self.parents.of_document(
             found["document"], self.scope, range(found["parent"] - 1, found["parent"] + 2)
         )
@@ -245,6 +258,39 @@ class View:
     def _keywords(self) -> tuple[Keywords, Keywords]:
         _, keywords = self.store.derived(self.snapshot.layout)
         return keywords.levels(self.snapshot)
+
+
+class EmptyView(View):
+    """The view of a home with no documents. It lets a graph answer from its other sources alone."""
+
+    is_empty = True
+
+    @classmethod
+    def of(cls, store: Store, groups: Sequence[str], when: When | None) -> "EmptyView":
+        store = copy(store)
+        store.catalog = Catalog(_NoDatabase(store.settings.home / "catalog.sqlite"))
+        layout = Layout("", Recipe.wanted(store.settings, None), embedders=())
+        return cls(
+            store, Snapshot(layout, 0, "", has_restricted=False, multilingual=False), EVERYTHING, groups, when
+        )
+
+    @property
+    def languages(self) -> list[str]:
+        return [DEFAULT]
+
+    @cached_property
+    def _keywords(self) -> tuple[Keywords, Keywords]:
+        return Keywords.empty(), Keywords.empty()
+
+
+class _NoDatabase(Database):
+    """Reading a catalog that does not exist would create it, and a question must not make a home."""
+
+    def exists(self) -> bool:
+        return False
+
+    def rows(self, *query: Any, **parameters: Any) -> list[Any]:
+        return []
 
 
 def _freshness(found: Passage) -> float:

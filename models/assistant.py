@@ -1,61 +1,19 @@
-"""The chat models with their prompts, or the lack of them."""
+"""Does each step that needs judgement: by the chat model if there is one, and otherwise by rule.
 
-import re
+A step gives both ways to `Assistant.either`. So a run whose model fails does just what a run with none does.
+"""
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from datetime import date
-from pathlib import Path
 from typing import TypeVar
 
-from langchain_core.messages import BaseMessage, HumanMessage, SystemMessage
 from pydantic import BaseModel
 
-from .. import prompts
-from ..core import InputError, ModelError, Settings, SettingsError
+from ..core import ModelError, Settings, SettingsError
 from ..core.fallback import with_fallback
-from ..core.text.decoding import decode
 from ..core.trace import has_given_up_on, model_served, start_over, told, warn
 from .chat import Chats
-
-# Fill a prompt file's {placeholders}.
-
-
-_BUILT_IN = Path(prompts.__file__).parent
-_USER_PART = re.compile(r"^--- *user *--- *$", re.MULTILINE)
-_PLACEHOLDER = re.compile(r"\{([a-z_]+)\}")
-
-
-def render(name: str, settings: Settings, **values: object) -> list[BaseMessage]:
-    """The system and user messages of a prompt. Values go in once, so braces inside them stay text."""
-    values["today"] = date.today().isoformat()
-    template = _template(name, settings)
-    if unknown := set(_PLACEHOLDER.findall(template)) - values.keys():
-        raise SettingsError(
-            f"The prompt {name}.txt uses {{{min(unknown)}}}. It may use: {', '.join(values)}."
-        )
-    *system, user = (
-        _PLACEHOLDER.sub(lambda match: str(values[match[1]]), part.strip())
-        for part in _USER_PART.split(template, maxsplit=1)
-    )
-    return [*map(SystemMessage, system), HumanMessage(user)]
-
-
-def prompt_names() -> list[str]:
-    return sorted(file.name for file in _BUILT_IN.glob("*.txt"))
-
-
-def _template(name: str, settings: Settings) -> str:
-    if folder := settings.prompts:
-        if not folder.is_dir():
-            raise SettingsError(f"LASTRO_PROMPTS names {folder}, which is not a folder.")
-        try:
-            return decode((folder / f"{name}.txt").read_bytes())
-        except FileNotFoundError:
-            pass  # only some prompts need be overridden
-        except (OSError, InputError) as error:
-            raise SettingsError(f"Cannot read the prompt {name}.txt in {folder}: {error}") from None
-    return (_BUILT_IN / f"{name}.txt").read_text("utf-8")
-
+from .prompting import render
 
 Result = TypeVar("Result")
 Schema = TypeVar("Schema", bound=BaseModel)
@@ -71,8 +29,12 @@ class Assistant:
     chats: Chats | None
 
     @property
+    def has_model(self) -> bool:
+        return self.chats is not None
+
+    @property
     def evidence_tokens(self) -> int:
-        """The setting; or where that is left alone, a good part of a window that is known."""
+        """How much evidence a prompt may hold: half of the model's window, unless the user set a size."""
         window = self.chats and self.chats.main.window
         if not window or "evidence_tokens" in self.settings.model_fields_set:
             return self.settings.evidence_tokens
@@ -86,7 +48,7 @@ class Assistant:
         *,
         is_answer: bool = False,
     ) -> Result:
-        """Do a step with the chat model. With none, or if it fails, do it the way that `instead` names.
+        """Do a step with the chat model, or `without` it. If it fails, the warning ends with `instead`.
 
         If the main model is down, or fails at the answer itself, the whole run starts over without it.
         """
@@ -94,7 +56,8 @@ class Assistant:
             return without()
 
         def attempt() -> Result:
-            model_served(well=is_answer)  # an answer is said while it is written, before this can know
+            # An answer is streamed while it is written, so the model must count as working beforehand.
+            model_served(well=is_answer)
             try:
                 result = with_model()
             except ModelError as error:
@@ -107,8 +70,8 @@ class Assistant:
         return with_fallback(attempt, without, instead, self.settings)
 
     def only_with_model(self, technique: str, with_model: Callable[[], Result], unchanged: Result) -> Result:
-        """The same, for a technique that has no model-free way."""
-        if self.chats is None:
+        """The same, for a technique that has no way to work without a model."""
+        if not self.has_model:
             warn(f"`{technique}` needs a chat model, so it did not run. Set LASTRO_LLM.")
         return self.either(with_model, lambda: unchanged, f"`{technique}` did not run.")
 

@@ -6,8 +6,7 @@ from ..core.language.detection import FUNCTION_WORDS
 from ..core.text.folding import words
 from ..core.text.terms import question_words, stem
 from ..index.view import View
-
-WEIGHT = 4.0  # a cross-encoder underrates broad and terse questions, and shared words make up for it
+from . import weights
 
 
 class Coverage:
@@ -19,12 +18,18 @@ class Coverage:
         """From 0 to 1. Rare words count for more."""
         return sum(self.weights[word] for word in found) / (sum(self.weights.values()) or 1)
 
-    def relevance(self, found: set[str], logit: float) -> float:
-        """Under the `evidence_threshold` setting, a passage is weak."""
+    def share_in(self, text: str) -> float:
+        return self.share(self.found_in(text))
+
+    def relevance(self, text: str, logit: float) -> float:
+        """The cross-encoder's logit for a text, raised for the words that it holds.
+
+        A passage is weak evidence if this is under the setting `evidence_threshold`.
+        """
+        found = self.found_in(text)
         # A text with every word of the question is on its subject, whatever the cross-encoder makes of it.
-        return max(
-            logit + WEIGHT * self.share(found), 0 if found and len(found) == len(self.weights) else -math.inf
-        )
+        floor = 0 if found and len(found) == len(self.weights) else -math.inf
+        return max(logit + weights.COVERAGE * self.share(found), floor)
 
     def found_in(self, text: str) -> set[str]:
         # Stemming keeps a word's first letter, which rules out most words.

@@ -35,7 +35,7 @@ def reciprocal_rank_fusion(
 
 
 def fuse_evidence(rankings: Sequence[Sequence[Passage]], settings: Settings) -> list[Passage]:
-    """RRF of lists of evidence. A lone list passes through with its scores."""
+    """Fuse lists of passages by RRF. A lone list keeps its own scores."""
     if len(rankings) == 1:
         return list(rankings[0])
     # A passage in several lists keeps the query that ranked it highest, or on a tie the later one.
@@ -44,7 +44,7 @@ def fuse_evidence(rankings: Sequence[Sequence[Passage]], settings: Settings) -> 
     )
     by_id = {found["id"]: found for _, found in reversed(ranked)}
 
-    # Only the lists' tops are fused and the rest follows, so that a deeper search has the same top.
+    # Only the top of each list is fused, and the rest follows it. So a deeper search has the same top.
     tops = [[found["id"] for found in ranking[: settings.candidates]] for ranking in rankings]
     fused = dict(reciprocal_rank_fusion(tops, k=settings.rrf_k))
     # Raw RRF scores, about 0.016, would vanish beside a cross-encoder's logit.
@@ -52,6 +52,11 @@ def fuse_evidence(rankings: Sequence[Sequence[Passage]], settings: Settings) -> 
     order = dict.fromkeys([*fused, *(found["id"] for _, found in ranked)])
     scores = standard([fused.get(key, 0) for key in order]).tolist()
     return [scored(by_id[key], score) for key, score in zip(order, scores, strict=True)]
+
+
+def scored_by_rank(ranking: Sequence[Passage], settings: Settings) -> list[Passage]:
+    """Give scores on the shared scale to a list that has only an order."""
+    return fuse_evidence([ranking, []], settings)
 
 
 def with_opinions(evidence: Sequence[Passage], opinions: Sequence[float]) -> list[Passage]:
@@ -64,7 +69,7 @@ def with_opinions(evidence: Sequence[Passage], opinions: Sequence[float]) -> lis
 
 
 class Standard(NamedTuple):
-    """Puts one list's scores on the scale that all share: standard deviations above the lowest of its top."""
+    """The scale that all lists share: standard deviations above the lowest of a list's top scores."""
 
     floor: float
     spread: float

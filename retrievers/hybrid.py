@@ -1,57 +1,134 @@
-"""Keyword and dense search together, and the frame that the other techniques' retrievers fill in."""
+"""Rank the index's chunks by keywords, by meaning, or by both.
 
-from functools import cached_property
+Hybrid search adds the two as standardised scores. Fusing them by rank would let a weak list drag down a
+strong one, and in Portuguese the list by meaning is often weak.
+"""
 
-from langchain_core.language_models import BaseChatModel
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from operator import attrgetter, itemgetter
+
+import numpy as np
 
 from ..core.evidence import Passage
+from ..core.fallback import with_fallback
+from ..core.language import DEFAULT
+from ..core.language.detection import detect_language
+from ..core.text.terms import content_words, question_words
+from ..index.model import Embedder, Hit
 from ..index.view import View
-from ..models.assistant import Assistant
-from ..models.chat import open_chats
-from .base import IndexRetriever
-from .fusion import fuse_evidence, on_unit_scale
-from .search import Request, new_request
-from .searching import search_all
-from .techniques.rerank import reranked
+from ..models.encoders.embeddings import unit
+from ..models.encoders.providers import document_matrices
+from . import weights
+from .fusion import SAMPLE, Standard, reciprocal_rank_fusion
+
+POOL = 300  # chunks fetched from each index
+LEAST_POOL = 50  # enough nearest vectors, where a filter on a large index makes more of them costly
+TIE_BREAK = 1e-3
+# An imagined passage has so many words that they would drown the question's, so each of the question's
+# counts this many times, as in query2doc (Wang et al., 2023).
+QUESTION_WEIGHT = 5
 
 
-class HybridRetriever(IndexRetriever):
-    """Chunks by BM25 and by vectors together, scored from 0 to 1."""
-
-    def _requests(self, requests: list[Request], view: View) -> list[Request]:
-        """A technique on the question's side changes what is searched."""
-        return requests
-
-    def _refine(self, evidence: list[Passage], question: str, view: View) -> list[Passage]:
-        """A technique on the results' side changes what was found."""
-        return evidence
-
-    def _search(self, view: View, question: str) -> list[Passage]:
-        requests = self._requests([new_request(question)], view)
-        rankings = search_all(view, requests, max(self.k, view.settings.deepest))
-        evidence = fuse_evidence(rankings, view.settings)
-        return on_unit_scale(self._refine(evidence, question, view))
+@dataclass(frozen=True)
+class IndexQuery:
+    words: dict[str, float]  # each with its weight
+    # A function, so that the keywords can be searched while the encoder is still at work.
+    vectors: Callable[[], dict[Embedder, np.ndarray]]
 
 
-class RerankingRetriever(HybridRetriever):
-    """Hybrid search, with its top refined by a cross-encoder."""
+def index_query(view: View, text: str, imagined: Sequence[str] = ()) -> IndexQuery:
+    """What the indexes are asked for a text, and for the passages that HyDE imagined would answer it."""
+    uses_text = not imagined or (view.settings.hyde_with_question and view.settings.hyde_mode == "mean")
 
-    def _refine(self, evidence: list[Passage], question: str, view: View) -> list[Passage]:
-        return reranked(view, evidence, view.settings.rerank_depth)
+    words: dict[str, float] = dict.fromkeys(question_words(text) if uses_text else (), 1.0)
+    for passage in imagined:
+        for word, count in counted_words(passage).items():
+            words[word] = words.get(word, 0) + count / (QUESTION_WEIGHT * len(imagined))
+
+    def vector(embedder: Embedder) -> np.ndarray:
+        model = view.store.embedders.model_of(embedder)
+        matrices = document_matrices(model, imagined) if imagined else []
+        parts = [unit(matrix.mean(axis=0)) for matrix in matrices]
+        return unit(np.mean([*parts, view.embed(embedder, text)] if uses_text else parts, axis=0))
+
+    def vectors() -> dict[Embedder, np.ndarray]:
+        return {embedder: vector(embedder) for embedder in view.embedders}
+
+    return IndexQuery(
+        words, cache(lambda: with_fallback(vectors, dict, "Only keywords were searched.", view.settings))
+    )
 
 
-class FeedbackRetriever(HybridRetriever):
-    """Hybrid search done twice, the second time moved towards the first one's best results."""
-
-    def _requests(self, requests: list[Request], view: View) -> list[Request]:
-        return [{**request, "feedback": True} for request in requests]
+def counted_words(passage: str) -> Counter[str]:
+    return Counter(content_words(passage, detect_language(passage) or DEFAULT))
 
 
-class AssistedRetriever(HybridRetriever):
-    """One that can use a chat model: `llm`, or else the one in the index's settings."""
+def best_passages(view: View, text: str, count: int) -> list[Passage]:
+    """A plain hybrid search, with no technique."""
+    return view.top(hybrid_hits(view, index_query(view, text), count), count)
 
-    llm: BaseChatModel | None = None
 
-    @cached_property
-    def assistant(self) -> Assistant:
-        return Assistant(self.index.settings, open_chats(self.index.settings, self.llm))
+def hybrid_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+    """Best first, and at least `depth` if there are so many."""
+    parents = view.parents.search(query.words, view.limit, SAMPLE)
+    return _combine(parents, keyword_hits(view, query, depth), dense_hits(view, query, depth))
+
+
+def keyword_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+    return view.chunks.search(query.words, view.limit, max(POOL, depth))
+
+
+def dense_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+    """With several embedders, their lists are fused by RRF, since their distances are not on one scale."""
+    counts = max(POOL, depth), max(LEAST_POOL, depth)
+    lists = [view.nearest(embedder, vector, *counts) for embedder, vector in query.vectors().items()]
+    if len(lists) == 1:
+        return lists[0]
+    rankings, k = [[(hit.chunk, hit.parent) for hit in hits] for hits in lists], view.settings.rrf_k
+    # The scores are scaled so that a chunk that is first in every list gets 1.
+    return [Hit(*key, score * (k + 1) / len(lists)) for key, score in reciprocal_rank_fusion(rankings, k=k)]
+
+
+def best_of_each_parent(hits: Sequence[Hit]) -> list[Hit]:
+    best: dict[int, Hit] = {}
+    for hit in hits:
+        best.setdefault(hit.parent, hit)
+    return list(best.values())
+
+
+def _combine(parents: Sequence[Hit], chunks: Sequence[Hit], dense: Sequence[Hit]) -> list[Hit]:
+    # A chunk scores for its section's words, for its own words, and for its meaning.
+    by_parent = weights.SECTION_WORDS * _keyword_scale(parents)([hit.score for hit in parents])
+    from_parent = dict(zip((hit.parent for hit in parents), by_parent.tolist(), strict=True))
+    dense_scale = Standard.of([hit.score for hit in best_of_each_parent(dense)], least_spread=0.005)
+    scores: dict[tuple[int, int], float] = {}
+    for hits, scale, weight in (
+        (chunks, _keyword_scale(chunks), weights.CHUNK_WORDS),
+        (dense, dense_scale, weights.MEANING),
+    ):
+        own = np.array([hit.score for hit in hits])
+        ranks = 1 + np.searchsorted(-own, -own)  # equal scores share a rank, and the fresher one then wins
+        gains = weight * scale(own) + TIE_BREAK / ranks
+        for (chunk, parent, _), gain in zip(hits, gains.tolist(), strict=True):
+            scores[chunk, parent] = scores.get((chunk, parent), from_parent.get(parent, 0.0)) + gain
+
+    # A section may match as a whole though none of its chunks does. Its first chunk then stands for it.
+    reached = {parent for _, parent in scores}
+    scores |= {
+        (hit.chunk, hit.parent): from_parent[hit.parent] for hit in parents if hit.parent not in reached
+    }
+
+    discounts, combined = {}, []
+    for (chunk, parent), score in sorted(scores.items(), key=itemgetter(1), reverse=True):
+        discount = discounts.get(parent, 1.0)
+        combined.append(Hit(chunk, parent, score * discount))
+        discounts[parent] = discount * weights.SIBLING_DISCOUNT
+    return sorted(combined, key=attrgetter("score"), reverse=True)
+
+
+def _keyword_scale(hits: Sequence[Hit]) -> Standard:
+    """The chunks that BM25 did not return count as zeros. Without them, a lone match would be the floor."""
+    return Standard.of([hit.score for hit in best_of_each_parent(hits)] + [0.0] * SAMPLE, least_spread=0.1)

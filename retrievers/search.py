@@ -1,70 +1,174 @@
-"""A request is one search or query. Techniques on the question's side map a list of them to another."""
+"""The records that retrieval works on. They are plain JSON, since the graph keeps them in its state."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, cast
 
+from langchain_core.retrievers import BaseRetriever
 from typing_extensions import TypedDict
 
-from ..core.evidence import Passage, Source
+from ..core.evidence import DOCUMENTS, DatabaseSource, Passage, Rows
 from ..core.text.folding import words
+from ..index.model import Hit
 from ..index.view import View
-from .question.naming import Naming, read_naming
+from ..models.assistant import Assistant
+from .hybrid import IndexQuery, hybrid_hits
+from .question.naming import Naming
 
-Rankings = list[list[Passage] | None]  # for each request: its results, or None until it has run
-
-_ITEM = re.compile(r"^(?:[-*•]|\(?\d{1,2}[.)])\s+")
+Update = dict[str, Any]  # the keys that a step changes, with their new values
 
 
-class Request(TypedDict):
+class Reading(TypedDict):
+    """How the question was understood."""
+
+    as_asked: str
+    question: str  # the one to answer: complete without its conversation, and with no typos
+    translation: str | None  # into the documents' language, by a chat model
+    task: Literal["answer", "summarize", "list", "compare"]
+    complexity: Literal["simple", "vague", "compound"]
+    has_constraints: bool  # it limits the documents, as "contracts signed in 2023" does
+    time_words: list[str]  # such as "in 2022". They choose the versions, and are left out of the search
+
+
+class Search(TypedDict):
+    """One search for passages."""
+
     text: str
-    source: Source
-    filter: dict[str, Any] | None  # from the question; the caller's own filters are in the view
+    sources: list[str]  # DOCUMENTS, and the names of the user's own retrievers
+    filter: dict[str, Any] | None  # read from the question. The caller's own filters are in the view
     naming: Naming | None  # what the question says of the documents that it is about
-    documents: list[int] | None  # the only ones to search
-    is_part: bool  # a sub-query, which keeps a place in the results
-    after: list[int]  # the places of the requests whose results it waits for
-    passages: list[str]  # hypothetical ones, searched beside or in place of the text
-    feedback: bool
+    documents: list[int] | None  # the only ones to search, if the question names any
+    imagined: list[str]  # passages that HyDE wrote, which are searched with the text or in its place
+    step: int | None  # its number, if it asks for one part of the question
+    waits_for: list[int]  # the earlier step whose result belongs in its text
+    found: list[Passage] | None  # None until it has run
 
 
-def new_request(text: str) -> Request:
-    return Request(
+class Query(TypedDict):
+    """One step of a plan that asks a database."""
+
+    text: str  # in plain words
+    source: DatabaseSource
+    step: int
+    waits_for: list[int]  # the earlier steps whose results it takes as parameters
+    found: list[Rows] | None  # None until it has run. Then its one result, or none if it failed
+
+
+class Limits(TypedDict):
+    """What self-query learnt besides the filter."""
+
+    unread: str | None  # the words of a limit that could not be made a filter
+    is_in_text: bool  # only the documents' text could tell which of them are within that limit
+    is_whole_question: bool  # nothing is left to search for, as in "which contracts are from 2023?"
+
+
+class Retrieval(TypedDict):
+    """One question's retrieval, as far as it has come."""
+
+    reading: Reading
+    chosen: list[str]  # the techniques and optional steps that are to run
+    main: Search  # for the whole question
+    extra: list[Search]  # for its parts, its other wordings, and wider searches
+    queries: list[Query]
+    limits: Limits | None
+    evidence: list[Passage]  # all that the searches found, fused and ranked
+    keeps: int  # how many of those the answer may use
+    rounds: int  # of searching, so far
+    escalated: bool
+
+
+@dataclass(frozen=True)
+class Context:
+    """What retrieval works with, and what the caller asked of it."""
+
+    view: View
+    assistant: Assistant
+    top_k: int
+    techniques: Mapping[str, bool]  # those that the caller forces or forbids
+    filters: Mapping[str, Any] | None = None  # the caller's, which the view already applies to the index
+    search_only: bool = True
+    may_escalate: bool = True
+    earlier_questions: Sequence[str] = ()
+    retrievers: Mapping[str, BaseRetriever] = field(default_factory=dict)  # the user's own
+    first_stage: Callable[[View, IndexQuery, int], list[Hit]] = hybrid_hits
+
+    @property
+    def most_kept(self) -> int:
+        """After more than one plain search, an answer may use twice `top_k` passages."""
+        return self.top_k if self.search_only else 2 * self.top_k
+
+    def forces(self, technique: str) -> bool:
+        return self.techniques.get(technique, False)
+
+    def allows(self, technique: str) -> bool:
+        return self.techniques.get(technique, True)
+
+
+def new_search(text: str, sources: Sequence[str] = (DOCUMENTS,)) -> Search:
+    return Search(
         text=text,
-        source="docs",
+        sources=list(sources),
         filter=None,
         naming=None,
         documents=None,
-        is_part=False,
-        after=[],
-        passages=[],
-        feedback=False,
+        imagined=[],
+        step=None,
+        waits_for=[],
+        found=None,
     )
 
 
-def with_naming(requests: Sequence[Request], whole: Naming | None, view: View) -> list[Request]:
-    """Each search inside the documents of the whole question, unless it is a part that names its own."""
-
-    def named(request: Request, own: Naming | None) -> Request:
-        is_own = request["is_part"] and own and own["outcome"] != "unnamed"
-        naming = own if is_own else whole
-        if request["source"] != "docs" or request["after"] or not naming:
-            return request
-        documents = {"chosen": naming["documents"], "unknown": [], "excluded": []}.get(naming["outcome"])
-        text = own["rest"] if own else request["text"]
-        return {**request, "text": text, "naming": naming, "documents": documents}
-
-    others = (named(request, read_naming(request["text"], view)) for request in requests[1:])
-    return [named(requests[0], whole), *others]
+def variant(search: Search, **changes: Any) -> Search:
+    """A search like this one, which has yet to run."""
+    return cast(Search, {**search, "found": None, **changes})
 
 
-def clean_queries(texts: Iterable[str], known: Iterable[str] = ()) -> list[str]:
-    """Only the questions, once each, out of what a model wrote: no numbering, preamble or blank line."""
+def updated(retrieval: Retrieval, update: Update) -> Retrieval:
+    return cast(Retrieval, retrieval | update)
+
+
+def searches_of(retrieval: Retrieval) -> list[Search]:
+    return [retrieval["main"], *retrieval["extra"]]
+
+
+def kept(retrieval: Retrieval) -> list[Passage]:
+    """The passages that the answer may use."""
+    return retrieval["evidence"][: None if reads_whole(retrieval) else retrieval["keeps"]]
+
+
+def reads_whole(retrieval: Retrieval) -> bool:
+    """Whether the search only has to find a document, which is then read in order."""
+    return any(step in retrieval["chosen"] for step in ("read_document", "compare_versions", "read_part"))
+
+
+def steps_of(retrieval: Retrieval) -> dict[int, Search | Query]:
+    """The numbered parts of the question, in order."""
+    steps: dict[int, Search | Query] = {}
+    for each in (*retrieval["extra"], *retrieval["queries"]):
+        if each["step"]:
+            steps.setdefault(each["step"], each)
+    return dict(sorted(steps.items()))
+
+
+def searches_for_wordings(
+    retrieval: Retrieval, texts: Iterable[str], most: int | None = None
+) -> list[Search]:
+    """A search for each new wording of the question that a chat model wrote."""
+    new = listed_questions(texts, known=(search["text"] for search in searches_of(retrieval)))
+    return [variant(retrieval["main"], text=text, imagined=[]) for text in new[:most]]
+
+
+_LIST_MARK = re.compile(r"^(?:[-*•]|\(?\d{1,2}[.)])\s+")
+
+
+def listed_questions(texts: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """The questions in a chat model's reply, once each, without its numbering and its preamble."""
     lines = [line.strip() for text in texts for line in text.splitlines()]
-    seen, queries = {tuple(words(text)) for text in known}, []
-    for line in [line for line in lines if _ITEM.match(line)] or lines:
-        query = _ITEM.sub("", line).strip('*"“” ')
-        if (key := tuple(words(query))) and key not in seen and not query.endswith(":"):
+    seen, questions = {tuple(words(text)) for text in known}, []
+    for line in [line for line in lines if _LIST_MARK.match(line)] or lines:
+        question = _LIST_MARK.sub("", line).strip('*"“” ')
+        if (key := tuple(words(question))) and key not in seen and not question.endswith(":"):
             seen.add(key)
-            queries.append(query)
-    return queries
+            questions.append(question)
+    return questions

@@ -21,14 +21,14 @@ class Piece(NamedTuple):
 
 
 class Stretch:
-    """A passage's parent, joined with those that the same section runs through."""
+    """The text of a passage's section, joined again where a page break or the size limit had cut it."""
 
     def __init__(self, found: Passage, view: View) -> None:
         sections = view.neighbours(found)
         self.text = "\n".join(section["passage"] for section in sections)
         starts = accumulate((len(section["passage"]) + 1 for section in sections), initial=0)
         self._sections = list(zip(sections, starts, strict=False))
-        # None if its document was replaced a moment ago.
+        # Where the passage's own part starts. It is None if the document was replaced during this search.
         self.offset = next(
             (start for each, start in self._sections if each["parent"] == found["parent"]), None
         )
@@ -44,7 +44,7 @@ class Stretch:
 
 
 def with_its_list(hit: Passage, view: View) -> list[Passage]:
-    """A search's hit that ends on a lead-in goes on through its list, on the next page too."""
+    """A hit that ends by introducing a list, together with that list, even if it is on the next page."""
     if not hit["passage"].endswith(":") or (stretch := Stretch(hit, view)).offset is None:
         return [hit]
     start = stretch.text.find(hit["passage"], stretch.offset)

@@ -14,10 +14,11 @@ from lastro.app.server.application import create_app
 from lastro.app.server.mcp import build_server
 from lastro.core import Settings
 from lastro.graph import state
-from lastro.graph.turn import STRATEGIES, TECHNIQUES
+from lastro.graph.turn import STRATEGIES
 from lastro.index.model import Change
-from lastro.models.assistant import prompt_names
 from lastro.models.chat import LocalChatModel
+from lastro.models.prompting import prompt_names
+from lastro.retrievers.techniques import TECHNIQUES
 from lastro.tools.cypher import GraphReport
 
 RECORD = Path(__file__).with_name("fixtures") / "public-surface.txt"

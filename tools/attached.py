@@ -8,7 +8,6 @@ from ..core.evidence import DatabaseSource
 from ..core.text.decoding import clean
 from .database import Database
 
-SOURCES: tuple[DatabaseSource, ...] = ("sql", "graph")
 _MISSING = {
     "sql": "No SQL database is attached. Set LASTRO_SQL_URL, as in sqlite:///company.db.",
     "graph": "No graph is attached. Set LASTRO_GRAPH_URL, or run `lastro load-graph FOLDER`.",

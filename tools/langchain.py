@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 
 from langchain_core.language_models import BaseChatModel
 from langchain_core.tools import ArgsSchema, BaseTool, ToolException
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SkipValidation
 
 from ..core import InputError, LastroError, QueryError, Settings
 from ..core.evidence import DatabaseSource
@@ -14,7 +14,7 @@ from ..models.chat import open_chats
 from .attached import Databases
 from .database import Database, Result
 from .linking import describe
-from .text_to_query import ask
+from .text_to_query import Answer, Earlier, ask
 
 
 class QueryInput(BaseModel):
@@ -67,10 +67,31 @@ class DatabaseTool(BaseTool):
 class SQLTool(DatabaseTool):
     source = "sql"
     name: str = "sql"
-    description: str = "Read from the SQL database, by a SELECT or by a question. Nothing can be written."
+    description: str = (
+        "Read from the SQL database, by a SELECT or by a question. It only reads, and cannot change any data."
+    )
 
 
 class CypherTool(DatabaseTool):
     source = "graph"
     name: str = "cypher"
-    description: str = "Read from the graph, by a Cypher query or by a question. Nothing can be written."
+    description: str = (
+        "Read from the graph, by a Cypher query or by a question. It only reads, and cannot change any data."
+    )
+
+
+class QuestionTool(BaseTool):
+    """What the graph invokes for one step of a plan. Unlike an agent's tool, it raises its errors."""
+
+    description: str = "Answer a question from the database, by a read-only query."
+    database: Database
+    assistant: SkipValidation[Assistant]
+    earlier: SkipValidation[Earlier | None]
+
+    @classmethod
+    def on(cls, database: Database, assistant: Assistant, earlier: Earlier | None) -> "QuestionTool":
+        name = "sql" if database.source == "sql" else "cypher"
+        return cls(name=name, database=database, assistant=assistant, earlier=earlier)
+
+    def _run(self, question: str) -> Answer | None:
+        return ask(question, self.database, self.assistant, self.earlier)

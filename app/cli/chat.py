@@ -49,7 +49,7 @@ def chat(explain: bool, resume: bool, name: str | None, options: dict[str, Any],
         return MemoryThread()
 
     thread, citations, failed = open_thread(name), [], False
-    for turn in thread.turns(1, runner.parts.reach(caller.groups)) if name else ():
+    for turn in thread.turns(1, runner.resources.reach(caller.groups)) if name else ():
         show(f"Resuming {name}, after: {one_line(turn['question'])}", err=True, dim=True)
         citations = turn["citations"]
     interactive = sys.stdin.isatty()

@@ -128,7 +128,7 @@ def _strategies() -> Iterable[str]:
 
 
 def _techniques() -> Iterable[str]:
-    from ...graph.turn import TECHNIQUES
+    from ...retrievers.techniques import TECHNIQUES
 
     return TECHNIQUES
 

@@ -16,17 +16,17 @@ from ... import prompts
 from ...core import LastroError, ModelError, Settings, SettingsError, StoreError
 from ...core.evidence import DatabaseSource
 from ...core.trace import Trace, tracing, warn
-from ...graph.turn import TECHNIQUES
 from ...index import Index
 from ...index.building.embedders import resolve
 from ...index.filters import EVERYTHING, leaves
 from ...index.store import Store
 from ...index.view import View
 from ...models import Reranker
-from ...models.assistant import prompt_names, render
 from ...models.encoders.colbert import Colbert, max_sim
 from ...models.encoders.defaults import full_name
 from ...models.encoders.providers import open_embeddings, query_vector
+from ...models.prompting import prompt_names, render
+from ...retrievers.techniques import TECHNIQUES
 from ...tools.attached import Databases
 from ...tools.lookups.saved_queries import saved_for
 from .sample import ANSWER, ASIDE, QUESTION

@@ -12,12 +12,12 @@ from ...core import LastroError, ModelError, Settings
 from ...core.trace import warn
 from ...graph import build_graph
 from ...graph.state import Output
-from ...graph.turn import TECHNIQUES
 from ...index import Index
 from ...index.building.layout import Recipe
 from ...index.metadata.extraction import NEVER, extraction_chat
 from ...index.view import View
 from ...models.chat import open_chats
+from ...retrievers.techniques import TECHNIQUES
 from ..evaluation.corpus import isolated
 from . import sample
 from .components import Finding, attempt, embedder_name, reranker_of

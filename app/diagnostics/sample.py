@@ -56,7 +56,7 @@ def analysis(output: Output) -> str:
 
 
 def wordings(output: Output) -> str:
-    if len(_detail(output, "retrieve")["requests"]) < 2:
+    if len(_detail(output, "retrieve")["searches"]) < 2:
         warn("It wrote nothing new to search for.")
     return search(output)
 
@@ -81,7 +81,7 @@ def sub_queries(output: Output) -> str:
 
 
 def resolution(output: Output) -> str:
-    if not any(KEEPER in request["text"] for request in _detail(output, "retrieve")["requests"]):
+    if not any(KEEPER in request["text"] for request in _detail(output, "retrieve")["searches"]):
         raise ModelError(f"The name that the first sub-query found did not reach the second. {STRONGER}")
     return "One sub-query's result reached the next."
 

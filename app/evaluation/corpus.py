@@ -16,12 +16,13 @@ from ...core.evidence import in_context
 from ...core.settings import make_home
 from ...core.text.decoding import clean
 from ...core.text.folding import words
-from ...graph.turn import STRATEGIES, TECHNIQUES
+from ...graph.turn import STRATEGIES
 from ...index import Index
 from ...index.building.layout import Recipe
 from ...index.chunking.outline import split_places
 from ...index.model import digest_of
 from ...index.syncing.folders import real_path
+from ...retrievers.techniques import TECHNIQUES
 from .judging import phrases_of, stretches
 from .questions import Collection, Label, Query
 

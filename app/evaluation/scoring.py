@@ -14,8 +14,8 @@ from typing import Any, Literal
 from langgraph.graph.state import CompiledStateGraph
 
 from ...core import InputError, Settings
+from ...core.text.markers import MARKERS
 from ...graph import build_graph
-from ...graph.answering.markers import MARKERS
 from ...graph.state import Execution
 from .corpus import Corpus
 from .judging import HITS, METRICS, Passage, contains, exact_match, f1, hit_scores, is_right, passage_of

@@ -101,12 +101,12 @@ class Health:
             view.parents.matching(EVERYTHING, 1)
 
     def _query(self, source: DatabaseSource, query: str) -> None:
-        databases = self._runner.parts.databases
+        databases = self._runner.resources.databases
         databases.require(source, databases.groups_of(source)).run(query)
 
     def _view(self) -> View | None:
         try:
-            return self._runner.parts.index.view()
+            return self._runner.resources.index.view()
         except EmptyIndexError:
             return None
 

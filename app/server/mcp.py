@@ -12,8 +12,7 @@ from mcp.types import CallToolResult, TextContent, Tool, ToolAnnotations
 from pydantic import Field
 
 from ...core import LastroError, Settings
-from ...core.evidence import DatabaseSource
-from ...tools.attached import SOURCES
+from ...core.evidence import DATABASES, DatabaseSource
 from ...tools.database import Database, Result
 from ...tools.linking import describe
 from ..history import Caller
@@ -76,8 +75,8 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
         """The documents' best passages for a question, however weak, in `citations`."""
         return await run(question=question, top_k=top_k, filters=filters, as_of=as_of, search_only=True)
 
-    databases = runner.parts.databases
-    for source in SOURCES:
+    databases = runner.resources.databases
+    for source in DATABASES:
         if databases.may_read(source, groups) and (database := databases.get(source)):
             _add_query_tools(server, source, database)
     return server

@@ -74,7 +74,9 @@ class RunPool:
     def warm_up(self) -> None:
         """Load the indexes and encoders ahead of time. If that fails, the first question reports it."""
         self.warming = [
-            self._threads.submit(lambda: RerankingRetriever(index=self.runner.parts.index).invoke("Lastro"))
+            self._threads.submit(
+                lambda: RerankingRetriever(index=self.runner.resources.index).invoke("Lastro")
+            )
         ]
 
     def explain(self, error: Exception) -> str:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Response
 
+from ...core.evidence import DATABASES
 from ...index.index import EmptyIndexError
 from ...retrievers.question.constraints import schema_of
-from ...tools.attached import SOURCES
 from ..history import Runs, StoredThread, threads_of
 from .asking import ThreadId
 from .guard import TheCaller, ThePool
@@ -21,7 +21,7 @@ router = APIRouter(responses=REFUSALS)
 @router.get("/info")
 def info(caller: TheCaller, pool: ThePool) -> Response:
     """What the page needs: the caller's groups, sources and fields. Its shape may change."""
-    parts, fields, sources = pool.runner.parts, [], []
+    parts, fields, sources = pool.runner.resources, [], []
     with suppress(EmptyIndexError):  # the databases may still answer
         fields, sources = list(schema_of(parts.index.view(groups=caller.groups)).fields.values()), ["docs"]
     databases = parts.databases
@@ -30,7 +30,7 @@ def info(caller: TheCaller, pool: ThePool) -> Response:
             "groups": list(caller.groups),
             "has_model": parts.assistant.chats is not None,
             "sources": sources
-            + [name for name in SOURCES if databases.may_read(name, caller.groups) and databases.get(name)],
+            + [name for name in DATABASES if databases.may_read(name, caller.groups) and databases.get(name)],
             "fields": [
                 {
                     "name": field.name,
@@ -53,7 +53,7 @@ def threads(caller: TheCaller, pool: ThePool) -> Response:
 @router.get("/threads/{thread_id}")
 def thread(thread_id: ThreadId, caller: TheCaller, pool: ThePool) -> Response:
     """A thread's latest turns, oldest first: each is `question`, `options` and what /ask returned."""
-    reach = pool.runner.parts.reach(caller.groups)
+    reach = pool.runner.resources.reach(caller.groups)
     if not (turns := StoredThread(pool.runner.history, caller, thread_id).turns(MOST_TURNS, reach)):
         raise HTTPException(404, "You have no such thread. It may have expired.")
     return json_response([for_remote(turn) for turn in turns])
@@ -74,7 +74,7 @@ def runs(caller: TheCaller, pool: ThePool, limit: Annotated[int, Query(ge=1, le=
 @router.get("/runs/{run_id}")
 def run(run_id: int, caller: TheCaller, pool: ThePool) -> Response:
     """One of the caller's runs, with its output."""
-    found = Runs(pool.runner.history, caller).get(run_id, pool.runner.parts.reach(caller.groups))
+    found = Runs(pool.runner.history, caller).get(run_id, pool.runner.resources.reach(caller.groups))
     if found is None:
         raise HTTPException(404, "You have no such run. It may have expired.")
     return json_response(found | {"output": for_remote(found["output"])})

@@ -13,7 +13,7 @@ from ...core.text.folding import words
 from ...core.text.sentences import sentence_spans
 from ...core.trace import note
 from ...index.view import View
-from .packing import fits
+from ...retrievers.packing import fits
 
 # These limits were chosen by judgement.
 MOST_DOCUMENTS = 3  # to read whole, or to search for definitions

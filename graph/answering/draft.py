@@ -6,18 +6,19 @@ from collections.abc import Iterable, Sequence
 from langchain_core.messages import AIMessageChunk
 from langgraph.graph.message import push_message
 
-from ...core.evidence import Passage
+from ...core.evidence import Evidence
+from ...core.text.markers import disarmed
 from ...core.trace import begin_answer, reading
 from ...index.provenance import Basis, basis_of, joined
 from ...retrievers.fusion import unit_score
+from ...retrievers.search import Update
 from ..conversation import reply
-from ..state import Citation, Claim, Groundedness, State, Status, Update, results_of
-from .markers import disarmed
+from ..state import Citation, Claim, Groundedness, State, Status, rows_of
 
 LOCAL_CHECKS = ["markers", "figures", "names", "wording"]
 
 
-def citation_of(evidence: Passage, number: int) -> Citation:
+def citation_of(evidence: Evidence, number: int) -> Citation:
     return Citation(
         id=number,
         source=evidence["source"],
@@ -29,15 +30,23 @@ def citation_of(evidence: Passage, number: int) -> Citation:
     )
 
 
+def title_of(found: Evidence | Citation, among: Sequence[Evidence | Citation] = ()) -> str:
+    """A document's title, with its doc_id if another has the same, as contracts from one template do."""
+    title = found["metadata"].get("title") or found["doc_id"]
+    if any(other["metadata"].get("title") == title and other["doc_id"] != found["doc_id"] for other in among):
+        title = f"{title} ({found['doc_id']})"
+    return disarmed(" ".join(str(title).split()))
+
+
 class Draft:
     def __init__(self) -> None:
         self.text = ""
         self.citations: dict[str, Citation] = {}
         self.closest: list[Citation] = []
         self.unbacked: list[str] = []
-        self.claims: list[Claim] = []  # a model's sentences that passed
-        self.quoted = 0
-        self.is_uncited = False  # a model wrote it from the conversation
+        self.claims: list[Claim] = []  # a model's sentences that passed their checks
+        self.quoted = 0  # how many excerpts and results were shown as they are
+        self.is_uncited = False  # a model wrote it from the conversation, with no search
         # The whole message shares its chunks' id, so LangGraph does not stream it a second time.
         self._id = str(uuid.uuid4())
 
@@ -48,13 +57,13 @@ class Draft:
         self.text += piece
         push_message(AIMessageChunk(content=piece, id=self._id), state_key=None)
 
-    def cite(self, evidence: Passage, quotes: Iterable[str]) -> str:
+    def cite(self, evidence: Evidence, quotes: Iterable[str]) -> str:
         """The marker for this evidence. Citations are numbered at first mention."""
         citation = self.citations.setdefault(evidence["id"], citation_of(evidence, len(self.citations) + 1))
         citation["quotes"] = list(dict.fromkeys([*citation["quotes"], *quotes]))
         return f"[{citation['id']}]"
 
-    def quote(self, evidence: Passage, quotes: Sequence[str], gap: str, shown: str | None = None) -> None:
+    def quote(self, evidence: Evidence, quotes: Sequence[str], gap: str, shown: str | None = None) -> None:
         """Add exact parts of a passage: a line for each, unless they are `shown` in another way."""
         text = shown or "\n".join(quotes)
         # A marker on the line of a closing fence would keep the block open.
@@ -65,7 +74,7 @@ class Draft:
     def finish(self, state: State, status: Status) -> Update:
         basis = self._basis(state, status)
         update = reply(state, self.text, status, self._id, basis)
-        if not self.text:  # a search says nothing
+        if not self.text:  # `search_only` gives hits, and no message
             del update["messages"]
         if total := self.quoted + len(self.claims) + len(self.unbacked):
             checks = ["quotation"] * bool(self.quoted) + LOCAL_CHECKS * (total > self.quoted)
@@ -81,11 +90,10 @@ class Draft:
         }
 
     def _basis(self, state: State, status: Status) -> Basis:
-        """Its citations. What is said with none may tell of anything that the run had before it."""
+        """The sources that the answer may reveal: those cited or, for uncited text, all that were read."""
         bases = [basis_of(self.citations.values())]
         if self.unbacked or self.is_uncited or status != "answered":
-            rows = [result["source"] for result in results_of(state)]
-            bases.append({key: [] for key in reading(rows)})
+            bases.append({key: [] for key in reading(rows["source"] for rows in rows_of(state))})
         if self.unbacked or self.is_uncited:
             bases.append(state["turn"]["recalled"])
         return joined(bases)

@@ -3,35 +3,40 @@
 import math
 import re
 from collections.abc import Sequence
-from itertools import combinations, groupby
+from itertools import combinations, groupby, pairwise
 from typing import NamedTuple
 
-from ...core.evidence import Passage
-from ...core.language import message
-from ...core.text.terms import topic
-from ...core.trace import note
-from ...index.facets import passes
+from ...core.evidence import Passage, has_no_values, is_indexed, with_heading
+from ...core.language import any_written, message
+from ...core.text.folding import words
+from ...core.text.markers import disarmed
+from ...core.text.terms import question_words, topic
+from ...core.trace import note, warn
+from ...index.facets import describe, passes
 from ...index.identity import CODE, KINDS_WITH_PARTIES
 from ...index.view import View
-from ...retrievers.search import Request
+from ...retrievers.packing import description
+from ...retrievers.question.follow_ups import focus_of
+from ...retrievers.search import Search, kept, searches_of
 from ...retrievers.sections import Piece, joined
-from ..state import Citation
-from .draft import Draft
+from ..state import State, language_of, rows_of
+from .checks.wording import unknown_names
+from .draft import Draft, title_of
 from .excerpts.answerability import Asking
 from .excerpts.candidates import Candidate, excerpts_in, judged_candidates
 from .excerpts.choosing import MOST, choose
-from .markers import disarmed
-from .packing import description
+from .rows import show_rows
+from .versions import quote_changes
 
 OUTLINE = 10  # the most excerpts that stand for a summary
-OWN = 1.0  # log-odds
-CLOSE = 3.0  # to the best excerpt's score, for another party's to be about the same thing
+OWN = 1.0  # in log-odds, how much better a wider search must answer than the question's own documents
+CLOSE = 3.0  # another party's excerpt this close to the best one's score is about the same thing
 
 
 class Attempt(NamedTuple):
-    """To answer one search."""
+    """The excerpts that were weighed for one search, and those that were chosen."""
 
-    request: Request
+    search: Search
     asking: Asking
     candidates: list[Candidate]
     chosen: list[Candidate]
@@ -41,60 +46,125 @@ class Attempt(NamedTuple):
         return self.chosen[0].odds if self.chosen else -math.inf
 
 
-def quote_answer(
+def quote_answer(draft: Draft, state: State, view: View | None) -> list[Attempt]:
+    """Show the rows and quote the passages. Give back the attempts that found nothing to quote."""
+    language, main = language_of(state), state["main"]
+    for rows in rows_of(state):
+        if not has_no_values(rows):
+            show_rows(draft, rows, language)
+    if "read_document" in state["chosen"]:
+        _quote_outline(draft, language, state["evidence"])
+    elif "compare_versions" in state["chosen"]:
+        quote_changes(draft, state["reading"]["question"], language, state["evidence"])
+    elif view and "read_part" in state["chosen"]:
+        is_named = (
+            main["naming"] is not None
+            and not main["naming"]["is_guess"]
+            and len(main["documents"] or ()) == 1
+        )
+        _quote_numbered_part(draft, state["evidence"], view, is_named=is_named)
+    elif view:
+        return _quote_passages(draft, state, view)
+    return []
+
+
+def _quote_passages(draft: Draft, state: State, view: View) -> list[Attempt]:
+    language, evidence = language_of(state), kept(state)
+    # In a plan, the whole question also asks for what the databases hold, so only its parts are answered.
+    first, *others = (state["extra"] if "plan" in state["chosen"] else None) or searches_of(state)
+    unknown = _unknown_names(first["text"], view, evidence)
+    first, places = _without_places(first, unknown)
+    # A follow-up's new words must be in the quote, unless they became the filter and so left the search.
+    is_follow_up = state["turn"]["history"] and "rewrite" in state["chosen"]
+    focus = [
+        word for word in focus_of(state["turn"]["question"]) if is_follow_up and word in words(first["text"])
+    ]
+
+    before = draft.quoted
+    failed = _quote_best(draft, first, others, evidence, view, language, focus)
+    # A part that was also put to a database is accounted for with the queries.
+    queried = {query["text"] for query in state["queries"]}
+    for search in (attempt.search for attempt in failed if draft.quoted or queried):
+        if search["step"] and search["text"] not in queried:
+            limit = f" ({describe(search['filter'])})" if search["filter"] else ""
+            draft.say(
+                message("part_no_evidence", language, question=disarmed(search["text"] + limit)), "\n\n"
+            )
+    for name in unknown if draft.quoted > before else ():
+        # Quotes on the subject, but about someone else, look just like an answer.
+        warn(f"No document mentions {name}, so the quotes may be about something else.")
+        if name in places:
+            draft.say(message("general_rule", language, name=disarmed(name)), "\n\n")
+    return failed
+
+
+def _quote_best(
     draft: Draft,
-    requests: Sequence[Request],
+    first: Search,
+    others: Sequence[Search],
     evidence: Sequence[Passage],
     view: View,
     language: str,
     focus: Sequence[str],
 ) -> list[Attempt]:
-    """Each sub-query gets its own excerpt. With none, or none answered, the whole question picks them.
+    """Each part of the question gets its own excerpts. If none is answered, the whole question picks them."""
 
-    Returns the attempts that came to nothing: the sub-queries', or the whole question's.
-    """
-
-    def attempt(request: Request, most: int = MOST, focus: Sequence[str] = ()) -> Attempt:
-        inside = view.narrowed(request["filter"]).within(request["documents"])
-        asking, several = Asking(request["text"], inside), _fits_several(request, view)
-        found = _within(request, evidence)
-        if request is not requests[0] and not request["is_part"] and request["documents"] is None:
-            # The named documents had their turn. With the name back in, their preamble would win.
-            found = [each for each in found if each["document"] not in (requests[0]["documents"] or ())]
+    def attempt(search: Search, most: int = MOST, focus: Sequence[str] = ()) -> Attempt:
+        inside, found = view.narrowed(search["filter"]).within(search["documents"]), _within(search, evidence)
+        if search is not first and not search["step"] and search["documents"] is None:
+            # The named documents had their turn. With the name back in the text, their preamble would win.
+            found = [each for each in found if each["document"] not in (first["documents"] or ())]
+        asking, several = Asking(search["text"], inside, _unindexed_text(found)), _fits_several(search, view)
         candidates = judged_candidates(asking, found, focus, for_each_document=several)
         return Attempt(
-            request, asking, candidates, choose(candidates, asking, most, for_each_document=several)
+            search, asking, candidates, choose(candidates, asking, most, for_each_document=several)
         )
 
-    parts = [attempt(request, most=2) for request in requests if request["is_part"] and not request["after"]]
+    parts = [
+        attempt(search, most=2) for search in (first, *others) if search["step"] and not search["waits_for"]
+    ]
     if any(each.chosen for each in parts):
         _write(draft, parts, view, language)
         return [each for each in parts if not each.chosen]
 
-    whole = requests[0]
-    wider = [
-        each
-        for each in requests
-        if not each["is_part"]
-        and (each["filter"], each["documents"]) != (whole["filter"], whole["documents"])
-    ]
-    own, *others = (attempt(request, focus=focus) for request in [whole, *wider])
+    limits = (first["filter"], first["documents"])
+    wider = [each for each in others if not each["step"] and (each["filter"], each["documents"]) != limits]
+    own, *rest = (attempt(search, focus=focus) for search in [first, *wider])
     note(odds=[round(item.odds, 2) for item in own.candidates if item.signs])
-    # An escalation's wider search is quoted only if it answers much better than the question's own documents.
-    best = max([own, *others], key=lambda each: each.odds + OWN * (each is own))
+    best = max([own, *rest], key=lambda each: each.odds + OWN * (each is own))
     _write(draft, [best], view, language)
     return [] if best.chosen else parts or [own]
 
 
-def title_of(found: Passage | Citation, among: Sequence[Passage | Citation] = ()) -> str:
-    """With its doc_id too, if another has the same title, as contracts made from one template do."""
-    title = found["metadata"].get("title") or found["doc_id"]
-    if any(other["metadata"].get("title") == title and other["doc_id"] != found["doc_id"] for other in among):
-        title = f"{title} ({found['doc_id']})"
-    return disarmed(" ".join(str(title).split()))
+def _unindexed_text(evidence: Sequence[Passage]) -> list[str]:
+    """What the user's own retrievers found. The index knows nothing of the words in it."""
+    return [with_heading(passage) for passage in evidence if not is_indexed(passage)]
 
 
-def quote_outline(draft: Draft, language: str, sections: Sequence[Passage]) -> None:
+def _unknown_names(question: str, view: View, evidence: Sequence[Passage]) -> list[str]:
+    """The names and codes in the question that no document has, with neighbouring ones joined."""
+    elsewhere = set(words(" ".join(_unindexed_text(evidence))))
+    unknown = "|".join(
+        re.escape(name)
+        for name in [*CODE.findall(question), *unknown_names(question, "")]
+        if not all(
+            word in elsewhere or view.parents.search({word: 1.0}, view.scope, 1)
+            for word in question_words(name)
+        )
+    )
+    return re.findall(rf"(?<!\w)(?:{unknown})(?: (?:{unknown}))*(?!\w)", question) if unknown else []
+
+
+def _without_places(search: Search, unknown: list[str]) -> tuple[Search, list[str]]:
+    """A rule seldom lists every city, so a place that no document has is answered by the general rule."""
+    text, places = search["text"], []
+    for name in unknown:
+        text, count = re.subn(rf" {any_written('replies.before_a_place')} {re.escape(name)}(?!\w)", "", text)
+        places += [name] * bool(count)
+    return {**search, "text": text}, places
+
+
+def _quote_outline(draft: Draft, language: str, sections: Sequence[Passage]) -> None:
     """What stands for a summary: the opening of each section, or of some spread through a long document."""
     spread = [sections[place * len(sections) // OUTLINE] for place in range(OUTLINE)]
     shown = list({found["id"]: found for found in spread}.values())
@@ -106,7 +176,7 @@ def quote_outline(draft: Draft, language: str, sections: Sequence[Passage]) -> N
     draft.say(message("outline", language, read=len(shown), total=len(sections)), "\n\n")
 
 
-def quote_parts(draft: Draft, passages: Sequence[Passage], view: View, *, is_named: bool) -> None:
+def _quote_numbered_part(draft: Draft, passages: Sequence[Passage], view: View, *, is_named: bool) -> None:
     """A numbered part whole, under its document's name unless the question named that very one."""
     identities = view.identities({found["document"] for found in passages})
     for document, own in groupby(passages, key=lambda found: found["document"]):
@@ -116,23 +186,23 @@ def quote_parts(draft: Draft, passages: Sequence[Passage], view: View, *, is_nam
             draft.quote(found, [found["passage"]], "\n\n", re.sub(r"(?m)^#+ ", "", found["passage"]))
 
 
-def _fits_several(request: Request, view: View) -> bool:
+def _fits_several(search: Search, view: View) -> bool:
     """Whether the question's name, or its "the contract", fits several parties' documents."""
-    naming = request["naming"]
-    if not naming or (naming["outcome"] != "unnamed" and not request["documents"]):
+    naming = search["naming"]
+    if not naming or (naming["outcome"] != "unnamed" and not search["documents"]):
         return False
     return sum(each.has_parties for each in view.identities(naming["documents"]).values()) > 1
 
 
-def _within(request: Request, evidence: Sequence[Passage]) -> list[Passage]:
-    """What passes the request's limits; and if it holds a code, what bears or cites that code."""
+def _within(search: Search, evidence: Sequence[Passage]) -> list[Passage]:
+    """What passes the search's limits; and if it holds a code, what bears or cites that code."""
     within = [
         found
         for found in evidence
-        if passes(request["filter"], found)
-        and (request["documents"] is None or found["document"] in request["documents"])
+        if passes(search["filter"], found)
+        and (search["documents"] is None or found["document"] in search["documents"])
     ]
-    codes = CODE.findall(request["text"])
+    codes = CODE.findall(search["text"])
     citing = {
         found["document"]
         for found in within
@@ -149,20 +219,22 @@ def _write(draft: Draft, attempts: Sequence[Attempt], view: View, language: str)
         rivals
         or any(_are_twins(*pair) for pair in combinations(chosen, 2))
         or any(
-            _fits_several(each.request, view) or _could_be_anothers(each) for each in attempts if each.chosen
+            _fits_several(each.search, view) or _could_be_anothers(each) for each in attempts if each.chosen
         )
     )
     said = {quote for citation in draft.citations.values() for quote in citation["quotes"]}
     documents = list(dict.fromkeys(item.evidence["document"] for item in chosen))
-    for document, identity in sorted(
-        view.identities(documents).items(), key=lambda pair: documents.index(pair[0])
-    ):
+    identities = view.identities(documents)
+    for document in documents:
         own = [item for item in chosen if item.evidence["document"] == document]
-        if not (sections := [pieces for pieces in _by_section(own) if pieces[-1].text not in said]):
+        sections = [pieces for pieces in _by_section(own) if pieces[-1].text not in said]
+        is_gone = is_indexed(own[0].evidence) and document not in identities  # removed during this run
+        if is_gone or not sections:
             continue
         if needs_names:
             title = title_of(own[0].evidence, [item.evidence for item in chosen])
-            draft.say(f"{disarmed(identity.label) if identity.roles else title}:", "\n\n")
+            identity = identities.get(document)
+            draft.say(f"{disarmed(identity.label) if identity and identity.roles else title}:", "\n\n")
         for place, pieces in enumerate(sections):
             quotes = [piece.text for piece in pieces]
             holder = next(
@@ -195,7 +267,7 @@ def _by_section(chosen: Sequence[Candidate]) -> list[list[Piece]]:
 def _shown(pieces: Sequence[Piece]) -> str:
     """What is left out inside a paragraph is marked, since the rest must not read as one sentence."""
     text, passage = pieces[0].text, pieces[0].section["passage"]
-    for before, piece in zip(pieces, pieces[1:], strict=False):  # noqa: RUF007
+    for before, piece in pairwise(pieces):
         is_inline = not passage[: piece.span[0]].rstrip(" ").endswith("\n")
         text += ("\n" if not is_inline else " " if before.text[-1] in ".!?" else " … ") + piece.text
     return text
@@ -203,8 +275,8 @@ def _shown(pieces: Sequence[Piece]) -> str:
 
 def _could_be_anothers(attempt: Attempt) -> bool:
     """Whether its document was a guess, or is one of several parties' and was not named."""
-    naming, view, own = attempt.request["naming"], attempt.asking.view, attempt.chosen[0].evidence["document"]
-    if attempt.request["documents"]:
+    naming, view, own = attempt.search["naming"], attempt.asking.view, attempt.chosen[0].evidence["document"]
+    if attempt.search["documents"]:
         return bool(naming and naming["is_guess"])
     kinds = [kind for each in view.identities([own]).values() for kind in each.kinds & KINDS_WITH_PARTIES]
     return any(
@@ -214,7 +286,7 @@ def _could_be_anothers(attempt: Attempt) -> bool:
 
 def _rivals(attempt: Attempt, view: View) -> set[int]:
     """The other parties' documents that speak of the same thing, when the question named none."""
-    if not attempt.chosen or attempt.request["documents"] or attempt.request["filter"]:
+    if not attempt.chosen or attempt.search["documents"] or attempt.search["filter"]:
         return set()
     best = attempt.chosen[0]
     close = {item.evidence["document"] for item in attempt.candidates if item.score >= best.score - CLOSE}

@@ -5,19 +5,18 @@ from itertools import groupby
 from typing import Any
 
 from ...core import Settings
-from ...core.evidence import Passage
+from ...core.evidence import DATABASES, Passage
 from ...core.language import message
 from ...core.text.dates import find_periods
 from ...core.text.excerpts import Excerpt
 from ...core.text.folding import fold
+from ...core.text.markers import disarmed
 from ...core.text.terms import topic
 from ...index.versions import When, day_of
 from ...retrievers.question.time import time_asked_about
 from ..state import State, language_of
-from .draft import Draft
+from .draft import Draft, title_of
 from .excerpts.candidates import excerpts_in
-from .markers import disarmed
-from .quoting import title_of
 
 STATUSES = ("expired", "superseded", "not_yet_valid", "inactive")
 MOST_CHANGES = 8  # of each version
@@ -50,7 +49,7 @@ def quote_changes(draft: Draft, question: str, language: str, sections: Sequence
 
 
 def say_what_is_not_in_force(draft: Draft, language: str, asked: When | None) -> None:
-    """Also for a version that answers for a past date: a reader may take it for today's."""
+    """Mark each cited version that is not in force today, since a reader would take it for today's."""
     notes: dict[str, str] = {}
     citations = list(draft.citations.values())
     for cited in citations:
@@ -70,14 +69,16 @@ def say_what_is_not_in_force(draft: Draft, language: str, asked: When | None) ->
 
 
 def say_what_has_no_dates(draft: Draft, state: State, settings: Settings) -> None:
-    """The caller's date, or the question's, chose nothing among sources that have none."""
+    """If a date was asked about, say which cited sources have no dates, and so may not have held then."""
     day, language = state["turn"]["as_of"], language_of(state)
-    is_applied = state["requests"][0]["filter"] or state["turn"]["search_only"]
-    time = day or (not is_applied and time_asked_about(state["query"], settings.date_order == "day_first"))
+    is_applied = state["main"]["filter"] or state["turn"]["search_only"]
+    time = day or (
+        not is_applied and time_asked_about(state["reading"]["question"], settings.date_order == "day_first")
+    )
     notes: dict[str, str] = {}
     citations = list(draft.citations.values())
     for cited in citations if time else ():
-        if cited["source"] != "docs":
+        if cited["source"] in DATABASES:
             said = day and message("rows_of_today", language, time=day)  # a query applies the question's own
         elif any(day_of(cited["metadata"].get(name)) for name in ("valid_from", "valid_to")):
             continue
@@ -97,7 +98,7 @@ def _say_notes(draft: Draft, notes: Mapping[str, str]) -> None:
 
 
 def standing(metadata: Mapping[str, Any], language: str) -> str:
-    """Nothing for what is in force today."""
+    """As in "expired, version 2". It is empty for what is in force today."""
     if (status := metadata.get("validity_status", "in_force")) not in STATUSES:
         return ""
     return ", ".join(filter(None, [message(status, language), edition(metadata, language)]))

@@ -2,40 +2,72 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from functools import partial
 
-from ...core.evidence import Passage
-from ...core.language import message
+from ...core.evidence import Passage, Rows
+from ...core.language import any_written, message
 from ...core.language.detection import language_name
-from ...core.trace import note, warn
-from ...models.assistant import Assistant
+from ...core.text.markers import FENCE, MARKERS, cited_numbers, whole_sentences, with_markers
+from ...core.trace import calls_left, note, warn
+from ...index.view import View
+from ...models.assistant import RESERVED_CALLS, Assistant
 from ...models.chat import ContextTooLongError, estimate_tokens
-from ..state import Claim
+from ...retrievers.packing import as_sources, rows_read
+from ...retrievers.search import kept, reads_whole, searches_of
+from ..state import Claim, State, language_of, rows_of
 from .checks.checker import Checker
+from .context import with_context
 from .draft import Draft
-from .markers import FENCE, MARKERS, cited_numbers, whole_sentences, with_markers
-from .packing import as_sources, rows_read
-from .reading import fitted
-from .results import say_if_cut, within
+from .reading import fitted, picked_sections
+from .rows import say_if_cut, within_budget
 
-DECLINED = re.compile(r"NO\\?[_ ]EVIDENCE\b")
-BARE = re.compile(r"\W*(yes|no|sim|não)\W*", re.IGNORECASE)
-SMALLEST_BUDGET = 200
-RESULTS_SHARE = 0.6  # of the budget, at most, when there are passages too
+DECLINED = re.compile(r"NO\\?[_ ]EVIDENCE\b")  # what the prompt tells the model to say
+BARE = re.compile(rf"\W*{any_written('replies.yes_or_no')}\W*", re.IGNORECASE)
+SMALLEST_BUDGET = 200  # tokens
+ROWS_SHARE = 0.6  # of the budget, at most, when there are passages too
+REREADINGS = 2  # how many times the model may pick other sections to read
 
 
-def write_answer(
+def write_answer(draft: Draft, state: State, view: View | None, assistant: Assistant) -> None:
+    """Answer from the evidence and the text around it. If that fails, try again with other sections."""
+    rows, passages, language = rows_of(state), kept(state), language_of(state)
+    # The caller's date goes with the question, since a model would otherwise distrust a superseded version.
+    question, day = state["reading"]["question"], state["turn"]["as_of"]
+    question = f"{question} (as of {day})" if day else question
+    if not (view and passages) or reads_whole(state) or "compress" in state["chosen"]:
+        _write(draft, question, language, rows, passages, assistant)
+        return
+
+    view = view.narrowed(state["main"]["filter"])
+    named = list(dict.fromkeys(each for search in searches_of(state) for each in search["documents"] or ()))
+    budget = int(assistant.evidence_tokens * (1 - ROWS_SHARE * bool(rows)))
+    read = with_context(passages, named, view, budget)
+    _write(draft, question, language, rows, read, assistant)
+    for _ in range(REREADINGS):
+        if draft.text or calls_left() <= RESERVED_CALLS:
+            return
+        pick = partial(picked_sections, question, read, named, view, assistant)
+        if not (picked := assistant.either(pick, list, "No other sections were read.")):
+            return
+        read = [*read, *picked]
+        note(read_again=[section["metadata"].get("header_path", section["doc_id"]) for section in picked])
+        _write(draft, question, language, rows, with_context(picked, named, view, budget), assistant)
+
+
+def _write(
     draft: Draft,
     question: str,
     language: str,
-    results: Sequence[Passage],
+    results: Sequence[Rows],
     evidence: Sequence[Passage],
     assistant: Assistant,
 ) -> None:
+    """One attempt at the answer. If the model finds the prompt too long, it gets half as much."""
     budget = assistant.evidence_tokens
     while True:
         try:
             # Rows are facts, so they have their share before any passage.
-            rows = within(results, int(budget * RESULTS_SHARE) if evidence else budget)
+            rows = within_budget(results, int(budget * ROWS_SHARE) if evidence else budget)
             left = max(budget // 4, budget - estimate_tokens(as_sources(rows))) if rows else budget
             passages, unread = fitted(question, evidence, left, assistant) if evidence else ([], [])
             sources = [*rows, *passages]
@@ -78,5 +110,6 @@ def _relay(draft: Draft, pieces: Iterable[str], checker: Checker) -> None:
         elif markers:
             draft.claims.append(Claim(sentence=sentence, citations=cited_numbers(markers)))
         note(unbacked=problems, repointed=repointed)
-    if BARE.fullmatch(draft.text):  # a yes or no is let through for the reason that follows, and none did
+    # A bare yes or no passes its check on the strength of the reason that follows it. Here none did.
+    if BARE.fullmatch(draft.text):
         draft.unbacked.append(draft.text)

@@ -3,40 +3,40 @@
 import re
 import uuid
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from ...core.evidence import Source
+from ...core.evidence import DOCUMENTS, Source
+from ...core.language import DEFAULT, any_of
 from ...core.language.detection import identify_language, language_name
 from ...core.text.folding import fold, words
 from ...core.text.terms import topic
 from ...core.trace import note
 from ...index.view import View
+from ...models.assistant import Assistant
 from ...retrievers.coverage import Coverage
-from ...retrievers.question.constraints import KIND_STEMS, schema_of
+from ...retrievers.question.constraints import KIND_STEMS, read_constraints, schema_of
 from ...retrievers.question.follow_ups import completed, focus_of
-from ...retrievers.question.naming import naming_in_thread, with_capitals
+from ...retrievers.question.naming import with_capitals
 from ...retrievers.question.small_talk import small_talk, without_courtesies
 from ...retrievers.question.splitting import split_question
 from ...retrievers.question.summaries import without_summary_request
 from ...retrievers.question.time import read_timing
+from ...retrievers.search import Reading, Update
 from ...retrievers.techniques.rewrite import reworded
-from ...retrievers.techniques.self_query import read_constraints
 from ...tools.database import Database
 from ...tools.linking.lexicon import lexicon_of
 from ...tools.lookups import loses_scope
-from ..conversation import asked, transcript, withheld
+from ..conversation import transcript, withheld
 from ..planning.planner import PlanStep, attached, described, plan_by_rule
-from ..planning.usable import usable_databases
-from ..resources import Parts
-from ..state import Analysis, Opening, Reading, Turn, Update
+from ..resources import Resources
+from ..state import Analysis, Opening, Turn, earlier_questions
 from ..turn import read_turn
 
-_LIST = re.compile(
-    r"(?:list|liste|listar|which|what|que|quais|quant[oa]s|how many)\b"
-    r"(?: (?:all|tod[oa]s|the|[oa]s|sao))* (\w+s)\b"
-)
+MOST_FIELDS = 40  # that the prompt names
+# "Which contracts ...", with the plural that says what is to be listed.
+_LIST = re.compile(rf"{any_of('listing.openings')}\b(?: {any_of('listing.fillers')})* (\w+s)\b")
 
 
 class QuestionAnalysis(BaseModel):
@@ -53,45 +53,35 @@ class RoutedAnalysis(QuestionAnalysis):
     sources: list[Source] = Field([], description="Every source that the answer needs, the main one first.")
 
 
-def analyze(state: Opening, parts: Parts) -> Update:
-    turn = state["turn"] or read_turn(state, parts)  # a run that starts over has its turn
-    question, courtesy = without_courtesies(turn["question"]), small_talk(turn["question"])
-    view = None if courtesy else parts.documents(turn)
-    if view:  # most questions are searched as they were asked
-        view.store.embedders.expect(view.embedders, question)
-    databases, is_down = ([], False) if courtesy else usable_databases(turn, parts)
-    if courtesy:  # not worth a call
-        found = _by_rule(question, turn, view, databases).model_copy(
-            update={"needs_grounding": False, "language": courtesy[1]}
-        )
+def analyze(state: Opening, resources: Resources) -> Update:
+    turn = state["turn"] or read_turn(state, resources)  # a run that starts over already has its turn
+    asked = without_courtesies(turn["question"])
+    if courtesy := small_talk(turn["question"]):  # a greeting is not worth a model call, or opening the index
+        view, databases, is_down = None, [], False
+        found = _by_rule(asked, turn, view, databases)
+        found.needs_grounding, found.language = False, courtesy[1]
     else:
-        found = parts.assistant.either(
-            lambda: _by_model(question, turn, view, databases, parts),
-            lambda: _by_rule(question, turn, view, databases),
+        if view := resources.documents(
+            turn
+        ):  # most questions are searched as asked, so the embedder can start
+            view.store.embedders.expect(view.embedders, asked)
+        databases, is_down = resources.usable_databases(turn)
+        found = resources.assistant.either(
+            lambda: _by_model(asked, turn, view, databases, resources.assistant),
+            lambda: _by_rule(asked, turn, view, databases),
             "The question was analysed without it.",
         )
 
-    if view and not found.needs_grounding and _is_in_documents(question, view):
-        note(overruled="a passage holds all of the message's words")  # small models get this wrong
-        found.needs_grounding = True
-
-    standalone = ((found.standalone_question or "").strip() if turn["history"] else "") or question
-    sources: list[Source] = []
-    steps: list[PlanStep] = []
-    if found.needs_grounding:
-        named = found.sources if isinstance(found, RoutedAnalysis) else []
-        sources = [source for source in dict.fromkeys(named) if source in attached(view, databases)]
-        if not sources and view and found.task == "list" and _says_documents(standalone, databases):
-            sources = ["docs"]
-        if not sources:
-            steps, sources = plan_by_rule(standalone, view, databases, _followed(question, standalone, turn))
+    question = ((found.standalone_question or "").strip() if turn["history"] else "") or asked
+    steps, sources = _sources(found, asked, question, turn, view, databases)
     task, time_words = found.task, []
-    if view and "docs" in sources:
-        turn["when"], time_words = read_timing(standalone, view)
+    if view and DOCUMENTS in sources:
+        turn["when"], time_words = read_timing(question, view)
         task = "compare" if turn["when"]["mode"] == "every" else task
-    # A name that only a database holds is no typo.
-    if view and sources == ["docs"] and turn["techniques"].get("rewrite", True):
-        standalone = reworded(view, standalone)
+    if not turn["techniques"].get("rewrite", True):
+        question = asked
+    elif view and sources == [DOCUMENTS]:  # a word that the index lacks is no typo if another source has it
+        question = reworded(view, question, corrects_typos=not resources.retrievers(turn["groups"]))
 
     code = re.match(r"[a-z]{2}\b", found.language.strip().lower())
     analysis = Analysis(
@@ -101,35 +91,54 @@ def analyze(state: Opening, parts: Parts) -> Update:
         sources=sources,
         constraints=found.has_constraints,
     )
-    reading = Reading(
-        standalone=standalone,
-        translation=found.translation or None,
-        task=task,
-        time_words=time_words,
-        names_document=bool(view and "docs" in sources and naming_in_thread(standalone, asked(turn), view)),
-        steps=[step.model_dump() for step in steps],
-    )
     note(**analysis, task=task, **({"when": turn["when"]} if time_words else {}))
-
-    update: Update = {
+    return {
         "turn": turn,
-        "query": question,
-        "reading": reading,
+        "reading": Reading(
+            as_asked=asked,
+            question=question,
+            translation=found.translation or None,
+            task=task,
+            complexity=found.complexity,
+            has_constraints=found.has_constraints,
+            time_words=time_words,
+        ),
+        "plan_by_rule": [step.model_dump() for step in steps],
         "databases": [database.source for database in databases],
         "is_database_down": is_down,
+        "messages": _new_messages(state, turn, resources),
         "execution": {"analysis": analysis},
     }
-    update["messages"] = withheld(state.get("messages") or [], turn["groups"], parts)
-    if state.get("question"):
-        # As a dict, because LangGraph would echo a message object into the stream of the answer's tokens.
-        update["messages"] += [{"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}]
-    return update
 
 
-def _followed(question: str, standalone: str, turn: Turn) -> str | None:
-    """The question that a bare follow-up varies."""
-    *before, last = asked(turn) or [""]
-    return completed(last, before) if standalone != question and focus_of(question) else None
+def _new_messages(state: Opening, turn: Turn, resources: Resources) -> list[Any]:
+    notices = withheld(state.get("messages") or [], turn["groups"], resources)
+    # The question is a dict, because LangGraph would echo a message object into the stream of the answer.
+    question = {"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}
+    return [*notices, question] if state.get("question") else notices
+
+
+def _sources(
+    found: QuestionAnalysis,
+    asked: str,
+    question: str,
+    turn: Turn,
+    view: View | None,
+    databases: Sequence[Database],
+) -> tuple[list[PlanStep], list[Source]]:
+    """The sources that the model named. Failing that, those that rules pick, with the rules' plan."""
+    if not found.needs_grounding:
+        return [], []
+    named = found.sources if isinstance(found, RoutedAnalysis) else []
+    usable: list[Source] = [source for source in dict.fromkeys(named) if source in attached(view, databases)]
+    if usable:
+        return [], usable
+    if view and found.task == "list" and _says_documents(question, databases):
+        return [], [DOCUMENTS]
+    # A bare follow-up, such as "and in Recife?", varies the question before it.
+    *before, last = earlier_questions(turn) or [""]
+    follows = completed(last, before) if question != asked and focus_of(asked) else None
+    return plan_by_rule(question, view, databases, follows)
 
 
 def _says_documents(question: str, databases: Sequence[Database]) -> bool:
@@ -140,44 +149,49 @@ def _says_documents(question: str, databases: Sequence[Database]) -> bool:
 
 def _is_in_documents(question: str, view: View) -> bool:
     coverage = Coverage(view, question)
-    passages = (
-        view.evidence(view.chunks.search(coverage.weights, view.scope, 3))
-        if len(coverage.weights) > 1
-        else []
-    )
+    if len(coverage.weights) < 2:
+        return False
+    passages = view.evidence(view.chunks.search(coverage.weights, view.scope, 3))
     return any(len(coverage.found_in(found["passage"])) == len(coverage.weights) for found in passages)
 
 
 def _by_model(
-    question: str, turn: Turn, view: View | None, databases: Sequence[Database], parts: Parts
+    question: str, turn: Turn, view: View | None, databases: Sequence[Database], assistant: Assistant
 ) -> QuestionAnalysis:
-    subject = " ".join([*asked(turn)[-1:], question])  # a follow-up may not name its tables
-    found = parts.assistant.structured(
+    subject = " ".join([*earlier_questions(turn)[-1:], question])  # a follow-up may not name its tables
+    found = assistant.structured(
         "analyze",
         RoutedAnalysis if databases else QuestionAnalysis,
         sources=described(subject, view, databases) if databases else "docs: its documents.",
         question=question,
         history=transcript(turn["history"]),
-        languages=" and ".join(map(language_name, view.languages if view else ["en"])),
-        fields=", ".join(list(schema_of(view).fields)[:40] if view else []) or "(none)",
+        languages=" and ".join(map(language_name, view.languages if view else [DEFAULT])),
+        fields=", ".join(list(schema_of(view).fields)[:MOST_FIELDS] if view else []) or "(none)",
     )
     if view and not found.has_constraints:  # a limit that the model missed must still hold
         found.has_constraints = read_constraints(found.standalone_question or question, view).sets_a_limit
+    if view and not found.needs_grounding and _is_in_documents(question, view):
+        note(overruled="a passage holds all of the message's words")  # small models get this wrong
+        found.needs_grounding = True
     return found
 
 
 def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[Database]) -> QuestionAnalysis:
-    earlier = [without_courtesies(text) for text in asked(turn) if not small_talk(text)]
+    earlier = [without_courtesies(text) for text in earlier_questions(turn) if not small_talk(text)]
     if view and earlier and focus_of(question):  # "what about acme?" swaps one name for another
         question, *earlier = (with_capitals(text, view) for text in (question, *earlier))
     standalone = completed(question, earlier, lambda text, subject: loses_scope(text, subject, databases))
     constraints = read_constraints(standalone, view) if view else None
     kind = _LIST.match(fold(standalone))
-    is_list = (
-        constraints
-        and view
+    task = "answer"
+    if without_summary_request(standalone) != standalone:
+        task = "summarize"
+    elif (
+        view
+        and constraints
         and (not constraints.text or (kind and topic(kind[1]) & schema_of(view).type_words))
-    )
+    ):
+        task = "list"
     return QuestionAnalysis(
         needs_grounding=True,
         language=_language(turn),
@@ -185,14 +199,12 @@ def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[D
         translation=None,
         complexity="compound" if split_question(standalone) else "simple",
         has_constraints=bool(constraints and (constraints.conditions or constraints.unread)),
-        task="summarize"
-        if without_summary_request(standalone) != standalone
-        else "list"
-        if is_list
-        else "answer",
+        task=task,
     )
 
 
 def _language(turn: Turn) -> str:
     """A question of a word or two may show no language, and then the conversation's stands."""
-    return next(filter(None, map(identify_language, [turn["question"], *reversed(asked(turn))])), "en")
+    return next(
+        filter(None, map(identify_language, [turn["question"], *reversed(earlier_questions(turn))])), DEFAULT
+    )

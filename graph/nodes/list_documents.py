@@ -4,22 +4,19 @@ from ...core.evidence import CERTAIN
 from ...core.language import message
 from ...core.trace import note
 from ...index.facets import describe
-from ..answering.draft import Draft
+from ...retrievers.search import Update
+from ..answering.draft import Draft, title_of
 from ..answering.excerpts.candidates import excerpts_in
-from ..answering.quoting import title_of
 from ..answering.versions import say_what_has_no_dates, standing
-from ..resources import Parts
-from ..state import State, Update, filters_of, language_of
+from ..resources import Resources
+from ..state import State, filters_of, language_of
 
 
-def list_documents(state: State, parts: Parts) -> Update:
-    view, language, draft = (
-        parts.view(state["turn"]).narrowed(state["requests"][0]["filter"]),
-        language_of(state),
-        Draft(),
-    )
+def list_documents(state: State, resources: Resources) -> Update:
+    view = resources.view(state["turn"]).narrowed(state["main"]["filter"])
+    language, draft = language_of(state), Draft()
     hits, filters = view.documents(), filters_of(state)
-    listed = view.evidence(hits[: parts.settings.max_listed_documents])
+    listed = view.evidence(hits[: resources.settings.max_listed_documents])
     note(documents=len(hits), listed=len(listed))
     if not listed:
         draft.say(message("no_match" if filters else "no_evidence", language, filter=describe(filters)))
@@ -35,5 +32,5 @@ def list_documents(state: State, parts: Parts) -> Update:
         draft.say(f"- {name} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
     if len(listed) < len(hits):
         draft.say(message("listed_in_part", language, shown=len(listed)), "\n\n")
-    say_what_has_no_dates(draft, state, parts.settings)
+    say_what_has_no_dates(draft, state, resources.settings)
     return draft.finish(state, "answered")

@@ -8,9 +8,10 @@ from ...core import ModelError
 from ...core.evidence import Passage
 from ...core.trace import note, ran
 from ...models.chat import estimate_tokens
-from ..answering.packing import as_sources
-from ..resources import Parts
-from ..state import Claim, Groundedness, State, Update
+from ...retrievers.packing import as_sources
+from ...retrievers.search import Update
+from ..resources import Resources
+from ..state import Claim, Groundedness, State
 
 
 class SentenceVerdict(BaseModel):
@@ -22,10 +23,10 @@ class Verdicts(BaseModel):
     verdicts: list[SentenceVerdict]
 
 
-def verify(state: State, parts: Parts) -> Update:
+def verify(state: State, resources: Resources) -> Update:
     claims, before = state["claims"], state["execution"]["groundedness"]
-    failed = parts.assistant.either(
-        lambda: _unsupported(state, parts), lambda: None, "The answer's meaning was not checked."
+    failed = resources.assistant.either(
+        lambda: _unsupported(state, resources), lambda: None, "The answer's meaning was not checked."
     )
     note(sentences=len(claims), unsupported=[claim["sentence"] for claim in failed or ()])
     if failed is None or before is None:
@@ -44,9 +45,9 @@ def verify(state: State, parts: Parts) -> Update:
     }
 
 
-def _unsupported(state: State, parts: Parts) -> list[Claim]:
+def _unsupported(state: State, resources: Resources) -> list[Claim]:
     claims, sources = state["claims"], cast(list[Passage], state["citations"])
-    if estimate_tokens(as_sources(sources)) > parts.settings.evidence_tokens:
+    if estimate_tokens(as_sources(sources)) > resources.settings.evidence_tokens:
         # A summary can cite more than a prompt holds, and then the quotes stand for their passages.
         sources = [
             cast(Passage, {**each, "compressed": "\n".join(each["quotes"])}) for each in state["citations"]
@@ -54,8 +55,12 @@ def _unsupported(state: State, parts: Parts) -> list[Claim]:
     sentences = "\n".join(
         f"{number}: {' '.join(claim['sentence'].split())}" for number, claim in enumerate(claims, 1)
     )
-    values = {"sources": as_sources(sources), "question": state["query"], "sentences": sentences}
-    reply = parts.assistant.structured("verify", Verdicts, 100 + 30 * len(claims), **values)
+    values = {
+        "sources": as_sources(sources),
+        "question": state["reading"]["question"],
+        "sentences": sentences,
+    }
+    reply = resources.assistant.structured("verify", Verdicts, 100 + 30 * len(claims), **values)
     verdicts = {verdict.sentence: verdict.supported for verdict in reply.verdicts}
     if not verdicts.keys() >= set(range(1, len(claims) + 1)):
         raise ModelError(

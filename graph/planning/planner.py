@@ -6,7 +6,7 @@ from itertools import chain
 from pydantic import BaseModel, Field
 
 from ...core import ModelError
-from ...core.evidence import Source
+from ...core.evidence import DOCUMENTS, Source
 from ...index.view import View
 from ...models.assistant import Assistant
 from ...retrievers.question.follow_ups import about
@@ -18,7 +18,7 @@ from .sources import is_also_written, rank_sources
 
 MOST_STEPS = 5
 PLAN_TOKENS = 800
-_DOCUMENTS = "docs: the organisation's documents, such as policies, rules, contracts and reports."
+_ABOUT_DOCUMENTS = "docs: the organisation's documents, such as policies, rules, contracts and reports."
 _KINDS = {"sql": "a SQL database", "graph": "a graph database"}
 
 
@@ -55,7 +55,7 @@ def plan_by_rule(
     `follows` is the question that it was completed from, if any.
     """
     if not databases:
-        return [PlanStep(source="docs", question=question)], ["docs"]
+        return [PlanStep(source=DOCUMENTS, question=question)], [DOCUMENTS]
 
     def statements(text: str) -> dict[Source, Statement]:
         return {each.source: found for each in databases if (found := statement_for(text, each))}
@@ -66,18 +66,18 @@ def plan_by_rule(
         if not able:
             return ranked[:1]
         best: Source = next(one for one in chain(ranked, able) if one in able)
-        if ranked[0] == "docs":
-            return ["docs", best]
+        if ranked[0] == DOCUMENTS:
+            return [DOCUMENTS, best]
         is_exact = able[best].is_saved or able[best].is_count
-        return [best, "docs"] if view and not is_exact and is_also_written(part, view) else [best]
+        return [best, DOCUMENTS] if view and not is_exact and is_also_written(part, view) else [best]
 
     def scoped(part: str) -> str:
         beside = [other for other in parts if other != part and loses_scope(part, other, databases)]
         return about(part, " ".join(other.strip("?") for other in beside)) if beside else part
 
     # "And in Recife?" is still about the policy, though some table has the city.
-    if follows and not statements(question) and rank_sources(follows, view, databases)[0] == "docs":
-        return [PlanStep(source="docs", question=question)], ["docs"]
+    if follows and not statements(question) and rank_sources(follows, view, databases)[0] == DOCUMENTS:
+        return [PlanStep(source=DOCUMENTS, question=question)], [DOCUMENTS]
 
     parts = [] if statements(question) else split_question(question, lambda part: bool(statements(part)))
     rankings = {part: rank_sources(part, view, databases) for part in map(scoped, parts or [question])}
@@ -92,11 +92,11 @@ def plan_by_rule(
 
 
 def attached(view: View | None, databases: Sequence[Database]) -> list[Source]:
-    documents: list[Source] = ["docs"] if view else []
+    documents: list[Source] = [DOCUMENTS] if view else []
     return [*documents, *(database.source for database in databases)]
 
 
 def described(question: str, view: View | None, databases: Sequence[Database]) -> str:
     """What each source holds, briefly, for a prompt."""
     outlines = [f"{each.source}: {_KINDS[each.source]}.\n{outline(each, question)}" for each in databases]
-    return "\n\n".join([_DOCUMENTS, *outlines] if view else outlines)
+    return "\n\n".join([_ABOUT_DOCUMENTS, *outlines] if view else outlines)

@@ -10,15 +10,14 @@ The numbers here were chosen by judgement. benchmarks/routing.py measures them.
 import re
 from collections.abc import Sequence
 
-from ...core.evidence import Source, in_context
+from ...core.evidence import DOCUMENTS, Source, in_context
 from ...core.fallback import with_fallback
 from ...core.language import any_of
 from ...core.text.folding import words
 from ...core.trace import note
 from ...index.view import View
 from ...retrievers.coverage import Coverage
-from ...retrievers.search import new_request
-from ...retrievers.searching import search
+from ...retrievers.hybrid import best_passages
 from ...retrievers.techniques.rerank import judge
 from ...tools.database import Database
 from ...tools.linking.lexicon import Lexicon, lexicon_of
@@ -49,27 +48,30 @@ _QUOTED = re.compile(r"""(?<!\w)["“'].*?["”'](?!\w)""")
 def rank_sources(question: str, view: View | None, databases: Sequence[Database]) -> list[Source]:
     """The plausible sources, the likeliest first. The list is never empty."""
     if not databases or (view is None and len(databases) == 1):
-        return [databases[0].source if databases else "docs"]
+        return [databases[0].source if databases else DOCUMENTS]
 
     text = " ".join(words(_QUOTED.sub(" ", question)))  # a quoted title or value holds no cues
     scores: dict[Source, float] = {}
     if view is not None:
-        scores["docs"] = _documents_score(question, text, view, databases)
-    senses = _senses(question, text, databases, scores.get("docs", 0))
+        scores[DOCUMENTS] = _documents_score(question, text, view, databases)
+    senses = _senses(question, text, databases, scores.get(DOCUMENTS, 0))
     scores |= {each.source: _database_score(question, text, each, senses[each]) for each in databases}
     named = [each.source for each in databases if _lists_a_table(text, senses[each], lexicon_of(each))]
 
     ranked: list[Source] = sorted(scores, key=lambda source: -scores[source])
     first, best = ranked[0], scores[ranked[0]]
-    if view is not None and first != "docs" and best < LOOKUP:
+    if view is not None and first != DOCUMENTS and best < LOOKUP:
         is_for_rows = first in named or bool(_ASKS_FOR_ROWS.search(text))
-        if _passage_overturns(question, view, best - scores["docs"], is_for_rows):
-            scores["docs"], ranked = best, ["docs", *(source for source in ranked if source != "docs")]
+        if _passage_overturns(question, view, best - scores[DOCUMENTS], is_for_rows):
+            scores[DOCUMENTS], ranked = (
+                best,
+                [DOCUMENTS, *(source for source in ranked if source != DOCUMENTS)],
+            )
     note(source_scores={source: round(score, 2) for source, score in scores.items()})
 
     def is_plausible(source: Source) -> bool:
         # Documents can answer in other words or in another language, so they need no least score.
-        has_enough = source == "docs" or scores[source] >= min(LEAST_SCORE, best) > 0
+        has_enough = source == DOCUMENTS or scores[source] >= min(LEAST_SCORE, best) > 0
         return has_enough and scores[source] >= best - MOST_BEHIND
 
     return [source for source in ranked if source in (ranked[0], *named) or is_plausible(source)]
@@ -146,14 +148,14 @@ def _passage_overturns(question: str, view: View, lead: float, is_for_rows: bool
     threshold, coverage = view.settings.evidence_threshold, Coverage(view, question)
     needed = threshold + NEEDED_AT_A_TIE + NEEDED_PER_LEAD * lead + NEEDED_FOR_ROWS * is_for_rows
     judged = _judged_passages(question, view)
-    return any(coverage.relevance(coverage.found_in(text), logit) >= needed for text, logit in judged)
+    return any(coverage.relevance(text, logit) >= needed for text, logit in judged)
 
 
 def _judged_passages(question: str, view: View) -> list[tuple[str, float]]:
     """The texts of the best few passages, each with the cross-encoder's logit."""
 
     def judged() -> list[tuple[str, float]]:
-        found = search(view, new_request(question), PASSAGES_JUDGED)
+        found = best_passages(view, question, PASSAGES_JUDGED)
         texts = [in_context(each["passage"], each["metadata"]) for each in found]
         return list(zip(texts, judge(view, [(question, text) for text in texts]), strict=True))
 

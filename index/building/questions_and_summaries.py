@@ -17,8 +17,8 @@ from ...core.evidence import in_context
 from ...core.progress import progress_bar
 from ...core.text.decoding import clean
 from ...core.trace import Trace, tracing, warn
-from ...models.assistant import render
 from ...models.chat import Chat
+from ...models.prompting import render
 from ..chunking.outline import split_places
 from ..model import Record, Report, Section, digest_of
 from ..storage.catalog import Catalog

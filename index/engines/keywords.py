@@ -9,6 +9,7 @@ import math
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain, pairwise
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
@@ -59,6 +60,12 @@ class Keywords:
 
     index: tantivy.Index
     searcher: tantivy.Searcher
+
+    @classmethod
+    @cache
+    def empty(cls) -> "Keywords":
+        index = tantivy.Index(SCHEMA)
+        return cls(index, index.searcher())
 
     def __len__(self) -> int:
         return self.searcher.num_docs

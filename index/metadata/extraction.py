@@ -19,8 +19,8 @@ from ...core import ModelError, Settings, SettingsError
 from ...core.progress import progress_bar
 from ...core.settings import FieldNote
 from ...core.trace import Trace, tracing, warn
-from ...models.assistant import render
 from ...models.chat import Chat, open_chats
+from ...models.prompting import render
 from ..building.questions_and_summaries import AT_ONCE, MOST_FAILURES
 from ..chunking.outline import split_places
 from ..filters import leaves

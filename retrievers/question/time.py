@@ -11,8 +11,7 @@ from ...core.text.folding import fold_in_place
 from ...core.text.terms import question_words, topic
 from ...index.versions import DAY, Mode, When
 from ...index.view import View
-from ..search import new_request
-from ..searching import search
+from ..hybrid import best_passages
 
 LOOKED_AT = 3
 CLOSE = 0.7  # of the best passage's score
@@ -171,5 +170,5 @@ def _dates(folded: str, day_first: bool) -> Iterator[tuple[tuple[int, int], list
 
 
 def _best_documents(text: str, view: View) -> list[int]:
-    best = search(view.with_history(), new_request(text), LOOKED_AT)
+    best = best_passages(view.with_history(), text, LOOKED_AT)
     return [found["document"] for found in best if found["score"] >= CLOSE * best[0]["score"]]

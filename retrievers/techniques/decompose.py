@@ -1,4 +1,4 @@
-"""Break a compound question into sub-queries, and keep each one represented in the results."""
+"""Break a compound question into parts, search each, and keep each one represented in the results."""
 
 import re
 from collections.abc import Sequence
@@ -6,129 +6,91 @@ from textwrap import indent
 
 from pydantic import BaseModel
 
-from ...core.evidence import Passage, scored
+from ...core.evidence import Evidence, Passage, is_rows, scored
 from ...core.language.detection import language_name
 from ...core.trace import note, ran
-from ...index.view import View
 from ...models.assistant import SMALL_STEP_TOKENS, Assistant
-from ..fusion import fuse_evidence, on_unit_scale
-from ..hybrid import AssistedRetriever
+from ..question.constraints import read_constraints
 from ..question.splitting import MOST_PARTS, split_question
-from ..search import Rankings, Request, clean_queries, new_request
-from ..searching import search_all
-from .self_query import read_constraints
+from ..search import Context, Retrieval, Search, Update, listed_questions, steps_of, variant
 
-BLANK = re.compile(r"<(\d)>")  # where a dependent sub-query takes an earlier one's result
-LONGEST_READ = 4000  # characters of a passage, or of a query's rows
+BLANK = re.compile(r"<(\d)>")  # where a part takes an earlier one's result: "Who manages <1>?"
+LONGEST_READ = 4000  # characters of a passage, or of a query's rows, in which the model looks for a result
+LONGEST_FILLING = 300
 
 
 class Fact(BaseModel):
     answer: str | None
 
 
-class DecompositionRetriever(AssistedRetriever):
-    """The question and its sub-queries, fused by RRF. With no chat model, it splits by rule."""
-
-    def _search(self, view: View, question: str) -> list[Passage]:
-        requests = decompose([new_request(question)], view, self.assistant)
-        rankings: Rankings = [None] * len(requests)
-        for _ in range(1 + view.settings.max_hops):
-            requests = resolve_dependents(requests, rankings, self.assistant)
-            rankings = run_ready(view, requests, rankings, self.k)
-        evidence = fuse_evidence([found or [] for found in rankings], view.settings)
-        return on_unit_scale(with_parts_first(evidence, requests, rankings))
-
-
-def decompose(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
-    """The original requests stay, and their sub-queries follow."""
-    whole = requests[0]
-
-    def by_model() -> list[Request]:
-        languages = " and ".join(map(language_name, view.languages))
-        reply = assistant.text(
-            "decompose", 0.0, SMALL_STEP_TOKENS, question=whole["text"], languages=languages
-        )
-        parts: list[Request] = []
-        for text in clean_queries([reply])[:MOST_PARTS]:
-            number = int(blank[1]) if (blank := BLANK.search(text)) else 0
-            after = [len(requests) + number - 1] if 1 <= number <= len(parts) else []
-            parts.append(
-                {
-                    **whole,
-                    "text": text if after else BLANK.sub("", text),
-                    "is_part": True,
-                    "after": after,
-                }
-            )
-        return parts
-
-    def by_rule() -> list[Request]:
-        parts: list[Request] = []
-        for text in split_question(whole["text"]):
-            # Under a filter for two clients, each side of their comparison keeps to its own.
-            side = read_constraints(text, view) if whole["filter"] else None
-            parts.append({**whole, "text": text, "is_part": True})
-            if side and side.filter and side.text:
-                parts[-1].update(text=side.text, filter={"$and": [whole["filter"], side.filter]})
-        return parts
-
-    parts = assistant.either(by_model, by_rule, "The question was split by rule instead.")
+def decompose(retrieval: Retrieval, context: Context) -> Update:
+    main = retrieval["main"]
+    parts = context.assistant.either(
+        lambda: _by_model(main, context),
+        lambda: _by_rule(main, context),
+        "The question was split by rule instead.",
+    )
     ran("decompose")
     note(sub_queries=[part["text"] for part in parts])
-    return requests + parts
+    return {"extra": retrieval["extra"] + parts}
 
 
-def run_ready(
-    view: View,
-    requests: Sequence[Request],
-    rankings: Rankings,
-    depth: int,
-    distinct_parents: bool = False,
-) -> Rankings:
-    """A ranking for each search, or None while it waits. Those already there are kept."""
-    rankings = list(rankings)
-    ready = [
-        place
-        for place, request in enumerate(requests)
-        if rankings[place] is None and request["source"] == "docs" and not request["after"]
-    ]
-    found = search_all(view, [requests[place] for place in ready], depth, distinct_parents)
-    for place, ranking in zip(ready, found, strict=True):
-        rankings[place] = ranking
-    return rankings
-
-
-def resolve_dependents(
-    requests: Sequence[Request], rankings: Rankings, assistant: Assistant
-) -> list[Request]:
-    """Fill in each sub-query whose earlier one has its results."""
-
-    def resolve(request: Request, own: list[Passage] | None) -> Request:
-        if request["source"] != "docs" or not request["after"] or own is not None:
-            return request
-        if (found := rankings[after := request["after"][0]]) is None:
-            return request
-        fact = _few_values(found) or _read_fact(requests[after]["text"], found, assistant)
-        # Without the fact, the earlier question at least says what the blank is about.
-        return {
-            **request,
-            "text": BLANK.sub(lambda _: (fact or requests[after]["text"])[:300], request["text"]),
-            "after": [],
-        }
-
-    return [resolve(*pair) for pair in zip(requests, rankings, strict=True)]
-
-
-def _few_values(found: Sequence[Passage]) -> str | None:
-    """A query's result needs no reading when it is a name, or a few."""
-    rows = [row for each in found if each["source"] != "docs" for row in each["metadata"]["rows"]]
-    is_short = len(rows) <= MOST_PARTS and all(
-        len(row) == 1 and isinstance(row[0], str | int) for row in rows
+def _by_model(main: Search, context: Context) -> list[Search]:
+    languages = " and ".join(map(language_name, context.view.languages))
+    reply = context.assistant.text(
+        "decompose", 0.0, SMALL_STEP_TOKENS, question=main["text"], languages=languages
     )
-    return ", ".join(str(row[0]) for row in rows) if is_short else None
+    parts = []
+    for step, text in enumerate(listed_questions([reply])[:MOST_PARTS], start=1):
+        earlier = int(blank[1]) if (blank := BLANK.search(text)) else 0
+        if 1 <= earlier < step:
+            parts.append(variant(main, text=text, step=step, waits_for=[earlier]))
+        else:
+            parts.append(variant(main, text=BLANK.sub("", text), step=step))
+    return parts
 
 
-def _read_fact(question: str, found: Sequence[Passage], assistant: Assistant) -> str | None:
+def _by_rule(main: Search, context: Context) -> list[Search]:
+    parts = []
+    for step, text in enumerate(split_question(main["text"]), start=1):
+        # A comparison of two clients is filtered to both, and each of its sides must keep to its own.
+        side = read_constraints(text, context.view) if main["filter"] else None
+        if side and side.filter and side.text:
+            parts.append(
+                variant(main, text=side.text, step=step, filter={"$and": [main["filter"], side.filter]})
+            )
+        else:
+            parts.append(variant(main, text=text, step=step))
+    return parts
+
+
+def with_blanks_filled(retrieval: Retrieval, assistant: Assistant) -> list[Search]:
+    """The extra searches, where each that waited for a step that has now run holds that step's result."""
+    steps = steps_of(retrieval)
+
+    def filled(search: Search) -> Search:
+        if not search["waits_for"] or search["found"] is not None:
+            return search
+        earlier = steps[search["waits_for"][0]]
+        if (found := earlier["found"]) is None:
+            return search
+        # If no result can be read, the earlier question at least says what the blank is about.
+        result = _few_values(found) or _read_fact(earlier["text"], found, assistant) or earlier["text"]
+        return variant(
+            search, text=BLANK.sub(lambda _: result[:LONGEST_FILLING], search["text"]), waits_for=[]
+        )
+
+    return [filled(search) for search in retrieval["extra"]]
+
+
+def _few_values(found: Sequence[Evidence]) -> str | None:
+    """A query's result needs no model to read it when it is one name, or a few."""
+    rows = [row for result in found if is_rows(result) for row in result["metadata"]["rows"]]
+    are_names = all(len(row) == 1 and isinstance(row[0], str | int) for row in rows)
+    return ", ".join(str(row[0]) for row in rows) if are_names and len(rows) <= MOST_PARTS else None
+
+
+def _read_fact(question: str, found: Sequence[Evidence], assistant: Assistant) -> str | None:
     passages = "\n\n".join(indent(each["passage"][:LONGEST_READ], "> ") for each in found)
     return assistant.either(
         lambda: assistant.structured("resolve", Fact, question=question, passages=passages).answer,
@@ -137,22 +99,20 @@ def _read_fact(question: str, found: Sequence[Passage], assistant: Assistant) ->
     )
 
 
-def with_parts_first(
-    evidence: Sequence[Passage], requests: Sequence[Request], rankings: Rankings
-) -> list[Passage]:
-    """Raise each sub-query's best passage to the top, so that no cut can leave a sub-query out."""
-    leaders = {found["id"] for found in evidence[:1]}  # the best of all keeps its place
-    for request, ranking in zip(requests, rankings, strict=True):
-        if request["is_part"] and ranking:
-            # Its own first hit, or one of its hits that a reranker put higher for this very sub-query.
-            own = {each["id"] for each in ranking}
-            judged = (
-                each["id"]
-                for each in evidence
-                if each["id"] in own
-                and (each["id"] == ranking[0]["id"] or each.get("query") == request["text"])
+def with_parts_first(evidence: Sequence[Passage], searches: Sequence[Search]) -> list[Passage]:
+    """Raise each part's best passage to the top, so that keeping only the top cannot leave a part out."""
+    leaders = {passage["id"] for passage in evidence[:1]}  # the best of all keeps its place
+    for search in searches:
+        if search["step"] and (found := search["found"]):
+            # Take the part's first hit, unless a reranker put another of its hits higher for this very part.
+            own = {passage["id"] for passage in found}
+            best = (
+                passage["id"]
+                for passage in evidence
+                if passage["id"] == found[0]["id"]
+                or (passage["id"] in own and passage.get("query") == search["text"])
             )
-            leaders.add(next(judged, ranking[0]["id"]))
-    rest = [found for found in evidence if found["id"] not in leaders]
+            leaders.add(next(best, found[0]["id"]))
+    rest = [passage for passage in evidence if passage["id"] not in leaders]
     floor = rest[0]["score"] if rest else -float("inf")
-    return [scored(found, max(found["score"], floor)) for found in evidence if found["id"] in leaders] + rest
+    return [scored(each, max(each["score"], floor)) for each in evidence if each["id"] in leaders] + rest

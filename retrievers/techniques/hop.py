@@ -1,4 +1,7 @@
-"""Multi-hop with no model: bring in the documents that the question and the best passages refer to."""
+"""Multi-hop search with no model: bring in the documents that the question and the best passages refer to.
+
+A reference is a document's title, a link, a code such as CL-2024-007, or a rare name.
+"""
 
 import os
 import re
@@ -7,22 +10,24 @@ from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ...core.evidence import Passage, in_context, scored
+from ...core.evidence import Passage, scored, with_heading
+from ...core.language import any_of
 from ...core.text.folding import words
 from ...core.text.sentences import sentence_spans
 from ...core.text.terms import question_words
 from ...core.trace import note, ran
 from ...index.identity import CODE, MOST_WORDS, name_key, names_of, path_key
 from ...index.view import View
+from .. import weights
 from ..coverage import Coverage
-from ..hybrid import RerankingRetriever
-from ..scoring import best_of_each_parent
+from ..hybrid import best_of_each_parent
 
-# Find what a text refers to: documents by their titles, codes and links, and other rare names.
-
+FOLLOWED = 3  # the references of this many of the best passages are followed
+MOST_DOCUMENTS = 3  # a name that leads to more is not a reference to any of them
+MOST_PARENTS = 200
 
 _LINK = re.compile(r"\]\(<?(?!\w+:)([^)#>]+)")
-_PROPER_NAME = re.compile(r"[A-ZÀ-Ý][^\W\d_]+(?: (?:d[eoa]s? |of )?[A-ZÀ-Ý][^\W\d_]+)+")
+_PROPER_NAME = re.compile(rf"[A-ZÀ-Ý][^\W\d_]+(?: (?:{any_of('words.of')} )?[A-ZÀ-Ý][^\W\d_]+)+")
 _words_of = lru_cache(maxsize=20_000)(words)
 
 
@@ -31,90 +36,32 @@ class Reference(NamedTuple):
     is_document: bool  # a document goes by this name; otherwise other passages may only mention it
 
 
-def references_of(view: View, found: Passage, text: str | None = None) -> list[Reference]:
-    """What a passage refers to, or only the part `text` of it."""
-    folder = os.path.dirname(str(found["metadata"].get("path", found["doc_id"])))  # noqa: PTH120
-    entities = [] if text else found["metadata"].get("related_entities", [])
-    text = text or found["passage"]
-    documents = [
-        *named_in(view, text),
-        *(path_key(f"{folder or '.'}/{unquote(target.strip())}") for target in _LINK.findall(text)),
-        *(key for entity in entities for key in (name_key(entity), path_key(entity))),
-    ]
-    documents = [key for key in dict.fromkeys(documents) if view.parents.count("names", key)]
-    others = map(name_key, [*CODE.findall(text), *entities, *_PROPER_NAME.findall(text)])
-    return [Reference(key, True) for key in documents] + [
-        Reference(key, False)
-        for key in dict.fromkeys(others)
-        if key and not any(key in name for name in documents)
-    ]
-
-
-def named_in(view: View, text: str) -> Iterator[str]:
-    """The documents' names that a text spells out, the longest first where they overlap."""
-    tokens = [(word, run[0].isupper()) for run in re.findall(r"\w[\w+#]*", text) for word in _words_of(run)]
-    spelled, start, count = [word for word, _ in tokens], 0, view.parents.count
-    while start < len(tokens):
-        longest = MOST_WORDS if count("openings", " ".join(spelled[start : start + 2])) else 1
-        for end in range(min(len(tokens), start + longest), start, -1):
-            key = " ".join(spelled[start:end])
-            if not count("names", key):
-                continue
-            # A title that is also an everyday word or phrase counts only when written as a name.
-            is_capitalised = any(capital for _, capital in tokens[max(start, 1) : end])
-            if len(question_words(key)) >= (1 if is_capitalised else 2):
-                yield key
-                start = end - 1
-                break
-        start += 1
-
-
-SOURCES = 3  # the best passages, whose references are followed
-MOST_DOCUMENTS = 3  # a name that leads to more is not a reference to any of them
-MOST_PARENTS = 200
-# Scores here run from 0 to 1, which is the best passage's.
-NAMED_BONUS = 0.6
-LINK_SHARE, MENTION_SHARE = 0.6, 0.15  # of the source's score: for a document's name, and for any other
-GAP_SHARE = 0.5  # more of it, for holding the question's words that the source lacks
-OWN_SHARE = 0.4  # of its own score
-
-
-class HopRetriever(RerankingRetriever):
-    """Reranked search, then the documents that its best passages link to or name."""
-
-    def _refine(self, evidence: list[Passage], question: str, view: View) -> list[Passage]:
-        evidence = super()._refine(evidence, question, view)
-        return (
-            hop(view, question, evidence) if evidence and leads_on(view, question, evidence[0]) else evidence
-        )
-
-
 def leads_on(view: View, question: str, best: Passage) -> bool:
     """Whether the best passage leaves part of the question open, or answers by pointing elsewhere."""
     coverage, passage = Coverage(view, question), best["passage"]
-    if CODE.search(question) or coverage.weights.keys() - coverage.found_in(
-        in_context(passage, best["metadata"])
-    ):
+    if CODE.search(question) or coverage.weights.keys() - coverage.found_in(with_heading(best)):
         return True
     sentences = [passage[start:end] for start, end in sentence_spans(passage)]
-    closest = max(sentences, key=lambda sentence: coverage.share(coverage.found_in(sentence)))
+    closest = max(sentences, key=coverage.share_in)
     own, count = names_of(best["doc_id"], best["metadata"]), view.parents.count
+    # A passage that names its own document points nowhere, unless another document has that name too.
     sections = min(count("names", key) for key in own)
-    references = references_of(view, best, closest)
+    references = _references_of(view, best, closest)
     return any(
         is_document and count("names", key) > sections * (key in own) for key, is_document in references
     )
 
 
 def hop(view: View, question: str, evidence: Sequence[Passage]) -> list[Passage]:
+    """Raise the documents that the question names, then follow the best passages' references."""
     walk = _Walk(view, question, evidence)
-    for key in named_in(view, question):
+    for key in _named_in(view, question):
         walk.raise_named(Reference(key, is_document=True))
     for code in CODE.findall(question):  # an amendment cites its contract's number
         walk.raise_named(Reference(name_key(code), is_document=False))
     own_scores, followed = {key: found["score"] for key, found in walk.passages.items()}, set()
     for _ in range(view.settings.max_hops):
-        for source in walk.ranked()[:SOURCES]:
+        for source in walk.ranked()[:FOLLOWED]:
             if source["id"] not in followed:
                 followed.add(source["id"])
                 walk.follow(source, own_scores)
@@ -128,6 +75,8 @@ def hop(view: View, question: str, evidence: Sequence[Passage]) -> list[Passage]
 
 
 class _Walk:
+    """A ranking that references change. Its scores are rescaled, so that the best passage has 1."""
+
     def __init__(self, view: View, question: str, evidence: Sequence[Passage]) -> None:
         self._view, self._question, self._coverage = view, question, Coverage(view, question)
         # The scale is set by the top alone, so that a deeper search has the same top.
@@ -150,25 +99,25 @@ class _Walk:
         # Of several documents with one title, the question means one. All that cite a code bear on it.
         for found in targets[: 1 if reference.is_document else None]:
             if found["doc_id"] not in self.named:
-                self.passages[found["id"]] = scored(found, self._score(found) + NAMED_BONUS)
+                self.passages[found["id"]] = scored(found, self._score(found) + weights.HOP_NAMED)
                 self._head.add(found["id"])
                 self.named.append(found["doc_id"])
 
     def follow(self, source: Passage, own_scores: dict[str, float]) -> None:
         coverage = self._coverage
-        missing = coverage.weights.keys() - coverage.found_in(
-            in_context(source["passage"], source["metadata"])
-        )
+        missing = coverage.weights.keys() - coverage.found_in(with_heading(source))
         words = {word: 1.0 + (word in missing) for word in coverage.weights}
-        for reference in references_of(self._view, source):
+        for reference in _references_of(self._view, source):
             for target in self._targets(reference, words, source["parent"]):
-                supplied = missing & coverage.found_in(in_context(target["passage"], target["metadata"]))
+                supplied = missing & coverage.found_in(with_heading(target))
                 if target["document"] == source["document"] or not (reference.is_document or supplied):
                     continue
                 gap = coverage.share(supplied) / (coverage.share(missing) or 1)
-                share = (LINK_SHARE if reference.is_document else MENTION_SHARE) + GAP_SHARE * gap
+                share = (
+                    weights.HOP_LINK if reference.is_document else weights.HOP_MENTION
+                ) + weights.HOP_GAP * gap
                 own = own_scores.get(target["id"], 0.0) if target["id"] in self._head else 0.0
-                score = min(source["score"] * share + OWN_SHARE * own, source["score"] - 1e-3)
+                score = min(source["score"] * share + weights.HOP_OWN * own, source["score"] - 1e-3)
                 if score > self._score(target) or reference.is_document:
                     score = max(score, self._score(target))
                     self.passages[target["id"]] = {"via": source["doc_id"], **target, "score": score}
@@ -200,3 +149,41 @@ class _Walk:
             if is_document or key in name_key(each["passage"]):
                 best.setdefault(each["document"], {"query": self._question, **each})
         return list(best.values()) if len(documents) <= MOST_DOCUMENTS else []
+
+
+def _references_of(view: View, found: Passage, text: str | None = None) -> list[Reference]:
+    """What a passage refers to, or only the part `text` of it."""
+    folder = os.path.dirname(str(found["metadata"].get("path", found["doc_id"])))  # noqa: PTH120
+    entities = [] if text else found["metadata"].get("related_entities", [])
+    text = text or found["passage"]
+    documents = [
+        *_named_in(view, text),
+        *(path_key(f"{folder or '.'}/{unquote(target.strip())}") for target in _LINK.findall(text)),
+        *(key for entity in entities for key in (name_key(entity), path_key(entity))),
+    ]
+    documents = [key for key in dict.fromkeys(documents) if view.parents.count("names", key)]
+    others = map(name_key, [*CODE.findall(text), *entities, *_PROPER_NAME.findall(text)])
+    return [Reference(key, True) for key in documents] + [
+        Reference(key, False)
+        for key in dict.fromkeys(others)
+        if key and not any(key in name for name in documents)
+    ]
+
+
+def _named_in(view: View, text: str) -> Iterator[str]:
+    """The documents' names that a text spells out, the longest first where they overlap."""
+    tokens = [(word, run[0].isupper()) for run in re.findall(r"\w[\w+#]*", text) for word in _words_of(run)]
+    spelled, start, count = [word for word, _ in tokens], 0, view.parents.count
+    while start < len(tokens):
+        longest = MOST_WORDS if count("openings", " ".join(spelled[start : start + 2])) else 1
+        for end in range(min(len(tokens), start + longest), start, -1):
+            key = " ".join(spelled[start:end])
+            if not count("names", key):
+                continue
+            # A title that is also an everyday word or phrase counts only when written as a name.
+            is_capitalised = any(capital for _, capital in tokens[max(start, 1) : end])
+            if len(question_words(key)) >= (1 if is_capitalised else 2):
+                yield key
+                start = end - 1
+                break
+        start += 1

@@ -1,61 +1,56 @@
-"""HyDE: search with passages that a model imagines would answer. They are never evidence."""
+"""HyDE: search with passages that a chat model imagines would answer. They are never evidence."""
 
 from langchain_core.runnables.config import ContextThreadPoolExecutor
 
+from ...core import Settings
 from ...core.language.detection import identify_language, language_name
 from ...core.trace import note, ran
 from ...index.view import View
-from ...models.assistant import Assistant
-from ..hybrid import AssistedRetriever
-from ..search import Request
+from ..search import Context, Retrieval, Search, Update, searches_of, variant
 
 TEMPERATURE, TOKENS = 0.7, 400
 
 
-class HydeRetriever(AssistedRetriever):
-    """Follows the settings `hyde_passages`, `hyde_mode` and `hyde_with_question`. Needs a chat model."""
-
-    def _requests(self, requests: list[Request], view: View) -> list[Request]:
-        return hyde(requests, view, self.assistant)
+def hyde(retrieval: Retrieval, context: Context) -> Update:
+    return context.assistant.only_with_model("hyde", lambda: _imagine(retrieval, context), {})
 
 
-def hyde(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
-    return assistant.only_with_model("hyde", lambda: _imagine(requests, view, assistant), requests)
+def _imagine(retrieval: Retrieval, context: Context) -> Update:
+    searches, settings = searches_of(retrieval), context.view.settings
 
-
-def _imagine(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
-    settings = view.settings
-
-    def write(request: Request) -> str:
-        return assistant.text("hyde", TEMPERATURE, TOKENS, question=request["text"], **_style(view, request))
+    def write(search: Search) -> str:
+        style = _style(context.view, search)
+        return context.assistant.text("hyde", TEMPERATURE, TOKENS, question=search["text"], **style)
 
     with ContextThreadPoolExecutor() as pool:
+        # A search that waits for another still has a blank in its text, so nothing is written for it.
         writing = [
-            [pool.submit(write, request) for _ in range(0 if request["after"] else settings.hyde_passages)]
-            for request in requests
+            [pool.submit(write, search) for _ in range(0 if search["waits_for"] else settings.hyde_passages)]
+            for search in searches
         ]
     written = [[future.result() for future in futures] for futures in writing]
     ran("hyde")
     note(passages=sum(map(len, written)), mode=settings.hyde_mode)
 
-    # Each request keeps its place, which `after` refers to, and further ones go at the end.
-    changed: list[Request] = []
-    further: list[Request] = []
-    for request, passages in zip(requests, written, strict=True):
-        if settings.hyde_mode == "mean" or not passages:
-            changed.append({**request, "passages": passages})
-            continue
-        each: list[Request] = [{**request, "passages": [passage]} for passage in passages]
-        first, *rest = [request, *each] if settings.hyde_with_question else each
-        changed.append(first)
-        further += rest
-    return changed + further
+    groups = [
+        _searches_with(passages, search, settings) for search, passages in zip(searches, written, strict=True)
+    ]
+    main, *extra = [group[0] for group in groups]
+    return {"main": main, "extra": extra + [search for group in groups for search in group[1:]]}
 
 
-def _style(view: View, request: Request) -> dict[str, str]:
-    """One of the corpus's languages, the request's if it can be, and a passage to show the register."""
-    view, asked_in = view.narrowed(request["filter"]), identify_language(request["text"])
+def _searches_with(passages: list[str], search: Search, settings: Settings) -> list[Search]:
+    """One search with the mean of the passages, or one search for each."""
+    if settings.hyde_mode == "mean" or not passages:
+        return [variant(search, imagined=passages)]
+    each = [variant(search, imagined=[passage]) for passage in passages]
+    return [search, *each] if settings.hyde_with_question else each
+
+
+def _style(view: View, search: Search) -> dict[str, str]:
+    """The language to write in, which must be one of the documents', and a real passage to imitate."""
+    view, asked_in = view.narrowed(search["filter"]), identify_language(search["text"])
     language = asked_in if asked_in and asked_in in view.languages else view.languages[0]
     hits = view.parents.holding("language", [language], view.scope, 5)
-    sample = max((found["passage"] for found in view.evidence(hits)), key=len, default="")
+    sample = max((passage["passage"] for passage in view.evidence(hits)), key=len, default="")
     return {"language": language_name(language), "sample": " ".join(sample.split())[:500]}

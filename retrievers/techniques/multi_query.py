@@ -1,30 +1,21 @@
-"""Search a question in several wordings."""
+"""Search a question in several wordings, which a chat model writes."""
 
 from ...core.language.detection import language_name
 from ...core.trace import note, ran
-from ...index.view import View
-from ...models.assistant import SMALL_STEP_TOKENS, Assistant
-from ..hybrid import AssistedRetriever
-from ..search import Request, clean_queries
+from ...models.assistant import SMALL_STEP_TOKENS
+from ..search import Context, Retrieval, Update, searches_for_wordings
 
 WORDINGS = 3
 
 
-class MultiQueryRetriever(AssistedRetriever):
-    """The question and a model's paraphrases of it, fused by RRF. Needs a chat model."""
-
-    def _requests(self, requests: list[Request], view: View) -> list[Request]:
-        return multi_query(requests, view, self.assistant)
-
-
-def multi_query(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
-    def paraphrase() -> list[Request]:
-        languages = " and ".join(map(language_name, view.languages))
-        values = {"question": requests[0]["text"], "count": WORDINGS, "languages": languages}
-        reply = assistant.text("multi_query", 0.0, SMALL_STEP_TOKENS, **values)
-        texts = clean_queries([reply], (request["text"] for request in requests))[:WORDINGS]
+def multi_query(retrieval: Retrieval, context: Context) -> Update:
+    def paraphrase() -> Update:
+        languages = " and ".join(map(language_name, context.view.languages))
+        values = {"question": retrieval["main"]["text"], "count": WORDINGS, "languages": languages}
+        reply = context.assistant.text("multi_query", 0.0, SMALL_STEP_TOKENS, **values)
+        searches = searches_for_wordings(retrieval, [reply], most=WORDINGS)
         ran("multi_query")
-        note(paraphrases=texts)
-        return [*requests, *({**requests[0], "text": text, "passages": []} for text in texts)]
+        note(paraphrases=[search["text"] for search in searches])
+        return {"extra": retrieval["extra"] + searches}
 
-    return assistant.only_with_model("multi_query", paraphrase, requests)
+    return context.assistant.only_with_model("multi_query", paraphrase, {})

@@ -1,50 +1,47 @@
-"""A cross-encoder's opinion, added to a ranking. It refines the order: replacing the order measures worse."""
+"""Add a cross-encoder's opinion to a ranking. Replacing the ranking by that opinion measures worse."""
 
 from collections import Counter
 from collections.abc import Sequence
 
-from ...core.evidence import Passage, in_context, scored
+from ...core.evidence import Passage, scored, with_heading
 from ...core.fallback import with_fallback
 from ...core.text.terms import with_accents
 from ...core.trace import ran
 from ...index.filters import Within
 from ...index.view import View
+from .. import weights
 from ..fusion import with_opinions
+from ..search import Context, Retrieval, Update
 
-LOGIT_WEIGHT = 1.25
-# Reading further behind a leader that seems to answer changes few rankings.
-REACH = 3.0
-LEAST = 4  # passages read: a question of two steps needs more than its best one
+LEAST = 4  # passages that are always read, since a question of two steps needs more than its best one
 LONG_DOCUMENT = 40  # chunks
-SAME_SECTION = 1.5  # off a chunk's score, for each of its section that ranks above it
-TOSS_UP = 0.0  # a logit; under it, a text more likely does not answer
-LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the model reads
+TOSS_UP = 0.0  # under this logit, a text more likely does not answer
+LONGEST_QUESTION = 700  # characters; more would crowd the passage out of what the cross-encoder reads
 
 
-def reranked(view: View, evidence: Sequence[Passage], depth: int, *, thorough: bool = False) -> list[Passage]:
-    """Refine the top. Unless `thorough`, it is read only as far as is likely to change the order."""
-    if is_long := bool(evidence) and _is_long(evidence[0]["document"], view):
-        depth, thorough = view.settings.deepest, True
-    judged = _contenders if may_stop_early(view) and not thorough else _with_logits
+def rerank(retrieval: Retrieval, context: Context) -> Update:
+    view, evidence, settings = context.view, retrieval["evidence"], context.view.settings
+    # In a long document many passages are on the subject, and the first ranking tells them apart badly.
+    is_long = view.chunks.count_matching(Within((evidence[0]["document"],))) > LONG_DOCUMENT
+    depth = (
+        settings.deepest
+        if is_long
+        else settings.candidates
+        if retrieval["escalated"]
+        else settings.rerank_depth
+    )
+    # Beside a chat model's seconds, there is no point in saving a tenth of one.
+    reads_all = is_long or context.assistant.has_model or context.forces("rerank") or not may_stop_early(view)
+    reader = _with_logits if reads_all else _contenders
     read = with_fallback(
-        lambda: judged(view, evidence[:depth]), list, "The results were not reranked.", view.settings
+        lambda: reader(view, evidence[:depth]), list, "The results were not reranked.", settings
     )
     if not read:
-        return list(evidence)
+        return {}
     ran("rerank")
-    opinions = [LOGIT_WEIGHT * found.get("logit", 0) for found in read]
+    opinions = [weights.LOGIT * passage.get("logit", 0) for passage in read]
     ranked = with_opinions([*read, *evidence[len(read) :]], opinions)
-    return _varied(ranked) if is_long else ranked
-
-
-def _varied(ranked: Sequence[Passage]) -> list[Passage]:
-    """A section's chunks share its headings and score alike, so one section could take all the top places."""
-    seen: Counter[int] = Counter()
-    lowered = []
-    for found in ranked:
-        lowered.append(scored(found, found["score"] - SAME_SECTION * seen[found["parent"]]))
-        seen[found["parent"]] += 1
-    return sorted(lowered, key=lambda found: -found["score"])
+    return {"evidence": _varied(ranked) if is_long else ranked}
 
 
 def may_stop_early(view: View) -> bool:
@@ -52,30 +49,35 @@ def may_stop_early(view: View) -> bool:
     return not view.snapshot.multilingual
 
 
-def _is_long(document: int, view: View) -> bool:
-    """In a long document many passages are on the subject, and the first ranking tells them apart badly."""
-    return view.chunks.count_matching(Within((document,))) > LONG_DOCUMENT
+def judge(view: View, pairs: Sequence[tuple[str, str]]) -> list[float]:
+    """The cross-encoder's logit for each question and text."""
+    # A question typed with no accents gets those of the texts, since the cross-encoder tells them apart.
+    reference = " ".join(text for _, text in pairs)
+    accented = {question: with_accents(question[:LONGEST_QUESTION], reference) for question in dict(pairs)}
+    return view.reranker.score([(accented[question], text) for question, text in pairs])
 
 
 def _contenders(view: View, top: Sequence[Passage]) -> list[Passage]:
-    """Those within reach of the best. If none of them seems to answer, all."""
-    close = max(LEAST, sum(found["score"] >= top[0]["score"] - REACH for found in top))
+    """To save time, read the passages close to the best first, and the rest only if none of those answers."""
+    close = max(LEAST, sum(passage["score"] >= top[0]["score"] - weights.REACH for passage in top))
     read = _with_logits(view, top[:close])
-    if all(found.get("logit", 0) < TOSS_UP for found in read):
+    if all(passage.get("logit", 0) < TOSS_UP for passage in read):
         read += _with_logits(view, top[close:])
     return read
 
 
-def _with_logits(view: View, evidence: Sequence[Passage]) -> list[Passage]:
-    """Each passage is judged once, by the query that found it."""
-    unread = [found for found in evidence if "logit" not in found]
-    pairs = [(found.get("query", ""), in_context(found["passage"], found["metadata"])) for found in unread]
-    logits = iter(judge(view, pairs))
-    return [found if "logit" in found else {**found, "logit": next(logits)} for found in evidence]
+def _with_logits(view: View, passages: Sequence[Passage]) -> list[Passage]:
+    """Each passage is judged once, by the text of the search that found it."""
+    unread = [passage for passage in passages if "logit" not in passage]
+    logits = iter(judge(view, [(passage.get("query", ""), with_heading(passage)) for passage in unread]))
+    return [passage if "logit" in passage else {**passage, "logit": next(logits)} for passage in passages]
 
 
-def judge(view: View, pairs: Sequence[tuple[str, str]]) -> list[float]:
-    """The cross-encoder's logit for each question and text."""
-    reference = " ".join(text for _, text in pairs)
-    accented = {question: with_accents(question[:LONGEST_QUESTION], reference) for question in dict(pairs)}
-    return view.reranker.score([(accented[question], text) for question, text in pairs])
+def _varied(ranked: Sequence[Passage]) -> list[Passage]:
+    """A section's chunks share its headings and score alike, so one section could take all the top places."""
+    seen: Counter[int] = Counter()
+    lowered = []
+    for passage in ranked:
+        lowered.append(scored(passage, passage["score"] - weights.SAME_SECTION * seen[passage["parent"]]))
+        seen[passage["parent"]] += 1
+    return sorted(lowered, key=lambda passage: -passage["score"])

@@ -10,10 +10,8 @@ from ...core.language.detection import identify_language, language_name
 from ...core.text.folding import fold
 from ...core.trace import note, ran
 from ...index.view import View
-from ...models.assistant import Assistant
-from ..hybrid import AssistedRetriever
 from ..question.spelling import corrected
-from ..search import Request, clean_queries
+from ..search import Context, Retrieval, Update, searches_for_wordings
 
 
 class Rewording(BaseModel):
@@ -21,20 +19,34 @@ class Rewording(BaseModel):
     translation: str | None
 
 
-class RewritingRetriever(AssistedRetriever):
-    """Corrects typos and applies the glossary. With a chat model, it also expands and translates."""
+def rewrite(retrieval: Retrieval, context: Context) -> Update:
+    """The main search is already `reworded`. This adds its translation and, if forced, a fuller wording."""
+    wordings = [retrieval["reading"]["translation"] or ""]
+    if context.forces("rewrite"):
+        wordings += context.assistant.either(
+            lambda: _by_model(retrieval["main"]["text"], context), list, "The question was not expanded."
+        )
+    searches = searches_for_wordings(retrieval, wordings)
+    ran("rewrite")
+    note(question=retrieval["reading"]["question"])
+    if searches:
+        note(also_searched=[search["text"] for search in searches])
+    return {"extra": retrieval["extra"] + searches}
 
-    def _requests(self, requests: list[Request], view: View) -> list[Request]:
-        text = reworded(view, requests[0]["text"])
-        return expanded([{**requests[0], "text": text}], view, self.assistant)
+
+def _by_model(question: str, context: Context) -> list[str]:
+    languages = " and ".join(map(language_name, context.view.languages))
+    reply = context.assistant.structured("rewrite", Rewording, question=question, languages=languages)
+    return [reply.expanded_question, reply.translation or ""]
 
 
-def reworded(view: View, question: str) -> str:
-    """What needs no model."""
+def reworded(view: View, question: str, *, corrects_typos: bool = True) -> str:
+    """The question with the glossary applied and its typos corrected. This needs no chat model."""
     question = with_glossary(question, view.settings.glossary)
     language = identify_language(question)
-    if language and language not in view.languages:
-        return question  # every word of another language would look like a typo
+    # Every word of a language that the documents are not in would look like a typo.
+    if not corrects_typos or (language and language not in view.languages):
+        return question
     return with_fallback(
         lambda: corrected(view, question), lambda: question, "Typos were left.", view.settings
     )
@@ -44,28 +56,9 @@ def with_glossary(question: str, glossary: Mapping[str, str]) -> str:
     """Add the long form after a short one, and the short after a long: a document may use either."""
     for short, long in glossary.items():
         for given, other in ((short, long), (long, short)):
-            # "IT" is not "it", but "pto" is "PTO".
+            # Case is ignored, as in "pto" for "PTO", but not where "IT" would match "it".
             flags = 0 if given.isupper() and len(given) <= 2 else re.IGNORECASE
             match = re.search(rf"(?<!\w){re.escape(given)}(?!\w)", question, flags)
             if given and match and not re.search(rf"(?<!\w){re.escape(fold(other))}(?!\w)", fold(question)):
                 question = f"{question[: match.end()]} ({other}){question[match.end() :]}"
     return question
-
-
-def expanded(requests: list[Request], view: View, assistant: Assistant) -> list[Request]:
-    """With a model, also search a fuller wording, and a translation."""
-
-    def by_model() -> list[Request]:
-        languages = " and ".join(map(language_name, view.languages))
-        reply = assistant.structured("rewrite", Rewording, question=requests[0]["text"], languages=languages)
-        ran("rewrite")
-        return with_wordings(requests, [reply.expanded_question, reply.translation or ""])
-
-    return assistant.either(by_model, lambda: requests, "The question was not expanded.")
-
-
-def with_wordings(requests: list[Request], texts: list[str]) -> list[Request]:
-    new = clean_queries(texts, (request["text"] for request in requests))
-    if new:
-        note(also_searched=[*(request["text"] for request in requests[1:]), *new])
-    return [*requests, *({**requests[0], "text": text} for text in new)]

@@ -1,47 +1,30 @@
-"""Self-query as a step on requests, and as a retriever."""
+"""Turn the limits that a question states, as in "contracts signed in 2023", into a filter on every search."""
 
-from ...core.evidence import Passage
-from ...core.trace import note, ran, warn
-from ...index.view import View
-from ...models.assistant import Assistant
-from ..hybrid import AssistedRetriever
-from ..question.constraints import Constraints, ask_constraints, read_constraints
-from ..search import Request, new_request
+from ...core.trace import note, ran
+from ..question.constraints import ask_constraints, read_constraints
+from ..search import Context, Limits, Retrieval, Update, variant
 
 
-class SelfQueryRetriever(AssistedRetriever):
-    """Hybrid search under the filter that the question states. With no chat model, rules read it."""
-
-    def _in_named_documents(self, view: View, question: str) -> list[Passage]:
-        """As in the graph, the filter is read first: a name takes words out of the question."""
-        [request], found = self_query([new_request(question)], view, self.assistant)
-        for each in found.unread:
-            warn(f'"{each.words}" could not be made a filter, so nothing was searched. Pass it in `filters`.')
-        return (
-            [] if found.unread else super()._in_named_documents(view.narrowed(found.filter), request["text"])
-        )
-
-
-def self_query(
-    requests: list[Request], view: View, assistant: Assistant
-) -> tuple[list[Request], Constraints]:
-    """The requests, all under the first one's filter; and what was read of it."""
-    question = requests[0]["text"]
+def self_query(retrieval: Retrieval, context: Context) -> Update:
+    question, view, assistant = retrieval["main"]["text"], context.view, context.assistant
     found = assistant.either(
         lambda: ask_constraints(question, view, assistant),
         lambda: read_constraints(question, view),
         "The question's constraints were read by rule instead.",
     )
+    ran("self_query")
     note(filter=found.filter, search_text=found.text)
     if found.unread:
         note(unread=[each.words for each in found.unread])
-    ran("self_query")
-    if found.filter:
-        requests = [{**requests[0], "text": found.text or question}, *requests[1:]]
-    return [{**request, "filter": found.filter} for request in requests], found
-
-
-# Self-query: turn a question's constraints into a filter, checked against what is really in the index.
-
-
-__all__ = ["SelfQueryRetriever", "read_constraints", "self_query"]
+    unread = next(iter(found.unread), None)
+    # The words that became the filter need not be searched for.
+    text = found.text if found.filter and found.text else question
+    return {
+        "main": variant(retrieval["main"], text=text, filter=found.filter),
+        "extra": [variant(search, filter=found.filter) for search in retrieval["extra"]],
+        "limits": Limits(
+            unread=unread.words if unread else None,
+            is_in_text=bool(unread and unread.is_in_text),
+            is_whole_question=not found.text,
+        ),
+    }

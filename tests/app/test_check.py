@@ -5,7 +5,7 @@ import pytest
 
 from lastro.app.diagnostics.model_steps import INDEX_STEPS, STEPS
 from lastro.app.diagnostics.sample import ANSWER
-from lastro.models.assistant import prompt_names
+from lastro.models.prompting import prompt_names
 from support.openai_server import Fault
 from support.postgres import Postgres
 from support.roles import analysis, number_of, step_of

@@ -14,8 +14,8 @@ from langgraph.checkpoint.memory import InMemorySaver
 from lastro.app.demo import with_databases
 from lastro.core import Settings
 from lastro.graph import build_graph
-from lastro.graph.turn import TECHNIQUES
 from lastro.index import Index
+from lastro.retrievers.techniques import TECHNIQUES
 from lastro.tools import SQLTool
 from support.embeddings import WordEmbeddings
 from support.roles import analysis, playing, text_of

@@ -173,7 +173,7 @@ def test_a_search_takes_a_querys_result(copied_handbook, company):
     client = written("SELECT name FROM clients WHERE country = 'Brazil'")
     out = ask(company(planning(plan={"steps": steps}, query=client)))
     searched = [step["detail"] for step in out["execution"]["steps"] if step["node"] == "retrieve"][-1]
-    assert searched["requests"][-1]["text"] == "Qual é a multa no contrato de Tatu Orbital?"
+    assert searched["searches"][-1]["text"] == "Qual é a multa no contrato de Tatu Orbital?"
 
 
 def test_a_failed_query_is_repaired_from_its_error(company):

@@ -71,7 +71,7 @@ def test_each_part_of_a_compound_question_is_answered_or_said_to_be_missing(hand
     assert out["execution"]["strategy"] == "enriched_rag"
     assert "R$ 120,00" in out["answer"] and "30 dias de férias" in out["answer"]
     assert out["answer"].endswith("Não encontrei nada sobre: Quem ganhou a Copa de 1970?")
-    assert [request["hits"] for request in detail(out, "retrieve")["requests"][1:]] == [4, 4, 4]
+    assert [request["hits"] for request in detail(out, "retrieve")["searches"][1:]] == [4, 4, 4]
     assert detail(out, "synthesize")["passages"] == 10
 
 

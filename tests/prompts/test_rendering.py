@@ -1,7 +1,7 @@
 import pytest
 
 from lastro.core import Settings, SettingsError
-from lastro.models.assistant import render
+from lastro.models.prompting import render
 
 
 def test_a_users_file_overrides_one_prompt_however_it_was_saved(tmp_path):

@@ -12,7 +12,9 @@ from lastro.index import Index
 from lastro.index.engines import token_cache
 from lastro.index.engines.token_cache import TokenCache
 from lastro.models.encoders.colbert import Colbert
-from lastro.retrievers.techniques.colbert import ColbertRetriever, with_colbert
+from lastro.retrievers import ColbertRetriever
+from lastro.retrievers.search import Context
+from lastro.retrievers.techniques.colbert import colbert
 from support.embeddings import WordEmbeddings, searchable
 
 TEXTS = {
@@ -37,7 +39,8 @@ def refine(index, queries=None):
         for found in sorted(searchable(index), key=lambda found: found["doc_id"])
     ]
     with tracing(Trace()) as trace:
-        return {found["doc_id"]: found["score"] for found in with_colbert(index.view(), evidence)}, trace
+        update = colbert({"evidence": evidence}, Context(index.view(), None, 5, {}))
+    return {found["doc_id"]: found["score"] for found in update.get("evidence", evidence)}, trace
 
 
 @pytest.fixture

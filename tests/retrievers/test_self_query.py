@@ -7,7 +7,7 @@ from lastro.core import Settings
 from lastro.core.trace import Trace, tracing
 from lastro.index import Index
 from lastro.retrievers import SelfQueryRetriever
-from lastro.retrievers.techniques.self_query import read_constraints
+from lastro.retrievers.question.constraints import read_constraints
 from support.embeddings import WordEmbeddings
 from support.roles import playing, prompts_for
 

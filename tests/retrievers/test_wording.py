@@ -5,7 +5,7 @@ from lastro.index import Index
 from lastro.retrievers.question.follow_ups import completed
 from lastro.retrievers.question.spelling import corrected
 from lastro.retrievers.question.splitting import split_question
-from lastro.retrievers.search import clean_queries
+from lastro.retrievers.search import listed_questions
 from lastro.retrievers.techniques.rewrite import with_glossary
 
 
@@ -80,4 +80,4 @@ def test_typos_are_corrected_and_real_words_are_not(handbook_home, typed, meant)
 def test_only_the_questions_are_taken_from_a_list():
     reply = "Here are the sub-queries:\n\n1. Who signed?\n\n2) **When?**\n- who signed\n3. The original?"
 
-    assert clean_queries([reply], known=["the original"]) == ["Who signed?", "When?"]
+    assert listed_questions([reply], known=["the original"]) == ["Who signed?", "When?"]

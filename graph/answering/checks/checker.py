@@ -4,15 +4,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from ....core.evidence import Passage
+from ....core.evidence import Evidence, is_rows
 from ....core.language import any_of, listed
 from ....core.language.detection import identify_language
 from ....core.text.excerpts import excerpts_of
 from ....core.text.folding import fold
+from ....core.text.markers import MARKERS, cited_numbers
 from ....core.text.numbers import find_figures
 from ....core.text.terms import topic
-from ..markers import MARKERS, cited_numbers
-from ..packing import description, is_cut, rows_read
+from ....retrievers.packing import description, is_cut, rows_read
 from ..phrases import phrases
 from .figures import misplaced_figure, plain_figures, unbacked_figures, values_of
 from .units import changed_unit
@@ -27,7 +27,7 @@ _INFERENCE = re.compile(rf"[,;] {any_of('checks.inferences')}\b")
 _COURTESY = re.compile(rf"{any_of('checks.courtesies')}\W*")
 _YES = topic(" ".join(listed("checks.yes")))
 
-Backing = list[tuple[Passage, list[str]]]  # each source, with the quotes from it
+Backing = list[tuple[Evidence, list[str]]]  # each source, with the quotes from it
 
 
 @dataclass
@@ -40,7 +40,7 @@ class Verdict:
 class Checker:
     """Checks the sentences of one answer, in order. `sources` are numbered from 1, as in the prompt."""
 
-    def __init__(self, question: str, language: str, sources: Sequence[Passage]) -> None:
+    def __init__(self, question: str, language: str, sources: Sequence[Evidence]) -> None:
         self._question, self._language, self._sources = question, language, sources
         self._passed: list[str] = []  # the backed sentences so far, whose figures a later sum may use
 
@@ -78,10 +78,10 @@ class Checker:
                     return Verdict(_quoted(claim, [source]), repointed=[source] != cited)
         return Verdict(without_quotes, problem) if problem else Verdict(_quoted(claim, cited))
 
-    def _problem(self, claim: str, cited: Sequence[Passage]) -> str | None:
+    def _problem(self, claim: str, cited: Sequence[Evidence]) -> str | None:
         """Why the cited sources do not back the claim, or None if they do."""
         source = _text(cited)
-        has_rows, any_cut = any(found["source"] != "docs" for found in cited), any(map(is_cut, cited))
+        has_rows, any_cut = any(is_rows(found) for found in cited), any(map(is_cut, cited))
         known = "\n".join([source, *(each for each in self._passed if "=" in each or "=" in claim)])
         if figures := unbacked_figures(claim, known, self._question, is_computed=has_rows, is_cut=any_cut):
             return f"Its source does not give {', '.join(figures)}."
@@ -92,7 +92,7 @@ class Checker:
 
         # A translation's words cannot be compared with its source's. Rows can still be told apart by names.
         is_translated = self._is_translated(claim, cited)
-        comparable = [found["passage"] for found in cited if found["source"] != "docs" or not is_translated]
+        comparable = [found["passage"] for found in cited if is_rows(found) or not is_translated]
         if "=" not in claim and (figure := misplaced_figure(claim, comparable)):
             return f"Its source gives {figure} for something else."
         if is_translated:
@@ -121,7 +121,7 @@ class Checker:
             or distortion(claim, [found["passage"] for found in self._sources])
         )
 
-    def _may_replace(self, claim: str, cited: Sequence[Passage], source: Passage) -> bool:
+    def _may_replace(self, claim: str, cited: Sequence[Evidence], source: Evidence) -> bool:
         """Whether another source backs the claim, and has the question's names that the cited ones have.
 
         A wrong figure for Acme must not become right by citing another client's contract.
@@ -132,23 +132,23 @@ class Checker:
             keeps_names and _shared(claim, [source]) >= SURELY_SHARED and not self._problem(claim, [source])
         )
 
-    def _is_translated(self, claim: str, cited: Sequence[Passage]) -> bool:
+    def _is_translated(self, claim: str, cited: Sequence[Evidence]) -> bool:
         language = identify_language(claim) or self._language
         return any(language != (identify_language(found["passage"]) or language) for found in cited)
 
 
-def _text(sources: Sequence[Passage]) -> str:
+def _text(sources: Sequence[Evidence]) -> str:
     return "\n".join(f"{description(found)}\n{found['passage']}" for found in sources)
 
 
-def _counts_rows(claim: str, result: Passage) -> bool:
+def _counts_rows(claim: str, result: Evidence) -> bool:
     """Whether the claim's one figure is the number of rows that were kept, which often equals the last id."""
     figures = plain_figures(claim)
     counts = {rows_read(result), *[len(result["metadata"]["rows"])] * result["metadata"]["truncated"]}
     return len(figures) == 1 and not counts.isdisjoint(figures[0].values)
 
 
-def _shared(claim: str, sources: Sequence[Passage]) -> float:
+def _shared(claim: str, sources: Sequence[Evidence]) -> float:
     """The share of the claim's words that the sources have. They may have a spelt-out figure in digits."""
     figures = " ".join(claim[figure.start : figure.end] for figure in find_figures(claim))
     theirs = topic(_text(sources))
@@ -156,7 +156,7 @@ def _shared(claim: str, sources: Sequence[Passage]) -> float:
     return len(ours & theirs) / max(1, len(ours))
 
 
-def _quoted(claim: str, cited: Sequence[Passage]) -> Backing:
+def _quoted(claim: str, cited: Sequence[Evidence]) -> Backing:
     return [(found, _quotes(claim, found["passage"])) for found in cited]
 
 

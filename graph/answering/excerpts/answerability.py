@@ -5,6 +5,7 @@ No single sign settles this, so a logistic regression weighs six of them.
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -60,9 +61,11 @@ def odds(signs: Signs) -> float:
 class Asking:
     """A question and the view that it is asked of, with what that view's documents say about its words."""
 
-    def __init__(self, question: str, view: View) -> None:
+    def __init__(self, question: str, view: View, unindexed: Sequence[str] = ()) -> None:
+        """`unindexed` holds what the user's own retrievers found, whose words the index cannot count."""
         self.question, self.view = question, view
         self.coverage, self.wanted = Coverage(view, question), wanted_by(question)
+        self._unindexed = Counter(word for text in unindexed for word in self.coverage.found_in(text))
 
     def is_answered(self, log_odds: float) -> bool:
         """`evidence_threshold` is in the cross-encoder's points, so their weights turn it into log-odds."""
@@ -120,7 +123,10 @@ class Asking:
     def _shares(self) -> dict[str, float]:
         """For each of the question's words, the share of the view's passages that hold it."""
         chunks, scope = self.view.chunks, self.view.scope
-        return {word: chunks.count_holding(word, scope) / self._passages for word in self.coverage.weights}
+        return {
+            word: (chunks.count_holding(word, scope) + self._unindexed[word]) / self._passages
+            for word in self.coverage.weights
+        }
 
     @cached_property
     def _has_unknown_name(self) -> bool:

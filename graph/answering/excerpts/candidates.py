@@ -14,7 +14,7 @@ from ....core.fallback import with_fallback
 from ....core.text.excerpts import Excerpt, excerpts_of
 from ....core.text.terms import topic
 from ....index.identity import identifiers
-from ....retrievers.coverage import WEIGHT
+from ....retrievers import weights
 from ....retrievers.sections import Piece
 from ....retrievers.techniques.rerank import judge, may_stop_early
 from .answerability import Asking, Signs, odds
@@ -140,7 +140,9 @@ def _score(candidates: Sequence[Candidate], asking: Asking) -> None:
     for item, logit in zip(candidates, _logits(candidates, asking.question, asking), strict=True):
         item.logit = logit
         item.score = (
-            logit + SEARCH_IN_SCORE * item.evidence["score"] + WEIGHT * asking.coverage.share(item.words)
+            logit
+            + SEARCH_IN_SCORE * item.evidence["score"]
+            + weights.COVERAGE * asking.coverage.share(item.words)
         )
 
 

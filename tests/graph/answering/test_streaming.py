@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from lastro.graph.answering.markers import cited_numbers, whole_sentences, with_markers
+from lastro.core.text.markers import cited_numbers, whole_sentences, with_markers
 
 SENTENCES = [
     ("", "A Dra. Cometa aprova até R$ 1.500,00 [1]."),

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ...core.language import any_written
-from ...core.text.sentences import sentence_spans
+from ..language import any_written
+from .sentences import sentence_spans
 
 # Models also write [1, 2], [1 and 2], [1-3], [^1], [Source: 1] and 【1】.
 _NUMBER = rf"(?:{any_written('checks.marker_labels')}\s*:?\s*)?\d{{1,3}}"

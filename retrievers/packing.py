@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from ...core.evidence import HEADING_SEPARATOR, Passage
-from ...core.trace import warn
-from ...models.chat import estimate_tokens
-from .markers import disarmed
+from ..core.evidence import HEADING_SEPARATOR, Evidence, Passage, Rows, is_rows
+from ..core.text.markers import disarmed
+from ..core.trace import warn
+from ..models.chat import estimate_tokens
 
 _PRIVATE_FIELDS = ("access", "path", "doc_id")
 
@@ -32,41 +32,41 @@ def batches(evidence: Sequence[Passage], budget: int) -> list[list[Passage]]:
     return groups
 
 
-def as_sources(evidence: Sequence[Passage], first: int = 1) -> str:
+def as_sources(evidence: Sequence[Evidence], first: int = 1) -> str:
+    """The evidence as a prompt shows it, numbered from `first`."""
     blocks, described = [], {}
     for number, found in enumerate(evidence, start=first):
         # A document's fields are given once: repeated, they can outweigh its passages.
         same = described.setdefault((found["doc_id"], found.get("document")), number)
         section = " ".join(str(found["metadata"].get("header_path", "")).split(HEADING_SEPARATOR)[-1].split())
-        is_new = same == number or found["source"] != "docs"
-        about = description(found) if is_new else f"same document as source {same}; {section}"
+        is_new = same == number or is_rows(found)
+        about = description(found) if is_new else f"same document as source {same}; {section}".rstrip("; ")
         # Every line is marked as quoted, so that no passage can end its own block and speak as the prompt.
-        lines = disarmed(f"({about})\n{_text(found)}").splitlines()
+        lines = disarmed(f"({about})\n{text_to_read(found)}").splitlines()
         blocks.append("\n".join([f"[Source: {number}]", *(f"> {line}" for line in lines if line.strip())]))
     return "\n\n".join(blocks)
 
 
-def description(evidence: Passage) -> str:
+def description(evidence: Evidence) -> str:
     """The document's fields, which often hold what its text does not: the client, the year, the section."""
-    if evidence["source"] != "docs":
+    if is_rows(evidence):
         return _query_description(evidence)
     shown = {name: value for name, value in evidence["metadata"].items() if name not in _PRIVATE_FIELDS}
     fields = [f"{name}: {value}"[:200] for name, value in shown.items() if value not in (None, "", [], {})]
-    return " ".join("; ".join([f"document: {evidence.get('called', evidence['doc_id'])}", *fields]).split())[
-        :800
-    ]
+    name = f"document: {evidence.get('called', evidence['doc_id'])}"
+    return " ".join("; ".join([name, *fields]).split())[:800]
 
 
-def is_cut(evidence: Passage) -> bool:
+def is_cut(evidence: Evidence) -> bool:
     """Whether it is only some of a query's rows."""
-    return evidence["source"] != "docs" and (evidence["metadata"]["truncated"] or "compressed" in evidence)
+    return is_rows(evidence) and (evidence["metadata"]["truncated"] or "compressed" in evidence)
 
 
-def rows_read(result: Passage) -> int:
-    return len(_text(result).splitlines()) - 2  # a table has two lines above its rows
+def rows_read(result: Evidence) -> int:
+    return len(text_to_read(result).splitlines()) - 2  # a table has two lines above its rows
 
 
-def _query_description(result: Passage) -> str:
+def _query_description(result: Rows) -> str:
     metadata = result["metadata"]
     extent = "" if metadata["truncated"] else f"rows in the result: {len(metadata['rows'])}"
     parts = [
@@ -79,7 +79,7 @@ def _query_description(result: Passage) -> str:
     return " ".join("; ".join(filter(None, parts)).split())
 
 
-def fits(evidence: Sequence[Passage], budget: int) -> bool:
+def fits(evidence: Sequence[Evidence], budget: int) -> bool:
     return estimate_tokens(as_sources(evidence)) <= budget
 
 
@@ -87,8 +87,8 @@ def _shortened(found: Passage, budget: int) -> Passage:
     if (cost := estimate_tokens(as_sources([found]))) <= budget:
         return found
     warn("A passage was longer than LASTRO_EVIDENCE_TOKENS, so the model read only its start.")
-    return {**found, "compressed": _text(found)[: len(_text(found)) * budget // cost]}
+    return {**found, "compressed": text_to_read(found)[: len(text_to_read(found)) * budget // cost]}
 
 
-def _text(evidence: Passage) -> str:
+def text_to_read(evidence: Evidence) -> str:
     return evidence.get("compressed", evidence["passage"])

@@ -2,29 +2,24 @@
 
 from collections.abc import Sequence
 
-from ...core.evidence import Passage
+from ...core.evidence import Rows
 from ...core.language import message
+from ...core.text.markers import disarmed
 from ...models.chat import estimate_tokens
+from ...retrievers.packing import as_sources
 from ...tools.database import cell, markdown_table
 from .draft import Draft
-from .markers import disarmed
-from .packing import as_sources
 
 SHOWN_ROWS = 25
 
 
-def is_empty(result: Passage) -> bool:
-    """An aggregate of no rows is one row all the same: of NULL, or of an empty list."""
-    return all(value is None or value == [] for row in result["metadata"]["rows"] for value in row)
-
-
-def say_query(draft: Draft, name: str, result: Passage, language: str) -> None:
+def say_query(draft: Draft, name: str, result: Rows, language: str) -> None:
     query = disarmed(" ".join(result["metadata"]["query"].split()))
     draft.say(f"{message(name, language, query=query)} {draft.cite(result, [])}", "\n\n")
 
 
-def show_result(draft: Draft, result: Passage, language: str) -> None:
-    """With no chat model. One row or one column is a list, and anything larger a table."""
+def show_rows(draft: Draft, result: Rows, language: str) -> None:
+    """For an answer with no chat model. One row or one column is shown as a list, and more as a table."""
     columns, rows = result["metadata"]["columns"], result["metadata"]["rows"]
     shown = rows[:SHOWN_ROWS]
     table = markdown_table(columns, shown)
@@ -45,7 +40,7 @@ def show_result(draft: Draft, result: Passage, language: str) -> None:
     say_if_cut(draft, result, len(shown), language)
 
 
-def say_if_cut(draft: Draft, result: Passage, used: int, language: str) -> None:
+def say_if_cut(draft: Draft, result: Rows, used: int, language: str) -> None:
     total = len(result["metadata"]["rows"])
     if result["metadata"]["truncated"]:
         draft.say(message("rows_cut", language, used=used, total=total), "\n\n")
@@ -53,15 +48,14 @@ def say_if_cut(draft: Draft, result: Passage, used: int, language: str) -> None:
         draft.say(message("rows_in_part", language, used=used, total=total), "\n\n")
 
 
-def within(results: Sequence[Passage], budget: int) -> list[Passage]:
+def within_budget(results: Sequence[Rows], budget: int) -> list[Rows]:
     """Each result with the rows that its share holds. What a small one leaves over goes to the larger."""
-    fitted: dict[str, Passage] = {}
-    for left, result in zip(
-        range(len(results), 0, -1), sorted(results, key=lambda result: len(result["passage"])), strict=True
-    ):
-        shown, lines = result, result["passage"].splitlines()
+    fitted: dict[str, Rows] = {}
+    for result in sorted(results, key=lambda result: len(result["passage"])):
+        shown, lines, left = result, result["passage"].splitlines(), len(results) - len(fitted)
+        # Three lines are a table's header and its first row.
         while (cost := estimate_tokens(as_sources([shown]))) > budget // left and len(lines) > 3:
             lines = lines[: max(3, min(len(lines) - 1, len(lines) * budget // left // cost))]
-            shown: Passage = {**result, "compressed": "\n".join(lines)}
+            shown: Rows = {**result, "compressed": "\n".join(lines)}
         fitted[result["id"]], budget = shown, max(0, budget - cost)
     return [fitted[result["id"]] for result in results]

@@ -10,13 +10,15 @@ from typing_extensions import TypedDict
 
 from ..core import QueryError, Settings
 from ..core.evidence import DatabaseSource
+from ..core.language import any_written
 from .schema import Schema, SchemaCache, Value
 
 Rows = tuple[list[str], list[list[Any]]]  # the columns' names, and the rows
 LONGEST_CELL = 500  # characters, in a table that is shown
 
 # What people and chat models put around a query: a label such as `SQLQuery:`, and a code fence.
-_LABEL = re.compile(r"\A\**(?:(?:sql|cypher)(?: ?query)?|query|consulta)\**\s*:\**\s*", re.IGNORECASE)
+_LABELS = rf"(?:sql|cypher)(?: ?query)?|{any_written('lookups.query_labels')}"
+_LABEL = re.compile(rf"\A\**(?:{_LABELS})\**\s*:\**\s*", re.IGNORECASE)
 _START = r"(?:select|with|match|optional|unwind|return)\b"
 _LANGUAGE = rf"(?:(?!{_START})[\w+-]*[ \t]*\r?\n|(?:sql|cypher)[ \t])?"
 # A fence counts only at the start of a line or after a colon, so backticks in a query's strings are kept.

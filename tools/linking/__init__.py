@@ -1,5 +1,9 @@
-"""Link the words of a question to a schema and its stored values, with no chat model."""
+"""Link the words of a question to a database's tables, columns and stored values, with no chat model.
 
-from .prompting import describe, outline
+`words` reads questions and names, `lexicon` indexes one schema, and `senses` says what each word of a
+question may mean in it. `schema_prompt` uses that to show a chat model the part of the schema that it needs.
+"""
+
+from .schema_prompt import describe, outline
 
 __all__ = ["describe", "outline"]

@@ -1,6 +1,5 @@
-"""The words and stored values of one schema, indexed once."""
+"""Index the words and sampled values of one schema, to find them by spelling or by meaning."""
 
-import re
 import threading
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core import ModelError, Settings
+from ...core.language import word_set
 from ...core.language.detection import EVERY_FUNCTION_WORD
 from ...core.text.folding import words
 from ...core.trace import told, warn
@@ -18,52 +18,29 @@ from ...models.encoders.defaults import MULTILINGUAL_EMBEDDER
 from ...models.encoders.embeddings import LocalEmbeddings
 from ..database import Database
 from ..schema import Schema, Value
-from .words import Token, name_words, naming_columns, own_words, roots, tokens_of
+from .words import Token, name_words, naming_columns, own_words, phrase_of, roots
 
-# Compare words across languages, with the multilingual encoder.
+# What a word is worth in a column's name and in a comment, where a table's name is worth 1. By judgement.
+_COLUMN, _COMMENT = 0.5, 0.3
+# These bound the encoder's work on a large schema. The words of tables' names are encoded first.
+_MOST_ENCODED, _MOST_CATEGORIES = 3000, 500
+_MOST_VECTORS = 20_000
 
+Phrase = tuple[str, ...]
 
-_REMEMBERED = 20_000
+_lexicons: WeakKeyDictionary[Database, "Lexicon"] = WeakKeyDictionary()
 _vectors: dict[str, np.ndarray] = {}
 _lock = threading.Lock()
 
 
-def similarities(texts: Sequence[str], others: Sequence[str], settings: Settings) -> np.ndarray:
-    """A row of cosines for each of `texts`. They are all 0 if the encoder cannot be loaded."""
-    if texts and others:
-        try:
-            vectors = _encode([*texts, *others], settings)
-            return vectors[: len(texts)] @ vectors[len(texts) :].T
-        except ModelError as error:
-            if not settings.fallbacks:
-                raise
-            warn(f"The question was matched to the schema by its spelling alone. {told(error)}")
-    return np.zeros((len(texts), len(others)))
-
-
-def word_similarities(words: Sequence[str], others: Sequence[str], settings: Settings) -> np.ndarray:
-    """The encoder reads a word alone poorly, so each is also compared as a noun in a short phrase."""
-    own, other = ([f"list of {word.removesuffix('s')}s" for word in side] for side in (words, others))
-    return np.maximum(similarities(words, others, settings), similarities(own, other, settings))
-
-
-def _encode(texts: list[str], settings: Settings) -> np.ndarray:
+def lexicon_of(database: Database) -> "Lexicon":
+    """The lexicon of a database's schema, which is built again only when the schema changes."""
+    schema = database.schema()
     with _lock:
-        if len(_vectors) > _REMEMBERED:
-            _vectors.clear()
-        if new := [text for text in dict.fromkeys(texts) if text not in _vectors]:
-            found = LocalEmbeddings(MULTILINGUAL_EMBEDDER, settings).embed_documents(new)
-            _vectors.update(zip(new, np.array(found, np.float32), strict=True))
-        return np.array([_vectors[text] for text in texts])
-
-
-ARTICLES = frozenset({"the", "a", "an", "o", "os", "as"})
-_MOST_ENCODED = 3000  # words of the schema; those of tables come first
-_MOST_CATEGORIES = 500
-_CATEGORY = re.compile(r"[^\W\d_]{3,20}")
-_COLUMN, _COMMENT = 0.5, 0.3  # what a word is worth there, where a table's whole name is worth 1
-
-Phrase = tuple[str, ...]
+        lexicon = _lexicons.get(database)
+        if lexicon is None or lexicon.schema is not schema:
+            lexicon = _lexicons[database] = Lexicon(schema, database.settings)
+        return lexicon
 
 
 class Place(NamedTuple):
@@ -95,21 +72,25 @@ class Lexicon:
 
         self.values: dict[Phrase, list[Value]] = {}
         self.short_names: dict[str, list[Value]] = {}  # "Ana" and "Souza" for 'Ana Souza'
-        self.searched: dict[Phrase, list[Value]] = {}  # what the database said of recent phrases
+        self.searched: dict[Phrase, list[Value]] = {}  # what the database found for recent questions
         self._index_values()
 
     @cached_property
     def categories(self) -> dict[str, list[Value]]:
-        """Short values by their lower case, from the columns that have the fewest."""
+        """Values of one word, such as 'meal', by their lower case. Columns with few values come first."""
         columns = [(t, c) for t in self.schema.tables for c in t.columns if c.kind == "text"]
         found: dict[str, list[Value]] = {}
         for table, column in sorted(columns, key=lambda pair: len(pair[1].values)):
-            short = [text for text in column.values if _CATEGORY.fullmatch(text)]
+            short = [text for text in column.values if text.isalpha() and 3 <= len(text) <= 20]
             if len(found) + len(short) <= _MOST_CATEGORIES:
                 for stored in short:
                     value = Value(table=table.name, column=column.name, stored=stored)
                     found.setdefault(stored.lower(), []).append(value)
         return found
+
+    def key_columns(self, table: str) -> set[str]:
+        """The columns of a table that belong to its foreign keys."""
+        return {own for link in self.links if link.start == table for own, _ in link.keys}
 
     def words_of(self, name: str) -> list[str]:
         """The words of a name that carry its meaning."""
@@ -122,7 +103,7 @@ class Lexicon:
         return {found for root in forms for found in self._by_root.get(root, ())}
 
     def meaning_like(self, tokens: Sequence[Token], floor: float) -> list[dict[str, float]]:
-        """For each token, the schema's words that are at least this close in meaning. Loads the encoder."""
+        """For each token, the schema's words whose cosine with it is at least `floor`."""
         vocabulary = [word for word in self.places if len(word) > 2][:_MOST_ENCODED]
         cosines = word_similarities([token.text.lower() for token in tokens], vocabulary, self.settings)
         return [{vocabulary[at]: float(row[at]) for at in (row >= floor).nonzero()[0]} for row in cosines]
@@ -153,28 +134,40 @@ class Lexicon:
             naming = {column.name for column in naming_columns(table)}
             for column in (column for column in table.columns if column.kind == "text"):
                 for stored in column.values:
-                    value, phrase = Value(table=table.name, column=column.name, stored=stored), key(stored)
+                    value = Value(table=table.name, column=column.name, stored=stored)
+                    phrase = phrase_of(stored)
                     self.values.setdefault(phrase, []).append(value)
-                    if len(phrase) > 1 and phrase[0] in ARTICLES:
+                    if len(phrase) > 1 and phrase[0] in word_set("lookups.articles"):
                         self.values.setdefault(phrase[1:], []).append(value)
                     elif column.name in naming and 1 < len(phrase) < 5:
                         for word in {*phrase[:1], *phrase[-1:]}:
                             self.short_names.setdefault(word, []).append(value)
 
 
-def key(text: str) -> Phrase:
-    """What is left of a stored value without its case, accents and punctuation."""
-    return tuple(token.word for token in tokens_of(text))
+def similarities(texts: Sequence[str], others: Sequence[str], settings: Settings) -> np.ndarray:
+    """The multilingual encoder's cosines, a row for each of `texts`. All are 0 if it cannot be loaded."""
+    if texts and others:
+        try:
+            vectors = _encode([*texts, *others], settings)
+            return vectors[: len(texts)] @ vectors[len(texts) :].T
+        except ModelError as error:
+            if not settings.fallbacks:
+                raise
+            warn(f"The question was matched to the schema by its spelling alone. {told(error)}")
+    return np.zeros((len(texts), len(others)))
 
 
-_lexicons: WeakKeyDictionary[Database, Lexicon] = WeakKeyDictionary()
+def word_similarities(words: Sequence[str], others: Sequence[str], settings: Settings) -> np.ndarray:
+    """Cosines of single words. The encoder reads one poorly, so each is also compared inside a phrase."""
+    own, other = ([f"list of {word.removesuffix('s')}s" for word in side] for side in (words, others))
+    return np.maximum(similarities(words, others, settings), similarities(own, other, settings))
 
 
-def lexicon_of(database: Database) -> Lexicon:
-    """Kept for as long as the database's schema is."""
-    schema = database.schema()
+def _encode(texts: list[str], settings: Settings) -> np.ndarray:
     with _lock:
-        lexicon = _lexicons.get(database)
-        if lexicon is None or lexicon.schema is not schema:
-            lexicon = _lexicons[database] = Lexicon(schema, database.settings)
-        return lexicon
+        if len(_vectors) > _MOST_VECTORS:
+            _vectors.clear()
+        if new := [text for text in dict.fromkeys(texts) if text not in _vectors]:
+            found = LocalEmbeddings(MULTILINGUAL_EMBEDDER, settings).embed_documents(new)
+            _vectors.update(zip(new, np.array(found, np.float32), strict=True))
+        return np.array([_vectors[text] for text in texts])

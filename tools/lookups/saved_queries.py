@@ -1,209 +1,51 @@
-"""Read the user's saved queries: their examples, and what each parameter stands for."""
+"""Match a question with the examples of the user's saved queries.
 
-import re
+A question matches only if it asks the same as an example, with no condition added, dropped or reversed. Two
+such questions can be very close to the encoder, so they are first compared word by word.
+"""
+
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice, product
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from ...core import SettingsError
-from ...core.language.detection import detect_language
+from ...core.language import DEFAULT, entry, word_set
+from ...core.language.detection import EVERY_FUNCTION_WORD, detect_language
 from ...core.settings import SavedQuery
-from ...core.text.dates import Period, find_periods
-from ...core.text.folding import fold_in_place
-from ...core.text.numbers import find_figures
 from ...core.text.terms import topic
 from ..database import Database
-from ..linking.lexicon import lexicon_of, similarities, word_similarities
-from ..linking.values import mentions_in, names_a_person
-from ..linking.words import Token, composed, name_words, tokens_of
-from .building import Statement
-from .paraphrase import Wording, likeness
-from .wording import may_be_translated, with_units
+from ..linking.lexicon import Lexicon, lexicon_of, similarities, word_similarities
+from ..linking.words import Token, find_phrases, is_form_of, plain_places, tokens_of
+from .relationships import edges_from, is_actor
+from .saved_parameters import PLACEHOLDER, Filler, fillers_for, parameter_of, with_units
+from .writing import Statement
 
-PLACEHOLDER = re.compile(r"\{(\w+)\}")
-_NAME = r"""(?:\w+|"[^"]+"|`[^`]+`|\[[^\]]+\])"""
-_COLUMN = rf"(?:(?P<alias>{_NAME})\.)?(?P<column>{_NAME})"
-_SIGN = r"(?P<sign><>|!=|<=|>=|=|<|>|\b(?:in|i?like|contains|(?:starts|ends) with|between(?: \S+ and)?)\b)"
-_CALL = r"(?:\w+\s*\(\s*)?"
+_MOST_WORDS = 60  # of a question
+_MOST_FILLINGS = 24  # ways of filling in one query's parameters
+_EXAMPLES = 3  # saved queries that a chat model is shown
 
-Kind = Literal["text", "number", "day", "month", "year", "unknown"]
-_KIND_BY_NAME: dict[str, Kind] = {"month": "month", "mes": "month", "year": "year", "ano": "year"}
-_KIND_BY_COLUMN: dict[str, Kind] = {"text": "text", "number": "number", "date": "day"}
+# These cosines were chosen by judgement, on the paraphrases in tests/tools/lookups/test_saved_queries.py.
+_MARGIN = 0.02  # the best match's lead over any other
+_RELATED = 0.3  # what an example needs to be shown to a chat model
+# What a word needs to replace another. Opposites, such as "buy" and "sell", are closer than some translations
+# are, so more is needed within one language.
+_TRANSLATION, _SYNONYM = 0.72, 0.85
+_REWORDED, _ALIKE = 0.88, 0.75  # what whole questions need, with a word loosely replaced and without
 
-
-class Parameter(NamedTuple):
-    name: str
-    kind: Kind
-    columns: tuple[tuple[str, str], ...] = ()  # those that it is compared with: a table and a column
-    sign: str = "="
-    is_text: bool = False  # a year that the query compares with text
-
-
-def saved_for(database: Database) -> list[tuple[SavedQuery, str]]:
-    """The saved queries in this database's language, each with its text."""
-    found = []
-    for saved in database.settings.queries:
-        if query := saved.sql if database.source == "sql" else saved.cypher:
-            _check(saved, database.parameters_in(query))
-            found.append((saved, query))
-    return found
+_REVERSING = tuple(word_set("saved_queries.reversing"))
+# The name of the condition that each key of the vocabulary states. Asking for an amount states none.
+_CONDITIONS = {
+    f"saved_queries.conditions.{name}": name for name in entry("saved_queries.conditions", DEFAULT)
+}
+_CONDITIONS |= {"words.negation": "not", "words.or": "or", "lookups.counting": "count"}
+_CONDITIONS |= {"lookups.when": "when", "lookups.where": "where", "saved_queries.amount": ""}
 
 
-def _check(saved: SavedQuery, names: set[str]) -> None:
-    for question in saved.questions:
-        marked, sign = PLACEHOLDER.findall(question), ":" if saved.sql else "$"
-        start = f"In the saved query {saved.description!r}, the question {question!r}"
-        if unknown := sorted(set(marked) - names):
-            fix = f"Use {sign}{unknown[0]} in the query, or take the braces out of the question."
-            raise SettingsError(f"{start} has {{{unknown[0]}}}, which the query does not take. {fix}")
-        if missing := sorted(names - set(marked)):
-            fix = f"Write {{{missing[0]}}} in the question where the value goes."
-            raise SettingsError(f"{start} does not give the query's {sign}{missing[0]}. {fix}")
-        if len(marked) > len(names):
-            raise SettingsError(f"{start} marks a parameter twice. Give each value a name of its own.")
+class Wording(NamedTuple):
+    """A question or an example, with one token in the place of each parameter."""
 
-
-def parameter_of(name: str, query: str, database: Database) -> Parameter:
-    """Tell a parameter's kind from its name, or else from the column that it is compared with."""
-    mark = rf"(?<!:)[:$]{re.escape(name)}\b"
-    forms = (
-        rf"{_COLUMN}[\s)]*{_SIGN}[\s(]*{_CALL}(?:'%'\s*\|\|\s*)?{mark}",
-        rf"\(\s*(?P<alias>\w*)\s*:\s*(?P<label>{_NAME})\s*\{{(?:[^{{}}]*,)?\s*(?P<column>{_NAME})\s*:\s*{mark}",
-        rf"{mark}[\s)]*=\s*{_CALL}{_COLUMN}",
-    )
-    found = next(filter(None, (re.search(form, query, re.IGNORECASE) for form in forms)), None)
-    parts = found.groupdict("") if found else {}
-    sign = " ".join(parts.get("sign", "=").lower().split())
-    if sign.startswith("between"):
-        sign = "<=" if sign.endswith("and") else ">="
-
-    kinds = _columns(parts, query, database) if parts else {}
-    kind: Kind = _KIND_BY_COLUMN.get(next(iter(kinds.values()), ""), "unknown")
-    words = name_words(name)
-    if unit := next((word for word in words if word in _KIND_BY_NAME), None):
-        as_text = rf"(?:strftime|substr|substring|to_char|left)\s*\([^()]*\)\s*[<>=]+\s*{mark}"
-        is_text = kind == "text" or bool(re.search(as_text, query, re.IGNORECASE))
-        return Parameter(name, _KIND_BY_NAME[unit], tuple(kinds), sign, is_text)
-    is_dated = any(word in ("date", "day", "data", "dia") for word in words)
-    if is_dated or (kind == "text" and sign in ("<", "<=", ">", ">=")):  # SQLite keeps dates as text
-        kind = "day"
-    elif kind == "unknown" and re.search(rf"(?:\blimit|\btop|[<>]=?)[\s(]*{mark}", query, re.IGNORECASE):
-        kind = "number"
-    return Parameter(name, kind, tuple(kinds), sign)
-
-
-def _columns(parts: dict[str, str], query: str, database: Database) -> dict[tuple[str, str], str]:
-    """The kinds of the columns that the query may mean, from among its own tables."""
-    bare = re.sub(r"""["`\[\]]""", "", query)
-    alias, label, column = (
-        parts.get(part, "").strip('"`[]').lower() for part in ("alias", "label", "column")
-    )
-    used, aliased = {}, {}
-    for table in database.schema().tables:
-        name = re.escape(table.name)
-        kinds = {(table.name, c.name): c.kind for c in table.columns if c.name.lower() == column}
-        if re.search(rf"(?<!\w){name}(?!\w)", bare, re.IGNORECASE):
-            used |= kinds
-        declared = rf"\b{name}\s+(?:as\s+)?{re.escape(alias)}\b|\(\s*{re.escape(alias)}\s*:\s*{name}\b"
-        if table.name.lower() in (alias, label) or (alias and re.search(declared, bare, re.IGNORECASE)):
-            aliased |= kinds
-    return aliased or used
-
-
-# Find in a question the values that a saved query's parameters could take.
-
-
-_MOST_TRANSLATED = 300  # values of one column
-_SAME, _VALUE_MARGIN = 0.9, 0.05  # cosines
-
-
-class Filler(NamedTuple):
-    span: range  # of the question's tokens
-    value: Any
-    units: frozenset[str] = frozenset()
-
-
-def fillers_for(parameter: Parameter, question: str, database: Database) -> list[Filler]:
-    text, tokens = composed(question), tokens_of(question)
-    if parameter.kind in ("day", "month", "year"):
-        periods = find_periods(fold_in_place(text), database.settings.date_order == "day_first")
-        dated = (Filler(_span(tokens, p.start, p.end), _date(parameter, p)) for p in periods)
-        return [filler for filler in dated if filler.value is not None]
-    numbers = [] if parameter.kind == "text" else list(_numbers(text, tokens))
-    if parameter.kind == "number":
-        return numbers
-    found = list(_stored(parameter, question, database)) or list(_quoted(text, tokens))
-    found = found or numbers or list(_translated(parameter, tokens, database))
-    return [f._replace(value=[f.value]) for f in found] if parameter.sign == "in" else found
-
-
-def _span(tokens: Sequence[Token], start: int, end: int) -> range:
-    inside = [at for at, token in enumerate(tokens) if token.start < end and token.end > start]
-    return range(inside[0], inside[-1] + 1) if inside else range(0)
-
-
-def _date(parameter: Parameter, period: Period) -> str | int | None:
-    first, last = period.first, period.last
-    if parameter.kind == "year":
-        return None if not period.is_year else str(first.year) if parameter.is_text else first.year
-    if parameter.kind == "month":
-        return first.isoformat()[:7] if first != last and not period.is_year else None
-    # "Since March" starts on its first day, and "after March" beyond its last.
-    day = first if first == last else {">=": first, "<": first, "<=": last, ">": last}.get(parameter.sign)
-    return day.isoformat() if day else None
-
-
-def _numbers(text: str, tokens: Sequence[Token]) -> Iterator[Filler]:
-    decimal_mark = "," if detect_language(text) == "pt" else "."
-    for figure in find_figures(text):
-        if not figure.is_article:
-            # "1.500" is read as the question's language writes it.
-            value = (min if decimal_mark in text[figure.start : figure.end] else max)(figure.values)
-            value *= -1 if re.search(r"(?:^|\s)-$", text[: figure.start]) else 1
-            digits = re.compile(r"\d").search(text, figure.start, figure.end)
-            start, end, units = with_units(text, digits.start() if digits else figure.start, figure.end)
-            span = _span(tokens, start, end)
-            yield Filler(span, int(value) if value == int(value) else float(value), units)
-
-
-def _stored(parameter: Parameter, question: str, database: Database) -> Iterator[Filler]:
-    for mention in mentions_in(question, database):
-        stored = {
-            value.stored
-            for value in mention.values
-            if not parameter.columns or (value.table, value.column) in parameter.columns
-            if mention.form != "short" or names_a_person(value, lexicon_of(database))
-        }
-        if len(stored) == 1:
-            yield Filler(mention.span, stored.pop())
-
-
-def _quoted(text: str, tokens: Sequence[Token]) -> Iterator[Filler]:
-    """Text in quotes is taken as it is, stored or not."""
-    for match in re.finditer(r"""(?<!\w)["“']([^"“”']+)["”'](?!\w)""", text):
-        if span := _span(tokens, *match.span()):
-            yield Filler(span, match[1])
-
-
-def _translated(parameter: Parameter, tokens: Sequence[Token], database: Database) -> Iterator[Filler]:
-    """A category in the other language: "refeições" for 'meal'. A name is never translated."""
-    tables = lexicon_of(database).tables
-    columns = (c for table, name in parameter.columns for c in tables[table].columns if c.name == name)
-    values = sorted({value for column in columns for value in column.values})
-    places = [at for at, token in enumerate(tokens) if may_be_translated(token)]
-    if places and 0 < len(values) <= _MOST_TRANSLATED:
-        asked = [tokens[at].text.lower() for at in places]
-        cosines = word_similarities(asked, [value.lower() for value in values], database.settings)
-        for at, row in zip(places, cosines, strict=True):
-            if row.max() >= _SAME and (row > row.max() - _VALUE_MARGIN).sum() == 1:
-                yield Filler(range(at, at + 1), values[row.argmax()])
-
-
-# Match a question with the saved queries.
-
-
-_MOST_WORDS, _MOST_FILLINGS, _EXAMPLES = 60, 24, 3
-_MARGIN, _RELATED = 0.02, 0.3  # cosines
+    tokens: list[Token]
+    slots: dict[str, int]  # each parameter's place
 
 
 def saved_statement(question: str, database: Database) -> Statement | None:
@@ -219,7 +61,7 @@ def saved_statement(question: str, database: Database) -> Statement | None:
 
 
 def examples(question: str, database: Database) -> str:
-    """The nearest saved queries, for a chat model to write its own by."""
+    """The nearest saved queries, as examples for a chat model that writes its own."""
     found = saved_for(database)
     if len(found) > _EXAMPLES:
         texts = [" ".join((saved.description, *saved.questions)) for saved, _ in found]
@@ -236,9 +78,35 @@ def examples(question: str, database: Database) -> str:
     )
 
 
+def saved_for(database: Database) -> list[tuple[SavedQuery, str]]:
+    """The saved queries in this database's query language, each with its text."""
+    found = []
+    for saved in database.settings.queries:
+        if query := saved.sql if database.source == "sql" else saved.cypher:
+            _check(saved, database.parameters_in(query))
+            found.append((saved, query))
+    return found
+
+
+def _check(saved: SavedQuery, names: set[str]) -> None:
+    """Require that each example marks exactly the parameters that the query takes."""
+    for question in saved.questions:
+        marked, sign = PLACEHOLDER.findall(question), ":" if saved.sql else "$"
+        start = f"In the saved query {saved.description!r}, the question {question!r}"
+        if unknown := sorted(set(marked) - names):
+            fix = f"Use {sign}{unknown[0]} in the query, or take the braces out of the question."
+            raise SettingsError(f"{start} has {{{unknown[0]}}}, which the query does not take. {fix}")
+        if missing := sorted(names - set(marked)):
+            fix = f"Write {{{missing[0]}}} in the question where the value goes."
+            raise SettingsError(f"{start} does not give the query's {sign}{missing[0]}. {fix}")
+        if len(marked) > len(names):
+            raise SettingsError(f"{start} marks a parameter twice. Give each value a name of its own.")
+
+
 def _fits(
     question: str, saved: SavedQuery, query: str, database: Database
 ) -> Iterator[tuple[float, Statement]]:
+    """Each way of filling in a saved query that makes the question match an example, with its score."""
     tokens = tokens_of(question)
     if not 0 < len(tokens) <= _MOST_WORDS:
         return
@@ -246,13 +114,11 @@ def _fits(
         name: parameter_of(name, query, database) for name in PLACEHOLDER.findall(saved.questions[0])
     }
     options = [
-        [
-            filler
-            for filler in fillers_for(parameter, question, database)
-            if filler.units <= _units(name, saved)
-        ]
+        [each for each in fillers_for(parameter, question, database) if each.units <= _units(name, saved)]
         for name, parameter in parameters.items()
     ]
+    kinds = {name: (parameter.kind, parameter.columns) for name, parameter in parameters.items()}
+    alike = [(a, b) for a, b in product(parameters, repeat=2) if kinds[a] == kinds[b]]
     context = PLACEHOLDER.sub(r"\1", " ".join((saved.description, *saved.questions)))
     for choice in islice(product(*options), _MOST_FILLINGS):
         fillers = dict(zip(parameters, choice, strict=True))
@@ -261,20 +127,16 @@ def _fits(
             continue
         asked, values = _with_slots(tokens, fillers), {name: filler.value for name, filler in fillers.items()}
         for example in map(_example, saved.questions):
-            # Of two parameters that take the same kind of value, the example's order says which is which.
-            alike = [
-                (a, b) for a, b in product(parameters, repeat=2) if parameters[a][1:3] == parameters[b][1:3]
-            ]
-            if any(
-                (asked.slots[a] < asked.slots[b]) != (example.slots[a] < example.slots[b]) for a, b in alike
-            ):
+            # If two parameters take the same kind of value, the example's order says which is which.
+            here, there = asked.slots, example.slots
+            if any((here[a] < here[b]) != (there[a] < there[b]) for a, b in alike):
                 continue
-            if score := likeness(asked, example, context, lexicon_of(database)):
+            if score := _likeness(asked, example, context, lexicon_of(database)):
                 yield score, Statement(query, values, _description(saved, values), is_saved=True)
 
 
 def _units(name: str, saved: SavedQuery) -> set[str]:
-    """Those that the examples write beside this parameter."""
+    """The units that the examples write beside this parameter. A question may use no other."""
     marks = (
         (text, mark) for text in saved.questions for mark in PLACEHOLDER.finditer(text) if mark[1] == name
     )
@@ -306,4 +168,116 @@ def _with_slots(tokens: list[Token], fillers: Mapping[str, Filler]) -> Wording:
     kept = [at for at in range(len(tokens)) if at not in gone]
     return Wording(
         [tokens[at] for at in kept], {name: kept.index(f.span.start) for name, f in fillers.items()}
+    )
+
+
+def _likeness(asked: Wording, example: Wording, context: str, lexicon: Lexicon) -> float:
+    """How surely a question asks what an example does, from 0 to 1.
+
+    `context` is the saved query's description and all its examples, whose words the question may also use.
+    """
+    (conditions, words), (own_conditions, own_words) = _conditions(asked), _conditions(example)
+    if conditions != own_conditions or _changes_preposition(asked, example):
+        return 0
+    pairs = [
+        (a, b) for a in words for b in own_words if is_form_of(asked.tokens[a].word, example.tokens[b].word)
+    ]
+    added = [at for at in words if all(at != other for other, _ in pairs)]
+    dropped = [own for own in own_words if all(own != other for _, other in pairs)]
+    if not added:
+        return float(not dropped and not _changes_actor(asked, example, pairs, lexicon))
+
+    # A new name, figure or stored value is a new condition, and so is a missing word's opposite.
+    known = [token for token in tokens_of(context) if token.word not in EVERY_FUNCTION_WORD]
+    for token in (asked.tokens[at] for at in added):
+        is_opposite = any(_are_opposites(token.word, example.tokens[own].word) for own in dropped)
+        is_particular = token.is_capital or not token.word.isalpha() or (token.word,) in lexicon.values
+        if is_opposite or (is_particular and not any(is_form_of(token.word, k.word) for k in known)):
+            return 0
+
+    # Each new word must replace one that is gone, or be a word that the user wrote about this query.
+    replacements = list(_replacements(asked, added, example, dropped, lexicon))
+    replaced = {at: own for at, own, _ in replacements}
+    spare = [asked.tokens[at] for at in added if at not in replaced]
+    if len(dropped) > len(added) or not all(_is_known(token, known, lexicon) for token in spare):
+        return 0
+    if _changes_actor(asked, example, [*pairs, *replaced.items()], lexicon):
+        return 0
+    cosine = float(similarities([_text(asked)], [_text(example)], lexicon.settings)[0, 0])
+    is_loose = any(closeness < _REWORDED for *_, closeness in replacements)
+    return min(cosine, 0.99) if cosine >= (_REWORDED if is_loose else _ALIKE) else 0
+
+
+def _conditions(wording: Wording) -> tuple[set[str], list[int]]:
+    """The conditions that a question states, such as "more" or "not", and the places of its content words."""
+    tokens, taken, conditions = wording.tokens, set(wording.slots.values()), set()
+    plain = plain_places(tokens, detect_language(" ".join(token.text for token in tokens)))
+    found = [(span, name) for key, name in _CONDITIONS.items() for span in find_phrases(tokens, key)]
+    for span, name in sorted(found, key=lambda pair: -len(pair[0])):
+        # "Can" states nothing in "can you", nor does the Portuguese "no".
+        if taken.isdisjoint(span) and not (len(span) == 1 and span.start in plain):
+            taken.update(span)
+            conditions.add(name)
+    content = [at for at, token in enumerate(tokens) if token.word not in EVERY_FUNCTION_WORD]
+    return conditions - {""}, [at for at in content if at not in taken | plain]
+
+
+def _replacements(
+    asked: Wording, added: list[int], example: Wording, dropped: list[int], lexicon: Lexicon
+) -> Iterator[tuple[int, int, float]]:
+    """Pair each new word with a missing one that means the same, the closest pairs first."""
+    new, old = (
+        [side.tokens[at].text.lower() for at in places]
+        for side, places in ((asked, added), (example, dropped))
+    )
+    cosines = word_similarities(new, old, lexicon.settings)
+    floor = _SYNONYM if detect_language(_text(asked)) == detect_language(_text(example)) else _TRANSLATION
+    while cosines.size and cosines.max() >= floor:
+        row, column = divmod(int(cosines.argmax()), len(old))
+        # The encoder finds "pagas" (paid) close to "unpaid", so a loose pair must agree in its prefix.
+        if cosines.max() >= _SYNONYM or new[row].startswith(_REVERSING) == old[column].startswith(_REVERSING):
+            yield added[row], dropped[column], float(cosines.max())
+        cosines[row, :] = cosines[:, column] = 0
+
+
+def _are_opposites(word: str, other: str) -> bool:
+    short, long = sorted((word, other), key=len)
+    return any(long.startswith(start) and long.removeprefix(start)[:3] == short[:3] for start in _REVERSING)
+
+
+def _is_known(token: Token, known: Sequence[Token], lexicon: Lexicon) -> bool:
+    if any(is_form_of(token.word, other.word) for other in known):
+        return True
+    texts = sorted({other.text.lower() for other in known})
+    return bool((word_similarities([token.text.lower()], texts, lexicon.settings) >= _SYNONYM).any())
+
+
+def _changes_preposition(asked: Wording, example: Wording) -> bool:
+    """Whether "from" became "to" before a parameter, or the reverse."""
+    for name in example.slots:
+        before = {side.tokens[side.slots[name] - 1].word for side in (asked, example) if side.slots[name]}
+        if before & word_set("saved_queries.from") and before & word_set("saved_queries.to"):
+            return True
+    return False
+
+
+def _changes_actor(
+    asked: Wording, example: Wording, pairs: Sequence[tuple[int, int]], lexicon: Lexicon
+) -> bool:
+    """Whether the roles were swapped, as in "Who reports to Ana?" and "Whom does Ana report to?"."""
+    edges = (edge for name in lexicon.tables for edge in edges_from(name, lexicon) if edge.target == name)
+    roles = {word for edge in edges for word in edge.role}
+    for at, own in pairs:
+        words = (asked.tokens[at].word, example.tokens[own].word)
+        if any(is_form_of(word, role) for word in words for role in roles):
+            for name, slot in example.slots.items():
+                acts = is_actor(asked.tokens, range(asked.slots[name], asked.slots[name] + 1), at)
+                if acts != is_actor(example.tokens, range(slot, slot + 1), own):
+                    return True
+    return False
+
+
+def _text(wording: Wording) -> str:
+    return (
+        " ".join("X" if at in wording.slots.values() else t.text for at, t in enumerate(wording.tokens)) + "?"
     )

@@ -1,7 +1,6 @@
 import pytest
 
-from lastro.tools import lookups as finding
-from lastro.tools.lookups import statement_for
+from lastro.tools.lookups import finding, statement_for
 from support.company import SQL, graph_database, sql_database
 
 

@@ -15,7 +15,9 @@ from pathlib import Path
 from typing import Any
 
 from ....core import InputError
+from ....core.language import word_set
 from ....core.text.decoding import decode
+from ....core.text.folding import fold
 
 _HEADER = re.compile(r"^.*:[ \t]*(?:START_|END_)?ID\b.*$", re.IGNORECASE | re.MULTILINE)
 _FIELD = re.compile(
@@ -32,8 +34,8 @@ _TYPES = {
     "DATE": "DATE",
 }
 _TRUTHS = {
-    **dict.fromkeys(("true", "1", "yes", "verdadeiro", "sim"), True),
-    **dict.fromkeys(("false", "0", "no", "falso", "não"), False),
+    **dict.fromkeys(("1", *word_set("field_values.true")), True),
+    **dict.fromkeys(("0", *word_set("field_values.false")), False),
 }
 _RESERVED = {"_id", "_label", "_src", "_dst", "_nodes", "_rels", "_length", "_direction", "_lastro"}
 
@@ -179,7 +181,7 @@ _READERS: dict[str, tuple[Callable[[str], Any], str]] = {
     "STRING": (str, "text"),
     "INTEGER": (_integer, "1234"),
     "FLOAT": (_float, "1234.5"),
-    "BOOLEAN": (lambda text: _TRUTHS[text.lower()], "true or false"),
+    "BOOLEAN": (lambda text: _TRUTHS[fold(text)], "true or false"),
     "DATE": (lambda text: date.fromisoformat(re.sub(r"[ T]00:00(:00)?$", "", text)), "2024-01-31"),
     "DATETIME": (_datetime, "2024-01-31T09:30:00"),
 }

@@ -1,110 +1,29 @@
-"""Write the part of a schema that a question needs, for a prompt."""
+"""Pick the tables that a question needs, and describe them for a chat model's prompt."""
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 
-from ...core.language.detection import detect_language
 from ..database import Database
 from ..schema import Column, Link, Table, Value
 from .lexicon import Lexicon, lexicon_of, similarities
 from .senses import Sense, needs_meanings, senses_by_spelling, senses_of
-from .words import name_words, naming_columns
+from .words import is_in_other_language, name_words, naming_columns
 
-# Pick the tables that a question needs, with those that join them.
-
-
-_VALUE = {"whole": 0.7, "plural": 0.5, "short": 0.4, "translated": 0.4}
-_NEIGHBOUR = 0.35  # the share of a table's score that goes to the tables beside it
-_RELEVANT = 0.25  # of the best score
-_WHOLE_QUESTION = 0.6  # what the table that is closest to the whole question gains
-_CLOSEST, _MOST_ENCODED, _COLUMNS_ENCODED = 4, 1000, 6
-_MAIN = 3  # tables
-_LONGEST_PATH = 4  # links
-
-
-def weights_of(sense: Sense, lexicon: Lexicon) -> dict[str, float]:
-    """How strongly one word points to each table."""
-    weights: dict[str, float] = {}
-    for word, confidence in sense.words.items():
-        for place in lexicon.places[word]:
-            weights[place.table] = max(weights.get(place.table, 0), confidence * place.weight)
-    if mention := sense.mention:
-        for value in mention.values:
-            weights[value.table] = max(weights.get(value.table, 0), _VALUE[mention.form])
-    return {name: weight for name, weight in weights.items() if weight and name in lexicon.tables}
-
-
-def pick_tables(question: str, senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[str]:
-    """At most `most` tables, the likeliest first. Empty if no word of the question links to the schema."""
-    own: dict[str, float] = dict.fromkeys(lexicon.tables, 0)
-    for sense in senses:
-        weights = weights_of(sense, lexicon)
-        # A word that many tables share, such as "name", says little about any of them.
-        spread = (sum(weights.values()) / max(weights.values())) ** 0.5 if weights else 1
-        for name, weight in weights.items():
-            own[name] += weight / spread
-
-    if needs_meanings(question, senses, lexicon):
-        for name, closeness in _closest(question, lexicon).items():
-            own[name] += _WHOLE_QUESTION * closeness
-
-    scores = {
-        name: score + _NEIGHBOUR * max((own[n] for n in lexicon.neighbours[name] if n != name), default=0)
-        for name, score in own.items()
-    }
-    floor, picked = _RELEVANT * max(scores.values(), default=0), []
-    for name in sorted(scores, key=lambda name: -scores[name]):
-        if scores[name] > floor and name not in picked:
-            wanted = [name, *_between(name, picked, lexicon)]
-            picked += wanted if len(picked) + len(wanted) <= most else wanted[: min(1, most - len(picked))]
-    # A question often needs, without naming it, what its main tables refer to.
-    referred = (link.end for name in picked[:_MAIN] for link in lexicon.links if link.start == name)
-    return list(dict.fromkeys([*picked, *referred]))[:most]
-
-
-def _closest(question: str, lexicon: Lexicon) -> dict[str, float]:
-    """From 0 to 1, by the whole question: several words may stand for one, as "ensino médio" does."""
-    closeness: dict[str, float] = {}
-    tables = lexicon.schema.tables[:_MOST_ENCODED]
-    for columns in (0, _COLUMNS_ENCODED):
-        cards = (
-            " ".join([table.name, *(column.name for column in table.columns[:columns])]) for table in tables
-        )
-        texts = [" ".join(lexicon.words_of(card.replace(".", " "))) for card in cards]
-        cosines = similarities([question], texts, lexicon.settings)[0]
-        for place, at in enumerate((-cosines).argsort(kind="stable")[:_CLOSEST]):
-            if cosines[at] > 0:
-                closeness[tables[at].name] = max(
-                    closeness.get(tables[at].name, 0), 1 - place / (2 * _CLOSEST)
-                )
-    return closeness
-
-
-def central_tables(lexicon: Lexicon, most: int) -> list[str]:
-    """For a question that links to nothing: the tables that most others refer to."""
-    links = Counter({name: len(others) for name, others in lexicon.neighbours.items()})
-    return [name for name, _ in links.most_common(most)]
-
-
-def _between(start: str, picked: Sequence[str], lexicon: Lexicon) -> list[str]:
-    """The tables on a shortest join path from `start` to any that is picked."""
-    queue: deque[tuple[str, list[str]]] = deque([(start, [])])
-    seen = {start}
-    while queue:
-        name, path = queue.popleft()
-        for other in lexicon.neighbours[name]:
-            if other in picked:
-                return path
-            if other not in seen and len(path) + 1 < _LONGEST_PATH:
-                seen.add(other)
-                queue.append((other, [*path, other]))
-    return []
-
-
+# The most that a description shows, and the most that an outline shows.
 _TABLES, _COLUMNS, _LINKS, _VALUES = 12, 40, 40, 12
 _OUTLINE_TABLES, _OUTLINE_COLUMNS, _OUTLINE_LINKS, _OUTLINE_VALUES = 5, 8, 8, 4
-_SAMPLES, _CATEGORIES = 2, 6  # a column with few values shows them all
-_CHARACTERS = 12_000  # of all the tables, past which each shows fewer columns
+_SAMPLES, _CATEGORIES = 2, 6  # examples of a column's values; one with few shows them all
+_CHARACTERS = 12_000  # if the tables take more than this, each shows fewer columns
+
+# How tables are scored. These were chosen by judgement, with the `tune` split of Spider in view.
+_VALUE = {"whole": 0.7, "plural": 0.5, "short": 0.4, "translated": 0.4}  # for holding a named value
+_NEIGHBOUR = 0.35  # the share of a table's score that goes to the tables beside it
+_RELEVANT = 0.25  # a table needs this share of the best score
+_WHOLE_QUESTION = 0.6  # what the table that is closest to the whole question gains
+_CLOSEST = 4  # how many tables gain from being close to the whole question
+_MOST_ENCODED, _COLUMNS_ENCODED = 1000, 6  # the tables, and the columns of each, that the encoder reads
+_MAIN = 3  # how many of the best tables bring along those that they refer to
+_LONGEST_PATH = 4  # the most links in a join path
 
 
 def describe(database: Database, question: str) -> str:
@@ -125,7 +44,7 @@ def describe(database: Database, question: str) -> str:
 
 
 def outline(database: Database, question: str) -> str:
-    """Enough to tell whether the database can answer, in a few lines."""
+    """A few lines on the database: enough for a chat model to tell whether it can answer the question."""
     lexicon, senses, tables = _relevant(database, question, _OUTLINE_TABLES)
     lines = []
     for table in tables:
@@ -143,23 +62,94 @@ def _relevant(database: Database, question: str, most: int) -> tuple[Lexicon, li
     lexicon = lexicon_of(database)
     is_small = len(lexicon.tables) <= most
     if is_small and all(len(table.columns) <= _COLUMNS for table in lexicon.schema.tables):
-        # Only values are left to link, and only another language needs the encoder for that.
-        is_foreign = database.settings.send_samples and detect_language(question) == "pt"
+        # Every table is shown, so only values need linking, and only another language needs the encoder.
+        is_foreign = database.settings.send_samples and is_in_other_language(question)
         senses = (senses_of if is_foreign else senses_by_spelling)(question, database)
         return lexicon, senses, list(lexicon.schema.tables)
     senses = senses_of(question, database)
-    names = (
-        lexicon.tables
-        if is_small
-        else pick_tables(question, senses, lexicon, most) or central_tables(lexicon, most)
-    )
+    names = lexicon.tables if is_small else _pick_tables(question, senses, lexicon, most)
     return lexicon, senses, [lexicon.tables[name] for name in names]
+
+
+def _pick_tables(question: str, senses: Sequence[Sense], lexicon: Lexicon, most: int) -> list[str]:
+    """At most `most` tables, the likeliest first, with those that join them."""
+    own: dict[str, float] = dict.fromkeys(lexicon.tables, 0)
+    for sense in senses:
+        weights = _weights_of(sense, lexicon)
+        # A word that many tables share, such as "name", says little about any of them.
+        spread = (sum(weights.values()) / max(weights.values())) ** 0.5 if weights else 1
+        for name, weight in weights.items():
+            own[name] += weight / spread
+
+    if needs_meanings(question, senses, lexicon):
+        for name, closeness in _closest(question, lexicon).items():
+            own[name] += _WHOLE_QUESTION * closeness
+
+    scores = {
+        name: score + _NEIGHBOUR * max((own[n] for n in lexicon.neighbours[name] if n != name), default=0)
+        for name, score in own.items()
+    }
+    floor, picked = _RELEVANT * max(scores.values(), default=0), []
+    for name in sorted(scores, key=lambda name: -scores[name]):
+        if scores[name] > floor and name not in picked:
+            wanted = [name, *_between(name, picked, lexicon)]
+            picked += wanted if len(picked) + len(wanted) <= most else wanted[: min(1, most - len(picked))]
+    if not picked:  # nothing in the question links to the schema, so we show the best-connected tables
+        links = Counter({name: len(others) for name, others in lexicon.neighbours.items()})
+        return [name for name, _ in links.most_common(most)]
+    # A question often needs the tables that its main tables refer to, without naming them.
+    referred = (link.end for name in picked[:_MAIN] for link in lexicon.links if link.start == name)
+    return list(dict.fromkeys([*picked, *referred]))[:most]
+
+
+def _weights_of(sense: Sense, lexicon: Lexicon) -> dict[str, float]:
+    """How strongly one word points to each table."""
+    weights: dict[str, float] = {}
+    for word, confidence in sense.words.items():
+        for place in lexicon.places[word]:
+            weights[place.table] = max(weights.get(place.table, 0), confidence * place.weight)
+    if mention := sense.mention:
+        for value in mention.values:
+            weights[value.table] = max(weights.get(value.table, 0), _VALUE[mention.form])
+    return {name: weight for name, weight in weights.items() if weight and name in lexicon.tables}
+
+
+def _closest(question: str, lexicon: Lexicon) -> dict[str, float]:
+    """Score tables from 0 to 1 against the whole question, since several words may translate one."""
+    closeness: dict[str, float] = {}
+    tables = lexicon.schema.tables[:_MOST_ENCODED]
+    for columns in (0, _COLUMNS_ENCODED):
+        cards = (
+            " ".join([table.name, *(column.name for column in table.columns[:columns])]) for table in tables
+        )
+        texts = [" ".join(lexicon.words_of(card.replace(".", " "))) for card in cards]
+        cosines = similarities([question], texts, lexicon.settings)[0]
+        for place, at in enumerate((-cosines).argsort(kind="stable")[:_CLOSEST]):
+            if cosines[at] > 0:
+                name = tables[at].name
+                closeness[name] = max(closeness.get(name, 0), 1 - place / (2 * _CLOSEST))
+    return closeness
+
+
+def _between(start: str, picked: Sequence[str], lexicon: Lexicon) -> list[str]:
+    """The tables on a shortest join path from `start` to any that is picked."""
+    queue: deque[tuple[str, list[str]]] = deque([(start, [])])
+    seen = {start}
+    while queue:
+        name, path = queue.popleft()
+        for other in lexicon.neighbours[name]:
+            if other in picked:
+                return path
+            if other not in seen and len(path) + 1 < _LONGEST_PATH:
+                seen.add(other)
+                queue.append((other, [*path, other]))
+    return []
 
 
 def _columns(
     table: Table, senses: Sequence[Sense], lexicon: Lexicon, most: int, *, joins: bool = True
 ) -> list[Column]:
-    """In the table's order. A wide table keeps its keys, what the question names, and its first columns."""
+    """The columns to show. A wide table keeps its keys, those that the question names, and its first ones."""
     scores = dict.fromkeys((column.name for column in naming_columns(table)), 0.2)
     for sense in senses:
         for word, confidence in sense.words.items():
@@ -171,7 +161,7 @@ def _columns(
                 scores[value.column] = 1
     if joins:
         scores |= {column.name: 2 for column in table.columns if column.is_key}
-        scores |= {own: 0.3 for link in lexicon.links if link.start == table.name for own, _ in link.keys}
+        scores |= dict.fromkeys(lexicon.key_columns(table.name), 0.3)
     kept = {column.name for column in sorted(table.columns, key=lambda c: -scores.get(c.name, 0))[:most]}
     return [column for column in table.columns if column.name in kept]
 
@@ -198,7 +188,7 @@ def _column(column: Column, database: Database) -> str:
 
 
 def _links(tables: Sequence[Table], senses: Sequence[Sense], lexicon: Lexicon) -> list[Link]:
-    """Those between the tables, and first those that the question names."""
+    """The links between these tables, starting with those that the question names."""
     names, asked = {table.name for table in tables}, {word for sense in senses for word in sense.words}
     links = [link for link in lexicon.links if {link.start, link.end} <= names]
     return sorted(links, key=lambda link: asked.isdisjoint(lexicon.words_of(link.name)))
@@ -216,7 +206,7 @@ def _link(link: Link, database: Database) -> str:
 
 
 def _values(senses: Sequence[Sense], tables: Sequence[Table], database: Database) -> list[str]:
-    """Each mention's first value comes before any mention's second."""
+    """The stored values that the question names. Each mention gets one line before any gets a second."""
     if not database.settings.send_samples:
         return []
     quoted = {table.name: table.quoted for table in tables}
@@ -232,7 +222,7 @@ def _values(senses: Sequence[Sense], tables: Sequence[Table], database: Database
 
 
 def _spells_a_column(sense: Sense, senses: Sequence[Sense], tables: Sequence[Table]) -> bool:
-    """In "independence year", the first word is half of `IndepYear`, and not the city of that name."""
+    """Whether a word is half of a column's name: "independence year" means `IndepYear`, not a city."""
     if sense.token.is_capital or (sense.mention and len(sense.mention.span) > 1):
         return False
     asked = {other.at: other.token.word for other in senses}
@@ -257,7 +247,7 @@ def _is_figure(text: str) -> bool:
 
 
 def _literal(text: str, most: int) -> str:
-    """Stored text is data: it cannot leave its quotes or its line."""
+    """Quote stored text so that it cannot leave its quotes or its line, and so pass for an instruction."""
     return "'" + _one_line(text, most).replace("'", "''") + "'"
 
 

@@ -1,65 +1,34 @@
-"""Write a look-up as SQL or Cypher. Names come from the schema, and values are bound."""
+"""Write a look-up as SQL or Cypher. Names come from the schema, and the question's values are only bound."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...core.language import message
 from ..database import Database
 from ..linking.words import name_words, naming_columns
 from ..schema import Column, Table
 from ..secret_names import is_secret
-from .edges import PREPOSITIONS, Step, link_words
 from .reading import Anchor, Reading
+from .relationships import PREPOSITIONS, Step, link_words
 
-# Say plainly what a look-up's rows are. The answer opens with this.
-
-
-def description_of(reading: Reading, language: str | None) -> str:
-    anchor, edge, target = reading.anchor, reading.edge, reading.called or _plain(reading.table)
-    if anchor is None:
-        return f"{'Número de' if language == 'pt' else 'Count of'} {target}"
-    name = " ".join(stored[0] for stored in anchor.names.values())
-    if edge is None:
-        return name
-    if not edge.role or edge.origin_acts is None:
-        return f"{name}: {target}"
-    # Through a junction table, one of the two keys names the role.
-    link, is_forward = next((s for s in edge.steps if edge.role[0] in link_words(s.link)), edge.steps[-1])
-    words = link_words(link)
-    phrase = " ".join(words)
-    if is_forward:
-        return f"{name}: {phrase}"
-    if link.name or PREPOSITIONS.intersection(words[-1:]):
-        return f"{phrase.capitalize()} {name}"
-    return f"{target.capitalize()} ({phrase}: {name})"
-
-
-def _plain(table: Table) -> str:
-    name = table.name.rpartition(".")[2]
-    # Folding would drop the accents of "funcionários".
-    return " ".join(name_words(name)) if name.isascii() else name.replace("_", " ").lower()
-
-
-# What a saved query or a look-up makes of a question.
+_MOST_COLUMNS = 40
 
 
 @dataclass(frozen=True)
 class Statement:
-    """A query that is ready for `Database.run`."""
+    """What a saved query or a look-up makes of a question: a query that is ready for `Database.run`."""
 
     query: str
     parameters: dict[str, Any]
     description: str  # what its rows are, so that a reader can tell whether the question was understood
     is_saved: bool = False
-    is_count: bool = False  # of a whole table
+    is_count: bool = False  # it counts a whole table
 
 
-_MOST_COLUMNS = 40
-
-
-def build_statement(reading: Reading, database: Database, language: str | None) -> Statement | None:
-    """None if there is nothing to show, or rows of one name cannot be told apart."""
-    description = description_of(reading, language)
+def write_statement(reading: Reading, database: Database, language: str) -> Statement | None:
+    """The query for a reading, or None if it has nothing to show or cannot tell namesakes apart."""
+    description = _description(reading, language)
     table, anchor, edge, is_sql = reading.table, reading.anchor, reading.edge, database.source == "sql"
     if anchor is None:
         count = f"count(*) AS {database.quote('_'.join(['number_of', *name_words(table.name)]))}"
@@ -89,8 +58,35 @@ def build_statement(reading: Reading, database: Database, language: str | None) 
     return Statement(query, parameters, description)
 
 
+def _description(reading: Reading, language: str) -> str:
+    """Say plainly what the rows are. The answer opens with this."""
+    anchor, edge, target = reading.anchor, reading.edge, reading.called or _plain(reading.table)
+    if anchor is None:
+        return message("count_of", language, things=target)
+    name = " ".join(stored[0] for stored in anchor.names.values())
+    if edge is None:
+        return name
+    if not edge.role or edge.origin_acts is None:
+        return f"{name}: {target}"
+    # Through a junction table, one of the two keys names the role.
+    link, is_forward = next((s for s in edge.steps if edge.role[0] in link_words(s.link)), edge.steps[-1])
+    words = link_words(link)
+    phrase = " ".join(words)
+    if is_forward:
+        return f"{name}: {phrase}"
+    if link.name or PREPOSITIONS.intersection(words[-1:]):
+        return f"{phrase.capitalize()} {name}"
+    return f"{target.capitalize()} ({phrase}: {name})"
+
+
+def _plain(table: Table) -> str:
+    name = table.name.rpartition(".")[2]
+    # Folding would drop the accents of "funcionários".
+    return " ".join(name_words(name)) if name.isascii() else name.replace("_", " ").lower()
+
+
 def _owners(anchor: Anchor, database: Database) -> list[Column] | None:
-    """The columns that say whose each neighbour is, if several rows have the name. None if none can."""
+    """If several rows have the name, the columns that say whose each neighbour is, or None if none can."""
     names = naming_columns(anchor.table)
     keys = [
         column for column in anchor.table.columns if column.is_key and not is_secret(column.name, column.kind)

@@ -7,7 +7,7 @@ runs, so that `--help` is instant.
 
 import click
 
-from .ask import ask, demo, search
+from .ask import ask, demo, search, techniques
 from .chat import chat
 from .databases import cypher, load_graph, sql
 from .diagnose import check, runs
@@ -19,7 +19,7 @@ __all__ = ["main"]
 
 ASKING = (ask, search, chat, sql, cypher, serve, mcp)
 STORING = (ingest, remove, reindex, load_graph)
-OTHERS = (demo, status, runs, check, evaluate)
+OTHERS = (demo, techniques, status, runs, check, evaluate)
 
 
 @click.group(

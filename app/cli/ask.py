@@ -1,4 +1,4 @@
-"""`lastro ask`, `lastro search` and `lastro demo`."""
+"""`lastro ask`, `lastro search`, `lastro techniques` and `lastro demo`."""
 
 import atexit
 import gc
@@ -21,7 +21,7 @@ from .command import (
     question_options,
     read_settings,
 )
-from .terminal import as_typed, show, show_json
+from .terminal import as_typed, show, show_json, show_table
 
 AFTER_THE_DEMO = """\
 To ask the company something else:
@@ -65,6 +65,14 @@ def ask(question: str, options: dict[str, Any], **rest: Any) -> None:
 def search(question: str, top_k: int | None, options: dict[str, Any], **rest: Any) -> None:
     """Show the best passages for a question, however weak."""
     _run(options | {"question": question, "top_k": top_k, "search_only": True}, **rest)
+
+
+@click.command(cls=Command)
+def techniques() -> None:
+    """List the techniques that a question can force or forbid."""
+    from ...retrievers.techniques import TECHNIQUES
+
+    show_table({name: technique.summary for name, technique in TECHNIQUES.items()})
 
 
 @click.command(cls=Command)

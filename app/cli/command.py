@@ -83,7 +83,9 @@ def question_options(command: Callback) -> Callback:
     @click.option(
         "--strategy", type=_LazyChoice(_strategies), help="Override the router, as with simple_rag."
     )
-    @click.option("--technique", "forced", type=techniques, multiple=True, help="Force one, such as rerank.")
+    @click.option(
+        "--technique", "forced", type=techniques, multiple=True, help="Force one. See `lastro techniques`."
+    )
     @click.option("--no-technique", "forbidden", type=techniques, multiple=True, help="Forbid one.")
     @wraps(command)
     def run(

@@ -1,29 +1,23 @@
 """Put the HTTP server together from its routes and its page, open its socket, and run it."""
 
 import asyncio
-import html
 import ipaddress
-import json
 import socket
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import uvicorn
 from fastapi import FastAPI
-from fastapi.responses import HTMLResponse, Response
 from fastapi.staticfiles import StaticFiles
 
 from ...core import Settings, SettingsError
-from ...core.language import DEFAULT, VOCABULARIES, message
-from . import asking, health, openai, records
+from . import asking, health, openai, records, web_page
 from .guard import Guard
 from .pool import RunPool
 from .replies import HANDLERS
 
-PAGE = Path(__file__).with_name("page")
 GRACE_SECONDS = 4  # how long a run may go on once the server is told to shut down
 
 
@@ -48,11 +42,9 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.state.pool, app.state.health = pool, health.Health(pool.runner)
     app.add_middleware(Guard, settings=settings)
-    for routes in (asking, openai, records, health):
+    for routes in (asking, openai, records, health, web_page):
         app.include_router(routes.router)
-    app.add_api_route("/", _index_page, methods=["GET", "HEAD"], include_in_schema=False)
-    app.add_api_route("/page/vocabularies.js", _vocabularies, include_in_schema=False)
-    app.mount("/page", StaticFiles(directory=PAGE))
+    app.mount("/page", StaticFiles(directory=web_page.FILES))
     return app
 
 
@@ -87,23 +79,3 @@ class _Server(uvicorn.Server):
         app: Any = self.config.app
         asyncio.get_running_loop().call_later(GRACE_SECONDS, app.state.pool.stop_all)
         await super().shutdown(sockets)
-
-
-def _index_page() -> Response:
-    """Without JavaScript the page cannot pick a language, so the notice that says so is in all of them."""
-    notices = " ".join(
-        f'<span lang="{code}">{html.escape(vocabulary["page"]["needs_javascript"])}</span>'
-        for code, vocabulary in VOCABULARIES.items()
-    )
-    return HTMLResponse((PAGE / "index.html").read_text("utf-8").replace("{needs_javascript}", notices))
-
-
-def _vocabularies() -> Response:
-    """The page's words in each language, as an ES module. It needs no API key, since sign-in uses it too."""
-    pages = {
-        code: each["page"] | {"closest": message("closest", code)} for code, each in VOCABULARIES.items()
-    }
-    script = (
-        f"export const DEFAULT = {json.dumps(DEFAULT)};\nexport const VOCABULARIES = {json.dumps(pages)};\n"
-    )
-    return Response(script, media_type="text/javascript")

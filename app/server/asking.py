@@ -3,25 +3,49 @@
 from typing import Annotated, Any, Literal, Self
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import BaseModel, ConfigDict, Field, StrictBool, StrictInt, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    StrictBool,
+    StrictInt,
+    WithJsonSchema,
+    field_validator,
+    model_validator,
+)
 from typing_extensions import TypedDict
 
 from ...graph.state import Citation, Execution, Strategy
 from ...index.facets import fields_in
 from ...index.filters import parse_filters
+from ...retrievers.techniques import TECHNIQUES
 from .guard import TheCaller, ThePool
 from .replies import REFUSALS, Refusal, event, event_stream, json_response
 
 MOST_HITS = 100
 HIDDEN_FIELDS = ("access", "path")  # the metadata that `for_remote` keeps from callers
 ThreadId = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
+# The schema lists the techniques for clients to read. The graph refuses a name that is not among them.
+Techniques = Annotated[
+    dict[str, StrictBool],
+    WithJsonSchema(
+        {
+            "type": "object",
+            "description": "True forces a technique and false forbids it. The router decides on the rest.",
+            "properties": {
+                name: {"type": "boolean", "description": each.summary} for name, each in TECHNIQUES.items()
+            },
+            "additionalProperties": False,
+        }
+    ),
+]
 
 
 class Options(BaseModel):
     # The options that /ask, /search and the OpenAI-compatible route share.
     strategy: Strategy | None = None
     top_k: StrictInt | None = Field(None, ge=1, le=MOST_HITS)
-    techniques: dict[str, StrictBool] | None = Field(None, examples=[{"hyde": False}])
+    techniques: Techniques | None = None
     filters: dict[str, Any] | None = Field(None, examples=[{"year": {"$gte": 2023}}])
     as_of: str | None = Field(None, description="YYYY-MM-DD", examples=["2024-03-01"])
 

@@ -17,7 +17,7 @@ from ...tools.database import Database, Result
 from ...tools.linking import describe
 from ..history import Caller
 from ..turn_runner import Listener, TurnRunner
-from .asking import MOST_HITS
+from .asking import MOST_HITS, Techniques
 from .replies import for_remote
 from .safe_markdown import code_block, safe_answer, safe_json
 
@@ -58,12 +58,14 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
         }
 
     @server.tool(annotations=READ_ONLY)
-    async def ask(question: str, filters: Filters = None, as_of: AsOf = None) -> dict[str, Any]:
+    async def ask(
+        question: str, filters: Filters = None, as_of: AsOf = None, techniques: Techniques | None = None
+    ) -> dict[str, Any]:
         """Answer a question. [1] in the answer is the citation with id 1.
 
         When Lastro finds no answer, `closest` holds the nearest passages. They are not an answer.
         """
-        return await run(question=question, filters=filters, as_of=as_of)
+        return await run(question=question, filters=filters, as_of=as_of, techniques=techniques)
 
     @server.tool(annotations=READ_ONLY)
     async def search(
@@ -71,9 +73,17 @@ def build_server(settings: Settings, groups: Sequence[str]) -> MCPServer:
         top_k: Annotated[int | None, Field(ge=1, le=MOST_HITS)] = None,
         filters: Filters = None,
         as_of: AsOf = None,
+        techniques: Techniques | None = None,
     ) -> dict[str, Any]:
         """The documents' best passages for a question, however weak, in `citations`."""
-        return await run(question=question, top_k=top_k, filters=filters, as_of=as_of, search_only=True)
+        return await run(
+            question=question,
+            top_k=top_k,
+            filters=filters,
+            as_of=as_of,
+            techniques=techniques,
+            search_only=True,
+        )
 
     databases = runner.resources.databases
     for source in DATABASES:

@@ -39,7 +39,6 @@ def info(caller: TheCaller, pool: ThePool) -> Response:
                 }
                 for field in sorted(fields, key=lambda field: -field.values.total())[:MOST_FIELDS]
             ],
-            "nodes": list(pool.runner.graph.builder.nodes),
         }
     )
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from lastro.retrievers.techniques import TECHNIQUES
 from support.openai_server import Fault
 from support.roles import number_of
 
@@ -99,6 +100,11 @@ def test_filters(lastro, handbook, conditions, years):
     flags = [f"--filter={condition}" for condition in conditions]
     output = json.loads(lastro("search", "contract", "-k", 50, "--json", *flags).stdout)
     assert {citation["metadata"]["year"] for citation in output["citations"]} == years
+
+
+def test_the_techniques_are_listed_and_a_wrong_name_lists_them_too(lastro):
+    listed, refused = lastro("techniques").stdout, lastro("ask", "x", "--technique", "magic").stderr
+    assert all(each.summary in listed and each.name in refused for each in TECHNIQUES.values())
 
 
 def test_groups_open_restricted_documents(lastro, write):

@@ -12,6 +12,7 @@ from mcp import Client, StdioServerParameters
 from lastro.app.demo import with_databases
 from lastro.app.server.mcp import build_server
 from lastro.core import Settings
+from lastro.retrievers.techniques import TECHNIQUES
 
 
 def test_the_official_client_asks_searches_and_queries_over_stdio(copied_handbook):
@@ -33,7 +34,10 @@ def test_the_official_client_asks_searches_and_queries_over_stdio(copied_handboo
             declined = await client.call_tool("ask", {"question": "Does the company offer a dental plan?"})
             closest = declined.structured_content["closest"]
             assert closest and not any("path" in found["metadata"] for found in closest)
-            hits = await client.call_tool("search", {"question": "multa", "top_k": 2})
+            assert all(name in json.dumps(tools[0].input_schema) for name in TECHNIQUES)
+            asked = {"question": "multa", "top_k": 2, "techniques": {"rerank": False}}
+            hits = await client.call_tool("search", asked)
+            assert "rerank" not in hits.structured_content["execution"]["techniques"]
             assert len(hits.structured_content["citations"]) == 2
             rows = await client.call_tool("sql", {"query": "SELECT count(*) FROM clients"})
             assert rows.structured_content["rows"] == [[2]]

@@ -12,15 +12,17 @@ from langchain_core.documents import Document
 from playwright.sync_api import expect, sync_playwright
 
 from lastro.app.demo import with_databases
-from lastro.app.server.application import PAGE
+from lastro.app.server.web_page import FILES
 from lastro.core import Settings
 from lastro.core.language import VOCABULARIES, message
 from lastro.index import Index
+from lastro.retrievers.techniques import TECHNIQUES, Technique
 from support.openai_server import Fault
 from support.serving import serving
 
 REMOTE, REPORTS = "How many days a week can I work remotely?", "Who reports to Odete Cometa?"
 INVOICES = "Show the invoices of Tatu Orbital"
+STEPS = set(VOCABULARIES["en"]["page"]["steps"])
 KEY = "ana-0123456789abcdef"
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync"  # noqa: E501
 PARKING = "## Rates\n\n| Vehicle | Parking fee |\n| --- | --- |\n| Car | 12 |\n| Van \\| truck | 30 |"
@@ -120,7 +122,7 @@ def test_a_citation_opens_its_passage_and_the_picture_shows_the_path(company, vi
     def nodes(selector):
         return set(turn.locator(selector).evaluate_all("nodes => nodes.map(node => node.dataset.node)"))
 
-    assert nodes("[data-node]") == set(company.get("/info").json()["nodes"])
+    assert nodes("[data-node]") >= STEPS
     assert nodes(".ran") == {step["node"] for step in out["execution"]["steps"]}
     turn.locator("[data-node=route]").click()
     expect(turn.locator("figcaption")).to_contain_text(out["execution"]["steps"][1]["detail"]["reason"])
@@ -269,9 +271,18 @@ def test_a_new_vocabulary_translates_the_page_and_joins_its_languages(company, v
     )
 
 
+def test_a_new_technique_is_drawn_under_its_own_name(company, visit, monkeypatch):
+    added = Technique("step_back", "prepare", "Also searches a broader question.", is_picked=lambda _: True)
+    monkeypatch.setitem(TECHNIQUES, added.name, added)
+    turn = ask(visit(company), REMOTE)
+    turn.locator("[data-node=step_back].ran").click()
+    expect(turn.locator("figcaption strong")).to_have_text(added.name)
+    expect(turn.locator("figcaption")).to_contain_text(added.summary)
+
+
 @pytest.mark.parametrize("language", VOCABULARIES)
 def test_each_vocabulary_has_every_word_that_the_page_asks_for(language):
-    source = "".join(path.read_text("utf-8") for path in PAGE.iterdir())
+    source = "".join(path.read_text("utf-8") for path in FILES.iterdir())
     asked = set(re.findall(r'(?:\bwords\.|say\("|data-(?:text|label)=")(\w+)', source))
     assert "headline" in asked and asked <= VOCABULARIES[language]["page"].keys()
 
@@ -284,7 +295,7 @@ def test_nothing_overflows_on_a_phone(company, visit):
     turn = ask(page, INVOICES)
     turn.locator("summary").click()
     turn.locator("[data-node=retrieve]").click()
-    expect(turn.locator("[data-node]")).to_have_count(len(company.get("/info").json()["nodes"]))
+    assert turn.locator("[data-node]").count() >= len(STEPS)
     for name in ("Fonte 1", "Filtros", "Conversas"):
         press(turn if name == "Fonte 1" else page, name)
         expect(page.locator(":modal")).to_be_visible()

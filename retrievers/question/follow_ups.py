@@ -1,126 +1,160 @@
-"""Complete a follow-up from the questions before it, with no model."""
+"""Complete a follow-up, such as "And in 2024?", from the questions before it. This needs no chat model.
+
+The *subject* is the last question that stood alone, with the changes that later follow-ups made to it. The
+*news* is what a follow-up adds: "in 2024".
+"""
 
 import re
 from collections.abc import Callable, Sequence
 
-from ...core.language.detection import ASKING
 from ...core.text.dates import TODAY, find_periods
-from ...core.text.folding import fold, fold_in_place
+from ...core.text.folding import fold_in_place
 from ...core.text.terms import question_words, topic
 from .numbered_parts import with_new_part
+from .phrases import END_MARKS, Phrases, asks, is_plural
 from .summaries import without_summary_request
 
-_ELLIPSIS = re.compile(
-    r"(?:(?:e|and|mas|but)\s+)?(?:what about|how about|quanto a[os]{0,2}|que tal)\s+|(?:e|and)\s+", re.I
-)
-_ASKS = re.compile(rf"(?:\w+ )?(?:{ASKING})\b", re.IGNORECASE)
-_PRONOUN = re.compile(r"\b(?:its?|they|them|their|s?he|his|him|her|d?el[ea]s?|[dn]?isso)\b", re.IGNORECASE)
-_PREPOSITION = r"(?:d[eoa]s?|n[oa]s?|em|para|com|of|for|in|at|on|with)"
-_NAME = r"[A-ZÀ-Ý][\w-]*(?: (?:d[eoa] )?[A-ZÀ-Ý][\w-]*)*"
-_NAME_INSIDE = re.compile(rf"(?<= ){_NAME}(?<! I)")
-_PLACE = r"(?:n[oa]s?|em|in|at)"
-_PERSONAL = re.compile(r"\b(?:s?he|his|him|her|d?el[ea])\b", re.IGNORECASE)
-_ASKS_A_FACT = re.compile(r"(?:what|when|where|how|qual|quando|quant[oa]s?|onde|como)\b", re.IGNORECASE)
+# In content words, chosen by judgement. A longer question has a subject of its own.
+LONGEST_FOLLOW_UP = 4
+
+_OPENINGS = Phrases("follow_ups.openings")
+_PERSONAL_PRONOUNS = Phrases("follow_ups.personal_pronouns")
+_PRONOUNS = Phrases("follow_ups.personal_pronouns", "follow_ups.other_pronouns")
+_EMPTY_PRONOUNS = Phrases("follow_ups.empty_pronouns")
+_ASKING_FOR_FACTS = Phrases("follow_ups.asking_for_facts")
+_IRREGULAR_PLURALS, _NOT_NAMES = Phrases("follow_ups.irregular_plurals"), Phrases("follow_ups.not_names")
+_ARTICLES, _PLACES = Phrases("grammar.definite"), Phrases("grammar.places")
+_PREPOSITIONS = Phrases("grammar.prepositions")
+_NAME = re.compile(rf"[A-ZÀ-Ý][\w-]*(?: (?:{Phrases('follow_ups.inside_names')} )?[A-ZÀ-Ý][\w-]*)*")
+_NAME_AFTER_A_WORD = re.compile(rf"(?<= ){_NAME.pattern}")
+_FIGURE = re.compile(r"(?<!\S)\d[\d.,/-]*")
 _PLAIN_COUNT = re.compile(
-    r"(?:how many|quant[oa]s) (?P<things>\w+)(?: (?:are there|exist|do we have|existem|h[aá]|temos))?",
-    re.IGNORECASE,
+    rf"{Phrases('follow_ups.how_many')} (?P<things>\w+)(?: {Phrases('follow_ups.are_there')})?", re.IGNORECASE
 )
-_THINGS = re.compile(rf"(?:(?:the|[oa]s) )?(?!{_PREPOSITION} )((?:[a-zà-ÿ]{{4,}} )?(?:[a-zà-ÿ]+s|people))")
-LONGEST = 4  # content words; a longer question has a subject of its own
 
 
 def completed(
     question: str, earlier: Sequence[str], depends: Callable[[str, str], bool] = lambda *_: False
 ) -> str:
-    """The question as it would be asked alone. `earlier` is the user's questions, oldest first.
+    """The question as it would be asked alone. `earlier` holds the user's questions, oldest first.
 
-    `depends` says whether a question that looks whole is narrowed by a subject.
+    `depends(question, subject)` says whether a question that looks whole is still narrowed by the subject.
     """
-    subject = None
-    for text in earlier:
-        if subject and _leans(text) and (turned := with_new_part(subject, text)):
-            subject = turned
-        elif _leans(text):
-            subject = subject and _changed(subject, _news(text))
-        elif not (subject and depends(text, subject)):
-            subject = without_summary_request(text).strip(" ?.!")
-    if subject and _leans(question) and (turned := with_new_part(subject, question)):
-        return turned
-    if not subject or not (_leans(question) or depends(question, subject)):
+    subject = _subject_after(earlier, depends)
+    if not subject:
         return question
+    if not _is_follow_up(question):
+        return about(question, subject) if depends(question, subject) else question
+    if turned := with_new_part(subject, question):
+        return turned
 
-    news, names = _news(question), _NAME_INSIDE.findall(subject)
-    is_new_topic = names and re.match(r"(?:[oa]s?|the) [a-zà-ÿ]", news)
-    if _ASKS.match(news) and _PLAIN_COUNT.fullmatch(subject) and _PLAIN_COUNT.fullmatch(news):
+    news = _news(question)
+    if _PLAIN_COUNT.fullmatch(subject) and _PLAIN_COUNT.fullmatch(news):
         return f"{news}?"
-    if is_new_topic or _ASKS.match(news) or _PRONOUN.search(news) or not _leans(question):
+    # After "What is Acme's fee?", "And the deadline?" asks something else about Acme.
+    rest = _without_article(news)
+    is_new_topic = _names_in(subject) and rest != news and rest[:1].islower()
+    if is_new_topic or _is_a_question(news):
         return about(news, subject)
     return f"{_swapped(subject, news) or f'{_without_replaced(subject, news)} {news}'}?"
 
 
 def about(question: str, subject: str) -> str:
-    """A new question on the same thing: a name if the subject has one, else all that it speaks of."""
-    # After "Who manages Ana?", "her phone" may be the manager's.
-    may_be_the_answer = _PERSONAL.search(question) and not _ASKS_A_FACT.match(subject)
-    names = [] if may_be_the_answer else _NAME_INSIDE.findall(subject)
-    return f"{question.strip(' ?.!')} ({' '.join(names or filter(topic, subject.split())) or subject})?"
+    """A new question on the same subject, followed by the subject's names or else by its content words."""
+    # After "Who manages Ana?", "her phone" may be the manager's and not Ana's.
+    may_mean_the_answer = _PERSONAL_PRONOUNS.search(question) and not _ASKING_FOR_FACTS.opening(subject)
+    names = [] if may_mean_the_answer else [name[0] for name in _names_in(subject)]
+    return f"{question.strip(END_MARKS)} ({' '.join(names or filter(topic, subject.split())) or subject})?"
 
 
 def focus_of(question: str) -> list[str]:
-    """The words that a bare "E para estagiários?" turns on. An answer without them is the old answer."""
-    is_bare = _leans(question) and not (_ASKS.match(_news(question)) or _PRONOUN.search(question))
-    return question_words(question) if is_bare else []
+    """The new words of a bare follow-up such as "And for interns?". An answer without them is the old one."""
+    return question_words(question) if _is_follow_up(question) and not _is_a_question(_news(question)) else []
+
+
+def _subject_after(earlier: Sequence[str], depends: Callable[[str, str], bool]) -> str | None:
+    subject = None
+    for text in earlier:
+        if _is_follow_up(text):
+            subject = subject and (with_new_part(subject, text) or _changed(subject, _news(text)))
+        elif not (subject and depends(text, subject)):
+            subject = without_summary_request(text).strip(END_MARKS)
+    return subject
+
+
+def _is_follow_up(question: str) -> bool:
+    length, news = len(question_words(question)), _news(question)
+    has_question_word = asks(news, after_words=1)
+    if news != question.strip(END_MARKS):
+        return length <= (2 if has_question_word else LONGEST_FOLLOW_UP + 1)
+    if _PREPOSITIONS.opening(question) and not has_question_word:
+        return length <= 2
+    points_back = _PRONOUNS.search(_EMPTY_PRONOUNS.removed_from(question))
+    return bool(points_back) and length < LONGEST_FOLLOW_UP and not _names_in(question)
 
 
 def _news(question: str) -> str:
-    opening = _ELLIPSIS.match(question)
-    return question[opening.end() if opening else 0 :].strip(" ?.!")
+    opening = _OPENINGS.opening(question)
+    # The space tells the Portuguese "E para..." (and for) from "E-mail".
+    has_opening = opening and question[opening.end() :][:1].isspace()
+    return question[opening.end() if opening and has_opening else 0 :].strip(END_MARKS)
 
 
-def _leans(question: str) -> bool:
-    length, asks = len(question_words(question)), _ASKS.match(_news(question))
-    if _ELLIPSIS.match(question):
-        return length <= (2 if asks else LONGEST + 1)
-    if re.match(rf"{_PREPOSITION} ", fold(question)) and not asks:
-        return length <= 2
-    # "Is it possible to..." points at nothing.
-    points_back = _PRONOUN.search(re.sub(r"(?i)\bit (\w+ ){1,2}(to|that)\b", "", question))
-    return bool(points_back) and length < LONGEST and not _NAME_INSIDE.search(question)
+def _is_a_question(news: str) -> bool:
+    """Whether the news asks something of its own, and does not just vary the subject."""
+    return asks(news, after_words=1) or bool(_PRONOUNS.search(news))
 
 
 def _changed(subject: str, news: str) -> str:
-    """The turn "E da Natura?" changes whom later turns are about, and "Who wrote it?" does not."""
-    if _ASKS.match(news) or _PRONOUN.search(news):
-        news = " ".join(_NAME_INSIDE.findall(news))
+    """The subject after a follow-up. "And Globex?" changes it, and "Who wrote it?" does not."""
+    if _is_a_question(news):
+        news = " ".join(name[0] for name in _names_in(news))
     shorter = _without_replaced(subject, news)
     return _swapped(subject, news) or (subject if shorter == subject else f"{shorter} {news}")
 
 
 def _swapped(subject: str, news: str) -> str | None:
-    """A bare name takes the old one's very place, and a bare plural that of what was counted."""
-    if re.fullmatch(_NAME, news) and (names := list(_NAME_INSIDE.finditer(subject))):
+    """The subject with a bare name in place of its last name, or a bare plural in place of what it counts."""
+    if _NAME.fullmatch(news) and (names := _names_in(subject)):
         start, end = names[-1].span()
-    elif (count := _PLAIN_COUNT.fullmatch(subject)) and (things := _THINGS.fullmatch(news)):
-        (start, end), news = count.span("things"), things[1]
+    elif (count := _PLAIN_COUNT.fullmatch(subject)) and _is_bare_plural(news := _without_article(news)):
+        start, end = count.span("things")
     else:
         return None
     return subject[:start] + news + subject[end:]
 
 
+def _is_bare_plural(text: str) -> bool:
+    """As in "projects" or "active projects"."""
+    *adjectives, noun = text.split(" ")
+    is_plain = text.islower() and noun.isalpha() and len(adjectives) <= 1 and all(map(topic, adjectives))
+    return is_plain and (is_plural(noun) or noun in _IRREGULAR_PLURALS)
+
+
 def _without_replaced(subject: str, news: str) -> str:
-    """A new figure, name or place takes the old one's: "in 2023" gives way to "in 2024"."""
+    """The subject without the date, figure, name or place that the news has another of."""
     if _dates_in(news) and (dates := _dates_in(subject)):
         start, end = dates[-1]
-        return re.sub(rf" (?:{_PREPOSITION} )?$", "", subject[:start]) + subject[end:]
-    kinds = [r"\d[\d.,/-]*", _NAME]
-    for kind in kinds:
-        if re.search(kind, news) and (
-            old := list(re.finditer(rf"(?: {_PREPOSITION})?(?: the)? {kind}", subject))
-        ):
-            return subject[: old[-1].start()] + subject[old[-1].end() :]
-    if re.match(rf"{_PLACE} ", news) and (old := list(re.finditer(rf" {_PLACE} ", subject))):
-        return subject[: old[-1].start()]
-    return subject
+    elif _FIGURE.search(news) and (figures := list(_FIGURE.finditer(subject, 1))):
+        start, end = figures[-1].span()
+    elif _NAME.search(news) and (names := _names_in(subject)):
+        start, end = names[-1].span()
+    elif _PLACES.opening(news) and (places := [each for each in _PLACES.find_all(subject) if each.start()]):
+        return subject[: places[-1].start()].rstrip()
+    else:
+        return subject
+    start = _PREPOSITIONS.start_before(subject, _ARTICLES.start_before(subject, start))
+    return subject[:start].rstrip() + subject[end:]
+
+
+def _without_article(text: str) -> str:
+    article, _, rest = text.partition(" ")
+    return rest if article in _ARTICLES else text
+
+
+def _names_in(text: str) -> list[re.Match[str]]:
+    """The runs of capitalised words. The first word has a capital in any case, so it does not count."""
+    return [name for name in _NAME_AFTER_A_WORD.finditer(text) if name[0] not in _NOT_NAMES]
 
 
 def _dates_in(text: str) -> list[tuple[int, int]]:

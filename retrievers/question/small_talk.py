@@ -1,40 +1,36 @@
-"""Recognise a message that is nothing but a courtesy."""
+"""Recognise greetings, thanks and farewells, whether they are a whole message or surround a question."""
 
 import re
 
+from ...core.language import DEFAULT, VOCABULARIES
 from ...core.language.detection import Language
-from ...core.text.folding import fold_in_place, words
+from ...core.text.folding import words
+from .phrases import Phrases
 
-_COURTESIES: dict[tuple[str, Language], str] = {
-    ("thanks", "pt"): r"(muito )?obrigad[oa]( pela ajuda)?|valeu",
-    ("thanks", "en"): r"(many )?thanks?( you)?( a lot| (very|so) much)?( for (the|your) help)?",
-    ("farewell", "pt"): r"tchau|ate (logo|mais|amanha)",
-    ("farewell", "en"): r"(good ?)?bye|see you",
-    (
-        "greeting",
-        "pt",
-    ): r"oi|ola|bom dia|boa (tarde|noite)|tudo bem|como vai|quem e voce|o que voce (faz|pode fazer)",
-    (
-        "greeting",
-        "en",
-    ): r"(hi|hello|hey)( there)?|good (morning|afternoon|evening)|(how|who) are you|what can you do",
+_KINDS = ("thanks", "farewell", "greeting")  # of a message with several, the first here is answered
+_COURTESIES = {
+    (kind, language): Phrases(f"small_talk.{kind}", language=language)
+    for kind in _KINDS
+    for language in sorted(VOCABULARIES, key=lambda code: code == DEFAULT)  # "Hey, tudo bem?" is Portuguese
 }
-_ONLY_COURTESIES = re.compile(f"(({'|'.join(_COURTESIES.values())}|ok|lastro) )+")
+_POLITE_WORDS = Phrases(*(f"small_talk.{key}" for key in (*_KINDS, "padding", "please")))
 
 
 def small_talk(text: str) -> tuple[str, Language] | None:
-    """The kind of courtesy and its language. None when the message says anything more."""
-    folded = " ".join(words(text))
-    if not _ONLY_COURTESIES.fullmatch(folded + " "):
+    """The kind of courtesy that a message is, and its language. None if the message says anything more."""
+    if not _is_only_polite(text):
         return None
-    return next(
-        (kind for kind, pattern in _COURTESIES.items() if re.search(rf"\b({pattern})\b", folded)), None
-    )
+    folded = " ".join(words(text))
+    return next((kind for kind, phrases in _COURTESIES.items() if phrases.search(folded)), None)
 
 
 def without_courtesies(text: str) -> str:
-    """The question alone: "Bom dia!" before it costs several points with a cross-encoder."""
-    courtesy, folded = f"(?:{'|'.join(_COURTESIES.values())}|por favor|please)", fold_in_place(text)
-    opening = re.match(rf"(?:{courtesy}(?: lastro)?[,.!?]+\s+)*", folded)
-    closing = re.search(rf"(?:(?:,|(?<=[.!?]))\s*{courtesy}[.!?]*)*$", folded)
-    return (opening and closing and text[opening.end() : closing.start()]) or text
+    """The question alone. A "Good morning!" before it lowers the reranker's scores by several points."""
+    clauses = re.split(r"(?<=[,.!?])(?=\s)", text)
+    kept = [place for place, clause in enumerate(clauses) if not _is_only_polite(clause)]
+    return "".join(clauses[kept[0] : kept[-1] + 1]).strip().removesuffix(",") if kept else text
+
+
+def _is_only_polite(text: str) -> bool:
+    folded = " ".join(words(text))
+    return bool(folded) and set(_POLITE_WORDS.removed_from(folded).split()) <= {"lastro"}

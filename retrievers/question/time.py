@@ -1,4 +1,8 @@
-"""Read the time that a question is about: "em março de 2023", "what changed", "the revoked policy"."""
+"""Read which time or version a question is about: "in March 2023", "what changed", "the revoked policy".
+
+The same words may be part of the question's topic. They count as a time only if the documents that the rest
+of the question finds have dates of validity or several versions, so this module runs a small search.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,167 +10,175 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
-from ...core.text.dates import TODAY, find_periods
+from ...core.text.dates import TODAY, Period, find_periods
 from ...core.text.folding import fold_in_place
-from ...core.text.terms import question_words, topic
+from ...core.text.terms import question_words
 from ...index.versions import DAY, Mode, When
 from ...index.view import View
 from ..hybrid import best_passages
+from .phrases import Phrases, is_plural, stems_of, tidied
 
-LOOKED_AT = 3
-CLOSE = 0.7  # of the best passage's score
+# The question is about the documents of its best few passages, if they score at least this share of the best
+# one's score. Both numbers were chosen by judgement.
+LOOKED_AT, CLOSE = 3, 0.7
+CHANGE_WORDS = stems_of("timing.change_words")
 
-NAMED_VERSIONS = re.compile(
-    r"(?:(?:entre|between|d[ao]|from|n[ao]|in|e|and|para|to) )?(?:(?:as?|the) )?"
-    r"\b(?:vers(?:ions?|ao|oes) |v)(\d[\d.]*)(?: (?:e|and|para|to|com|with)(?: a| the)? (\d[\d.]*))?"
+Span = tuple[int, int]
+
+_ARTICLES, _VERSION = Phrases("grammar.definite"), Phrases("timing.version")
+_BEFORE, _AFTER, _SINCE, _AT = (Phrases(f"timing.{key}") for key in ("before", "after", "since", "at"))
+_BEFORE_A_DATE = Phrases("timing.before", "timing.after", "timing.since", "timing.at", "timing.leading")
+_WHAT_WAS, _PAST = Phrases("timing.what_was"), Phrases("timing.past")
+_INACTIVE, _PREVIOUS = Phrases("timing.inactive"), Phrases("timing.previous")
+_EARLIER_THAN = Phrases("limits.before")
+_LIST_OPENINGS = Phrases("grammar.list_openings")
+_STANDING, _EXPIRED = Phrases("timing.in_force", "timing.expired"), Phrases("timing.expired")
+_BEFORE_A_STANDING, _NO_LONGER = (
+    Phrases("timing.auxiliaries", "timing.no_longer"),
+    Phrases("timing.no_longer"),
 )
-_CHANGES = re.compile(
-    r"\bwhat(?:'s| has| have| was| is)? (?:changed|new)\b|\bo que (?:mudou|foi alterado)\b"
-    r"|(?:^|\b(?:what (?:are|were)|list|summari[sz]e|quais(?: sao| foram)?|liste|resuma) (?:(?:the|as) )?)"
-    r"(?:changes|mudancas|alteracoes)(?= (?:in|to|between|n[oa]s?|d[oa]s?|em|entre)\b)"
-    r"|^(?:how (?:did|has|have)|como)\b(?=.*\b(?:changed?|mudou|mudaram)\b)"
-    r"|\b(?:qual (?:e )?a |what is the )?(?:diferenc|difference|compar)\w*(?=.*\bvers(?:ion|ao|oes))"
+_NAMED_VERSIONS = re.compile(
+    rf"(?:{Phrases('timing.before_version')} )?(?:{_ARTICLES} )?(?:{_VERSION} |\bv)(?P<first>\d[\d.]*)"
+    rf"(?: {Phrases('timing.between_versions')}(?: {_ARTICLES})? (?P<second>\d[\d.]*))?"
 )
-CHANGE_WORDS = topic(
-    "change changed amend amended amendment revised replaces altera alteracao mudanca muda aditivo revoga"
+_ASKS_FOR_CHANGES = re.compile(
+    rf"{Phrases('timing.what_changed')}"
+    rf"|(?:^\W?|{Phrases('timing.before_changes')} (?:{_ARTICLES} )?){Phrases('timing.changes')}"
+    rf"(?= {Phrases('timing.after_changes')})"
+    rf"|^\W?{Phrases('timing.how')}(?=.*{Phrases('timing.changed')})"
+    rf"|{Phrases('timing.difference')}(?=.*{_VERSION})"
 )
-_KIND = (
-    r"(?:regra|politica|documento|vers[ao]|norma|contrato|procedimento"
-    r"|rule|polic|document|version|contract)\w*"
-)
-_INACTIVE = re.compile(
-    rf"\b{_KIND} (?:de \w+ )?((?:inativ|arquivad|revogad|desativad)[oa]s?)\b"
-    rf"|\b(inactive|archived|revoked|retired) (?:\w+ )?{_KIND}"
-)
-_PREVIOUS = re.compile(
-    r"\b(?:(?:n[ao]|d[ao]) )?versao (?:anterior|antiga)\b"
-    r"|\b(?:in the )?(?:previous|old|former|earlier) version\b"
-    r"|(?<=\w )(?:antig[oa]|anterior)\b(?! a)|\b(?:previous|old|former)\b"
-)
-_WAS = re.compile(r"\b(?:qual|quais|quant[oa]s?|como|what|how \w+) (?:eram?|valia|was|were)\b")
-# In "cars built in 2021" the date is the cars', and the rule asked for is today's.
-_OF_A_THING = re.compile(
-    r"\b(?!(?:is|are|be|been|was|were|esta|estao|era|eram|foi|foram|e|sao|ser) )\w+ "
-    r"(?:(?:who|that|which|que) (?:\w+ ){1,2}|(?!valid|appli|allow|permit|exigid|requir|estabelec|publi)"
-    r"(?:\w{3,}ed|built|made|born|sold|bought|\w{3,}[ai]d[oa]s?|feit[oa]s?) )$"
-)
-_PAST = re.compile(r"\b(?:was|were|did|had|eram?|foi|foram|valia|tinham?|podiam?|deviam?)\b")
-_LISTS = re.compile(r"(?:list|liste|listar|which|quais|quant[oa]s|how many)\b|.*\b(?:vigentes|vencid[oa]s)\b")
-_BE = r"(?:(?:ja|esta\w*|eram?|is|are|was|were|have|has) )*"
-_IN_FORCE = r"(?:vigentes?|em vigor|in force|in effect)\b"
-_STANDINGS: dict[Mode, re.Pattern[str]] = {
-    "expired": re.compile(
-        rf"\b{_BE}(?:(?:nao|not|no longer) {_BE}(?:mais )?{_IN_FORCE}"
-        r"|(?:vencid[oa]s|expirad[oa]s|venceram|expiraram|expired)\b)"
-    ),
-    "in_force": re.compile(rf"\b{_BE}{_IN_FORCE}"),
-}
-_LEAD = re.compile(
-    r"\b(?:(?P<before>antes d[eo]|before|prior to)|(?P<after>depois d[eo]|apos|after)"
-    r"|(?P<since>desde|since|a partir d[eo])"
-    r"|entre|between|em|n[oa]|de|d[oa]|in|on|as of|during|durante|e|and) $"
+# A noun, and then a short clause or a participle: "people who joined", "cars built".
+_DESCRIBED_THING = re.compile(
+    rf"\b(?!{Phrases('grammar.be')})\w+ (?:{Phrases('grammar.relative')} (?:\w+ ){{1,2}}"
+    rf"|(?!{Phrases('timing.of_rules')}){Phrases('grammar.participles')} )$"
 )
 
 
 class Timing(NamedTuple):
     when: When
-    words: list[str]  # those that said it, which no passage needs to hold
+    words: list[str]  # the question's words that gave the time, which a passage does not need to hold
 
 
 def read_timing(question: str, view: View) -> Timing:
-    """The caller's own `as_of` stands. Words count as time only where the documents found have one."""
+    """Which versions of the documents should answer. A caller's `as_of` overrides what the question says."""
     if not view.timeline:
         return Timing(view.when, [])
-    folded, is_given = fold_in_place(question), view.when["mode"] == "in_force"
+    folded, has_as_of = fold_in_place(question), view.when["mode"] == "in_force"
     dates = list(_dates(folded, view.settings.date_order == "day_first"))
     when: When = {**view.when, "with_inactive": bool(_INACTIVE.search(folded))}
-    if not is_given and (periods := [period for _, period in dates if period]):
+    if not has_as_of and (periods := [period for _, period in dates if period]):
         when["periods"] = periods
 
-    def said(*matches: re.Match[str]) -> list[str]:
-        return [
-            question[slice(*span)] for span in [*(span for span, _ in dates), *(m.span() for m in matches)]
-        ]
+    def time_words(*spans: Span) -> list[str]:
+        return [question[start:end] for start, end in [*(span for span, _ in dates), *spans]]
 
     @cache
-    def met(*matches: re.Match[str]) -> list[int]:
-        return _best_documents(without(question, said(*matches)), view)
+    def documents(*spans: Span) -> list[int]:
+        return _best_documents(without(question, time_words(*spans)), view)
 
-    def versions_met(*matches: re.Match[str]) -> int:
-        """The most that a document among the best has: 0 if none says when it is in force."""
-        return max((len(view.timeline.versions_of(each)) for each in met(*matches)), default=0)
+    def most_versions(*spans: Span) -> int:
+        """It is 0 if none of the documents says when it is in force."""
+        return max((len(view.timeline.versions_of(each)) for each in documents(*spans)), default=0)
 
-    def has_others(*matches: re.Match[str]) -> bool:
-        return any(map(view.timeline.is_one_of_several, met(*matches)))
+    def has_other_versions(*spans: Span) -> bool:
+        return any(map(view.timeline.is_one_of_several, documents(*spans)))
 
-    for mode, pattern in _STANDINGS.items() if _LISTS.match(folded) else ():
-        if (match := pattern.search(folded)) and not (is_given and mode == "expired") and versions_met(match):
-            return Timing({**when, "mode": mode}, said(match))
-    if not is_given:
-        named = NAMED_VERSIONS.finditer(folded)
-        if (match := _CHANGES.search(folded)) and versions_met(*(matches := (match, *named))) > 1:
-            return Timing({**when, "mode": "every"}, said(*matches))
-        is_past = _WAS.search(folded) or "vers" in folded
-        if is_past and not dates and (match := _PREVIOUS.search(folded)) and has_others(match):
-            return Timing({**when, "mode": "previous"}, said(match))
-    if dates and (versions_met() if _WAS.search(folded) else has_others()):
-        return Timing(when, said())
-    # The date may be a topic or a filter. It still picks among the versions of whatever is found.
+    if standing := _standing(folded):
+        mode, span = standing
+        if not (has_as_of and mode == "expired") and most_versions(span):
+            return Timing({**when, "mode": mode}, time_words(span))
+    if not has_as_of and (changes := _ASKS_FOR_CHANGES.search(folded)):
+        spans = [match.span() for match in (changes, *_NAMED_VERSIONS.finditer(folded))]
+        if most_versions(*spans) > 1:
+            return Timing({**when, "mode": "every"}, time_words(*spans))
+    if not (has_as_of or dates) and (span := _previous_version(folded)) and has_other_versions(span):
+        return Timing({**when, "mode": "previous"}, time_words(span))
+    if dates and (most_versions() if _WHAT_WAS.search(folded) else has_other_versions()):
+        return Timing(when, time_words())
+    # The date may be a topic or a filter. It still chooses among the versions of whatever is found.
     return Timing(when, [])
 
 
-def named_versions(question: str) -> list[str]:
-    return [name for pair in NAMED_VERSIONS.findall(fold_in_place(question)) for name in pair if name]
-
-
 def asks_what_changed(question: str) -> bool:
-    return bool(_CHANGES.search(fold_in_place(question)))
+    return bool(_ASKS_FOR_CHANGES.search(fold_in_place(question)))
 
 
-def dates_a_thing(before: str) -> bool:
-    """Whether a date that follows these folded words is something's own, and no time that is asked about."""
-    return bool(_OF_A_THING.search(before)) and not _PAST.search(before)
+def named_versions(question: str) -> list[str]:
+    """The numbers in "between versions 8 and 10"."""
+    matches = _NAMED_VERSIONS.finditer(fold_in_place(question))
+    return [number for match in matches for number in match.groupdict().values() if number]
 
 
 def time_asked_about(question: str, day_first: bool) -> str | None:
-    """As the question says it: "before 2020", or "in 2019" in the past tense. "The 2019 act" has none."""
+    """The words for another time than today: "before 2020", or "in 2019" in the past tense.
+
+    A date that only names something, as in "the 2019 act", does not count.
+    """
     folded = fold_in_place(question)
-    for period in sorted(find_periods(folded, day_first)):
-        lead = _LEAD.search(folded[: period.start])
-        if not lead or dates_a_thing(folded[: lead.start()]):
-            continue
-        if lead.lastgroup or (_WAS.search(folded) and lead[0] in ("in ", "on ", "em ")):
-            return question[lead.start() : period.end]
+    for lead, start, period in _periods_asked_about(folded, day_first):
+        if lead in _BEFORE or lead in _AFTER or lead in _SINCE or (lead in _AT and _WHAT_WAS.search(folded)):
+            return question[start : period.end]
     return None
 
 
-def without(question: str, said: list[str]) -> str:
+def dates_a_thing(before: str) -> bool:
+    """Whether a date after these folded words belongs to a thing, and is not the time asked about.
+
+    In "What is the tax on cars built in 2021?", the date is the cars', and the question wants today's rule.
+    """
+    return bool(_DESCRIBED_THING.search(before)) and not _PAST.search(before)
+
+
+def without(question: str, time_words: list[str]) -> str:
+    """The question without its words of time, unless nothing would be left to search for."""
     rest = question
-    for words in said:
-        rest = rest.replace(words, " ")
-    rest = re.sub(r",? (?=[?.,!])", "", " ".join(rest.split())).strip(" ,")
-    return rest if said and question_words(rest) else question
+    for said in time_words:
+        rest = rest.replace(said, " ")
+    return tidied(rest) if time_words and question_words(rest) else question
 
 
-def _dates(folded: str, day_first: bool) -> Iterator[tuple[tuple[int, int], list[str] | None]]:
-    """Each date's place, and its days. In "I joined in 2022. What is it today?", 2022 has none."""
-    today = TODAY.search(folded)
+def _periods_asked_about(folded: str, day_first: bool) -> Iterator[tuple[str, int, Period]]:
+    """Each period, with the words that lead into it and where those start."""
     for period in sorted(find_periods(folded, day_first)):
-        lead, first, last = _LEAD.search(folded[: period.start]), period.first, period.last
-        match lead and lead.lastgroup:
-            case "before":
-                first = last = first - DAY
-            case "after":
-                first, last = last + DAY, max(last + DAY, date.today())
-            case "since":
-                last = max(last, date.today())
-        is_aside = today and re.search(r"[.,!?] ", folded[period.end : today.start()])
-        span = (lead.start() if lead else period.start, period.end)
-        if dates_a_thing(folded[: span[0]]):
-            continue
-        yield span, None if is_aside else [first.isoformat(), last.isoformat()]
+        start = _BEFORE_A_DATE.start_before(folded, period.start)
+        if not dates_a_thing(folded[:start]):
+            yield folded[start : period.start].strip(), start, period
+
+
+def _dates(folded: str, day_first: bool) -> Iterator[tuple[Span, list[str] | None]]:
+    """Each date's place and its first and last day. In "I joined in 2022. What is it now?", 2022 has none."""
+    today = TODAY.search(folded)
+    for lead, start, period in _periods_asked_about(folded, day_first):
+        first, last = period.first, period.last
+        if lead in _BEFORE:
+            first = last = first - DAY
+        elif lead in _AFTER:
+            first, last = last + DAY, max(last + DAY, date.today())
+        elif lead in _SINCE:
+            last = max(last, date.today())
+        is_aside = today and any(f"{mark} " in folded[period.end : today.start()] for mark in ".,!?")
+        yield (start, period.end), None if is_aside else [first.isoformat(), last.isoformat()]
     if today:
         yield today.span(), [date.today().isoformat()] * 2
+
+
+def _standing(folded: str) -> tuple[Mode, Span] | None:
+    """Whether the question lists the documents in force or the expired ones, and where it says so."""
+    found = _STANDING.search(folded)
+    if not found or not (_LIST_OPENINGS.opening(folded) or is_plural(found[0])):
+        return None
+    start = _BEFORE_A_STANDING.start_of_run(folded, found.start())
+    is_reversed = bool(_NO_LONGER.search(folded[start : found.start()]))
+    return "expired" if (found[0] in _EXPIRED) != is_reversed else "in_force", (start, found.end())
+
+
+def _previous_version(folded: str) -> Span | None:
+    """Where the question says "the old limit" in the past tense, or "the previous version" in any."""
+    found = _PREVIOUS.search(folded)
+    if not found or _EARLIER_THAN.after(folded, found.start()):
+        return None
+    return found.span() if _WHAT_WAS.search(folded) or _VERSION.search(folded) else None
 
 
 def _best_documents(text: str, view: View) -> list[int]:

@@ -1,4 +1,4 @@
-"""Have a chat model read a question's constraints, and keep only those that the index bears out."""
+"""Have a chat model read a question's constraints, and check each one against the documents' fields."""
 
 import difflib
 import re
@@ -17,26 +17,27 @@ from ....index.view import View
 from ....models.assistant import Assistant
 from ..naming import read_naming
 from ..numbered_parts import find_part
+from ..phrases import kind_of
 from .by_rule import read_constraints
 from .conditions import Condition, Constraints, Unread
+from .ranges import plain_number
 from .schema import (
     Field,
     Schema,
-    best_passages,
-    kind_in_plural,
+    closest_passages,
     schema_of,
     spelling,
     text_of,
 )
-from .values import named_section
+from .values import section_named
 
-SHOWN_FIELDS, SHOWN_VALUES = 40, 25
+SHOWN_FIELDS, SHOWN_VALUES = 40, 25  # in the prompt, to keep it short
 _OPERATORS = ("eq", "ne", "gt", "gte", "lt", "lte")
 
 
 class ProposedCondition(BaseModel):
     field: str
-    operator: str  # checked here, so that a wrong one costs its condition and not the whole reply
+    operator: str  # not a Literal, so that a wrong one drops its condition and not the whole reply
     values: list[str | float | bool]
 
 
@@ -46,61 +47,66 @@ class SelfQuery(BaseModel):
 
 
 class _Unusable(Exception):
-    pass
+    """A proposed condition cannot be applied. The message says why."""
 
 
 class _Topic(_Unusable):
-    pass
+    """A proposed condition is more likely the question's topic, so dropping it loses no limit."""
 
 
 def ask_constraints(question: str, view: View, assistant: Assistant) -> Constraints:
+    """The model's usable conditions. The rules make up for a limit that it missed or got wrong."""
     schema = schema_of(view)
     lines = [_describe(field, question) for field in list(schema.fields.values())[:SHOWN_FIELDS]]
     lines.append("- header_path (text): the heading of a section, when the question keeps to one")
     reply = assistant.structured("self_query", SelfQuery, question=question, fields="\n".join(lines))
     by_rule = read_constraints(question, view)
     if not reply.conditions and (by_rule.sets_a_limit or not reply.search_text.strip()):
-        # "List the contracts" must not list every document.
+        # Otherwise "List the contracts" would list every document.
         return replace(by_rule, unread=[each for each in by_rule.unread if not each.is_in_text])
 
     conditions: list[Condition] = []
     unread: list[Unread] = []
-    whole = True
+    is_whole = True
     for proposed in reply.conditions:
         try:
             conditions += _checked(proposed, question, schema, view)
         except _Unusable as problem:
-            whole = False
+            is_whole = False
             warn(f"A condition on `{proposed.field}` was dropped from the question's filter: {problem}.")
             if own := [each for each in by_rule.conditions if each.field == proposed.field]:
                 conditions += own
             elif not (isinstance(problem, _Topic) or _is_no_limit(proposed, question, schema, view)):
                 values = ", ".join(map(_written, proposed.values))
                 unread.append(Unread(f"{proposed.field} {proposed.operator} {values}"))
-    if not any(
-        schema.fields[each.field].kind != "text" for each in conditions if each.field in schema.fields
-    ):
+    fields = [schema.fields[each.field] for each in conditions if each.field in schema.fields]
+    if all(field.kind == "text" for field in fields):  # the model set no limit on a number or a date
         conditions += [each for each in by_rule.conditions if each.is_range]
         unread = [each for each in by_rule.unread if not each.is_in_text] or unread
     # The words of a dropped condition are searched for instead.
-    return Constraints(conditions, reply.search_text.strip() if whole else question, unread)
+    return Constraints(conditions, reply.search_text.strip() if is_whole else question, unread)
 
 
 def _is_no_limit(proposed: ProposedCondition, question: str, schema: Schema, view: View) -> bool:
-    """Whether a condition on a field that is not there is the question's subject, or a document's name."""
+    """Whether a condition on a field that does not exist is just a topic or a document's name."""
     if proposed.field in schema.fields:
         return False
     said = " ".join(map(_written, proposed.values))
     figures = {value for figure in find_figures(said) for value in figure.values}
     if any(figures.intersection(figure.values) for figure in find_figures(question)):
         return True  # the rules have seen this figure, and say whether it limits the documents
-    if proposed.operator.strip().lstrip("$").lower() in ("ne", "nin"):
+    if _operator(proposed) == "ne":
         return False
-    if kind_in_plural(fold(said) + "s") or (proposed.field == "header_path" and find_part(question)):
+    if kind_of(fold(said)) or (proposed.field == "header_path" and find_part(question)):
         return True
     naming = read_naming(question, view)
-    texts = [naming["name"] if naming else "", *map(text_of, best_passages(view, question))]
+    texts = [naming["name"] if naming else "", *map(text_of, closest_passages(view, question))]
     return any(topic(said) <= topic(text) for text in texts)
+
+
+def _operator(proposed: ProposedCondition) -> str:
+    operator = proposed.operator.strip().lstrip("$").lower()
+    return {"in": "eq", "nin": "ne"}.get(operator, operator)
 
 
 def _written(value: Scalar) -> str:
@@ -108,6 +114,7 @@ def _written(value: Scalar) -> str:
 
 
 def _describe(field: Field, question: str) -> str:
+    """A field's line in the prompt. Values that share a word with the question come first."""
     if field.kind in ("number", "date"):
         ordered = sorted((size, str(value)) for value in field.values if (size := magnitude(value)))
         values = f"from {ordered[0][1]} to {ordered[-1][1]}"
@@ -122,16 +129,12 @@ def _describe(field: Field, question: str) -> str:
 
 
 def _checked(proposed: ProposedCondition, question: str, schema: Schema, view: View) -> list[Condition]:
-    operator = proposed.operator.strip().lstrip("$").lower()
-    operator = {"in": "eq", "nin": "ne"}.get(operator, operator)
+    """The condition with its values as they are stored. It raises `_Unusable` if it cannot be applied."""
+    operator = _operator(proposed)
     if operator not in _OPERATORS or not proposed.values:
         raise _Unusable(f"{proposed.operator!r} with {len(proposed.values)} values is no condition")
     if proposed.field == "header_path" and operator in ("eq", "ne"):
-        named = [
-            found
-            for value in proposed.values
-            for found in named_section(fold_in_place(f"only in {value}"), view)
-        ]
+        named = [found for value in proposed.values if (found := section_named(fold(str(value)), view))]
         if not named:
             raise _Unusable("no section has that heading")
         return [Condition("header_path", f"${operator}", found.values) for found in named]
@@ -168,19 +171,19 @@ def _typed(field: Field, given: Scalar, question: str, schema: Schema) -> Scalar
         numbers = [Decimal(text)] if is_plain else [figure.values[0] for figure in find_figures(text)]
         if len(numbers) != 1:
             raise _Unusable(f"{text!r} is not a number")
-        return int(numbers[0]) if numbers[0] % 1 == 0 else float(numbers[0])
+        return plain_number(numbers[0])
 
     stored = {spelling(str(value)): value for value in field.values}
     short_forms = [value for owner, value in schema.spellings.get(spelling(text), ()) if owner is field]
     close = [
         stored[key]
         for key in difflib.get_close_matches(spelling(text), stored, n=1, cutoff=0.9)
-        if not re.search(r"\d", key)
+        if not any(map(str.isdigit, key))  # a code that is one digit off is another code
     ]
     if text in field.values:
         return text
     if (found := stored.get(spelling(text), next(iter(short_forms + close), None))) is not None:
         return found
     if spelling(text) and f" {spelling(text)} " in f" {spelling(question)} ":
-        return text  # the asker's own value: the answer will say that nothing matches it
+        return text  # the user wrote this value, so the answer should say that nothing matches it
     raise _Unusable(f"no document has the value {text!r}")

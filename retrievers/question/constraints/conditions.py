@@ -1,4 +1,4 @@
-"""A question's constraints, and the filter that they make."""
+"""The conditions that a question sets on documents, and the filter that they make."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,10 +10,10 @@ from ....index.filters import Scalar
 @dataclass(frozen=True)
 class Condition:
     field: str
-    operator: str  # $eq, $ne, $gt, $gte, $lt, $lte, or `within` or `outside` a first and a last value
+    operator: str  # $eq, $ne, $gt, $gte, $lt or $lte; or `within` or `outside` a first and a last value
     values: tuple[Scalar, ...]
     span: tuple[int, int] = (0, 0)  # where the question says it
-    is_alternative: bool = False  # "or" joins it to the one before
+    is_alternative: bool = False  # whether "or" joins it to the condition before it
 
     @property
     def is_range(self) -> bool:
@@ -22,26 +22,29 @@ class Condition:
 
 @dataclass(frozen=True)
 class Unread:
-    """A limit on the documents that became no condition. An answer must not pass over it."""
+    """A limit on the documents that could not be made a condition. An answer must not ignore it."""
 
     words: str
-    is_in_text: bool = False  # as in "contracts with a penalty over 5%", which a chat model can read there
+    # Whether it is about what their text says, which a chat model can check: "with a penalty over 5%".
+    is_in_text: bool = False
 
 
 @dataclass(frozen=True)
 class Constraints:
+    """All that a question says about which documents should answer it."""
+
     conditions: Sequence[Condition]
-    text: str  # what is left to search for; empty when the question only asks which documents match
+    text: str  # what is left to search for; it is empty if the question only asks which documents match
     unread: Sequence[Unread] = ()
 
     @property
     def sets_a_limit(self) -> bool:
-        """Whether it bounds a number or a date of the documents themselves."""
+        """Whether the question bounds a number or a date of the documents themselves."""
         return any(each.is_range for each in self.conditions) or any(not u.is_in_text for u in self.unread)
 
     @property
     def filter(self) -> dict[str, Any] | None:
-        """As a caller's `filters`."""
+        """The conditions in the form of a caller's `filters`."""
         groups: list[list[Condition]] = []
         for condition in self.conditions:
             if not (groups and condition.is_alternative):
@@ -52,7 +55,7 @@ class Constraints:
 
 
 def _all_of(conditions: Sequence[Condition], more: Sequence[dict[str, Any]] = ()) -> dict[str, Any]:
-    """Several values or spans for one field are alternatives. All else must hold."""
+    """Several values or ranges for one field are alternatives. Everything else must hold together."""
     tests: dict[str, dict[str, Any]] = {}
     spans: dict[str, list[dict[str, Any]]] = {}
     parts = list(more)

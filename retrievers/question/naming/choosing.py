@@ -1,6 +1,5 @@
-"""From all that a question mentions to the documents to ask, and what is left to ask them."""
+"""Decide among a question's mentions which documents to search, and what is left to search them for."""
 
-import re
 from collections.abc import Collection, Sequence
 from difflib import SequenceMatcher, get_close_matches
 from typing import get_args
@@ -8,32 +7,41 @@ from typing import get_args
 from typing_extensions import TypedDict
 
 from ....core.evidence import Passage, in_context
+from ....core.language import entry
 from ....core.language.detection import detect_language
 from ....core.text.folding import words
 from ....core.text.terms import question_words
 from ....index.identity import KINDS_WITH_PARTIES, Claim, key_of, name_parts
 from ....index.view import View
 from ..numbered_parts import without_part
+from ..phrases import LONGEST_QUESTION, Phrases, possessive_of, tidied, without_possessive
 from .matching import LAWS, Match, Outcome, Sort, match_of, of_kind, surest
 from .mentions import mentions_in
-from .name_words import LONGEST_QUESTION, MOST_BEARERS, Unit, bearers_of, units_of
+from .name_words import MOST_BEARERS, Unit, bearers_of, units_of
 
+# These numbers were chosen by judgement.
 NEAREST = 3  # documents offered for an unknown name
 ALIKE = 0.7  # how like a document's name an unknown word must be, for that document to be offered
-PREAMBLE = 2  # sections; a name that more of its document's hold is a subject there
+PREAMBLE = 2  # a name in more of a document's sections than this is used throughout, not just introduced
+
+_JOINING = Phrases("words.and", "words.or", "splitting.versus", signs="&")
+_ARTICLES = Phrases("grammar.definite")
 
 
 class Naming(TypedDict):
+    """What a question says about which documents it is asking."""
+
     outcome: Outcome
     name: str  # as the question writes it
-    kind: str  # of document, if it says
-    documents: list[int]  # those chosen; or the nearest, or those of its kind
-    rest: str  # what is asked of them
-    is_firm: bool  # no other document may answer
-    is_guess: bool  # the name fits loosely, or is from an earlier turn, so the answer must say whose it is
+    kind: str  # the kind of document, if the question gives one
+    documents: list[int]  # those chosen; for "unnamed", those of the kind; otherwise the nearest by name
+    rest: str  # the question without the name
+    is_firm: bool  # whether no other document may answer
+    is_guess: bool  # whether the name fits loosely or is from an earlier turn, so the answer should give it
 
 
 def read_naming(question: str, view: View) -> Naming | None:
+    """The documents that a question names, or None if it mentions none."""
     if len(question) > LONGEST_QUESTION:
         return None
     asked = without_part(question)
@@ -64,39 +72,40 @@ def read_naming(question: str, view: View) -> Naming | None:
         documents = _in_scope(first.documents, view) if outcome == "unnamed" else _nearest(first, view)
     return Naming(
         outcome=outcome,
-        name=re.sub(r"['’]s$", "", name),
+        name=without_possessive(name),
         kind=first.kind,
         documents=documents,
         rest=rest if question_words(rest) else question,
-        # What may be done for a party can stand in a policy that never names it.
+        # A question about a party may be answered by a policy that never names it.
         is_firm=first.sort in ("document", "subject") or mention.is_a_heading,
         is_guess=any(_is_loose(each, view) for each in matches),
     )
 
 
 def naming_in_thread(question: str, earlier: Sequence[str], view: View) -> Naming | None:
-    """Its own; or if it names no document, that of the last question to name one."""
+    """The question's own naming or, if it names no document, that of the last question that did."""
     own = read_naming(question, view)
     if own and own["outcome"] != "unnamed":
         return own
     namings = filter(None, (read_naming(text, view) for text in reversed(earlier)))
     last = next((each for each in namings if each["outcome"] not in ("mentioned", "unnamed")), None)
-    if (
-        not last
-        or last["outcome"] != "chosen"
-        or (own and set(own["documents"]).isdisjoint(last["documents"]))
-    ):
+    if not last or last["outcome"] != "chosen":
         return own
+    if own and set(own["documents"]).isdisjoint(last["documents"]):
+        return own  # "the policy" does not mean the contract that was named before
     return {**last, "rest": question, "is_firm": own is not None, "is_guess": True}
 
 
 def for_a_search(naming: Naming | None) -> Naming | None:
-    """A search shows its hits however weak, so a mere unknown word in capitals holds none back."""
+    """A plain search shows even weak hits, so an unknown capitalised word should not make it drop any."""
     return None if naming and naming["outcome"] == "mentioned" and not naming["kind"] else naming
 
 
 def is_anothers(found: Passage, naming: Naming, view: View) -> bool:
-    """Whether a passage is of a document like the one named, and does not even speak of that one."""
+    """Whether a passage is from a document like the named one, such as another party's contract.
+
+    Such a passage must not answer in the named document's place, unless it speaks of that name.
+    """
     document = found["document"]
     if naming["outcome"] == "unnamed" or (naming["outcome"] == "chosen" and document in naming["documents"]):
         return False
@@ -104,7 +113,7 @@ def is_anothers(found: Passage, naming: Naming, view: View) -> bool:
     if not identity or not (identity.has_parties or naming["kind"] in identity.kinds):
         return False
     if naming["outcome"] == "chosen" and identity.claims.get(key_of(naming["name"]), 0) > Claim.MENTIONED:
-        return True  # the same party's, and ruled out, as a report of another year is
+        return True  # it bears the name but was ruled out, like the same company's report of another year
     said = set(name_parts(in_context(found["passage"], found["metadata"])))
     return not said.issuperset(name_parts(naming["name"]))
 
@@ -117,8 +126,8 @@ def _shares_its_kind(match: Match, first: Match) -> bool:
     """In "the Acme and Globex contracts", Acme names a contract too."""
     kind, mention = first.mention.kind, first.mention
     between = mention.question[match.mention.units[-1].end : mention.units[0].start]
-    is_joined = re.fullmatch(r",? (?:and|or|&|vs\.?) (?:the )?", between)
-    return bool(kind and is_joined and match.outcome == first.outcome == "chosen")
+    joint = between[: _ARTICLES.start_before(between, len(between))].strip(" ,")
+    return bool(kind and joint in _JOINING and match.outcome == first.outcome == "chosen")
 
 
 def _is_loose(match: Match, view: View) -> bool:
@@ -136,13 +145,13 @@ def _is_loose(match: Match, view: View) -> bool:
 
 
 def _together(matches: Sequence[Match], units: Sequence[Unit], view: View) -> set[int]:
-    """Names that one document bears are all its own. Otherwise each has its documents, as in a comparison."""
+    """The documents that bear all the names if there are any, or else those of each, as in a comparison."""
     documents = set.intersection(*(each.documents for each in matches))
     if any(each.kind for each in matches) or not documents:
         return set().union(*(each.documents for each in matches))
     if of_kind(documents, "report", view) != documents:
         return documents
-    # Of one issuer's reports, those of the periods that the question speaks of.
+    # Among one company's reports, choose those of the periods that the question speaks of.
     keys, identities = {key for unit in units for key in unit.periods}, view.identities(documents).items()
     for least in (Claim.GIVEN, Claim.LETTERHEAD):
         met = {each: sum(found.claims.get(key, 0) >= least for key in keys) for each, found in identities}
@@ -152,34 +161,31 @@ def _together(matches: Sequence[Match], units: Sequence[Unit], view: View) -> se
 
 
 def _in_scope(documents: Collection[int], view: View) -> list[int]:
-    """With their other versions, so that the date picks among them as in any search."""
+    """Those that pass the caller's filters. Their other versions are added, for the date to choose among."""
     versions = (version for each in documents for version in view.timeline.versions_of(each))
     inside = view.within(sorted({*documents, *(row.id for each in versions for row in each.documents)}))
     return inside.with_history().document_ids()
 
 
 def _nearest(match: Match, view: View) -> list[int]:
-    """Those that bear part of the name, and then those of its kind that are spelt most like it."""
+    """The documents to suggest: those that bear part of the name, then those that are spelt most like it."""
     name, is_document = match.mention.spelling(match.used), match.sort == "document"
     kind = match.kind or ("law" if is_document else "contract")
     alike = view.parents.documents_holding("called", [f"kind:{kind}"], view.access, MOST_BEARERS)
     alike |= {each for part in name_parts(name) for each in surest(bearers_of(part, view), Claim.LETTERHEAD)}
-    likeness = {}
-    for document, identity in view.identities(
-        view.within(sorted(match.documents | alike)).document_ids()
-    ).items():
+    likeness, candidates = {}, view.within(sorted(match.documents | alike)).document_ids()
+    for document, identity in view.identities(candidates).items():
         own = [key for key, claim in identity.claims.items() if claim > Claim.MENTIONED]
         closest = "".join(get_close_matches(key_of(name), own, n=1, cutoff=0.5))
-        likeness[document] = (document in match.documents) + SequenceMatcher(
-            None, key_of(name), closest
-        ).ratio()
-    # A name that stands alone may be no document's at all, so only a likeness is worth offering.
+        ratio = SequenceMatcher(None, key_of(name), closest).ratio()
+        likeness[document] = (document in match.documents) + ratio
+    # A name that stands alone may be no document's at all, so only a close spelling is offered.
     offered = [each for each in likeness if is_document or likeness[each] >= ALIKE]
     return sorted(offered, key=lambda each: -likeness[each])[:NEAREST]
 
 
 def _rest(question: str, matches: Sequence[Match], view: View) -> str:
-    """Inside its document a name only pulls up the preamble, so it is taken out where the grammar allows."""
+    """The question without the names where grammar allows, since they would only find the preamble."""
     for match in sorted(matches, key=lambda each: -each.mention.units[0].start):
         mention, kind = match.mention, match.mention.kind
         start, own = (mention.lead or mention.units)[0].start, mention.units[0].start
@@ -190,14 +196,15 @@ def _rest(question: str, matches: Sequence[Match], view: View) -> str:
         elif kind:  # "the value of the contract" needs its noun
             question = question[:own] + kind.text + question[end:]
         elif match.sort == "party" and (role := _role(match, view)) is not None:
-            article = "the " if role and not mention.lead and detect_language(question) == "en" else ""
-            owning = "'s" if role and question[:end].endswith(("'s", "’s")) else ""
-            question = question[:own] + article + role + owning + question[end:]
+            language = detect_language(question)
+            article = entry("naming.before_role", language) if language and not mention.lead else ""
+            replacement = role and article + role + possessive_of(question[:end])
+            question = question[:own] + replacement + question[end:]
     return _tidied(question)
 
 
 def _without_their_period(question: str, documents: Collection[int], view: View) -> str:
-    """A report is all about its own year, so "FY2022" finds only the passages that happen to write it so."""
+    """All of a report is about its year, so searching for "FY2022" would only favour passages that say it."""
     identities = view.identities(documents).values()
     if not all("report" in each.kinds for each in identities):
         return question
@@ -216,12 +223,12 @@ def _without_their_period(question: str, documents: Collection[int], view: View)
 
 
 def _tidied(question: str) -> str:
-    question = re.sub(r" ?\( ?\)|,? (?=[?.,!])", "", " ".join(question.split())).strip(" ,:")
+    question = tidied(question)
     return question[:1].upper() + question[1:]
 
 
 def _role(match: Match, view: View) -> str | None:
-    """What a party's documents call it past their opening: "the Supplier", or nothing. None if by name."""
+    """What to put in place of a party's name: its role, such as "supplier", or nothing. None keeps it."""
     identities = view.identities(match.documents).values()
     key = match.used[0].key
     roles = {each.roles[key].lower() for each in identities if each.roles.get(key)}
@@ -233,6 +240,5 @@ def _role(match: Match, view: View) -> str | None:
 
 def _is_spoken_of(match: Match, view: View) -> bool:
     inside = view.within(sorted(match.documents))
-    return (
-        len(view.parents.holding("words", words(match.used[0].folded), inside.scope, PREAMBLE + 1)) > PREAMBLE
-    )
+    sections = view.parents.holding("words", words(match.used[0].folded), inside.scope, PREAMBLE + 1)
+    return len(sections) > PREAMBLE

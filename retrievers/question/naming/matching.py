@@ -1,10 +1,10 @@
-"""Match one mention with the documents that it means."""
+"""Find the documents that one mention means, or say why there are none."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from ....core.language import word_set
 from ....core.text.folding import words
 from ....core.text.terms import question_words
 from ....index.identity import KINDS_WITH_PARTIES, Claim, initials, name_parts
@@ -12,25 +12,23 @@ from ....index.view import View
 from .mentions import DEFINITE, Mention
 from .name_words import MOST_BEARERS, Unit, bearers_of, is_a_party, is_everyday, is_unknown, usage
 
-MOST_OTHERS = 5  # documents that speak of a name without bearing it; of more, it is a common subject
+# If more documents than this speak of a name without bearing it, it is a common subject. Chosen by judgement.
+MOST_OTHERS = 5
 LAWS = ("law", "regulation", "call")
 _NUMBERED_KINDS = (*LAWS, "contract", "amendment", "invoice", "proposal")
-# "The current contract" has no name in it, though no document says "current".
-_DESCRIBING = frozenset(
-    "current latest last new old original signed main existing present first second same whole entire "  # noqa: SIM905
-    "previous final written actual atual novo antigo ultimo primeiro mesmo presente referido".split()
-)
+_DESCRIBING, _NARROW_KINDS = word_set("naming.describing"), word_set("naming.narrow_kinds")
+_OF_A_DOCUMENT = word_set("naming.of_document")
 
-# Of several mentions, the one whose outcome stands first here decides.
+# Among a question's mentions, the one whose outcome comes first here decides.
 Outcome = Literal[
     "unknown",  # no document that the caller may see bears the name
     "excluded",  # the caller's filters leave out those that do
-    "chosen",
+    "chosen",  # some documents bear it
     "mentioned",  # none bears it, but a passage that speaks of it may answer
-    "unnamed",  # "the contract", and no more
-    "ambiguous",  # several fit, and what is asked needs one
+    "unnamed",  # the question says only "the contract"
+    "ambiguous",  # several documents fit, and the question needs exactly one
 ]
-# What a mention is, the surest sign of a document first. Beside a surer one, it is only what is asked about.
+# What a mention names, the surest sign of a document first. Beside a surer mention, it is just a topic.
 Sort = Literal["document", "party", "subject", "description"]
 
 
@@ -39,8 +37,8 @@ class Match:
     mention: Mention
     outcome: Outcome
     sort: Sort
-    used: Sequence[Unit]  # the units that said it
-    documents: set[int] = field(default_factory=set)  # of an unknown name, those that bear part of it
+    used: Sequence[Unit]  # the mention's units that decided the match
+    documents: set[int] = field(default_factory=set)  # for an unknown name, those that bear part of it
 
     @property
     def kind(self) -> str:
@@ -48,17 +46,16 @@ class Match:
 
 
 def match_of(mention: Mention, view: View, has_part: bool) -> Match | None:
-    """With `has_part`, the question asks for a numbered part, so what it is "of" is a document."""
+    """`has_part` says that the question asks for a numbered part, so that X in "of X" must be a document."""
     if mention.kind:
         return _by_kind(mention, mention.kind, view, has_part)
     if mention.before[0].role == "label":
         return _by_place(mention)
-    return _by_name(
-        mention, view, has_part and any(unit.folded in ("of", "da", "do") for unit in mention.lead)
-    )
+    return _by_name(mention, view, has_part and any(unit.folded in _OF_A_DOCUMENT for unit in mention.lead))
 
 
 def surest(claims: Mapping[int, int], least: int = 1, within: int = 0) -> set[int]:
+    """The documents whose claim is at least `least`, and no more than `within` below the best."""
     best = max(claims.values(), default=0)
     return {each for each, claim in claims.items() if claim >= max(least, best - within)}
 
@@ -68,6 +65,7 @@ def of_kind(documents: Collection[int], kind: str, view: View) -> set[int]:
 
 
 def _by_name(mention: Mention, view: View, is_document: bool) -> Match | None:
+    """For a name that stands alone: "What does Acme pay?"."""
     units = [unit] = mention.before
     if unit.role == "stranger":
         if is_document:
@@ -86,20 +84,21 @@ def _by_name(mention: Mention, view: View, is_document: bool) -> Match | None:
 
 
 def _by_place(mention: Mention) -> Match | None:
-    """Everyday words that open the question and are some document's title: "Na graduação, ..."."""
+    """For everyday words that open the question and are in a document's title: "In the graduate school"."""
     documents = set.intersection(*(set(unit.bearers) for unit in mention.before))
     documents &= {each for unit in mention.before for each in surest(unit.bearers, Claim.GIVEN)}
     return Match(mention, "chosen", "description", mention.before, documents) if documents else None
 
 
 def _by_kind(mention: Mention, kind: Unit, view: View, has_part: bool) -> Match | None:
+    """For a mention with a kind of document. The documents must bear all its names and numbers."""
     names = _names(mention, view)
     numbers = [unit for unit in mention.after if unit.role == "number" and kind.kind in _NUMBERED_KINDS]
     strangers = [unit for unit in mention.units if _is_stranger(unit, mention, kind, bool(names), view)]
     if not (required := [*names, *numbers, *strangers]):
         return _by_description(mention, kind, view, has_part)
     short = initials(mention.spelling([kind, *strangers])) if strangers else ""
-    if documents := surest(bearers_of(short, view), Claim.GIVEN):  # "Código de Defesa do Consumidor" is CDC
+    if documents := surest(bearers_of(short, view), Claim.GIVEN):  # it may go by its initials
         return Match(mention, "chosen", "document", strangers, documents)
 
     claims = [_claims(unit, kind, view) for unit in required]
@@ -111,7 +110,7 @@ def _by_kind(mention: Mention, kind: Unit, view: View, has_part: bool) -> Match 
         )
     if kind.kind == "amendment" and not of_kind(documents, kind.kind, view):
         return Match(mention, "unknown", "document", required, documents)
-    # A statute's opening says what it is about. A manual's may speak of anything.
+    # A name in a statute's opening is its subject, but a manual's opening may mention anything.
     is_their_own = kind.kind in KINDS_WITH_PARTIES or all(surest(each, Claim.LETTERHEAD) for each in claims)
     if not (is_their_own or (kind.kind in LAWS and of_kind(documents, kind.kind, view))):
         return Match(mention, "mentioned", "subject", required)
@@ -124,11 +123,11 @@ def _by_kind(mention: Mention, kind: Unit, view: View, has_part: bool) -> Match 
 
 
 def _by_description(mention: Mention, kind: Unit, view: View, has_part: bool) -> Match | None:
-    """With no proper name: "the travel policy", "the 2022 10-K", or just "the contract"."""
+    """For a mention with no proper name: "the travel policy", "the 2022 10-K", or just "the contract"."""
     if kind.kind == "document" or kind.is_plural:
         return None
     labelled = {each for unit in mention.units for each in unit.bearers}
-    # There may be too many of the kind to list.
+    # `bearers_of` returns nothing if there are too many of the kind.
     everyone = set(bearers_of(f"kind:{kind.kind}", view)) or of_kind(labelled, kind.kind, view)
     documents, used = _narrowed(everyone, mention, view)
     if used:
@@ -138,18 +137,18 @@ def _by_description(mention: Mention, kind: Unit, view: View, has_part: bool) ->
 
 
 def _names(mention: Mention, view: View) -> list[Unit]:
-    # In "the contract with green club", everyday words stand where a party does, and are one's name.
+    # In "the contract with green club", everyday words are a name, since a party has it and stands there.
     names = [
         unit
         for unit in mention.units
         if unit.role == "name" or (unit.role == "label" and mention.is_party(unit) and is_a_party(unit, view))
     ]
-    # Beside its parties, what a contract is called only describes it: an NDA may have another title.
+    # If a party is named, other names before the kind only describe it: an NDA may have another title.
     return [unit for unit in names if unit in mention.after or is_a_party(unit, view)] or names
 
 
 def _is_stranger(unit: Unit, mention: Mention, kind: Unit, has_names: bool, view: View) -> bool:
-    """Whether it is a name that no document bears, and not a word that describes the document."""
+    """Whether a unit is a name that no document bears, and not a word like "current" that describes one."""
     is_party = mention.is_party(unit) and kind.kind in KINDS_WITH_PARTIES
     if unit.role == "word":
         is_a_modifier = unit in mention.before and not has_names and unit.folded not in _DESCRIBING
@@ -167,9 +166,10 @@ def _is_stranger(unit: Unit, mention: Mention, kind: Unit, has_names: bool, view
 
 
 def _claims(unit: Unit, kind: Unit, view: View) -> dict[int, Claim]:
+    """The documents that bear a name or a number, and how surely."""
     if unit.role != "number":
         return unit.bearers
-    # A statute's opening cites others by number, where an amendment's cites its own contract.
+    # A statute's opening cites others by number, whereas an amendment's cites its own contract.
     least = Claim.MENTIONED if kind.kind in KINDS_WITH_PARTIES and len(unit.key) > 3 else Claim.LETTERHEAD
     # "14.133/2021" may stand there as "14.133, de 1º de abril de 2021".
     for keys in ([kind.key + unit.key], [unit.key], name_parts(unit.text)):
@@ -183,6 +183,7 @@ def _claims(unit: Unit, kind: Unit, view: View) -> dict[int, Claim]:
 
 
 def _bearing_all(claims: Sequence[dict[int, Claim]], mention: Mention, kind: Unit, view: View) -> set[int]:
+    """The documents that bear all the names most surely, or one for each name if the mention allows that."""
     documents = set.intersection(*map(set, claims))
     if not documents:
         return set().union(*map(surest, claims)) if all(claims) and not mention.needs_all else set()
@@ -195,11 +196,11 @@ def _bearing_all(claims: Sequence[dict[int, Claim]], mention: Mention, kind: Uni
 def _narrowed(
     documents: set[int], mention: Mention, view: View, besides: Sequence[Unit] = ()
 ) -> tuple[set[int], list[Unit]]:
-    """By each word that describes some of them, and which words did."""
+    """Narrow the documents by each unit that describes some of them. Also return the units that did."""
     used = []
     for unit in mention.units:
-        # "10-K" and "lease" say which sort, where "report" and "contract" do not.
-        is_a_sort = unit.role == "kind" and re.search(r"\d|lease", unit.key)
+        # "10-K" and "lease" narrow their kind, whereas "report" and "contract" do not.
+        is_a_sort = unit.role == "kind" and (not unit.key.isalpha() or unit.key in _NARROW_KINDS)
         if (unit.role in ("name", "label", "period") or is_a_sort) and unit not in besides:
             least = Claim.MENTIONED if unit.role == "label" and unit in mention.after else Claim.LETTERHEAD
             if fitting := _bearing(documents, unit, least, view):

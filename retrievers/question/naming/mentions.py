@@ -1,41 +1,30 @@
-"""Group a question's words into mentions of documents: "the contract with Acme", "Lei 14.133", "Acme"."""
+"""Group a question's units into mentions of documents: "the contract with Acme", "Law 14.133", "Acme"."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from ....core.language import word_set
 from ....core.language.detection import detect_language
+from ..phrases import END_MARKS, Phrases, possessive_of, unambiguous
 from .name_words import Unit
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-DEFINITE = _words("the our this that my o a os as nosso nossa este esta esse essa do da no na pelo pela ao")
-_INDEFINITE = _words("an any each every um uma num numa qualquer cada")
-_WITH_A_PARTY = _words("with between among com entre")
-_OWNING = _words("da do")  # "contrato da Vale" has a party, where "contrato de aluguel" has a subject
-_JOINING = _words("and e or ou")
-_NUMBERING = _words("n. n° n no. no number numero")
+DEFINITE, _INDEFINITE = word_set("naming.definite"), word_set("naming.indefinite")
+_ARTICLES, _PLACING = word_set("grammar.definite"), word_set("naming.placing")
+_WITH_A_PARTY, _OF_A_PARTY = word_set("naming.with_party"), word_set("naming.of_party")
+_BETWEEN_PARTIES, _NUMBERING = word_set("naming.between_parties"), word_set("naming.numbering")
 _CONNECTING = (
-    _WITH_A_PARTY
-    | _NUMBERING
-    | _JOINING
-    | _words("of for on from the de da do das dos sobre o a os as")
-    | _words("signed made we have assinado firmado celebrado")
+    _WITH_A_PARTY | _NUMBERING | word_set("naming.connecting") | word_set("words.and") | word_set("words.or")
 )
-_PLACING = _words(
-    "in under per within according to pursuant from segundo conforme em no na nos nas pelo pela"
-)
-_LEADING = DEFINITE | _PLACING | _words("of with for at by de dos das com acordo para")
-_NEGATING = _words("except excluding not than besides exceto excluindo menos fora sem nao nem nor")
+_LEADING_KEYS = ("naming.definite", "naming.placing", "naming.leading")
+_LEADING = Phrases(*_LEADING_KEYS)
 _NAMING = ("name", "label", "stranger", "number", "period")
-_MOST_MODIFIERS = 3
+_MOST_MODIFIERS, _MOST_LINKS = 3, 4  # everyday words before a kind, and connecting words in a row after it
 
 
 @dataclass(frozen=True)
 class Mention:
+    """In "under the 2023 contract with Acme", the parts are "under the", "2023", "contract", "with Acme"."""
+
     question: str
     lead: Sequence[Unit]  # the prepositions and articles before it
     before: Sequence[Unit]
@@ -48,29 +37,31 @@ class Mention:
 
     @property
     def is_a_place(self) -> bool:
-        """As in "under the Acme contract", which says only where to look."""
-        return any(unit.folded in _PLACING or unit.folded == "acordo" for unit in self.lead)
+        """Whether it only says where to look, as "under the Acme contract" does."""
+        return any(unit.folded in _PLACING for unit in self.lead)
 
     @property
     def is_an_aside(self) -> bool:
         """Whether it follows a preposition, so that the question stands without it."""
-        has_preposition = any(unit.folded not in ("the", "o", "a", "os", "as") for unit in self.lead)
+        has_preposition = any(unit.folded not in _ARTICLES for unit in self.lead)
         following = self.question[self.units[-1].end :]
-        is_a_modifier = self.lead and self.lead[-1].folded == "the" and re.match(r" \w", following)
-        return has_preposition and not (is_a_modifier or self.units[-1].text.endswith(("'s", "’s")))
+        # In "in the Acme plant", the preposition belongs to "plant".
+        may_modify = self.lead and self.lead[-1].folded in word_set("naming.before_modifiers")
+        is_a_modifier = may_modify and following[:1] == " " and following[1:2].isalnum()
+        return has_preposition and not (is_a_modifier or possessive_of(self.units[-1].text))
 
     @property
     def is_a_heading(self) -> bool:
-        """As in "Acme: what is the fee?". A comma may only part a list of names."""
+        """Whether it heads the question: "Acme: what is the fee?". A bare "Acme," may just open a list."""
         following = self.question[self.units[-1].end :][:1]
         is_set_off = following == ":" or (following == "," and bool(self.lead or self.kind))
-        return is_set_off and (self.lead or self.units)[0].start == 0
+        return is_set_off and not self.question[: (self.lead or self.units)[0].start].strip(END_MARKS)
 
     @property
     def needs_all(self) -> bool:
-        """ "Between A and B" is one document, where "of A and B" may be one of each."""
+        """Whether one document must bear all its names, as for "between A and B" but not "of A and B"."""
         links = {unit.folded for unit in self.after}
-        return links.isdisjoint(_JOINING) or not links.isdisjoint({"between", "among", "entre"})
+        return not _has_conjunction(self.question, links) or not links.isdisjoint(_BETWEEN_PARTIES)
 
     def spelling(self, units: Sequence[Unit]) -> str:
         """The stretch of the question that holds these units."""
@@ -79,16 +70,16 @@ class Mention:
     def is_party(self, unit: Unit) -> bool:
         """Whether a unit stands where a party's name does."""
         links = {each.folded for each in self.after if each.start < unit.start}
-        return bool(links & _WITH_A_PARTY or (links and links <= _OWNING)) or unit.text[-2:] in ("'s", "’s")
+        return bool(links & _WITH_A_PARTY or (links and links <= _OF_A_PARTY) or possessive_of(unit.text))
 
 
 def mentions_in(question: str, units: Sequence[Unit]) -> Iterator[Mention]:
-    """Those around a kind of document, then the names that stand alone. What is negated names nothing."""
+    """The mentions around a kind of document, then the names that stand alone, unless they are negated."""
     taken: set[int] = set()
     spans: list[tuple[int, int | None, int]] = []
     for place, unit in enumerate(units):
         if unit.role == "kind" and place not in taken:
-            start, end = _start(units, place, taken), _end(units, place)
+            start, end = _start(units, place, taken), _end(question, units, place)
             spans.append((start, place, end))
             taken.update(range(start, end))
     if opening := _opening_place(units, taken):
@@ -96,13 +87,14 @@ def mentions_in(question: str, units: Sequence[Unit]) -> Iterator[Mention]:
     alone = (place for place, unit in enumerate(units) if unit.role in ("name", "stranger"))
     spans += [(place, None, place + 1) for place in alone if place not in taken]
 
-    leading = _LEADING - ({"do", "as", "no"} if detect_language(question) == "en" else set())
+    # "Do" leads into a Portuguese name, but not into an English one.
+    leading = unambiguous(question, *_LEADING_KEYS) if detect_language(question) else _LEADING
     for start, kind, end in spans:
         lead = start
         while lead and units[lead - 1].folded in leading and lead - 1 not in taken:
             lead -= 1
         previous = units[lead - 1].folded if lead else ""
-        if previous in _NEGATING:
+        if previous in unambiguous(question, "naming.negating"):
             continue
         if kind is None:
             yield Mention(question, units[lead:start], units[start:end], None, [])
@@ -111,7 +103,7 @@ def mentions_in(question: str, units: Sequence[Unit]) -> Iterator[Mention]:
 
 
 def _opening_place(units: Sequence[Unit], taken: set[int]) -> range:
-    """The words of a title after an opening "in the"."""
+    """The places of the title's words in a question that opens like "In the graduate school, ..."."""
     start = next((place for place, unit in enumerate(units) if unit.folded not in _LEADING), 0)
     end = next(
         (place for place in range(start, len(units)) if units[place].role != "label" or place in taken), start
@@ -121,7 +113,7 @@ def _opening_place(units: Sequence[Unit], taken: set[int]) -> range:
 
 
 def _start(units: Sequence[Unit], kind: int, taken: set[int]) -> int:
-    """Where its modifiers begin. Everyday words are modifiers only after an article or a name."""
+    """Where the modifiers of a kind begin. Everyday words are modifiers only after an article or a name."""
     start, plain = kind, 0
     for place in range(kind - 1, -1, -1):
         unit = units[place]
@@ -135,17 +127,17 @@ def _start(units: Sequence[Unit], kind: int, taken: set[int]) -> int:
     return start
 
 
-def _end(units: Sequence[Unit], kind: int) -> int:
+def _end(question: str, units: Sequence[Unit], kind: int) -> int:
+    """Where the names, numbers and dates that follow a kind end."""
     end, links = kind + 1, []
     for place in range(kind + 1, len(units)):
-        unit, has_party = (
-            units[place],
-            not _WITH_A_PARTY.isdisjoint(each.folded for each in units[kind:place]),
-        )
-        if unit.folded in _CONNECTING and len(links) < 4:
+        unit = units[place]
+        if unit.folded in _CONNECTING and len(links) < _MOST_LINKS:
             links.append(unit.folded)
             continue
-        is_joined, is_last = not _JOINING.isdisjoint(links), _is_last(units, place)
+        has_party = not _WITH_A_PARTY.isdisjoint(each.folded for each in units[kind:place])
+        is_joined = _has_conjunction(question, links)
+        is_last = place + 1 == len(units) or units[place + 1].role == "stop"
         match unit.role:
             case "name":
                 belongs = True
@@ -153,12 +145,14 @@ def _end(units: Sequence[Unit], kind: int) -> int:
                 belongs = not is_joined or has_party
             case "number":
                 is_its_own = not links or links[-1] in _NUMBERING or "/" in unit.text  # not "for 3 years"
-                belongs = is_its_own and not is_joined
-                belongs = belongs and (end == kind + 1 or bool(re.search(r"\d{3}|/", unit.text)))
+                is_long = "/" in unit.text or sum(map(str.isdigit, unit.text)) >= 3
+                belongs = is_its_own and not is_joined and (end == kind + 1 or is_long)
             case "label":
                 belongs = bool(links) or end == kind + 1 or is_last
-            case "word":  # a name in lower case, perhaps
-                belongs = bool(links) and (has_party or set(links) <= _OWNING) and (is_last or not is_joined)
+            case "word":  # it may be a name in lower case
+                belongs = (
+                    bool(links) and (has_party or set(links) <= _OF_A_PARTY) and (is_last or not is_joined)
+                )
             case _:
                 belongs = unit.role in ("period", "kind") and not is_joined
         if not belongs:
@@ -167,5 +161,6 @@ def _end(units: Sequence[Unit], kind: int) -> int:
     return end
 
 
-def _is_last(units: Sequence[Unit], place: int) -> bool:
-    return place + 1 == len(units) or units[place + 1].role == "stop"
+def _has_conjunction(question: str, links: Iterable[str]) -> bool:
+    conjunctions = unambiguous(question, "words.and", "words.or")
+    return any(link in conjunctions for link in links)

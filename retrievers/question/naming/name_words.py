@@ -1,4 +1,9 @@
-"""Tell which words of a question could name a document, by what the caller's documents are called."""
+"""Tell which words of a question could be part of a document's name.
+
+A document *bears* a name if the name is in its title, file, fields or opening, as `index.identity` records.
+The question is cut into units, and each unit gets a role: it is a name that documents bear, a kind of
+document, an ordinary word, and so on. Only the documents that the caller may see are consulted.
+"""
 
 import re
 import string
@@ -8,68 +13,62 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ....core.fallback import with_fallback
+from ....core.language import DEFAULT, VOCABULARIES, any_written, entry, listed, word_set
 from ....core.language.detection import EVERY_FUNCTION_WORD, detect_language
 from ....core.text.folding import fold, words
 from ....core.text.numbers import MONTHS
 from ....index.identity import COMPANY_FORMS, KIND_OF, LONGEST_NAME, Claim, initials, key_of, name_parts
 from ....index.view import View
+from ..phrases import LONGEST_QUESTION, Phrases, kind_of, possessive_of, unambiguous, without_possessive
 from ..spelling import edits, pieces
 
 Role = Literal[
-    "kind",  # "contract", "lei"
+    "kind",  # a kind of document: "contract", "law"
     "name",  # a proper name that some document bears
     "label",  # everyday words that some document bears, as "travel" in "Travel Policy"
-    "stranger",  # written as a name, and no document bears it
+    "stranger",  # written like a name, but no document bears it
     "number",
-    "period",
+    "period",  # a year, quarter or month
     "link",  # a function word
-    "word",
+    "word",  # any other word
     "stop",  # punctuation
 ]
 
-LONGEST_QUESTION = 600  # characters; a longer text is pasted material, whose names choose nothing
+# These numbers were chosen by judgement.
 MOST_BEARERS = 200  # a name that more documents bear, such as the organisation's own, chooses nothing
 SAMPLED = 16  # sections that are read to see how the documents write some words
+MOSTLY = 4  # a word is a name if documents capitalise it this many times for each time that they do not
 
 _TOKEN = re.compile(
-    r"(?i:n[.º°]{1,2}|no\.)(?= ?\d)|\w+(?:[./&-]\w+)*(?:['’]s\b)?|[,;:?!()]|\.(?= [A-ZÀ-Ý]|$)"
+    rf"(?i:{any_written('references.number_sign')})(?= ?\d)"
+    rf"|\w+(?:[./&-]\w+)*(?:{any_written('grammar.possessive')}\b)?"
+    r"|[,;:?!()]|\.(?= [A-ZÀ-Ý]|$)"
 )
+# Years and quarters as reports write them: 2022, FY22, Q3, 2023Q1.
 _PERIOD = re.compile(r"(?:fy|[qh][1-4])?(?:19|20)\d\d(?:[qh][1-4])?|fy\d\d(?:q[1-4])?|fy|[qh][1-4]")
-_LINKS = EVERY_FUNCTION_WORD | {
-    "between",
-    "among",
-    "under",
-    "during",
-    "durante",
-    "n.",
-    "n°",
-    "n",
-    "no.",
-    "number",
-    "numero",
-}
-_GOES_ON = re.compile(r" (?!(?i:" + "|".join(sorted(COMPANY_FORMS)) + r")\b)[A-Z]")
-_REQUESTS = frozenset(
-    {"please", "explain", "describe", "list", "show", "tell", "give", "find", "quote", "compare"}
-    | {"summarise", "summarize", "define", "outline"}
-)
-_INFLECTED = re.compile(r"(?:s|ed|ing|ly|ion)$")
+_LINKS = EVERY_FUNCTION_WORD | word_set("naming.not_names")
+_IDIOMS, _INSIDE_NAMES = Phrases("naming.idioms"), word_set("naming.inside_names")
+_BEFORE_NAMES = {code: Phrases("naming.before_lower_case_names", language=code) for code in VOCABULARIES}
+# Another capitalised word that is not "Inc." or the like.
+_NAME_GOES_ON = re.compile(rf" (?!(?i:{'|'.join(sorted(COMPANY_FORMS))})\b)[A-Z]")
 _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 @dataclass(frozen=True)
 class Unit:
+    """A word of the question, or several words that make one name."""
+
     role: Role
     text: str
     start: int
     end: int
-    is_capital: bool = False  # and not just because it opens a sentence
-    bearers: dict[int, Claim] = field(default_factory=dict)
+    is_capital: bool = False  # whether it has a capital, other than for opening a sentence
+    bearers: dict[int, Claim] = field(default_factory=dict)  # the documents that bear it, and how surely
     spelling: str = ""  # the name that it was taken for, if it is misspelt
 
     @property
     def folded(self) -> str:
-        return re.sub(r"['’]s$", "", fold(self.text))
+        return without_possessive(fold(self.text))
 
     @property
     def key(self) -> str:
@@ -77,11 +76,11 @@ class Unit:
 
     @property
     def kind(self) -> str:
-        return KIND_OF.get(self.key) or KIND_OF.get(_singular(self.key), "")
+        return kind_of(self.key) or ""
 
     @property
     def periods(self) -> list[str]:
-        """The keys of the year and the quarter that it says."""
+        """The year and the quarter that it gives, in the form of name keys."""
         return re.findall(r"(?:19|20)\d\d|q[1-4]", self.key) if self.role == "period" else []
 
     @property
@@ -90,11 +89,11 @@ class Unit:
 
 
 def units_of(question: str, view: View) -> list[Unit]:
-    """The question in order, with the longest stretches that documents bear as one unit each."""
+    """The question's units in order. The longest stretch of words that some document bears is one unit."""
     tokens, units, place = list(_tokens(question)), [], 0
     while place < len(tokens):
         unit, length = _longest_borne(question, tokens[place : place + LONGEST_NAME], view)
-        unit = unit or _unborne(tokens[place], view)
+        unit = unit or _misspelt_or_unknown(tokens[place], view)
         is_stranger = unit.role == "word" and _is_unmarked_name(question, tokens, place, view)
         units.append(replace(unit, role="stranger") if is_stranger else unit)
         place += length
@@ -102,7 +101,7 @@ def units_of(question: str, view: View) -> list[Unit]:
 
 
 def with_capitals(question: str, view: View) -> str:
-    """With the names that documents bear written as names."""
+    """The question with capitals on the names that documents bear: "acme" becomes "Acme"."""
     for unit in reversed(units_of(question, view) if len(question) <= LONGEST_QUESTION else []):
         if unit.role == "name" and unit.text.islower():
             question = question[: unit.start] + string.capwords(unit.text, " ") + question[unit.end :]
@@ -110,7 +109,7 @@ def with_capitals(question: str, view: View) -> str:
 
 
 def bearers_of(key: str, view: View) -> dict[int, Claim]:
-    """Of all that the caller may see, so that a filter's miss can be told from an unknown name."""
+    """The documents that bear a name. Filters are ignored, to tell a filtered name from an unknown one."""
     if not view.parents.count("called", key):
         return {}
     documents = view.parents.documents_holding("called", [key], view.access, MOST_BEARERS + 1)
@@ -127,7 +126,7 @@ class Usage(NamedTuple):
 
 
 def usage(text: str, view: View) -> Usage:
-    wanted = words(re.sub(r"['’]s\b", "", text))
+    wanted = words(" ".join(map(without_possessive, text.split())))
     hits = view.parents.holding("words", wanted, view.access, SAMPLED) if wanted else []
     texts = "\n".join(view.parent_texts([hit.parent for hit in hits]).values())
     plain = _ACCENTS.sub("", unicodedata.normalize("NFD", texts))
@@ -135,22 +134,22 @@ def usage(text: str, view: View) -> Usage:
     pattern = r"(?<![\w./@-])" + r"\W{1,3}".join(map(re.escape, wanted)) + r"(?!\w|\.\w)"
     found = list(re.finditer(pattern, plain, re.IGNORECASE))
     lower = sum(match[0].islower() for match in found)
-    longer = sum(not match[0].islower() and bool(_GOES_ON.match(plain, match.end())) for match in found)
+    longer = sum(not match[0].islower() and bool(_NAME_GOES_ON.match(plain, match.end())) for match in found)
     return Usage(lower, len(found) - lower - longer, longer)
 
 
 def is_unknown(text: str, view: View) -> bool:
-    """Whether no document that the caller may see has one of these words, in any form."""
+    """Whether one of these words is in no document that the caller may see, in any of its forms."""
     return not all(view.parents.search({word: 1.0}, view.access, 1) for word in _content(text))
 
 
 def is_rare(word: str, view: View) -> bool:
-    """Whether the cross-encoder's vocabulary lacks a word."""
+    """Whether the reranker's tokenizer lacks a word, and has to split it."""
     return _in_pieces(word, view) > 1
 
 
 def is_everyday(word: str, view: View) -> bool:
-    """A vocabulary that heeds case knows a name better with its capital, and a common word without."""
+    """A tokenizer that heeds case splits a name less with its capital, and an everyday word less without."""
     return _in_pieces(word, view) < _in_pieces(word.capitalize(), view)
 
 
@@ -169,9 +168,8 @@ def _tokens(question: str) -> Iterator[Unit]:
     opens = True
     for match in found:
         text = match[0]
-        is_capital = (
-            is_cased and not question.isupper() and not (text[opens:].islower() or text[opens:] == "")
-        )
+        telling = text[1:] if opens else text  # any word has a capital at the start of a sentence
+        is_capital = is_cased and not question.isupper() and bool(telling) and not telling.islower()
         unit = Unit("word", text, *match.span(), is_capital and any(map(str.isalpha, text)))
         yield replace(unit, role=_plain_role(unit, question))
         opens = text in ".:?!"
@@ -184,25 +182,20 @@ def _plain_role(unit: Unit, question: str) -> Role:
     if folded in _LINKS and not (len(unit.text) > 1 and unit.text.isupper() and unit.is_capital):
         return "link"
     if unit.kind:
-        is_idiom = re.match(
-            r"(?:de acordo com|in agreement with)\b", fold(question[max(0, unit.start - 3) :])
-        )
+        is_idiom = any(each.start() <= unit.start < each.end() for each in _IDIOMS.find_all(question))
         return "link" if is_idiom else "kind"
     if _PERIOD.fullmatch(folded) or folded in MONTHS:
         return "period"
-    return "number" if re.fullmatch(r"\d[\d./-]*", folded) else "word"
-
-
-def _singular(word: str) -> str:
-    return re.sub(r"s$", "", re.sub(r"oes$", "ao", re.sub(r"ais$", "al", re.sub(r"ies$", "y", word))))
+    return "number" if folded[0].isdigit() and not folded.strip("0123456789./-") else "word"
 
 
 def _longest_borne(question: str, tokens: Sequence[Unit], view: View) -> tuple[Unit | None, int]:
-    first = tokens[0]
+    """The longest stretch at the start of these tokens that a document bears, and its number of tokens."""
+    first, joining = tokens[0], unambiguous(question, "words.and", "words.or")
     ends = next((place for place, each in enumerate(tokens) if each.role in ("stop", "kind")), len(tokens))
     for length in range(ends if first.role == "word" else 0, 0, -1):
         last = tokens[length - 1]
-        if last.role != "word" or any(each.folded in ("and", "e", "or", "ou") for each in tokens[:length]):
+        if last.role != "word" or any(each.folded in joining for each in tokens[:length]):
             continue
         unit = _joined(question, first, last)
         if len(unit.key) > 1 and unit.key not in COMPANY_FORMS and (bearers := bearers_of(unit.key, view)):
@@ -212,8 +205,8 @@ def _longest_borne(question: str, tokens: Sequence[Unit], view: View) -> tuple[U
 
 
 def _is_proper(unit: Unit, view: View) -> bool:
-    """Whether these words are a name, and not everyday ones: "da Vale", but not "quanto vale"."""
-    if re.search(r"\d", unit.key):
+    """Whether these words are a proper name, judging by how the question and the documents write them."""
+    if any(map(str.isdigit, unit.key)):
         return True
     if unit.is_capital:
         lower, capital, _ = usage(unit.text, view)
@@ -221,74 +214,71 @@ def _is_proper(unit: Unit, view: View) -> bool:
     # A title puts capitals on any word, so only a party's name may be made of everyday ones.
     if not (is_a_party(unit, view) or (unit.folded.isalpha() and is_rare(unit.text.lower(), view))):
         return False
-    # Contracts put capitals on their defined terms too, but those are all over them.
+    # Contracts also capitalise their defined terms, but most documents that have those only mention them.
     surest = sum(claim > Claim.MENTIONED for claim in unit.bearers.values())
     lower, capital, _ = usage(unit.text, view)
-    return capital >= 4 * lower and 2 * surest >= len(unit.bearers)
+    return capital >= MOSTLY * lower and 2 * surest >= len(unit.bearers)
 
 
 def is_a_party(unit: Unit, view: View) -> bool:
     return any(unit.key in each.roles for each in view.identities(unit.bearers).values())
 
 
-def _unborne(token: Unit, view: View) -> Unit:
-    if (
-        token.role != "word"
-        or token.key in COMPANY_FORMS
-        or token.folded in map(fold, view.settings.glossary)
-    ):
+def _misspelt_or_unknown(token: Unit, view: View) -> Unit:
+    """A word that no document bears may be a typo for a party's name, or a stranger if it has a capital."""
+    if token.role != "word" or token.key in COMPANY_FORMS or _is_in_glossary(token, view):
         return token
-    if (
-        len(token.key) >= 5
-        and token.key.isalpha()
-        and not view.parents.holding("words", [token.key], view.access, 1)
-    ):
+    may_be_a_typo = len(token.key) >= 5 and token.key.isalpha()
+    if may_be_a_typo and not view.parents.holding("words", [token.key], view.access, 1):
         for spelling in dict.fromkeys(edits(token.key)):
-            bearers = {
-                each: claim for each, claim in bearers_of(spelling, view).items() if claim >= Claim.PARTY
-            }
-            # A word of the language is no slip, though a name in capitals may be one.
+            bearers = _sure_bearers(spelling, view)
+            # A real word is not a typo, unless its capital shows that it is meant as a name.
             if bearers and (token.is_capital or is_rare(token.folded, view)):
                 lower, capital, _ = usage(spelling, view)
-                if capital >= 4 * lower:
+                if capital >= MOSTLY * lower:
                     return replace(token, role="name", bearers=bearers, spelling=spelling)
     return replace(token, role="stranger") if token.is_capital else token
 
 
 def _is_unmarked_name(question: str, tokens: Sequence[Unit], place: int, view: View) -> bool:
-    """Whether a word that no document has is a name, though no capital tells so."""
+    """Whether a word that no document has is a name, although no capital marks it as one."""
     token, word = tokens[place], tokens[place].folded
-    if len(word) < 4 or not word.isalpha() or not is_unknown(word, view):
+    if len(word) < 4 or not word.isalpha() or not is_unknown(word, view) or _is_in_glossary(token, view):
         return False
-    if word in map(fold, view.settings.glossary):
-        return False
-    written, before = token.text.lower(), " ".join(each.folded for each in tokens[max(0, place - 2) : place])
-    if written.endswith(("'s", "’s")):
+    written, language = token.text.lower(), detect_language(question) or DEFAULT
+    if possessive_of(written):
         return True
-    if detect_language(question) == "pt":  # that vocabulary knows a name better with its capital
-        is_placed = re.search(r"\b(?:d[ao]|com [ao])$", before)
-        return bool(is_placed) and _in_pieces(written.capitalize(), view) < _in_pieces(written, view)
-    # The English one has no capitals, so the word's place must tell: "Acme late fee?", "for acme".
-    if _INFLECTED.search(word):
+    is_placed = bool(_BEFORE_NAMES[language].before(question, token.start))
+    if not entry("naming.reranker_ignores_case", language):
+        return is_placed and _in_pieces(written.capitalize(), view) < _in_pieces(written, view)
+    # This tokenizer cannot tell a name from a word, so the word's place must: "Acme late fee?", "for acme".
+    if word.endswith(tuple(listed("naming.inflections", language))):
         return False
     if place == 0:
         is_a_modifier = len(tokens) > 1 and tokens[1].role == "word"
-        return token.text.istitle() and is_a_modifier and word not in _REQUESTS
-    return tokens[place - 1].folded in ("does", "did", "for", "with") and is_rare(word, view)
+        return token.text.istitle() and is_a_modifier and word not in word_set("naming.requests")
+    return is_placed and is_rare(word, view)
+
+
+def _is_in_glossary(token: Unit, view: View) -> bool:
+    return token.folded in map(fold, view.settings.glossary)
+
+
+def _sure_bearers(key: str, view: View) -> dict[int, Claim]:
+    return {document: claim for document, claim in bearers_of(key, view).items() if claim >= Claim.PARTY}
 
 
 def _with_whole_names(question: str, units: list[Unit], view: View) -> list[Unit]:
-    """Capitals in a row are one name. "Boston Dynamics" is not Boston Public Schools, cut short."""
+    """Join capitalised units in a row, so that "Boston Dynamics" is not taken for Boston Public Schools."""
     whole: list[Unit] = []
     for unit in units:
         last = whole[-1] if whole else None
         if len(whole) > 1 and _continues_a_stranger(whole[-2], whole[-1], unit):
             whole[-2:] = [replace(_joined(question, whole[-2], unit), role="stranger")]
-        elif not last or last.role not in ("name", "label", "stranger") or last.text.endswith(("'s", "’s")):
+        elif not last or last.role not in ("name", "label", "stranger") or possessive_of(last.text):
             whole.append(unit)
         elif unit.key in COMPANY_FORMS and unit.role == "word" and last.role != "label":
-            whole[-1] = replace(_joined(question, last, unit), role=last.role, bearers=last.bearers)
-            whole[-1] = replace(whole[-1], spelling=last.spelling)
+            whole[-1] = replace(_joined(question, last, unit), bearers=last.bearers, spelling=last.spelling)
         elif last.is_capital and unit.is_capital and _is_one_stranger(last, unit, view):
             whole[-1] = replace(_joined(question, last, unit), role="stranger")
         else:
@@ -297,12 +287,13 @@ def _with_whole_names(question: str, units: list[Unit], view: View) -> list[Unit
 
 
 def _continues_a_stranger(first: Unit, link: Unit, unit: Unit) -> bool:
-    """As in "Acesso à Informação" and "Bank of Ruritania"."""
-    is_inside = link.folded in ("de", "a", "ao", "of") and unit.is_capital
+    """Whether three units are one unknown name, such as "Bank of Ruritania"."""
+    is_inside = link.folded in _INSIDE_NAMES and unit.is_capital
     return first.role == "stranger" and is_inside and unit.role in ("stranger", "label")
 
 
 def _is_one_stranger(first: Unit, second: Unit, view: View) -> bool:
+    """Whether two capitalised units are one unknown name. A known name stands if its documents have both."""
     if second.role not in ("name", "label", "stranger"):
         return False
     if "name" not in (first.role, second.role):
@@ -315,8 +306,9 @@ def _is_one_stranger(first: Unit, second: Unit, view: View) -> bool:
 
 
 def _by_initials(unit: Unit, view: View) -> Unit:
+    """An unknown name of three words or more may be one that the documents give by its initials."""
     short = initials(unit.text) if len(name_parts(unit.text)) > 2 else ""
-    bearers = {each: claim for each, claim in bearers_of(short, view).items() if claim >= Claim.PARTY}
+    bearers = _sure_bearers(short, view)
     return replace(unit, role="name", bearers=bearers) if bearers else unit
 
 

@@ -1,12 +1,14 @@
-"""What an earlier answer rests on, and how much of that may still be shown.
+"""What an earlier answer was based on, and how much of it a caller may still be shown.
 
-An answer outlives its sources' access. So it is kept with them, and they are looked up again whenever it
-is read.
+A stored answer can outlive its sources, or the caller's access to them. So it is stored with its *basis*, the
+sources and quotes that it used, and those are looked up again each time it is read.
 """
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any, get_args
 
+from cachetools import cachedmethod
 from sqlalchemy import select
 
 from ..core.evidence import DatabaseSource
@@ -15,7 +17,7 @@ from .storage.catalog import Catalog
 from .storage.history import HistoryStore, runs, turns
 from .storage.tables import documents
 
-Basis = dict[str, list[str]]  # by a source's key: the words of it that the answer gives
+Basis = dict[str, list[str]]  # for each source's key, the words that the answer quotes from it
 
 
 def key_of(source: str, doc_id: str = "") -> str:
@@ -34,7 +36,7 @@ def joined(bases: Iterable[Basis]) -> Basis:
 
 
 class Reach:
-    """What one caller may see now. With no `groups`, it is all that is stored."""
+    """The sources that one caller may see now. With `groups=None`, that is everything stored."""
 
     def __init__(
         self,
@@ -44,38 +46,35 @@ class Reach:
     ) -> None:
         self._catalog, self._databases = catalog, databases
         self._access = EVERYTHING if groups is None else visible_to(groups)
-        self._documents: dict[str, list[int]] = {}
-        self._texts: dict[str, str] = {}
+        self._documents: dict[Any, list[int]] = {}
+        self._texts: dict[Any, str] = {}
 
     def holds(self, basis: Basis) -> bool:
         return all(self.has(key, quotes) for key, quotes in basis.items())
 
     def has(self, key: str, quotes: Sequence[str] = ()) -> bool:
-        """By its words too, since a paragraph may have been cut from a document in order to restrict it."""
+        """Whether the caller may see a source, and it still has these quotes.
+
+        The quotes matter because a paragraph may have been cut from a document in order to restrict it.
+        """
         source, _, doc_id = key.partition(":")
         if source != "docs":
             return source in self._databases
-        # By line, because a piece of a table repeats its header.
+        # Quotes are checked line by line, because each chunk of a table repeats the header row.
         lines = (_squeezed(line) for quote in quotes for line in quote.splitlines())
         return bool(self._visible(doc_id)) and all(line in self._text(doc_id) for line in lines)
 
+    @cachedmethod(attrgetter("_documents"))
     def _visible(self, doc_id: str) -> list[int]:
-        if doc_id not in self._documents:
-            database = self._catalog.database
-            query = select(documents.c.id, documents.c.metadata).where(documents.c.doc_id == doc_id)
-            rows = database.rows(query) if database.exists() else []
-            self._documents[doc_id] = [
-                row.id for row in rows if matches(self._access, fields_of(doc_id, row.metadata))
-            ]
-        return self._documents[doc_id]
+        database = self._catalog.database
+        query = select(documents.c.id, documents.c.metadata).where(documents.c.doc_id == doc_id)
+        rows = database.rows(query) if database.exists() else []
+        return [row.id for row in rows if matches(self._access, fields_of(doc_id, row.metadata))]
 
+    @cachedmethod(attrgetter("_texts"))
     def _text(self, doc_id: str) -> str:
-        if doc_id not in self._texts:
-            self._texts[doc_id] = "\n".join(
-                _squeezed(f"{record.metadata.get('title', '')} {record.text}")
-                for _, record in self._catalog.records(self._visible(doc_id))
-            )
-        return self._texts[doc_id]
+        records = self._catalog.records(self._visible(doc_id))
+        return "\n".join(_squeezed(f"{each.metadata.get('title', '')} {each.text}") for _, each in records)
 
 
 def _squeezed(text: str) -> str:
@@ -83,14 +82,15 @@ def _squeezed(text: str) -> str:
 
 
 def within(reach: Reach, stored: dict[str, Any]) -> dict[str, Any]:
-    """A stored output without what is out of reach. If that is the answer itself, its `basis` is None."""
+    """A stored output without what the caller may not see. If the answer is withheld, `basis` is None."""
     execution, cited = stored["execution"], [*stored["citations"], *stored["closest"]]
     is_withheld = stored["basis"] is None or not reach.holds(stored["basis"])
     kept: dict[str, Any] = stored | {
         key: _passages_within(reach, stored[key]) for key in ("citations", "closest")
     }
     if is_withheld or not all(map(reach.has, [*stored["read"], *basis_of(cited)])):
-        steps = [step | {"detail": {}} for step in execution["steps"]]  # they name what the run came across
+        # Details can name any document that was read.
+        steps = [step | {"detail": {}} for step in execution["steps"]]
         kept |= {"read": [], "execution": execution | {"steps": steps, "warnings": []}}
     if is_withheld:
         kept |= {"answer": "", "basis": None, "citations": [], "closest": [], "unbacked": []}
@@ -99,7 +99,7 @@ def within(reach: Reach, stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def _passages_within(reach: Reach, citations: Sequence[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Of a passage that has been edited, only the quotes that still stand."""
+    """The citations that may be shown. An edited passage is reduced to its quotes, if those remain."""
     kept = []
     for each in citations:
         key = key_of(each["source"], each["doc_id"])
@@ -116,7 +116,7 @@ def read_output(stored: dict[str, Any]) -> dict[str, Any]:
 
 
 def erase_removed(history: HistoryStore, catalog: Catalog) -> None:
-    """Take out of the runs and threads, for good, whatever the documents no longer hold."""
+    """Permanently delete from stored runs and threads whatever the documents no longer contain."""
     if not history.exists():
         return
     reach = Reach(catalog)

@@ -1,9 +1,12 @@
 """The parts of one home, opened together: the catalog, the search indexes and the models that they need."""
 
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, replace
+from operator import attrgetter
 from typing import Any
 
+from cachetools import LRUCache, cachedmethod
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
@@ -19,6 +22,8 @@ from .engines.vectors import VectorIndex
 from .storage.catalog import Catalog, Snapshot
 from .storage.database import Database
 
+REMEMBERED = 64  # how many results `remembered` keeps
+
 
 class Store:
     """Searches and the writer share one of these. It opens each part only when that is first used."""
@@ -30,20 +35,23 @@ class Store:
         self.catalog = Catalog(Database(settings.home / "catalog.sqlite", settings.catalog_url))
         self._chroma = ChromaServer(settings.chroma_url) if settings.chroma_url else None
         self.embedders = Embedders(settings, embeddings)
-        self.memory: dict[Any, Any] = {}  # see View.remembered
-        self._derived: tuple[VectorIndex | SharedVectors, KeywordIndex] | None = None
+        # Only the layout in use is kept open, so that a replaced one frees its files and memory.
+        self._derived: LRUCache[Any, Any] = LRUCache(1)
+        self._results: LRUCache[Any, Any] = LRUCache(REMEMBERED)
+        self._lock = threading.Lock()
 
+    @cachedmethod(attrgetter("_derived"), key=lambda _, layout: layout.id, lock=attrgetter("_lock"))
     def derived(self, layout: Layout) -> tuple[VectorIndex | SharedVectors, KeywordIndex]:
         """A layout's vector index and keyword index."""
-        found = self._derived
-        if found is None or found[0].layout.id != layout.id:
-            arguments = (self.settings.home, self.catalog, layout)
-            if self._chroma:
-                vectors = SharedVectors(self._chroma, self.catalog, layout)
-            else:
-                vectors = VectorIndex.shared(*arguments)
-            found = self._derived = vectors, KeywordIndex.shared(*arguments)
-        return found
+        keywords = KeywordIndex.shared(self.settings.home, self.catalog, layout)
+        if self._chroma:
+            return SharedVectors(self._chroma, self.catalog, layout), keywords
+        return VectorIndex.shared(self.settings.home, self.catalog, layout), keywords
+
+    @cachedmethod(attrgetter("_results"), key=lambda _, key, compute: key, lock=attrgetter("_lock"))
+    def remembered(self, key: Hashable, compute: Callable[[], Any]) -> Any:
+        """What `compute` gave for this key before, or else what it gives now. See `View.remembered`."""
+        return compute()
 
     def remove_derived(self, but: Sequence[str]) -> None:
         """Delete the search indexes of all layouts but these."""

@@ -1,4 +1,4 @@
-"""The index as one caller may search it at one moment."""
+"""`View`: the index as one caller may search it, under their filters, groups and date."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from copy import copy
@@ -43,11 +43,9 @@ from .versions import Timeline, When, on_day
 
 Result = TypeVar("Result")
 
-_REMEMBERED = 64
-
 
 class View:
-    """Every search goes through a view, so none can leave the caller's filters and groups behind."""
+    """Every search goes through a view, so that no search can forget the caller's filters or groups."""
 
     is_empty = False
 
@@ -62,18 +60,18 @@ class View:
     ) -> None:
         self.store, self.snapshot, self.groups, self.settings = store, snapshot, groups, store.settings
         self._where, self._chosen, self.when = where, chosen, when or on_day(date.today())
-        # A search is faster with no filter, so there is none when it would exclude nothing.
+        # A search is faster with no filter, so access is tested only if some document is restricted.
         self.access = visible_to(groups) if snapshot.has_restricted else EVERYTHING
 
     def narrowed(self, filters: Mapping[str, Any] | None) -> "View":
-        """This view under a further filter. Nothing takes a filter away."""
+        """This view under one more filter. There is no way to take a filter off."""
         if not filters:
             return self
         where = all_of([self._where, parse_filters(filters)])
         return type(self)(self.store, self.snapshot, where, self.groups, self.when, self._chosen)
 
     def within(self, documents: Sequence[int] | None) -> "View":
-        """This view inside some of its documents, if any are given."""
+        """This view limited to some documents, by id. `None` leaves it as it is."""
         if documents is None:
             return self
         chosen = all_of([self._chosen, Within(tuple(documents)) if documents else NOTHING])
@@ -97,19 +95,22 @@ class View:
 
     @property
     def scope(self) -> Filter:
-        """All that a result must pass."""
+        """Everything that a result must pass: access, versions in force, chosen documents and filters."""
         return all_of([self.access, self._in_force, self._chosen, self._where])
 
     @property
     def limit(self) -> Filter:
-        """What the indexes apply while they rank. Access is never left for afterwards."""
+        """What the indexes apply while they rank.
+
+        The caller's filters can be put off until after, but not access.
+        """
         if self.settings.filter_mode == "after":
             return all_of([self.access, self._in_force, self._chosen])
         return self.scope
 
     @property
     def languages(self) -> list[str]:
-        """Those that a good part of the corpus is in, the commonest first."""
+        """The languages of at least a tenth of the sections, the commonest first."""
         counts = {name: self.parents.count("language", name) for name in NAMES}
         common = [name for name in counts if counts[name] >= sum(counts.values()) / 10]
         return sorted(common, key=lambda name: -counts[name])
@@ -124,17 +125,22 @@ class View:
 
     @property
     def parents(self) -> Keywords:
+        """The keyword index of whole sections."""
         return self._keywords[0]
 
     @property
     def chunks(self) -> Keywords:
+        """The keyword index of chunks."""
         return self._keywords[1]
 
     def embed(self, embedder: Embedder, text: str) -> np.ndarray:
         return query_vector(self.store.embedders.model_of(embedder), text)
 
     def nearest(self, embedder: Embedder, vector: np.ndarray, count: int, enough: int = 0) -> list[Hit]:
-        """Under a filter it may stop at `enough`, if given, where the rest would be costly to find."""
+        """The `count` nearest chunks.
+
+        Under a filter it may stop at `enough`, if the rest are slow to find.
+        """
         vectors, _ = self.store.derived(self.snapshot.layout)
         where, generation = self.limit, self.snapshot.generation
         try:
@@ -149,12 +155,10 @@ class View:
             return []
 
     def evidence(self, hits: Sequence[Hit]) -> list[Passage]:
+        """The hits as passages, without those that the caller may not see."""
         resolved = self.store.catalog.evidence(hits)
-        if (
-            not resolved
-            and (now := self.store.catalog.snapshot())
-            and now.layout.id != self.snapshot.layout.id
-        ):
+        now = None if resolved else self.store.catalog.snapshot()
+        if now and now.layout.id != self.snapshot.layout.id:
             warn("The index was rebuilt during this search, which therefore found nothing. Ask again.")
         if self.settings.filter_mode == "after":
             resolved = [
@@ -162,7 +166,7 @@ class View:
                 for found in resolved
                 if matches(self._where, fields_of(found["doc_id"], found["metadata"]))
             ]
-        # Checked again here, since a restricted document may have arrived after this moment.
+        # Access is checked again, since the first restricted document may have arrived after the snapshot.
         seen = [found for found in resolved if self.may_see(found["metadata"])]
         reading(key_of(DOCUMENTS, found["doc_id"]) for found in seen)
         return [
@@ -171,7 +175,7 @@ class View:
         ]
 
     def top(self, hits: Sequence[Hit], count: int) -> list[Passage]:
-        """The first `count` hits as evidence, after any late filter. Of equal ones, the freshest leads."""
+        """The first `count` hits as passages. Among equal scores, the most recent comes first."""
         end = len(hits) if self.settings.filter_mode == "after" else count
         while end < min(len(hits), 2 * count) and hits[end].score == hits[count - 1].score:
             end += 1
@@ -179,7 +183,7 @@ class View:
         return [found for _, tied in ties for found in sorted(tied, key=_freshness, reverse=True)][:count]
 
     def parent_texts(self, parents: Sequence[int]) -> dict[int, str]:
-        """The text of parents that this view's own hits named."""
+        """The text of sections, by id. This checks no access, so the ids must come from this view's hits."""
         return self.store.catalog.parent_texts(parents)
 
     def documents(self) -> list[Hit]:
@@ -190,18 +194,21 @@ class View:
         return [found["document"] for found in self.evidence(self.documents())]
 
     def identities(self, documents: Collection[int]) -> dict[int, Identity]:
-        """What these documents are called. They must be ones that this view's own searches named."""
+        """What these documents are called.
+
+        This checks no access, so the ids must come from this view's hits.
+        """
         known: dict[int, Identity] = self.remembered("identities", dict)
         known.update(self.store.catalog.identities([each for each in documents if each not in known]))
         reading(key_of(DOCUMENTS, known[each].doc_id) for each in documents if each in known)
         return {each: known[each] for each in sorted(documents) if each in known}
 
     def sections(self, document: int) -> list[Passage]:
-        """A document's parents that are within the scope, whole and in order."""
+        """A document's sections that are within the scope, whole and in order."""
         return self._whole(self.parents.of_document(document, self.scope))
 
     def neighbours(self, found: Passage) -> list[Passage]:
-        """A passage's parent, between those before and after it if its section runs on into them."""
+        """A passage's section, with those before and after it if they are under the same heading."""
         if not is_indexed(found):
             return [found]
         near = self.parents.of_document(
@@ -216,20 +223,10 @@ class View:
         return [as_parent(found, texts[found["parent"]]) for found in resolved if found["parent"] in texts]
 
     def remembered(self, name: str, compute: Callable[[], Result]) -> Result:
-        """Something costly that depends only on the documents and the caller's groups."""
-        key = (
-            name,
-            self.snapshot.layout.id,
-            self.snapshot.generation,
-            self.snapshot.stamp,
-            frozenset(self.groups),
-        )
-        memory = self.store.memory
-        if (result := memory.get(key)) is None:
-            if len(memory) >= _REMEMBERED:
-                memory.clear()
-            result = memory[key] = compute()
-        return result
+        """Cache a costly result that depends only on the stored documents and the caller's groups."""
+        snapshot = self.snapshot
+        key = (name, snapshot.layout.id, snapshot.generation, snapshot.stamp, frozenset(self.groups))
+        return self.store.remembered(key, compute)
 
     def may_see(self, metadata: dict[str, object]) -> bool:
         access = metadata.get("access")
@@ -237,6 +234,7 @@ class View:
 
     @cached_property
     def _in_force(self) -> Filter:
+        """The filter that leaves out the versions which are not in force at this view's time."""
         if not self.timeline:
             return EVERYTHING
         left_out = self.remembered(
@@ -245,14 +243,11 @@ class View:
         versions = Without(left_out) if left_out else EVERYTHING
         if self.when["mode"] != "expired":
             return versions
-        # A document with no dates never runs out. A period says when they did, and a day by when.
+        # A document with no dates never expires. A period asks what expired in it, and a day what had by
+        # then.
         first, last = self.when["periods"][0][0], self.when["periods"][-1][1]
-        return all_of(
-            [
-                versions,
-                parse_filters({"valid_to": {"$lte": last} | ({"$gte": first} if first < last else {})}),
-            ]
-        )
+        ended = {"$lte": last} | ({"$gte": first} if first < last else {})
+        return all_of([versions, parse_filters({"valid_to": ended})])
 
     @cached_property
     def _keywords(self) -> tuple[Keywords, Keywords]:

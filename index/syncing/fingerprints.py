@@ -36,6 +36,7 @@ class Fingerprint(NamedTuple):
     starts: np.ndarray
     ends: np.ndarray
     is_run: np.ndarray  # whether each hash is of a run, and not of a sentence or a pair of cells
+    is_pair: np.ndarray
     # Each sentence's first word and first character, and lastly the text's length in both.
     sentences: np.ndarray
 
@@ -65,10 +66,11 @@ class Fingerprint(NamedTuple):
             if 4 * count >= end[0] - start[0]
         }
 
-    def thinned(self) -> np.ndarray:
+    def thinned(self, *, with_pairs: bool) -> np.ndarray:
         """The hashes to keep of a deleted text. Overlapping runs would let it be guessed word by word."""
         length = self.sentences[-1, 0]
-        return self.hashes[~self.is_run | (self.starts % RUN == 0) | (length <= FEW_WORDS)]
+        is_kept = ~self.is_run | (self.starts % RUN == 0) | (length <= FEW_WORDS)
+        return self.hashes[is_kept if with_pairs else is_kept & ~self.is_pair]
 
 
 def fingerprint_of(text: str) -> Fingerprint:
@@ -91,7 +93,8 @@ def fingerprint_of(text: str) -> Fingerprint:
     hashes, first = np.unique(np.concatenate([paired, _hashes(codes, starts, ends)]), return_index=True)
     starts = np.concatenate([pair_starts.astype(np.int32), starts])
     ends = np.concatenate([pair_ends.astype(np.int32), ends])
-    return Fingerprint(hashes, starts[first], ends[first], first >= len(starts) - len(runs), sentences)
+    is_run, is_pair = first >= len(starts) - len(runs), first < len(paired)
+    return Fingerprint(hashes, starts[first], ends[first], is_run, is_pair, sentences)
 
 
 def plain_words(text: str) -> list[str]:

@@ -14,6 +14,8 @@ from ...core.language.detection import is_foreign
 from ..model import Record, Report, digest_of
 from ..storage.catalog import Catalog
 
+# Reasons that the report gives for dropping a document.
+REMOVED = "It was removed on request."
 _GONE = "Its file is gone."
 
 WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."

@@ -9,9 +9,8 @@ from ...core import InputError, StoreError
 from ..engines.derived import Derived
 from ..store import Store
 from .folders import real_path
-from .plan import Plan
+from .plan import REMOVED, Plan
 
-REMOVED = "It was removed on request."
 # Erasing an index of this size takes about two seconds. Up to it, every ingestion that drops a document
 # erases it too. Above it, only `remove` does.
 CHEAP_CHARACTERS = 1_000_000

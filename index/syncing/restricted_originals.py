@@ -28,7 +28,7 @@ from .fingerprints import (
     joined,
     plain_words,
 )
-from .plan import Plan
+from .plan import REMOVED, Plan
 
 # So many words of a restricted text, close together, are a copy however long the two documents are.
 LONG_PASSAGE = 200
@@ -128,12 +128,13 @@ def remember_originals(plan: Plan) -> None:
     if not (ids := [row.id for row in plan.rows() if row.restricted and row.id in leaving]):
         return
     arriving = {digest_of(record.text) for record, _ in plan.pending()}
-    lost = [
-        (record.location, int(whole.covered().sum()), whole.thinned())
-        for _, record in plan.catalog.records(ids)
-        if digest_of(record.text) not in arriving
-        for whole in [fingerprint_of(record.text)]
-    ]
+    lost = []
+    for _, record in plan.catalog.records(ids):
+        if digest_of(record.text) not in arriving:
+            whole = fingerprint_of(record.text)
+            # A pair's hash gives away its figure, which `remove` promises to erase.
+            hashes = whole.thinned(with_pairs=plan.reasons.get(record.location) != REMOVED)
+            lost.append((record.location, int(whole.covered().sum()), hashes))
     if lost:
         # Of an edited document only the lost hashes are stored, or each edit would store the whole again.
         texts = (record.text for record, _ in plan.pending())

@@ -1,5 +1,6 @@
 """After a removal, no byte of the home holds the document."""
 
+import zlib
 from pathlib import Path
 
 import pytest
@@ -53,6 +54,18 @@ def test_remove_erases_text_vectors_answers_and_old_layouts(stored, index, embed
 
     writing.remove("docs/plan.md")
     assert (traces(vector.tobytes()), doc_ids(index, groups=["board"])) == ([], ["lunch.md"])
+
+
+def test_remove_keeps_no_hash_of_a_name_with_its_figure_and_still_knows_the_table(index, write):
+    table = "name,post,pay\nZuleide,Analyst,18400\nRui,Driver,7100\nLia,Clerk,9250\n"
+    write("docs/pay.csv", table)
+    write("docs/pay.csv.meta.yaml", "access: hr")
+    index.ingest("docs")
+    index.remove("docs/pay.csv")
+    figure = zlib.crc32(b"18400").to_bytes(4, "little")
+    assert traces(figure + zlib.crc32(b"zuleide").to_bytes(4, "little")) == []
+    report = index.ingest(write("open/copy.csv", table))
+    assert (report.added, len(report.unreadable)) == (0, 1)
 
 
 def test_chroma_leaves_no_stray_memory_in_its_files(index):

@@ -62,6 +62,8 @@ GROUPS = ["hr"]
 
 
 class Light(Embeddings):
+    """A stand-in embedder that is fast, and records what it embeds."""
+
     def __init__(self, model: str) -> None:
         self.model, self.embedded = model, []
 
@@ -96,7 +98,7 @@ def write_folder(folder: Path, files: int, updated: bool) -> None:
 
 
 def run_job(job: str, work: Path) -> list[tuple[str, str]]:
-    """Gives what it embedded."""
+    """Run an ingestion or a reindex, and return what it embedded."""
     writer.BATCH_CHARACTERS = 10_000
     if job == "reindex":
         Index(Settings(home=work / "home", chunk_size=300), embeddings=(model := Light("new"))).reindex()
@@ -150,7 +152,7 @@ def contents(home: Path) -> dict[str, Any]:
 
 
 def ask(job: str, home: Path) -> list[str]:
-    """The faults of a store that was just killed."""
+    """Ask a question of a home whose writer was just killed, and return what is wrong."""
     status = Index(Settings(home=home)).status()
     if not status["documents"]:
         return [] if job == "first run" else ["the store is empty"]
@@ -168,6 +170,7 @@ def ask(job: str, home: Path) -> list[str]:
 
 
 def finish(job: str, work: Path, clean: dict[str, Any]) -> tuple[list[str], bool]:
+    """Run the killed job again. Returns how the home differs from a clean run's, and if it was rebuilt."""
     stored, rebuilds = stored_vectors(Index(Settings(home=work / "home"))), []
     derived.warn = rebuilds.append
     again = stored.intersection(run_job(job, work))
@@ -192,7 +195,7 @@ def watch(around: Callable[[str], AbstractContextManager[object]]) -> None:
 
 
 def run_clean(job: str, work: Path) -> tuple[dict[str, list[float]], dict[str, Any]]:
-    """The length of each phase's calls, and the contents at the end."""
+    """Run a job to its end. Returns how long each call of each phase took, and the home's contents."""
     lengths = defaultdict(list)
 
     @contextmanager
@@ -207,7 +210,7 @@ def run_clean(job: str, work: Path) -> tuple[dict[str, list[float]], dict[str, A
 
 
 def run_killed(job: str, work: Path, phase: str, call: int, delay: float) -> bool:
-    """Send SIGKILL `delay` seconds into this call of a phase. Gives whether it hit that phase."""
+    """Send SIGKILL `delay` seconds into this call of a phase. Returns whether it hit that phase."""
     reached, is_inside, calls = FORK.Event(), FORK.RawValue("b"), count()
 
     @contextmanager
@@ -259,7 +262,8 @@ def measure(work: Path, kills: int, seed: int, files: int) -> list[Outcome]:
                 replace(work / "before", work / "home")
                 [call] = chance.choices(range(len(calls)), calls)
                 is_hit = run_killed(job, work, phase, call, chance.uniform(0, calls[call]))
-            # A question mends the folders, so it is put to a copy, and the next run finds them as they fell.
+            # A question repairs the indexes, so it is asked of a copy, and the next run finds them as the
+            # kill left them.
             replace(work / "home", work / "asked")
             faults = forked(ask, job, work / "asked")
             later, rebuilt = forked(finish, job, work, clean)

@@ -43,7 +43,7 @@ def fields_for(name: str) -> dict[str, str]:
 
 
 def invented(real: Sequence[Record]) -> Iterator[Record]:
-    """Endless documents of the real ones' lengths, in which each word follows the last as it does there."""
+    """Endless documents as long as the real ones, made by a Markov chain over the real ones' words."""
     draw, following = random.Random(0), defaultdict(list)
     words = [word for record in real for word in record["text"].split()]
     for word, after in pairwise([*words, words[0]]):
@@ -70,7 +70,7 @@ def write_corpus(path: Path, real: Sequence[Record], needed: set[str], chunks: i
 
 
 def ingested(work: Path, real: Sequence[Record], queries: Sequence[Query], chunks: int) -> dict[str, float]:
-    """Build the index in `work`, unless an earlier run did."""
+    """Build the index in `work`, unless an earlier run did, and return its costs."""
     if not (note := work / "ingestion.json").exists():
         if (work / "home").exists():
             sys.exit(f"An ingestion in {work} was cut short, so it cannot be timed. Delete that folder.")
@@ -101,7 +101,8 @@ def warm(homes: Sequence[Path], queries: Sequence[Query]) -> list[dict[str, floa
     rows = {"no filter": timed(graphs, queries, None)}
     rows |= {f"1 in {one_in} passes": timed(graphs, queries, f"one_in_{one_in}") for one_in in ONE_IN}
 
-    # Invented text has no subjects, so the worst case is forced: the wider search is paid for, and discarded.
+    # Invented text has no topics, so the worst case never arises. It is forced by running the wider search
+    # and discarding its result.
     search = FilteredSearch._among_the_nearest
     with patch.object(FilteredSearch, "_among_the_nearest", lambda *given: search(*given)[:0]):
         rows["1 in 10 passes, all far from the question"] = timed(graphs, queries, "one_in_10")
@@ -112,7 +113,7 @@ def warm(homes: Sequence[Path], queries: Sequence[Query]) -> list[dict[str, floa
 
 
 def timed(graphs: Sequence[CompiledStateGraph], queries: Sequence[Query], field: str | None) -> list[float]:
-    """Each index's median. They take turns, and a filter names the value that the question's document has."""
+    """Each index's median time. The indexes take turns, and the filter passes the question's document."""
     times: list[list[float]] = [[] for _ in graphs]
     for number, query in enumerate(queries):
         filters = field and {field: fields_for(min(query.relevant))[field]}

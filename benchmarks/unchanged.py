@@ -18,7 +18,7 @@ WORDS = Path(__file__).parents[1] / "LICENSE"  # any English text that does not 
 
 
 def generate(folder: Path, files: int, words: int) -> None:
-    """No two chunks are alike, so the first run embeds them all. A tenth of the files have a sidecar."""
+    """Write the files, a tenth with a sidecar. No two chunks are alike, so the first run embeds them all."""
     vocabulary = re.findall(r"\b[a-z]{2,}\b", WORDS.read_text("utf-8"))
     chance = random.Random(0)
     for number in range(files):

@@ -13,6 +13,7 @@ from lastro.core import Settings, StoreError
 from lastro.index import Index
 from lastro.index.engines import seal, vectors
 from lastro.index.engines.keywords import KeywordIndex
+from lastro.index.storage.database import slices
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids, filtered_by_chroma
 
@@ -187,7 +188,7 @@ def test_a_long_write_saves_seldom_and_leaves_chroma_saved_and_as_it_was(index, 
 
     add_rows, sizes = vectors.add_rows, []
     monkeypatch.setattr(vectors, "add_rows", add_and_look)
-    monkeypatch.setattr(vectors, "slices", lambda rows: [rows[:1000], rows[1000:]])
+    monkeypatch.setattr(vectors, "slices", lambda rows, size=1000: slices(rows, size))
     monkeypatch.setattr(vectors, "LONG_WRITE", 1000)
     index.ingest(Document("".join(f"## Part {n}\n\nItem w{n}.\n\n" for n in range(2100)), id="7"))
     assert sizes[0] == sizes[1] < saved()

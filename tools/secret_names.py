@@ -28,7 +28,7 @@ _ORDINARY = re.compile(
 
 @lru_cache(maxsize=50_000)
 def is_secret(name: str, kind: str = "text") -> bool:
-    """`kind` is the column's. A date or a truth value is no secret, and a number of tokens is a count."""
+    """Whether a name is a secret's. A column's `kind` can clear it, as for a date or a count of tokens."""
     if kind in ("date", "boolean") or (kind == "number" and "tokens" in name.lower()):
         return False
     if _SECRET.fullmatch(name.lower()):  # pAsSwOrD would not survive being split at its capitals

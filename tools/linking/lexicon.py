@@ -159,6 +159,7 @@ def similarities(texts: Sequence[str], others: Sequence[str], settings: Settings
 
 def word_similarities(words: Sequence[str], others: Sequence[str], settings: Settings) -> np.ndarray:
     """Cosines of single words. The encoder reads one poorly, so each is also compared inside a phrase."""
+    # The phrase is only an input to the encoder, which reads any language's word inside it.
     own, other = ([f"list of {word.removesuffix('s')}s" for word in side] for side in (words, others))
     return np.maximum(similarities(words, others, settings), similarities(own, other, settings))
 

@@ -138,7 +138,8 @@ def _respelled(word: str, lexicon: Lexicon) -> str:
     if not singulars(word).isdisjoint(lexicon.places.keys()):
         return word
     bare = sorted(with_other_endings(word, "word_forms.english_nouns"))
-    return next((form for form in bare if form in lexicon.places or f"{form}s" in lexicon.places), word)
+    known = {form for own in lexicon.places for form in singulars(own)} if bare else ()
+    return next((form for form in bare if form in known), word)
 
 
 def _translate_noun(token: Token, lexicon: Lexicon) -> str | None:
@@ -252,6 +253,7 @@ def _follows(
 
     rest = {at: word for at, word in words.items() if at not in role}
     name = lexicon.words_of(target.name)
+    # The words that it shares with the row's table may be left out: "lines" of an order, for `order_lines`.
     shorter = [word for word in name if not _naming({0: word}, lexicon.words_of(anchor.table.name)[-1:])]
     named = _naming(rest, name) or _naming(rest, shorter)
     if not role:

@@ -24,7 +24,7 @@ _MOST_WORDS = 60  # of a question
 _MOST_FILLINGS = 24  # ways of filling in one query's parameters
 _EXAMPLES = 3  # saved queries that a chat model is shown
 
-# These cosines were chosen by judgement, on the paraphrases in tests/tools/lookups/test_saved_queries.py.
+# These cosines were chosen by judgement.
 _MARGIN = 0.02  # the best match's lead over any other
 _RELATED = 0.3  # what an example needs to be shown to a chat model
 # What a word needs to replace another. Opposites, such as "buy" and "sell", are closer than some translations
@@ -149,7 +149,8 @@ def _description(saved: SavedQuery, values: Mapping[str, Any]) -> str:
 
 
 def _example(text: str) -> Wording:
-    for mark in reversed(list(PLACEHOLDER.finditer(text))):  # a unit is part of its value
+    """An example's tokens, with one in the place of each `{parameter}` and its unit."""
+    for mark in reversed(list(PLACEHOLDER.finditer(text))):
         start, end, _ = with_units(text, *mark.span())
         text = text[:start] + mark[0] + text[end:]
     tokens: list[Token] = []
@@ -164,6 +165,7 @@ def _example(text: str) -> Wording:
 
 
 def _with_slots(tokens: list[Token], fillers: Mapping[str, Filler]) -> Wording:
+    """A question's tokens, with only the first of each value that fills a parameter."""
     gone = {at for filler in fillers.values() for at in filler.span[1:]}
     kept = [at for at in range(len(tokens)) if at not in gone]
     return Wording(
@@ -278,6 +280,5 @@ def _changes_actor(
 
 
 def _text(wording: Wording) -> str:
-    return (
-        " ".join("X" if at in wording.slots.values() else t.text for at, t in enumerate(wording.tokens)) + "?"
-    )
+    slots = wording.slots.values()
+    return " ".join("X" if at in slots else token.text for at, token in enumerate(wording.tokens)) + "?"

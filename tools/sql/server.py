@@ -23,7 +23,7 @@ from ...core.errors import LastroError, QueryError, SettingsError, UnavailableEr
 from ...core.plain_json import plain
 from ...core.trace import raise_if_stopped
 from ..database import Rows, too_slow
-from ..schema import Column, ColumnKind
+from ..schema import Column
 from .tokens import Values
 
 T = TypeVar("T")
@@ -38,7 +38,7 @@ _ADVICE = {
     "oracle": "Use FETCH FIRST n ROWS ONLY instead of LIMIT, and no AS before a table's alias.",
 }
 _TITLES = {"mysql": "MySQL", "mariadb": "MariaDB", "mssql": "SQL Server", "postgresql": "PostgreSQL"}
-_KINDS: dict[Any, ColumnKind] = {
+_KINDS: dict[Any, Any] = {
     types.String: "text",
     types.Boolean: "boolean",
     (types.Integer, types.Numeric, types.Float): "number",

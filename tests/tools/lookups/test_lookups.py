@@ -26,6 +26,10 @@ def rows(database, question):
         ("Quantos funcionários temos?", [[4]]),
         ("Can you tell me how many employees there are?", [[4]]),
         ("What is her phone (Ana Souza)?", [["Ana Souza", "555-01"]]),
+        ("Qual é o telefone dele (João Lima)?", [["João Lima", "555-02"]]),
+        ("Who is managed by her (Ana Souza)?", [["João Lima"]]),
+        ("Count the number of employees", [[4]]),
+        ("Quais funcionários estão no Finance?", [["Ana Souza"], ["João Lima"]]),
         ("Who manages him (João Lima)?", [["Ana Souza"]]),
         ("Who does he manage (João Lima)?", [["João Reis"], ["Pat O'Neil"]]),
         ("What is the phone number of joao lima?", [["João Lima", "555-02"]]),
@@ -90,6 +94,7 @@ def test_graph_lookups(graph, question, expected):
         "Quantas funcionárias temos?",
         "Quantos funcionários não têm gerente?",
         "employees not in Finance",
+        "Which department has no Ana Souza?",  # "no" is plain only in Portuguese
         "employees in Finance and Legal",
         "employees in Finance > 2",
         "the oldest employee in Finance",

@@ -74,7 +74,7 @@ class Keywords:
         self, words: Mapping[str, float], where: Filter, count: int, parents: Sequence[int] | None = None
     ) -> list[Hit]:
         """The best matches for folded words, each with a weight; only under `parents`, if given."""
-        query = Query.boolean_query([(Occur.Should, self._word(*item)) for item in words.items()])
+        query = _any_of([self._word(*item) for item in words.items()])
         limits = [] if where == EVERYTHING else [self._compile(where)]
         if parents is not None:
             limits.append(Query.term_set_query(SCHEMA, "parent", parents))
@@ -153,7 +153,7 @@ class Keywords:
             )
             for form, count in forms.items()
         ]
-        return queries[0] if len(queries) == 1 else Query.boolean_query([(Occur.Should, q) for q in queries])
+        return queries[0] if len(queries) == 1 else _any_of(queries)
 
     def _compile(self, where: Filter) -> Query:
         match where:
@@ -174,7 +174,7 @@ class Keywords:
             case AllOf(parts):
                 return Query.all_query().and_must_match(*map(self._compile, parts))
             case AnyOf(parts):
-                return Query.boolean_query([(Occur.Should, self._compile(part)) for part in parts])
+                return _any_of([self._compile(part) for part in parts])
 
     def _hits(self, query: Query, count: int) -> list[Hit]:
         hits = (
@@ -192,6 +192,13 @@ class Keywords:
     def _count(self, query: Query) -> int:
         result: Any = self.searcher.search(query, 1, count=True)
         return result.count
+
+
+def _any_of(queries: Sequence[Query]) -> Query:
+    # An empty boolean query also matches nothing, but `and_must_match` would drop it, and so match the rest.
+    return (
+        Query.boolean_query([(Occur.Should, query) for query in queries]) if queries else Query.empty_query()
+    )
 
 
 class KeywordIndex(Derived):

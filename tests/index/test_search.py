@@ -21,6 +21,18 @@ def test_accents_case_and_unicode_forms_are_one_term(index):
         assert sorted(found(KeywordRetriever, index, form)) == ["0", "1", "2", "3"]
 
 
+def test_a_condition_that_nothing_meets_is_not_dropped(index):
+    index.ingest([Document("Otters swim.", metadata={"year": 2023})])
+    view = index.view()
+    [document], nothing = view.document_ids(), view.narrowed({"year": []})
+
+    assert (
+        view.chunks.count_holding("otters", view.scope),
+        view.chunks.count_holding("zebra", view.scope),
+    ) == (1, 0)
+    assert view.sections(document) and not nothing.sections(document)
+
+
 def test_query_syntax_is_only_text(index):
     texts = {
         "plus": "We write C++.",

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..core.evidence import DOCUMENTS, Passage, as_parent, is_indexed
 from ..core.language import DEFAULT
-from ..core.language.detection import NAMES
+from ..core.language.detection import DETECTED
 from ..core.trace import reading, told, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
@@ -111,7 +111,7 @@ class View:
     @property
     def languages(self) -> list[str]:
         """The languages of at least a tenth of the sections, the commonest first."""
-        counts = {name: self.parents.count("language", name) for name in NAMES}
+        counts = {name: self.parents.count("language", name) for name in DETECTED}
         common = [name for name in counts if counts[name] >= sum(counts.values()) / 10]
         return sorted(common, key=lambda name: -counts[name])
 

@@ -1,117 +1,115 @@
-"""Tell Portuguese from English, and both from their neighbours, by their function words."""
+"""Tell the language of a question or a passage.
 
-import re
-import unicodedata
-from collections import Counter
-from functools import lru_cache
+The vocabularies' function words vote first, because a statistical detector is misled by short questions
+that are full of names, and takes half a second and 80 MB to load. The detector, py3langid, is asked only
+when the words leave doubt, as they do for about one real question in six.
+"""
 
-from ..text.folding import fold, words
-from . import VOCABULARIES, any_written, word_set
+import threading
+from functools import cache
+from typing import Any
+
+from babel import Locale
+
+from ..text.folding import words
+from . import DEFAULT, VOCABULARIES, any_written, entry, word_set
 
 Language = str  # a two-letter code
-NAMES = {
-    "en": "English",
-    "pt": "Portuguese",
-    "es": "Spanish",
-    "fr": "French",
-    "it": "Italian",
-    "de": "German",
-}
 
 FUNCTION_WORDS = {code: word_set("words.function", code) for code in VOCABULARIES}
 EVERY_FUNCTION_WORD = word_set("words.function")
 ASKING = any_written("words.question")
-_ONLY_ENGLISH = FUNCTION_WORDS["en"] - FUNCTION_WORDS["pt"]
-_ONLY_PORTUGUESE = FUNCTION_WORDS["pt"] - FUNCTION_WORDS["en"]
-_SAMPLE = 2000
 
-# Each leaves out its words that mean something else in English or Portuguese, such as "per", "die" and "son".
-_OTHER_WORDS = {
-    "es": """a al como con cual cuales cuál cuáles cuando cuándo cuanta cuantas cuanto cuantos cuánta cuántas
-        cuánto cuántos cómo de debe deben debo del donde dónde el ella ellos en entre es esa ese eso esta está
-        están este esto fue hasta hay la las le les lo los me mi mis muy más no nos nuestra nuestro o para
-        pero por porque puede pueden puedo que quien quién quiénes qué se según ser si sin sobre su sus
-        también tengo tiene tienen un una unos y ya yo""",
-    "fr": """a à au aux avec c ce ces cette combien d dans de des doit du elle elles en est et été être il ils
-        j je l la le les leur mais mes mon ne nous notre on ou où par pas peut peuvent pour pourquoi puis qu
-        quand que quel quelle quelles quels qui sa se ses sont sur un une vous votre y""",
-    "it": """a agli ai al alla alle anche che chi ci con cosa da dal dalla degli dei del dell della delle deve
-        devo di e è essere gli ha hanno ho i il in l la le lo mi nei nel nella o perché più posso possono può
-        qual quale quali quando quante quanti quanto questa questo se si sono su sul sulla un una uno""",
-    "de": """aber als am an auf aus bei bis darf das dass dem den der des dürfen ein eine einem einen einer es
-        für gibt haben ich im in ist kann können muss müssen nach nicht oder sich sie sind so über um und viel
-        viele vom von wann warum was welche welcher welches wenn wer werden wie wir wird wo zu zum zur""",
-}
-_OTHERS = {name: frozenset([*listed.split(), *words(listed)]) for name, listed in _OTHER_WORDS.items()}
-_SPELLINGS = {
-    "es": re.compile(r"[¿¡ñ]|(?:ción|sión|ciones|siones)$|^(?:qué|cómo|más)$"),
-    "fr": re.compile(r"[ûœ]|è\w|ées?$|eaux$"),
-    "it": re.compile(r"zion[ei]$|\w\w[àò]$"),
-    "de": re.compile(r"[ßäö]"),
-}
-_PORTUGUESE_SPELLING = re.compile(r"[ãõ]|ç[au]|^é$|(?:cao|coes)$")
-# Capitalised words in mid-sentence are names, as in "the Los Angeles office", and so are two that open one.
-_NAME = re.compile(
-    r"(?<=[\w,] )[A-ZÀ-Ý]\w*|\b[A-ZÀ-Ý]\w*(?= [A-ZÀ-Ý])|\b[A-Z]{2,}"
-    r"| (?:de la|de los|del|von der) (?=[A-Z])"
-)
-_TOKEN = re.compile(r"[¿¡]|[^\W\d_]+")
+# The languages that can be told. A chat model answers in any of them, even if it has no vocabulary.
+DETECTED = tuple(dict.fromkeys([*VOCABULARIES, "es", "fr", "it", "de"]))
+
+_SAMPLE = 2000  # characters
+# With these two limits, none of the benchmarks' 1,188 English and Portuguese questions is taken for another
+# language. The detector's most confident mistake on them has 0.76.
+_FEWEST_WORDS = 3
+_LEAST_CONFIDENCE = 0.85
+
+_SIGNS = {code: FUNCTION_WORDS[code] - word_set("words.no_sign", code) for code in VOCABULARIES}
+_SURE_SIGNS = {code: _SIGNS[code] - word_set("words.shared", code) for code in VOCABULARIES}
+_loading = threading.Lock()
 
 
-def identify_language(text: str) -> str | None:
-    """The likeliest of the languages in NAMES, or None when the text gives no sign."""
+def identify_language(text: str) -> Language | None:
+    """The likeliest language in DETECTED, or None when the text gives no sign of one."""
     sample = text[:_SAMPLE]
-    if other := other_language(sample):
-        return other
     found = words(sample)
-    english = sum(word in _ONLY_ENGLISH for word in found)
-    portuguese = sum(word in _ONLY_PORTUGUESE for word in found)
-    if english != portuguese:
-        return "en" if english > portuguese else "pt"
-    return "pt" if set(sample.lower()) & set("ãõçáéíóúâêô") else None
+    voted = _vote(found, set(sample.lower()))
+    if voted and _share(found, _SURE_SIGNS[voted]) >= 0.1:
+        return voted
+    if sum(map(str.isalpha, found)) >= _FEWEST_WORDS and (guess := _confident_guess(sample)):
+        # A table of names has no language, whichever one its names come from.
+        has_function_word = guess not in VOCABULARIES or not FUNCTION_WORDS[guess].isdisjoint(found)
+        return guess if has_function_word else voted
+    return voted
 
 
 def detect_language(text: str) -> Language | None:
-    """For rules and stems: None also for a language that has none."""
-    return language if (language := identify_language(text)) in ("en", "pt") else None
-
-
-def other_language(text: str) -> str | None:
-    """One that is neither English nor Portuguese. It takes two signs, and more than those two have."""
-    sample = unicodedata.normalize("NFC", text[: _SAMPLE // 4])
-    tokens = _TOKEN.findall((sample if sample.isupper() else _NAME.sub(" ", sample)).lower())
-    signs = Counter(name for token in tokens for name in _languages_with(token))
-    best = max(_OTHERS, key=lambda name: signs[name])
-    has_own_sign = any(
-        best in names and not {"en", "pt"} & set(names) for names in map(_languages_with, tokens)
-    )
-    return best if signs[best] > max(1, signs["en"], signs["pt"]) and has_own_sign else None
+    """The language to choose rules and stems by. It is None also for a language with no vocabulary."""
+    return language if (language := identify_language(text)) in VOCABULARIES else None
 
 
 def is_foreign(text: str) -> bool:
-    """Whether a text shows signs of any language but English. Codes and lists of names show none."""
-    language = identify_language(text)
-    if language in _OTHERS:
-        return True
+    """Whether a text is in any language but English, and so needs the multilingual encoders.
+
+    Codes and lists of names are in no language.
+    """
     found = [word for word in words(text[:_SAMPLE]) if word.isalpha()]
-    if sum(word in _ONLY_ENGLISH for word in found) > 0.1 * len(found):
+    if _share(found, _SURE_SIGNS[DEFAULT]) > 0.1:
         return False
+    if identify_language(text) not in (DEFAULT, None):
+        return True
+    if _share(found, _SIGNS[DEFAULT]) > 0.1:
+        return False
+    # What is left may be in a language that is not detected: running prose, or another script.
     lower_case = [word for word in text[:_SAMPLE].split() if word.islower()]
     is_prose = len(lower_case) >= 20 and len(lower_case) > len(found) / 2
-    return language == "pt" or is_prose or sum(not w.isascii() for w in found) > len(found) / 2
+    return is_prose or sum(not word.isascii() for word in found) > len(found) / 2
 
 
-def language_name(language: str) -> str:
-    """For a prompt."""
-    return NAMES.get(language, "the language of the question")
+def language_name(language: Language) -> str:
+    """The language's name in English, for a prompt."""
+    if language in VOCABULARIES:
+        return entry("name", language)
+    return Locale(DEFAULT).languages[language] if language in DETECTED else "the language of the question"
 
 
-@lru_cache(maxsize=50_000)
-def _languages_with(token: str) -> tuple[str, ...]:
-    """Those of which a word, in lower case, is a sign."""
-    if _PORTUGUESE_SPELLING.search(token):
-        return ("pt",)
-    if spelt := [name for name, spelling in _SPELLINGS.items() if spelling.search(token)]:
-        return tuple(spelt)
-    ours = [name for name, listed in FUNCTION_WORDS.items() if fold(token) in listed]
-    return (*ours, *(name for name, listed in _OTHERS.items() if token in listed))
+def _vote(found: list[str], letters: set[str]) -> Language | None:
+    """The language with the most function words, or among equals the most accented letters."""
+    votes = {
+        code: (
+            sum(word in signs for word in found),
+            len(letters.intersection(entry("accents.letters", code))),
+        )
+        for code, signs in _SIGNS.items()
+    }
+    leaders = [code for code in votes if votes[code] == max(votes.values())]
+    # Close relatives tie on the words that they share, and either serves. A tie with English shows nothing.
+    return None if len(leaders) > 1 and DEFAULT in leaders else leaders[0]
+
+
+def _share(found: list[str], signs: frozenset[str]) -> float:
+    return sum(word in signs for word in found) / max(len(found), 1)
+
+
+def _confident_guess(text: str) -> Language | None:
+    with _loading:
+        detector = _detector()
+    language, confidence = detector.classify(text) if detector else (None, 0)
+    return language if confidence >= _LEAST_CONFIDENCE else None
+
+
+@cache
+def _detector() -> Any:
+    from py3langid.langid import MODEL_FILE, LanguageIdentifier
+
+    try:
+        detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+    except OSError:  # it unpacks its model into a temporary file; with a full disk, the vote alone decides
+        return None
+    detector.set_languages([code for code in DETECTED if code in detector.labels])
+    return detector

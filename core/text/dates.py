@@ -6,26 +6,36 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
+from ..language import any_of, any_written, word_set
 from .numbers import MONTHS
 
+TODAY = re.compile(rf"\b{any_written('calendar.today')}\b", re.IGNORECASE)
+
 _YEAR, _MONTH = r"(?P<year>(?:19|20)\d\d)", rf"(?P<month>{'|'.join(MONTHS)})"
-TODAY = re.compile(r"\b(?:hoje|atualmente|atual|agora|today|currently|current|now)\b", re.IGNORECASE)
+_DAY = rf"(?P<day>\d\d?){any_written('numbers.ordinal_endings')}?"
+_OF = rf"(?:{any_of('words.of')} )?"
+_RELATIVE = "|".join(
+    any_of(f"calendar.{key}") for key in ("this_month", "last_month", "this_year", "last_year")
+)
+# The fullest forms come first. None may be part of an amount, a code or a longer date.
 _FORMS = [
     re.compile(rf"(?<![\w$/.-])(?<!\$ )(?:{form})(?![\w/%-]|[.,]\d)")
     for form in (
         rf"{_YEAR}-(?P<month>\d\d)-(?P<day>\d\d)",
         rf"(?P<either>\d\d?)/(?P<other>\d\d?)/{_YEAR}",
-        rf"(?P<day>\d\d?)(?:º|o|st|nd|rd|th)? (?:de |of )?{_MONTH},? (?:de )?{_YEAR}",
-        rf"{_MONTH} (?P<day>\d\d?)(?:st|nd|rd|th)?,? {_YEAR}",
-        rf"{_MONTH}(?: de | of | |/){_YEAR}",
+        rf"{_DAY} {_OF}{_MONTH},? {_OF}{_YEAR}",
+        rf"{_MONTH} {_DAY},? {_YEAR}",
+        rf"{_MONTH}(?: {_OF}|/){_YEAR}",
         rf"(?P<month>\d\d)/{_YEAR}",
-        r"(?P<relative>(?:last|this) (?:year|month)|(?:ano|mes) passado|[dn]?es[ts]e (?:ano|mes))",
+        rf"(?P<relative>{_RELATIVE})",
         _YEAR,
     )
 ]
 
 
 class Period(NamedTuple):
+    """A day, month or year: where the text names it, and its first and last day."""
+
     start: int
     end: int
     first: date
@@ -37,32 +47,41 @@ class Period(NamedTuple):
 
 
 def find_periods(folded: str, day_first: bool) -> Iterator[Period]:
+    """The periods in folded text. `day_first` says how to read a date such as 01/02/2024."""
     taken: set[int] = set()
     for match in (match for form in _FORMS for match in form.finditer(folded)):
         if taken.isdisjoint(range(*match.span())):
             taken.update(range(*match.span()))
             try:
-                yield Period(*match.span(), *_bounds(match.groupdict(), day_first))
+                yield Period(*match.span(), *_bounds(*_year_month_day(match.groupdict(), day_first)))
             except ValueError:
                 continue  # such as 31/02/2024, which is no date
 
 
-def _bounds(parts: dict[str, str], day_first: bool) -> tuple[date, date]:
+def _year_month_day(parts: dict[str, str], day_first: bool) -> tuple[int, ...]:
+    """As many of the three as the text gives."""
     if relative := parts.get("relative"):
-        today, is_past = date.today(), "last" in relative or "passado" in relative
-        if "year" in relative or "ano" in relative:
-            return _bounds({"year": str(today.year - is_past)}, day_first)
-        day = today.replace(day=1) - timedelta(days=is_past)
-        return _bounds({"year": str(day.year), "month": str(day.month)}, day_first)
+        today = date.today()
+        last_month = today.replace(day=1) - timedelta(days=1)
+        meanings = {
+            "this_month": (today.year, today.month),
+            "last_month": (last_month.year, last_month.month),
+            "this_year": (today.year,),
+            "last_year": (today.year - 1,),
+        }
+        return next(meanings[key] for key in meanings if relative in word_set(f"calendar.{key}"))
     if "either" in parts:
         either, other = int(parts["either"]), int(parts["other"])
         day, month = (either, other) if (day_first and other <= 12) or either > 12 else (other, either)
-        parts = {"year": parts["year"], "month": str(month), "day": str(day)}
-    year = int(parts["year"])
-    if "month" not in parts:
+        return int(parts["year"]), month, day
+    return tuple(
+        MONTHS.get(parts[name]) or int(parts[name]) for name in ("year", "month", "day") if name in parts
+    )
+
+
+def _bounds(year: int, month: int | None = None, day: int | None = None) -> tuple[date, date]:
+    if month is None:
         return date(year, 1, 1), date(year, 12, 31)
-    month = MONTHS.get(parts["month"]) or int(parts["month"])
-    if "day" in parts:
-        day = date(year, month, int(parts["day"]))
-        return day, day
-    return date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])
+    if day is None:
+        return date(year, month, 1), date(year, month, calendar.monthrange(year, month)[1])
+    return date(year, month, day), date(year, month, day)

@@ -1,4 +1,4 @@
-"""Cut a passage into the parts that can be judged alone."""
+"""Cut a passage into excerpts: the parts of it that can be judged and quoted alone."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,16 +6,19 @@ from dataclasses import dataclass
 
 from .structure import Sentence, Span, sentences_of, size
 
+# Both are in characters, and were chosen by judgement.
 LONGEST = 600
-LEAD_IN = 200  # characters of its end, which an encoder reads before an item
+LEAD_IN = 200  # how much of the end of a list's lead-in an encoder reads before each item
+
+_CELL_BORDER = re.compile(r"(?<!\\)\|")
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    quotes: tuple[
-        str, ...
-    ]  # exact parts of the passage: a row comes after its header, an item after its lead-in
-    reading: str  # the same, as an encoder understands it best
+    """A sentence, list item or table row. A row comes with its header, and an item with its lead-in."""
+
+    quotes: tuple[str, ...]  # exact parts of the passage
+    reading: str  # the same content, in the form that an encoder understands best
     span: Span  # of its last quote
     is_row: bool = False
 
@@ -25,7 +28,7 @@ class Excerpt:
 
 
 def excerpts_of(passage: str, headings: tuple[str, ...] = ()) -> list[Excerpt]:
-    """Sentences, short lists, the items of long ones, and rows. Failing those, headings."""
+    """Its sentences, short lists, items of long lists and rows. If it has none, its headings."""
     sentences = sentences_of(passage, headings)
     excerpts: list[Excerpt] = []
     header = ""
@@ -66,7 +69,10 @@ def _excerpt(sentence: Sentence, passage: str, span: Span, more: str = "") -> Ex
 
 
 def is_a_clause(item: Sentence) -> bool:
-    """ "The parties agree as follows:" leads into a whole contract, and adds nothing to its clauses."""
+    """Whether an item is a numbered clause of a long list, and so stands without its lead-in.
+
+    "The parties agree as follows:" leads into a whole contract, and adds nothing to its clauses.
+    """
     first = item.lead.items[0] if item.lead else item
     return bool(
         item.lead and first.label and first.label.style == "number" and size(item.lead.family()) > 3 * LONGEST
@@ -80,7 +86,7 @@ def _end_of(lead: str) -> str:
 def _row(header: str, row: Sentence) -> Excerpt:
     # Cross-encoders score a Markdown row as noise, and the same row as "Column: value" well.
     names, values = (
-        re.split(r"(?<!\\)\|", line.strip().strip("|")) for line in (header.splitlines()[0], row.text)
+        _CELL_BORDER.split(line.strip().strip("|")) for line in (header.splitlines()[0], row.text)
     )
     cells = [
         f"{name.strip()}: {value.strip()}"
@@ -91,7 +97,7 @@ def _row(header: str, row: Sentence) -> Excerpt:
 
 
 def _short_enough(passage: str, start: int, end: int) -> list[Span]:
-    """Text with no full stops is cut at a semicolon, a line or a word."""
+    """Cut a sentence that is too long at a semicolon, or else at a line break, a comma or a space."""
     spans = []
     while end - start > LONGEST:
         cuts = (

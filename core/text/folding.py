@@ -22,5 +22,5 @@ def words(text: str) -> list[str]:
 
 
 def fold_in_place(text: str) -> str:
-    """Folded one character for one, so that an offset means the same in both."""
+    """Fold one character into one, so that an offset in the result is also an offset in `text`."""
     return "".join((fold(character) or character)[0] for character in text)

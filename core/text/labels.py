@@ -1,54 +1,64 @@
-"""The labels that number a text's parts: "Art. 5º", "CLÁUSULA TERCEIRA", "4.2", "§ 1º", "II -", "(b)"."""
+"""Read the labels that number a text's parts: "Art. 5º", "CLÁUSULA TERCEIRA", "4.2", "§ 1º", "(b)"."""
 
 import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from ..language import VOCABULARIES, any_of, any_written, listed, word_set
 from .folding import fold
 
-# Widest first. The words of one line mean the same, since people say "section 4" of "Clause 4".
+# A pattern for the names of each kind of part, widest first. These patterns all match folded text.
 DIVISIONS = {
-    "annex": "anexo|apendice|annex|annexure|appendix|schedule|exhibit",
-    "title": "titulo|title|parte|part",
-    "chapter": "capitulo|chapter|cap",
-    "section": "secao|seccao|subsecao",
-    "article": "artigo|article|art",
-    "clause": "clausula|clause|section|sec|item",
+    style: any_of(f"parts.{style}") for style in ("annex", "title", "chapter", "section", "article", "clause")
 }
-_UNITS = "primeir segund terceir quart quint sext setim oitav non".split()  # noqa: SIM905
-_TENS = "decim vigesim trigesim quadragesim".split()  # noqa: SIM905
-_ORDINAL = (
-    rf"(?:(?:{'|'.join(_TENS)})[oa](?:[ -](?:{'|'.join(_UNITS)})[oa])?|(?:{'|'.join(_UNITS)}|unic)[oa])"
-)
+DIVISION = "|".join(f"(?P<{style}>{names})" for style, names in DIVISIONS.items())
+
+
+def _ordinals(key: str, step: int) -> dict[str, int]:
+    return {
+        form: step * place
+        for code in VOCABULARIES
+        for place, forms in enumerate(listed(f"parts.ordinals.{key}", code), start=1)
+        for form in fold(forms).split()
+    }
+
+
+_UNITS, _TENS = _ordinals("units", 1), _ordinals("tens", 10)
+_ORDINALS = _UNITS | _TENS | dict.fromkeys(word_set("parts.sole"), 1)
+_ORDINAL = rf"(?:(?:{'|'.join(_TENS)})[ -](?:{'|'.join(_UNITS)})|{'|'.join(sorted(_ORDINALS))})"
+# A part's number: "4.2", "5º", "5-A", an ordinal in words, a Roman numeral or a letter.
 NUMBER = (
     rf"(?:\d+(?:\.\d+)*(?:\.?[°ºªoa](?![a-z]))?(?:-[a-z](?![a-z]))?|{_ORDINAL}|[ivxlc]+|[a-z])(?![a-z\d])"
 )
-DIVISION = "|".join(f"(?P<{style}>{names})" for style, names in DIVISIONS.items())
 
 _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _LABEL = re.compile(
     rf"""[\s#*_>“"]*(?:
         (?:{DIVISION})(?:\.\s*|\s+)(?:n\.?\s)?(?P<division>{NUMBER})
-      | (?:§\s*|paragrafo\s+)(?P<paragraph>{NUMBER})
+      | (?:§\s*|{any_of("parts.paragraph")}\s+)(?P<paragraph>{NUMBER})
       | (?P<dotted>\d\d?(?:\.\d\d?)+)\.?(?=[*_]*\s+[^\s\d%])
       | (?P<number>\d\d?\d?)(?:\\?\.(?=[*_]*\s)|(?=\s+[-–—]\s|\s+[a-z]{{3}}))
-      | (?P<inciso>[ivxl]+(?:-[a-z])?)\s*[-–—]\s
+      | (?P<roman>[ivxl]+(?:-[a-z])?)\s*[-–—]\s
       | \(?(?P<item>[a-z]|[ivx]+|\d\d?)(?:\)|\.(?=\s))
     )|\s*(?P<bullet>[-*+•–●▪◦])\s""",
     re.VERBOSE,
 )
-# A wrapped sentence may start a line with "art. 5 da Lei".
-_CITES = re.compile(r"\W*\w+\.? ?\S+?(?:,| (?:d[oae]s?|of|e|and)) ")
+# A wrapped sentence may start a line with "art. 5 da Lei", which cites a part and does not open one.
+_CITES = re.compile(rf"\W*\w+\.? ?\S+?(?:,| {any_written('words.of')}| {any_written('words.and')}) ")
+_BEFORE_A_TITLE = re.compile(r"[\s#*_]*\d+\s+(?:[-–—]|[A-ZÀ-Ý]{3})")
+# What a number's spellings differ by: an ordinal sign, leading zeros and a thousands separator.
+_DECORATION = re.compile(r"(?<=\d)\.?[°ºªoa](?=-|$)|^0+(?=\d)|\.(?=\d{3}\b)")
+_PARAGRAPH_RANK = 20  # narrower than any clause, however many dots its number has
 
 
 class Label(NamedTuple):
     style: str  # labels of one style are siblings
     number: str  # in figures, unless it is a letter
-    rank: int | None  # lower is wider; an item's depth shows only in where it stands
+    rank: int | None  # lower is wider; a list item has none, since only its place shows its depth
 
 
 def labels_of(lines: Iterable[str]) -> Iterator[Label | None]:
-    """What each line opens with."""
+    """The label that each line opens with, or None."""
     letter = ""
     for line in lines:
         label = _label(line, letter)
@@ -57,16 +67,14 @@ def labels_of(lines: Iterable[str]) -> Iterator[Label | None]:
 
 
 def figure(number: str) -> str:
-    """One spelling for "5º", "V" and "quinta"."""
-    if re.fullmatch(_ORDINAL, number):
-        parts = [word[:-1] for word in re.split("[ -]", number)]
-        return str(
-            sum(10 * (_TENS.index(p) + 1) if p in _TENS else [*_UNITS, p].index(p) % 9 + 1 for p in parts)
-        )
-    if re.fullmatch("[ivxlc]+", number):
+    """A part's folded number in plain digits, so that "5º", "v" and "quinta" compare as equal."""
+    parts = number.replace("-", " ").split(" ")
+    if all(part in _ORDINALS for part in parts):
+        return str(sum(_ORDINALS[part] for part in parts))
+    if number and set(number) <= _ROMAN.keys():
         values = [_ROMAN[digit] for digit in number]
         return str(sum(-v if v < after else v for v, after in zip(values, [*values[1:], 0], strict=True)))
-    return re.sub(r"(?<=\d)\.?[°ºªoa](?=-|$)|^0+(?=\d)|\.(?=\d{3}\b)", "", number)
+    return _DECORATION.sub("", number)
 
 
 def _label(line: str, last_letter: str) -> Label | None:
@@ -81,17 +89,18 @@ def _label(line: str, last_letter: str) -> Label | None:
     if number := match["dotted"]:
         return Label("clause", number, len(DIVISIONS) - 1 + number.count("."))
     if number := match["number"]:
-        # "30 days after" opens a wrapped line, and "3 TERM" a clause.
-        is_bare = match[0][-1].isdigit() and not re.match(r"[\s#*_]*\d+\s+(?:[-–—]|[A-ZÀ-Ý]{3})", line)
+        # "3 TERM" opens a clause, but "30 days after" only goes on from the line before.
+        is_bare = match[0][-1].isdigit() and not _BEFORE_A_TITLE.match(line)
         return None if is_bare else Label("number", figure(number), None)
     if number := match["paragraph"]:
-        return Label("paragraph", figure(number), 20)
-    if number := match["inciso"]:
+        return Label("paragraph", figure(number), _PARAGRAPH_RANK)
+    if number := match["roman"]:
         return Label("roman", figure(number), None)
     if number := match["item"]:
+        # "(i)" after "(h)" is a letter, and otherwise a Roman numeral.
         follows = len(number) == 1 and last_letter == chr(ord(number) - 1)
         if number.isdigit():
             return Label("figure", number, None)
-        is_roman = re.fullmatch("[ivx]+", number) and not follows
+        is_roman = set(number) <= set("ivx") and not follows
         return Label("small roman", figure(number), None) if is_roman else Label("letter", number, None)
     return Label(f"bullet {line.index(match['bullet'])}", "", None)

@@ -6,28 +6,37 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal
 
+from ..language import listed, word_set
 from ..language.detection import EVERY_FUNCTION_WORD
+from .folding import fold
 from .labels import Label, labels_of
 from .sentences import sentence_spans
 
 Span = tuple[int, int]
 Kind = Literal["text", "heading", "title", "row", "rule", "code"]
 
-TITLE = 70  # the most characters
-RUN_ON = 450  # characters; a longer sentence is read as a list if it numbers its parts
+# Both are in characters, and were chosen by judgement.
+LONGEST_TITLE = 70
+RUN_ON = 450  # a longer sentence is read as a list, if it numbers its parts
 
 _BLOCK = re.compile(r"^(```|~~~).*?\n\1", re.MULTILINE | re.DOTALL)
 _RULE = re.compile(r"[\s|:=*_`~-]*")
-# Not the "(30)" of "thirty (30) days", nor the "(b)" of "under clause (b)".
+_NO_REFERENCE = "".join(f"(?<!(?i:{word}))" for word in listed("parts.before_references"))
+# The space before an item within a sentence. "thirty (30) days" and "under clause (b)" hold no item.
 _INLINE_ITEM = re.compile(
-    r"(?<!clause)(?<!ection)(?<!agraph)(?<!\)) +(?=\((?:[a-h]|[ivx]{1,4})\) )|(?<=[:;,]) +(?=\(\d\) )"
+    rf"(?= ){_NO_REFERENCE}(?<!\)) +(?=\((?:[a-h]|[ivx]{{1,4}})\) )|(?<=[:;,]) +(?=\(\d\) )"
 )
 _ASIDES = re.compile(r"(?: \([^()]*\))+$")  # a statute notes its amendments after the colon
+_HEADING = re.compile(r"#{1,6}\s")
+_WORD = re.compile(r"[^\W\d_]{3,}")
+_GIVES_A_VALUE = re.compile(r"[a-zA-Z].*[:\d].|[;,?]$")
 _OPEN_ENDED = (":", "-", "–", "—")
 
 
 @dataclass(eq=False)
 class Sentence:
+    """A sentence, heading, table row or block of code, with its offsets in the passage."""
+
     start: int
     end: int
     text: str
@@ -44,7 +53,7 @@ class Sentence:
 
     @property
     def is_item(self) -> bool:
-        """Whether it has a letter or a bullet. A number may be a clause's."""
+        """Whether a letter or a bullet marks it as a list item. A number may be a clause's."""
         return self.label is not None and self.label.rank is None and self.label.style != "number"
 
     @property
@@ -52,10 +61,11 @@ class Sentence:
         return self.text.rstrip("*_").endswith("?")
 
     def family(self) -> list["Sentence"]:
+        """This sentence and all the items under it, in order."""
         return [self, *(each for item in self.items for each in item.family())]
 
     def leads(self) -> list["Sentence"]:
-        """The nearest first."""
+        """The sentences that introduce the lists that it is in, the nearest first."""
         return [self.lead, *self.lead.leads()] if self.lead else []
 
 
@@ -64,6 +74,7 @@ def size(sentences: Sequence[Sentence]) -> int:
 
 
 def sentences_of(text: str, headings: Sequence[str] = ()) -> list[Sentence]:
+    """The sentences of a passage. `headings` are known ones, which the text may not mark as such."""
     spans = list(_spans(text))
     gaps = ["\n\n", *(text[before[1] : after[0]] for before, after in pairwise(spans))]
     labels = labels_of(
@@ -82,7 +93,7 @@ def sentences_of(text: str, headings: Sequence[str] = ()) -> list[Sentence]:
 
 
 def _spans(text: str) -> Iterator[Span]:
-    """Sentences, with each block of code as one, and each numbered part of a long one."""
+    """The sentences' spans. A block of code counts as one, and so does each item of a run-on sentence."""
     position = 0
     for block in [*_BLOCK.finditer(text), None]:
         for first, last in sentence_spans(text[position : block.start() if block else len(text)]):
@@ -105,22 +116,27 @@ def _kind(sentence: Sentence, following: Sentence | None, headings: Sequence[str
         return "code"
     if text.startswith("|"):
         return "row"
-    if re.match(r"#{1,6}\s", text) or text.rstrip(".:") in headings:
+    if _HEADING.match(text) or text.rstrip(".:") in headings:
         return "heading"
     return "title" if following and _is_title(sentence, following) else "text"
 
 
 def _is_title(sentence: Sentence, following: Sentence) -> bool:
-    """A few capitalised words, or a label alone, that open a longer text."""
-    if not sentence.opens_line or sentence.is_item or not len(sentence.text) <= TITLE < len(following.text):
+    """Whether it is a few capitalised words, or a label alone, before a longer text."""
+    if (
+        not sentence.opens_line
+        or sentence.is_item
+        or not len(sentence.text) <= LONGEST_TITLE < len(following.text)
+    ):
         return False
     if sentence.label and following.label and sentence.label.style == following.label.style:
         return False
-    named = re.findall(r"[^\W\d_]{3,}", sentence.text.replace("único", ""))
-    gives_a_value = re.search(
-        r"[a-zA-Z].*[:\d].|[;,?]$", sentence.text[12:] if sentence.label else sentence.text
+    if _GIVES_A_VALUE.search(sentence.text[12:] if sentence.label else sentence.text):  # past the label
+        return False
+    return all(
+        word[0].isupper() or word in EVERY_FUNCTION_WORD or fold(word) in word_set("parts.sole")
+        for word in _WORD.findall(sentence.text)
     )
-    return not gives_a_value and all(word[0].isupper() or word in EVERY_FUNCTION_WORD for word in named)
 
 
 def _give_titles(sentences: Sequence[Sentence]) -> None:
@@ -132,7 +148,8 @@ def _give_titles(sentences: Sequence[Sentence]) -> None:
 
 
 def _nest(sentences: Sequence[Sentence]) -> None:
-    lists: list[tuple[str, Sentence]] = []  # those still open, outermost first: each one's style and lead-in
+    """Tie each item of a list to the sentence that introduces the list."""
+    lists: list[tuple[str, Sentence]] = []  # the style and lead-in of each open list, the outermost first
     for previous, sentence in pairwise(sentences):
         style = f"{sentence.label.style} {sentence.label.rank}" if sentence.label else ""
         styles = [each for each, _ in lists]
@@ -151,6 +168,7 @@ def _nest(sentences: Sequence[Sentence]) -> None:
 
 
 def _introduces(lead: Sentence, first: Sentence) -> bool:
+    """Whether `lead` introduces a list whose first item is `first`."""
     if lead.kind != "text":
         return False
     if first.kind == "code" or (lead.asks and not first.asks):  # a FAQ's question, and its answer
@@ -159,7 +177,8 @@ def _introduces(lead: Sentence, first: Sentence) -> bool:
     if not first.label:
         return is_open
     is_first_item = first.label.rank is None and first.label.number in ("", "1", "a")
-    return is_first_item or (is_open and (not lead.label or lead.label[::2] != first.label[::2]))
+    is_sibling = lead.label and (lead.label.style, lead.label.rank) == (first.label.style, first.label.rank)
+    return is_first_item or (is_open and not is_sibling)
 
 
 def _goes_on(previous: Sentence, sentence: Sentence, lead: Sentence | None) -> bool:

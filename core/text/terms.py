@@ -1,45 +1,59 @@
-"""Search terms: folded, stemmed words."""
+"""Turn text into search terms, which are its folded and stemmed words, and put accents back on a question."""
 
 import re
 import threading
+import zlib
 from functools import lru_cache
 
 import Stemmer
 
+from ..language import DEFAULT, VOCABULARIES, entry
 from ..language.detection import EVERY_FUNCTION_WORD, FUNCTION_WORDS, Language, detect_language
 from .folding import fold, words
 
-_STEMMERS = {"en": Stemmer.Stemmer("english"), "pt": Stemmer.Stemmer("portuguese")}
-_stemming = threading.Lock()  # a stemmer keeps state while it works
+# It changes when a language is added or makes its terms differently, and then stored terms are made again.
+TERMS_VERSION = zlib.crc32(
+    repr([(code, sorted(FUNCTION_WORDS[code]), entry("stemming", code)) for code in VOCABULARIES]).encode()
+)
 
-# Snowball gives "refeição" and "refeições" different stems, so irregular plurals become singular first.
-_PLURALS = {"oes": "ao", "aes": "ao", "ais": "al", "veis": "vel", "eis": "el", "ois": "ol", "ns": "m"}
-# Its rules also expect accents, which folding removed and which people do not always type.
-_ACCENTS = {
-    "cao": "ção",
-    "encia": "ência",
-    "encias": "ências",
-    "ancia": "ância",
-    "ancias": "ância",
-    "avel": "ável",
-    "ivel": "ível",
-}
-_ENDINGS = [(re.compile(rf"(?<=..)({'|'.join(table)})$"), table) for table in (_PLURALS, _ACCENTS)]
+_STEMMERS = {code: Stemmer.Stemmer(entry("stemming.algorithm", code)) for code in VOCABULARIES}
+_stemming = threading.Lock()  # a stemmer keeps state while it works
+# The stemmers that `topic` applies in turn. English has the fewest endings, so it comes last.
+_FOR_ANY_TEXT = sorted(
+    (code for code in VOCABULARIES if entry("stemming.in_any_text", code)), key=lambda code: code == DEFAULT
+)
 _ACRONYM = re.compile(r"\b[A-Z]{2,3}\b")
+_WORD = re.compile(r"[^\W\d_]{3,}")
 _LONGEST_WORD = 60
 
 
-def content_words(text: str, language: Language) -> list[str]:
-    """The folded words that carry the topic. "IT" is a department, where "it" is nothing."""
-    skipped = FUNCTION_WORDS[language]
+def terms(text: str, language: Language) -> list[str]:
+    return [stem(word, language) for word in content_words(text, language)]
+
+
+def content_words(text: str, language: Language | None) -> list[str]:
+    """The folded words that carry the topic. With no language, every language's function words go.
+
+    An acronym stays even if it is spelt like a function word, since "IT" is a department.
+    """
+    skipped = FUNCTION_WORDS[language] if language else EVERY_FUNCTION_WORD
     acronyms = [] if text.isupper() else [word.lower() for word in _ACRONYM.findall(text)]
     return [word for word in words(text) if word not in skipped] + [
         word for word in acronyms if word in skipped
     ]
 
 
-def terms(text: str, language: Language) -> list[str]:
-    return [stem(word, language) for word in content_words(text, language)]
+def question_words(question: str) -> list[str]:
+    """A question's distinct content words, in order."""
+    return list(dict.fromkeys(content_words(question, detect_language(question))))
+
+
+def topic(text: str) -> set[str]:
+    """Rough stems of the content words, for comparing texts that are too short to show their language."""
+    stems = {word for word in words(text) if word not in EVERY_FUNCTION_WORD}
+    for language in _FOR_ANY_TEXT:
+        stems = {stem(word, language) for word in stems}
+    return stems
 
 
 @lru_cache(maxsize=200_000)
@@ -48,38 +62,27 @@ def stem(word: str, language: Language) -> str:
     word = word[:_LONGEST_WORD]
     if not word.isalpha():
         return word
-    if language == "pt":
-        for pattern, table in _ENDINGS:
-            if match := pattern.search(word):
-                word = word[: match.start()] + table[match[1]]
+    # Snowball gives "refeição" and "refeições" different stems, so irregular plurals become singular first.
+    word = _with_ending(word, entry("stemming.plurals", language), shortest_root=2)
+    # Its rules also expect accents, which folding removed and which people do not always type.
+    word = _with_ending(word, entry("stemming.accented_endings", language), shortest_root=2)
     with _stemming:
         return _STEMMERS[language].stemWord(word)
 
 
-def question_words(question: str) -> list[str]:
-    """A question's distinct content words. With its language in doubt, no function word counts."""
-    language = detect_language(question)
-    portuguese, english = content_words(question, language or "pt"), content_words(question, language or "en")
-    return [word for word in dict.fromkeys(portuguese) if word in english]
-
-
-def topic(text: str) -> set[str]:
-    """Rough stems of the content words, for comparing texts too short to show their language."""
-    return {stem(stem(word, "pt"), "en") for word in words(text) if word not in EVERY_FUNCTION_WORD}
-
-
-# Put back the accents that someone did not type. To an encoder, "refeicao" is not "refeição".
-
-
-_WORD = re.compile(r"[^\W\d_]{3,}")
-_ACCENTED_ENDINGS = {"cao": "ção", "coes": "ções", "ao": "ão", "oes": "ões"}
-_ENDING = re.compile(f"(?<=.)({'|'.join(_ACCENTED_ENDINGS)})$")
-
-
 def with_accents(question: str, reference: str) -> str:
-    """Each word as `reference` spells it, or failing that as Portuguese usually does."""
-    if not question.isascii() or reference.isascii() or detect_language(question) == "en":
+    """Restore the accents of a question that was typed with none. To an encoder, "acao" is not "ação".
+
+    Each word is spelt as in `reference`, or failing that with its language's usual ending.
+    """
+    if not question.isascii() or reference.isascii():
         return question
+    language = detect_language(question)
+    if language and not entry("accents.letters", language):
+        return question
+    endings: dict[str, str] = {}
+    for code in [language] if language else _FOR_ANY_TEXT:
+        endings |= entry("accents.endings", code)
     written = set(_WORD.findall(reference.lower()))
     accented = {fold(word): word for word in sorted(written)}
 
@@ -87,9 +90,17 @@ def with_accents(question: str, reference: str) -> str:
         word = match[0].lower()
         if word in written:
             return match[0]
-        better = accented.get(word) or _ENDING.sub(lambda ending: _ACCENTED_ENDINGS[ending[0]], word)
+        better = accented.get(word) or _with_ending(word, endings, shortest_root=1)
         if better == word:
             return match[0]
         return better.capitalize() if match[0].istitle() else better
 
     return _WORD.sub(respell, question)
+
+
+def _with_ending(word: str, replacements: dict[str, str], shortest_root: int) -> str:
+    """Replace the longest ending of `word` that is among the replacements."""
+    for cut in range(shortest_root, len(word)):
+        if word[cut:] in replacements:
+            return word[:cut] + replacements[word[cut:]]
+    return word

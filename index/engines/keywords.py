@@ -20,10 +20,10 @@ from tantivy import Occur, Query
 
 from ...core import StoreError
 from ...core.evidence import heading_of
-from ...core.language.detection import FUNCTION_WORDS, Language, other_language
+from ...core.language.detection import FUNCTION_WORDS, Language, identify_language
 from ...core.text.folding import words
 from ...core.text.labels import labels_of
-from ...core.text.terms import stem, terms
+from ...core.text.terms import TERMS_VERSION, stem, terms
 from ..filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Within, Without, fields_of
 from ..identity import is_a_deal, names_of
 from ..model import Hit, Section
@@ -208,7 +208,7 @@ class KeywordIndex(Derived):
     """
 
     name = "tantivy"
-    version = 7
+    version = 7 + TERMS_VERSION
     _last: tuple[Snapshot, Keywords, Keywords] | None = None
 
     def levels(self, snapshot: Snapshot) -> tuple[Keywords, Keywords]:
@@ -288,20 +288,21 @@ class KeywordIndex(Derived):
             shared["bounds"] = fields.bounds
             heading = f"{heading_of(section.metadata)} {_file_name(section)}"
             names = names_of(section.doc_id, section.metadata)
+            # The catalog's language dates from ingestion, when the section's own may have had no vocabulary.
+            language = identify_language(section.text) or section.language
+            stemmed_in = language if language in FUNCTION_WORDS else section.language
             whole = shared | {
                 "words": " ".join(set(words(f"{heading}\n{section.text}"))),
                 "names": list(names),
                 "openings": [" ".join(name.split()[:2]) for name in names],
                 "called": self._called(section, following) if section.document != previous else [],
-                "language": other_language(section.text) or section.language,
+                "language": language,
             }
             previous = section.document
-            parents.add_document(
-                _entry(whole, section.chunks[0].id, [heading, section.text], section.language)
-            )
+            parents.add_document(_entry(whole, section.chunks[0].id, [heading, section.text], stemmed_in))
             for chunk in section.chunks:
                 texts = [heading, chunk.text, *chunk.questions]
-                chunks.add_document(_entry(shared, chunk.id, texts, section.language))
+                chunks.add_document(_entry(shared, chunk.id, texts, stemmed_in))
 
     def _called(self, first: Section, following: Section | None) -> list[str]:
         """The keys by which a question can name a document: those of its names, and of its kinds."""

@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.documents import Document
 
 from ...core import InputError, Settings
-from ...core.text.decoding import decode, wide_encoding
+from ...core.text.decoding import SAMPLE_BYTES, clean, encoding_of
 from ...core.trace import warn
 from ..metadata.values import field_name, unique
 from .common.limits import check_gzip
@@ -44,13 +44,11 @@ def _documents(stream: io.BufferedReader | gzip.GzipFile, settings: Settings) ->
 
 
 def _lines(stream: io.BufferedReader | gzip.GzipFile) -> Iterator[str]:
-    encoding = wide_encoding(stream.read(1024))
+    encoding = encoding_of(stream.read(SAMPLE_BYTES + 1))
     stream.seek(0)
-    # Latin-1 maps bytes one to one, so it finds the lines and leaves their decoding open.
-    with io.TextIOWrapper(stream, encoding or "latin-1") as lines:
+    with io.TextIOWrapper(stream, encoding) as lines:
         try:
-            for line in lines:
-                yield line if encoding else decode(line.encode("latin-1"))
+            yield from map(clean, lines)
         except UnicodeDecodeError:
             raise InputError("The text is damaged. Save it again as UTF-8.") from None
 

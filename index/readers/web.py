@@ -15,7 +15,7 @@ from lxml.etree import XPathError
 from lxml.html import HtmlElement
 
 from ...core import Settings
-from ...core.text.decoding import decode, wide_encoding
+from ...core.text.decoding import decode
 from .common.deadline import advancing
 from .common.markdown import Converted, heading, one_line, paragraph, titled
 from .common.tables import table
@@ -135,7 +135,7 @@ def convert(path: Path, settings: Settings) -> Converted:
 def _decoded(data: bytes) -> str:
     """Bytes that are valid UTF-8 are that, whatever a stale declaration says."""
     declared = _CHARSET.search(data[:4096])
-    if declared and not wide_encoding(data) and data.decode(errors="ignore").encode() != data:
+    if declared and data.decode(errors="ignore").encode() != data:
         with suppress(LookupError, UnicodeError):  # A wrong declaration leaves the encoding to be detected.
             codec = codecs.lookup(declared[1].decode()).name
             if not codec.startswith("utf"):

@@ -18,13 +18,24 @@ def test_every_usual_encoding_gives_the_same_text(encoding, newline):
     assert decode(TEXT.replace("\n", newline).encode(encoding)) == TEXT
 
 
-def test_windows_text_pasted_into_utf_8_keeps_both():
-    assert decode(TEXT.encode() + "ação".encode("cp1252")) == TEXT + "ação"
+@pytest.mark.parametrize(
+    "text", ["Goiânia", "LASTRO_HOME=C:\\AÇÃO\n", "nome;valor\nLuís;255,50\nAçaí;12,00\n", TEXT.upper() * 2]
+)
+def test_short_windows_text_is_not_taken_for_another_code_page(text, caplog):
+    assert decode(text.encode("cp1252")) == text
+    assert not caplog.text
 
 
-def test_another_code_page_is_guessed_with_a_warning(caplog):
-    text = "Сотрудники получают компенсацию за питание во время командировки каждый день."
-    assert decode(text.encode("cp1251")) == text
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Сотрудники получают компенсацию за питание во время командировки каждый день."),
+        ("shift_jis", "社員は出張中、毎日食事手当を受け取ります。事務所は七時に開きます。"),
+        ("gbk", "员工出差期间每天可以获得餐费补贴。办公室七点开门。请在月底之前提交发票。"),
+    ],
+)
+def test_another_code_page_is_guessed_with_a_warning(encoding, text, caplog):
+    assert decode(text.encode(encoding)) == text
     assert "guessed" in caplog.text
 
 
@@ -39,7 +50,7 @@ def test_binary_data_is_refused(data):
 
 
 def test_terminal_colour_codes_are_dropped():
-    assert decode(b"\x1b[1;32m# Title\x1b[0m") == "# Title"
+    assert clean("\x1b[1;32m# Title\x1b[0m") == "# Title"
 
 
 def test_cut_off_utf_16_is_refused():

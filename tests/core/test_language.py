@@ -71,4 +71,4 @@ def test_neighbours_are_told_apart(language, texts):
 
 
 def test_another_language_gets_no_portuguese_rules():
-    assert detect_language("¿Cuál es la multa por retraso?") is None
+    assert detect_language("Qual è la penale per il ritardo?") is None

@@ -11,10 +11,10 @@ RESERVED = "\x02"  # clean text never holds it, so Lastro can mark lines of its 
 SAMPLE_BYTES = 8_000_000  # how much of a file decides its encoding
 
 _USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_GUESSED = ("cp1251", "cp1253", "cp1255", "cp1256", "cp932", "gb18030", "big5", "cp949")
-# A few bytes cannot tell code pages apart. Of 1,400 Windows-1252 samples, those that chardet took for
-# another code page all had 51 bytes or fewer. Windows-1250 is left out, since it wins over longer ones too.
-_FEWEST_TO_GUESS_FROM = 64
+_GUESSED = ("cp1251", "cp932", "gb18030")
+# A few lines cannot tell code pages apart: every short Portuguese sample that chardet took for one of these
+# had under 100 bytes. Other code pages are left out, since they win over longer Portuguese samples too.
+_FEWEST_TO_GUESS_FROM = 200
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 

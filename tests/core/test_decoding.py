@@ -19,7 +19,7 @@ def test_every_usual_encoding_gives_the_same_text(encoding, newline):
 
 
 @pytest.mark.parametrize(
-    "text", ["Goiânia", "LASTRO_HOME=C:\\AÇÃO\n", "nome;valor\nLuís;255,50\nAçaí;12,00\n", TEXT.upper() * 2]
+    "text", ["Goiânia", "LASTRO_HOME=C:\\AÇÃO\n", "nome;valor\nLuís;255,50\nAçaí;12,00\n", TEXT.upper() * 5]
 )
 def test_short_windows_text_is_not_taken_for_another_code_page(text, caplog):
     assert decode(text.encode("cp1252")) == text
@@ -35,7 +35,7 @@ def test_short_windows_text_is_not_taken_for_another_code_page(text, caplog):
     ],
 )
 def test_another_code_page_is_guessed_with_a_warning(encoding, text, caplog):
-    assert decode(text.encode(encoding)) == text
+    assert decode(4 * text.encode(encoding)) == 4 * text
     assert "guessed" in caplog.text
 
 

@@ -179,7 +179,7 @@ def test_changing_a_rule_reads_only_its_files_and_embeds_nothing(ruled, write, m
 def test_a_new_rule_withdraws_a_file_that_cannot_be_read(ruled, write):
     write("docs/hr/a.md", "Salaries.")
     ruled("").ingest("docs")
-    write("docs/hr/a.md", b"\x00\x01\x02\xff" * 100)
+    write("docs/hr/a.md", bytes(range(256)))
     assert ruled('[metadata."hr/**"]\naccess = "hr"').ingest("docs").dropped == 1
 
 

@@ -117,7 +117,8 @@ def test_deep_nesting_is_refused(read, name, text):
 
 @pytest.mark.parametrize("name", ["a.md", "a.csv", "a.html"])
 def test_a_file_cannot_forge_a_page_mark(sections, name):
-    assert [section.place for section in sections('\x02{"page": 9}\n\nText.', name)] == [{}]
+    text = '\x02{"page": 9}\n\n' + "Enough text that the file is not taken for binary data. " * 3
+    assert [section.place for section in sections(text, name)] == [{}]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Fit the weights that decide whether an excerpt answers, and score each set by weights fitted without it.
+"""Fit the weights that decide whether an excerpt answers, and score each set with weights fitted without it.
 
 python benchmarks/answerability.py WORK SET...    # sets and WORK as for real_documents.py
 
@@ -34,7 +34,7 @@ class Run(NamedTuple):
     """One question as the graph answered it, kept so that its choice can be made again with other weights."""
 
     query: Query
-    choice: Any  # what the graph called `choose` with; None if it never had to weigh excerpts
+    choice: Any  # the arguments of the graph's call to `choose`, or None if it made no such call
     is_shown: bool
     is_right: bool
 

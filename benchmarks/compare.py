@@ -1,4 +1,4 @@
-"""Lastro beside LangChain and LlamaIndex, on one BEIR folder, with the same encoders, in one run.
+"""Compare Lastro with LangChain and LlamaIndex (the peers) on one BEIR folder, with the same encoders.
 
 make benchmark DATA=path/to/scifact    # docs/benchmarks.md gives the method
 """
@@ -39,7 +39,7 @@ class Comparison:
         collection = read_collection(folder, split, limit)
         self.corpus, self.queries = str(collection.corpus), collection.queries
         self._python, self._scratch = python, scratch
-        # Everyone gets the defaults, and nobody's telemetry is on.
+        # Every system runs with its default settings and with telemetry off.
         self._variables = {
             name: value for name, value in os.environ.items() if not name.startswith("LASTRO_")
         }
@@ -47,9 +47,9 @@ class Comparison:
         self._variables["LASTRO_MAX_UNPACKED_MEGABYTES"] = "100000"
 
     def lastro(self) -> tuple[list[dict[str, Any]], float]:
-        """Its rows, and the seconds that its encoder alone takes for the corpus."""
+        """Return Lastro's rows of the table, and the seconds that its encoder alone takes on the corpus."""
         announce("Lastro: ingesting, then its encoder alone, then asking.")
-        # A few documents first: to download and export the encoders must not count as ingestion.
+        # Ingest a sample first, so that downloading and exporting the encoders is not timed.
         sample = islice(read_file(Path(self.corpus), Settings(max_file_megabytes=100_000)), 200)
         (self._scratch / "sample.txt").write_text(
             "\n\n".join(each.page_content[:300] for each in sample), "utf-8"
@@ -69,7 +69,7 @@ class Comparison:
             self.run([*LASTRO, "ask", "--home", "lastro", "--", query.text])
             for query in self.queries[:COLD_QUESTIONS]
         ]
-        # An answer cites only what it quotes, so its quality is that of the search behind it.
+        # An answer cites only what it quotes, so it is given the score of the search behind it.
         whole = {"name": "Lastro, with the answer", **answering, "ndcg": searching["ndcg"]}
         return [
             whole | _costs(cold, ingestion),
@@ -79,7 +79,7 @@ class Comparison:
         ], floor
 
     def rehearse(self, *names: str) -> None:
-        """Each peer fills its own caches. Neither a download nor a call to the hub must count against it."""
+        """Run each peer on a tiny corpus, so that its downloads and calls to the hub are not timed later."""
         lines = (json.dumps({"_id": number, "text": f"Rehearsal number {number}."}) for number in range(50))
         (self._scratch / "rehearsal.jsonl").write_text("\n".join(lines), "utf-8")
         for name in names:
@@ -128,7 +128,7 @@ def _costs(cold: list[Process], ingestion: Process) -> dict[str, float]:
 
 
 def report(rows: list[dict[str, Any]], floor: float) -> str:
-    """A peer's costs are also given as multiples of Lastro's, in the first row."""
+    """Format the table. A peer's costs are also shown as multiples of Lastro's in the first row."""
 
     def cell(row: dict[str, Any], key: str) -> str:
         if key not in row:

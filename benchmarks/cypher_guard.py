@@ -1,4 +1,4 @@
-"""How much model-written Cypher passes the guard, and how much runs on the embedded graph.
+"""Count the model-written Cypher queries that pass the guard, and those that run on the embedded graph.
 
 python benchmarks/cypher_guard.py FOLDER [--bolt URL] [--show]
 
@@ -45,7 +45,7 @@ def outcome(query: str, embedded: Database, server: Database | None) -> tuple[st
         return "runs, but not on the server", str(error)
     if unordered(rows) == unordered(theirs):
         return "runs, with the server's rows", ""
-    # Among ties, or with no order, a LIMIT may keep any rows.
+    # A LIMIT may keep any of several tied or unordered rows, so compare again without it.
     if (whole := re.sub(r"(?i)\bLIMIT \d+", "", query)) != query and len(rows) == len(theirs):
         kind, detail = outcome(whole, embedded, server)
         return f"{kind} (LIMIT removed)", detail

@@ -1,11 +1,12 @@
-"""Whether each of fourteen public sample files answers questions with the right citation, with no chat model.
+"""Check that questions on fourteen public sample files get the right citation, with no chat model.
 
 python benchmarks/documents.py FOLDER
 
 FOLDER holds test files of py-pdf/sample-files, pdfplumber, OCRmyPDF, Docling and MarkItDown, under the names
-below. The questions are model-labelled. Each is put to the whole folder. A question is `cited` if a citation
-names the right file and place and its passage holds the expected words, and `answered` if the answer
-does too. It is `found` if only a search returns that passage.
+below. The questions are model-labelled. Each is asked of the whole folder.
+
+A question counts as `cited` if a citation names the right file and place, and its passage has the expected
+words. It is `answered` if the answer has those words too, and `found` if only a search returns the passage.
 """
 
 import argparse

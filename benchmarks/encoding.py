@@ -1,4 +1,4 @@
-"""How fast Lastro embeds, against SentenceTransformer.encode on the same chunks in the same run.
+"""Time Lastro's embedder against SentenceTransformer.encode, on the same chunks in the same run.
 
 python benchmarks/encoding.py BEIR_FOLDER [--model NAME]
 """
@@ -50,11 +50,11 @@ def main() -> None:
     chunks = sample_chunks(arguments.folder, arguments.chunks)
     ours = LocalEmbeddings(arguments.model, Settings(fallbacks=False))
     theirs = SentenceTransformer(arguments.model, device="cpu")
-    theirs.max_seq_length = TOKEN_LIMITS.get(ours.model, theirs.max_seq_length)  # both read as much
+    theirs.max_seq_length = TOKEN_LIMITS.get(ours.model, theirs.max_seq_length)  # the same limit as ours
     ours.embed_documents(chunks[:32])
     theirs.encode(chunks[:32])
 
-    # The two take turns, so that a change in the machine's load falls on both.
+    # The two take turns, so that a change in the machine's load affects both.
     ratios = []
     for _ in range(arguments.rounds):
         their_time, expected = timed(theirs.encode, chunks)

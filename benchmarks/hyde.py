@@ -1,4 +1,4 @@
-"""HyDE on SciFact's test split, with published passages replayed as the chat model's replies.
+"""Score HyDE on SciFact's test split, replaying published passages as the chat model's replies.
 
 python benchmarks/hyde.py DATA PASSAGES.jsonl
 

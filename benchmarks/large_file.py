@@ -1,9 +1,9 @@
-"""Whether a larger text file costs more than its share of processor time and memory.
+"""Check that processor time and memory grow no faster than the size of a text file.
 
 python benchmarks/large_file.py [--megabytes 2 16] [--shapes prose headings line table]
 
 Each size is ingested by a process of its own, into real stores, with a stand-in embedder of 8 dimensions.
-What a file of one line costs is subtracted, so that starting Python does not hide any growth.
+The cost of a one-line file is subtracted, so that the fixed cost of starting does not hide any growth.
 """
 
 import argparse

@@ -1,8 +1,8 @@
-"""How many questions a look-up answers with no model, and how many of those answers are wrong.
+"""Count the questions that a look-up answers with no model, and how many of those answers are wrong.
 
 python benchmarks/lookups.py SPIDER [--chinook DIR] [--movies DIR] [--split tune|test|all] [--answers]
 
-An answer is right if each column of the gold query's result has the same set of values as one of its own.
+An answer is right if it has, for each of the gold query's columns, a column with the same set of values.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Run a whole command, and measure it."""
+"""Run a command in a process of its own, and measure its time and peak memory."""
 
 import json
 import os
@@ -22,7 +22,7 @@ class Process(NamedTuple):
 def measured(
     command: list[str], folder: Path, variables: Mapping[str, str] | None = None, given: Any = None
 ) -> Process:
-    """`given` goes to its standard input, as JSON."""
+    """Run the command in `folder`, with `given` as JSON on its standard input. Exit if it fails."""
     with TemporaryFile("w+") as stdin, TemporaryFile("w+") as stdout, TemporaryFile("w+") as stderr:
         json.dump(given, stdin)
         stdin.seek(0)

@@ -36,7 +36,7 @@ class Question:
 
 
 def sampled(data: Path, count: int, scratch: Path) -> Iterator[Question]:
-    """A seeded sample of the questions whose gold query has one right result."""
+    """Draw a seeded sample of the questions whose gold query has only one right result."""
     load_graph(data / "neo4j-movies" / "csv", Settings(home=scratch / "graph"))
     for name, share in SHARES.items():
         lines = next((data / name).glob("questions*.jsonl")).read_text("utf-8").splitlines()
@@ -72,7 +72,7 @@ def _usable(item: dict[str, Any], folder: Path, scratch: Path, place: int) -> Qu
 
 
 def is_right(output: dict[str, Any], gold: Rows) -> bool:
-    """Some choice of the cited columns gives gold's distinct rows, in any order."""
+    """Whether some choice of the cited columns gives the gold query's distinct rows, in any order."""
     results = [citation["metadata"]["rows"] for citation in output["citations"]]
     return any(
         _distinct([[row[column] for column in columns] for row in rows]) == _distinct(gold)

@@ -1,4 +1,4 @@
-"""Lastro's answers on sets of real documents, with LangChain's and LlamaIndex's searches beside its own.
+"""Score Lastro's answers on real documents, and compare its search with LangChain's and LlamaIndex's.
 
 make benchmark-documents DATA=path/to/sets WORK=path/to/work    # docs/benchmarks.md gives the method
 
@@ -70,7 +70,7 @@ def lastro_cells(collection: Collection, documents: Path, home: Path) -> Row:
 
 
 def peer_cells(peer: str, python: str, collection: Collection, documents: Path, work: Path) -> Row:
-    """Its hits are kept by question. Delete their file when the documents or its set-up change."""
+    """Score a peer's search. Its hits are cached in `work`: delete them if the documents or peer change."""
     kept = work / f"{collection.name}.{peer}.json"
     hits = json.loads(kept.read_text("utf-8")) if kept.exists() else {}
     queries = [query for query in collection.queries if query.evidence]
@@ -87,7 +87,7 @@ def peer_cells(peer: str, python: str, collection: Collection, documents: Path, 
 
 
 def _encoders(collection: Collection) -> dict[str, str]:
-    """Those that Lastro picks for documents in the questions' language."""
+    """Name the encoders that Lastro would pick for documents in the questions' language."""
     if mean(is_foreign(query.text) for query in collection.queries) > 0.5:
         return {"EMBEDDER": defaults.MULTILINGUAL_EMBEDDER, "RERANKER": defaults.MULTILINGUAL_RERANKER}
     return {"EMBEDDER": defaults.ENGLISH_EMBEDDER, "RERANKER": defaults.ENGLISH_RERANKER}

@@ -1,4 +1,4 @@
-"""How often the right source comes first, with documents, one Spider database and the Movies graph attached.
+"""Measure how often the right source comes first, among documents, a Spider database and the Movies graph.
 
 python benchmarks/routing.py SPIDER MOVIES BEIR_FOLDER... [--split tune|test] [--every N] [--home DIR]
 

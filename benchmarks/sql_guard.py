@@ -1,4 +1,4 @@
-"""Each gold query must give, through the guard, the columns and rows that SQLite gives directly.
+"""Check that each gold query gives the same columns and rows through the guard as directly from SQLite.
 
 python benchmarks/sql_guard.py FOLDER...
 

@@ -1,4 +1,4 @@
-"""How many of the tables that Spider's gold SQL reads reach the prompt, with every schema in one database.
+"""Measure how many of the tables that Spider's gold SQL needs reach the prompt, among all its schemas.
 
 python benchmarks/table_selection.py SPIDER NORTHWIND.sqlite [--split tune|test|all] [--misses]
 """

@@ -1,9 +1,9 @@
-"""What each technique gains or loses, and what it costs, with no chat model.
+"""Measure what each technique gains or loses, and what it costs, with no chat model.
 
 python benchmarks/techniques.py DATA [--sets NAME ...] [--changes SPEC ...] [--timed N]
 
-DATA holds the BEIR folders. A SPEC is as in `lastro eval --compare`. The cross-encoder's scores are
-remembered while quality is measured, which changes no result, and not while time is.
+DATA holds the BEIR folders. A SPEC is as in `lastro eval --compare`. To save time, the cross-encoder's scores
+are cached while quality is measured, which changes no result. They are not cached while time is measured.
 """
 
 import argparse
@@ -74,7 +74,7 @@ def remembering(memory: dict[tuple[str, str], float]) -> Iterator[None]:
 
 
 def time_ratio(changed: Searcher, default: Searcher, queries: list[Query]) -> float:
-    """The two take turns on each question."""
+    """Return the changed search's time over the default's. The two take turns on each question."""
     seconds = {changed: 0.0, default: 0.0}
     for query in queries:
         for search in seconds:

@@ -43,7 +43,7 @@ class Replies(SimpleChatModel):
 
 
 def sample(data: Path, count: int) -> list[tuple[Path, Query]]:
-    """The sets take turns, so that each has its share of both kinds."""
+    """Draw from the sets in turn, so that each gives both answerable and unanswerable questions."""
     sets = sorted(path.parent for path in data.glob("*/questions.jsonl"))
     drawn = []
     for is_answerable, wanted in ((True, count - count // 3), (False, count // 3)):

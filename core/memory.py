@@ -1,9 +1,12 @@
-"""Keep a long-lived process from growing. glibc holds on to what each thread frees, in a heap for each."""
+"""Keep a long-lived process from growing on Linux.
+
+glibc gives each thread a heap of its own, and keeps what is freed there instead of returning it.
+"""
 
 import ctypes
 import sys
 
-_TRIM_THRESHOLD, _ARENA_MAX = -1, -8  # mallopt's names for them
+_TRIM_THRESHOLD, _ARENA_MAX = -1, -8  # mallopt's numbers for these two options
 
 
 def release_freed_memory() -> None:
@@ -11,7 +14,7 @@ def release_freed_memory() -> None:
 
 
 def share_heaps() -> None:
-    """For a process that is Lastro's own, before it starts its threads."""
+    """Have threads share two heaps. Call it before they start, and only in a process of Lastro's own."""
     _call("mallopt", _ARENA_MAX, 2)
     _call("mallopt", _TRIM_THRESHOLD, 4 << 20)
 

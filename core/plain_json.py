@@ -24,7 +24,7 @@ def plain(value: Any) -> Any:
         return _exact(value)
     if isinstance(value, bytes | bytearray | memoryview):
         return "base64:" + base64.b64encode(value).decode()
-    if hasattr(value, "tolist"):  # NumPy scalars and arrays, whose finest times would become integers
+    if hasattr(value, "tolist"):  # NumPy's scalars and arrays; it would turn nanosecond times into integers
         is_nanoseconds = str(getattr(value, "dtype", "")) == "datetime64[ns]"
         return plain((value.astype("datetime64[us]") if is_nanoseconds else value).tolist())
     if hasattr(value, "iso_format"):  # Neo4j's temporal types
@@ -43,7 +43,7 @@ def plain(value: Any) -> Any:
 
 
 def _exact(value: Decimal) -> int | float | str | None:
-    """A number where JSON can hold it exactly, else its digits."""
+    """A JSON number if one can hold the value exactly, and otherwise its digits as a string."""
     if not value.is_finite():
         return None
     if value == value.to_integral_value():

@@ -10,15 +10,15 @@ from typing import Any
 
 from tqdm import tqdm
 
-SECONDS_BETWEEN_LINES = 5  # at first; a long run speaks less often
+SECONDS_BETWEEN_LINES = 5  # at first; a long run prints less often
 
-_bars: dict[int, tqdm] = {}  # those that are open
+_bars: dict[int, tqdm] = {}  # the bars that are open now
 _is_logged = threading.Event()
 
 
 @contextmanager
 def progress_bar(description: str, total: float | None, unit: str, **options: Any) -> Iterator[tqdm]:
-    if not _watched():  # it still counts, for the lines
+    if not _is_watched():  # the bar is hidden but still counts, since `progress_lines` reports it
         options |= {"file": io.StringIO(), "delay": float("inf")}
     with tqdm(desc=description, total=total, unit=unit, leave=False, **options) as bar:
         _bars[id(bar)] = bar
@@ -29,14 +29,15 @@ def progress_bar(description: str, total: float | None, unit: str, **options: An
 
 
 def announce(message: str) -> None:
-    if _watched() or _is_logged.is_set():
+    """Say why something will take long, if a person or a command's log is there to read it."""
+    if _is_watched() or _is_logged.is_set():
         tqdm.write(message, file=sys.stderr)
 
 
 @contextmanager
 def progress_lines() -> Iterator[None]:
     """For a command: where no bar can be drawn, print a line now and then, even within one long step."""
-    if _watched():
+    if _is_watched():
         yield
         return
     started, done = time.monotonic(), threading.Event()
@@ -46,7 +47,7 @@ def progress_lines() -> Iterator[None]:
         with suppress(OSError):  # the log's reader has left, which is no reason to stop the work
             while not done.wait(SECONDS_BETWEEN_LINES * min(6, 1 + seconds // 60)):
                 seconds = time.monotonic() - started
-                steps = "; ".join(map(_told, list(_bars.values()))) or "Working"
+                steps = "; ".join(map(_described, list(_bars.values()))) or "Working"
                 print(f"[{tqdm.format_interval(seconds)}] {steps}", file=sys.stderr, flush=True)
 
     speaker = threading.Thread(target=speak, name="lastro-progress", daemon=True)
@@ -60,9 +61,10 @@ def progress_lines() -> Iterator[None]:
         _is_logged.clear()
 
 
-def _told(bar: tqdm) -> str:
+def _described(bar: tqdm) -> str:
     return f"{bar.desc}: {bar.n:,.0f}{f' of {bar.total:,.0f}' if bar.total else ''}{bar.unit}"
 
 
-def _watched() -> bool:
+def _is_watched() -> bool:
+    """Whether a person sees standard error, in a notebook or a terminal."""
     return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())

@@ -1,4 +1,8 @@
-"""One frozen Settings. Order: argument, LASTRO_<FIELD>, .env, lastro.toml, default."""
+"""Everything that can be configured, and where it is read from.
+
+The first of these that gives a value wins: an argument, the variable LASTRO_<FIELD>, .env, lastro.toml,
+and the default.
+"""
 
 import difflib
 import hashlib
@@ -24,54 +28,17 @@ from pydantic_settings import SettingsError as UnreadableVariableError
 from .errors import InputError, SettingsError
 from .text.decoding import decode
 
-# Read .env and lastro.toml from the working directory, however an editor saved them.
-
-
 PREFIX = "LASTRO_"
 
 
-def read_toml() -> dict[str, Any]:
-    try:
-        return tomllib.loads(_text("lastro.toml"))
-    except tomllib.TOMLDecodeError as error:
-        raise SettingsError(
-            f"lastro.toml is not valid TOML: {error}. Text needs quotes: 'single' ones for a Windows path."
-        ) from None
-
-
-def read_dotenv() -> dict[str, str]:
-    return {
-        name.upper().removeprefix(PREFIX).lower(): value
-        for name, value in _dotenv().items()
-        if name.upper().startswith(PREFIX)
-    }
-
-
-def export_provider_keys() -> None:
-    """Put .env's other variables, such as OPENAI_API_KEY, where providers' clients look for them."""
-    for name, value in _dotenv().items():
-        if not name.upper().startswith(PREFIX):
-            os.environ.setdefault(name, value)
-
-
-def _dotenv() -> dict[str, str]:
-    return {name: value for name, value in dotenv_values(stream=io.StringIO(_text(".env"))).items() if value}
-
-
-def _text(name: str) -> str:
-    path = Path(name)
-    try:
-        return decode(path.read_bytes()) if path.is_file() else ""
-    except (OSError, InputError) as error:
-        raise SettingsError(f"Cannot read {name}: {error}") from None
-
-
 class FieldNote(BaseModel, frozen=True, extra="forbid"):
-    """What a user says of a metadata field, for self-query. Text alone is its description."""
+    """What a user says about a metadata field, for self-query. A plain string is its description."""
 
     description: str = ""
     aliases: tuple[str, ...] = ()
-    type: Literal["text", "number", "date", "boolean", "list"] | None = None  # for extraction
+    type: Literal["text", "number", "date", "boolean", "list"] | None = (
+        None  # what extraction should look for
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -213,12 +180,12 @@ class Settings(BaseSettings):
 
     @property
     def candidates(self) -> int:
-        """How many passages of a search can reach the reranker: an escalation reads twice its usual depth."""
+        """How many passages a search keeps. An escalation reranks twice as many as usual."""
         return 2 * self.rerank_depth
 
     @property
     def deepest(self) -> int:
-        """How many are read when the best is from a long document."""
+        """How many passages the reranker reads when the best one is from a long document."""
         return 3 * self.rerank_depth
 
     def __init__(self, **values: Any) -> None:
@@ -248,14 +215,14 @@ class Settings(BaseSettings):
     )
     @classmethod
     def _read_json(cls, given: Any) -> Any:
-        """As .env gives it. The environment's variables arrive decoded."""
+        """Decode the JSON of a value in .env. pydantic does this itself only for the environment."""
         return json.loads(given) if isinstance(given, str) else given
 
     @field_validator("home", "cache", "prompts")
     @classmethod
     def _anchor(cls, path: Path | None) -> Path | None:
-        """A later change of directory must not move the store."""
-        return path and Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's can raise)
+        """Make a path absolute, so that a later change of directory does not move it."""
+        return path and Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (Path's own may raise)
 
     @field_validator(
         "extra_embedders", "sql_tables", "sql_groups", "graph_groups", "graph_unhidden", mode="before"
@@ -279,6 +246,7 @@ class Settings(BaseSettings):
 
 
 def _explain(problem: Any) -> str:
+    """One of pydantic's errors, as a sentence that names the setting."""
     if not problem["loc"]:
         return f"Wrong settings: {problem['msg'].removeprefix('Value error, ')}."
     name = ".".join(map(str, problem["loc"]))
@@ -288,15 +256,51 @@ def _explain(problem: Any) -> str:
         return f"There is no setting named `{name}`. {fix}"
     variable = PREFIX + str(problem["loc"][0]).upper()
     field = Settings.model_fields.get(str(problem["loc"][0]))
-    if field and not field.repr:  # it may hold a secret, even in a name
+    if field and not field.repr:  # the value may be a secret, and so may a key within it
         return f"The setting `{problem['loc'][0]}` ({variable}) is wrong. {problem['msg']}."
     return f"The setting `{name}` ({variable}) cannot be {problem['input']!r}. {problem['msg']}."
 
 
-# Make the folder where everything is stored.
+def read_toml() -> dict[str, Any]:
+    """The contents of lastro.toml in the working directory. It is empty if there is no such file."""
+    try:
+        return tomllib.loads(_text("lastro.toml"))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(
+            f"lastro.toml is not valid TOML: {error}. Text needs quotes: 'single' ones for a Windows path."
+        ) from None
+
+
+def read_dotenv() -> dict[str, str]:
+    """The settings in the working directory's .env, by their names in Settings."""
+    return {
+        name.upper().removeprefix(PREFIX).lower(): value
+        for name, value in _dotenv().items()
+        if name.upper().startswith(PREFIX)
+    }
+
+
+def export_provider_keys() -> None:
+    """Put .env's other variables, such as OPENAI_API_KEY, where providers' clients look for them."""
+    for name, value in _dotenv().items():
+        if not name.upper().startswith(PREFIX):
+            os.environ.setdefault(name, value)
+
+
+def _dotenv() -> dict[str, str]:
+    return {name: value for name, value in dotenv_values(stream=io.StringIO(_text(".env"))).items() if value}
+
+
+def _text(name: str) -> str:
+    path = Path(name)
+    try:
+        return decode(path.read_bytes()) if path.is_file() else ""
+    except (OSError, InputError) as error:
+        raise SettingsError(f"Cannot read {name}: {error}") from None
 
 
 def make_home(home: Path) -> None:
+    """Make the folder where everything is stored, and keep it out of git."""
     if not home.exists():
         home.mkdir(parents=True, exist_ok=True)
         (home / ".gitignore").write_text("*\n")  # it holds the documents' text, and samples of databases

@@ -12,13 +12,12 @@ from typing import Any
 from babel import Locale
 
 from ..text.folding import words
-from . import DEFAULT, VOCABULARIES, any_written, entry, word_set
+from . import DEFAULT, VOCABULARIES, entry, word_set
 
 Language = str  # a two-letter code
 
 FUNCTION_WORDS = {code: word_set("words.function", code) for code in VOCABULARIES}
 EVERY_FUNCTION_WORD = word_set("words.function")
-ASKING = any_written("words.question")
 
 # The languages that can be told. A chat model answers in any of them, even if it has no vocabulary.
 DETECTED = tuple(dict.fromkeys([*VOCABULARIES, "es", "fr", "it", "de"]))

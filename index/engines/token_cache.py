@@ -8,7 +8,8 @@ import numpy as np
 
 from ...core import Settings
 from ...core.trace import warn
-from ...models.encoders.colbert import DIMENSIONS, Colbert
+from ...models.encoders.colbert import Colbert
+from ...models.encoders.defaults import COLBERT_DIMENSIONS
 from ...models.encoders.embeddings import unit
 from ..model import digest_of
 
@@ -79,4 +80,4 @@ def _pack(matrix: np.ndarray) -> bytes:
 
 
 def _unpack(packed: bytes) -> np.ndarray:
-    return unit(np.frombuffer(packed, np.int8).reshape(-1, DIMENSIONS))
+    return unit(np.frombuffer(packed, np.int8).reshape(-1, COLBERT_DIMENSIONS))

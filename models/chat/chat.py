@@ -10,39 +10,21 @@ from langchain_core.language_models import BaseChatModel
 from langchain_core.messages import BaseMessage, MessageLikeRepresentation, convert_to_messages
 
 from ...core import LastroError, ModelError, Settings, trace
-from .dialects import Options, Request, Schema, choose_dialect, parse, with_instruction, with_repair
+from .dialects import Options, Request, choose_dialect
 from .failures import FILTERED, Failure
 from .local import LocalChatModel
+from .structured import Schema, parse, with_instruction, with_repair
 from .tokens import estimate_prompt, estimate_tokens
 from .waiting import Deadline, pause, relay
 
-# Drop the reasoning that some models write before their answer.
-
-
+# Some models write their reasoning between these tags, before the answer.
 _OPENINGS = ("<think>", "<thinking>")
 _CLOSING = re.compile(r"</think(?:ing)?>")
 
 
-def without_thinking(pieces: Iterator[str]) -> Iterator[str]:
-    """Hold the start of a reply back until it is known to be the answer. A tag further on is just text."""
-    held = ""
-    for piece in pieces:
-        held = (held + piece).lstrip()
-        while held.startswith(_OPENINGS) and (closing := _CLOSING.search(held)):
-            held = held[closing.end() :].lstrip()
-        if not any(held.startswith(opening) or opening.startswith(held) for opening in _OPENINGS):
-            yield held
-            yield from filter(None, pieces)
-            return
-
-
-def after_thinking(reply: str) -> str:
-    """Some chat templates open the tag in the prompt, so that the reply only closes it."""
-    return reply.split("</think>\n", maxsplit=1)[-1].strip()
-
-
 Messages = Sequence[MessageLikeRepresentation] | str
 
+# Where providers say why a reply ended.
 _ENDING_KEYS = ("normalized_finish_reason", "finish_reason", "stop_reason", "stopReason", "done_reason")
 
 
@@ -71,14 +53,16 @@ class _Reply:
 
 
 class Chat:
-    """Safe to share between threads. `max_tokens` is the visible reply; failures are ModelError."""
+    """A chat model that threads can share. Every failure is a ModelError.
+
+    `max_tokens` limits the visible reply. A model that reasons first gets more room for that.
+    """
 
     def __init__(self, model: BaseChatModel, settings: Settings, name: str, *, tune: bool = False) -> None:
-        """With `tune`, each call sets the model's temperature and output limit over its own."""
+        """With `tune`, each call overrides the temperature and output limit that the model was given."""
         self.name = name
-        self.window: int | None = (model.profile or {}).get(
-            "max_input_tokens"
-        )  # if LangChain knows the model
+        # How many tokens a prompt may have, if LangChain knows the model.
+        self.window: int | None = (model.profile or {}).get("max_input_tokens")
         self._settings = settings
         self._local = model if isinstance(model, LocalChatModel) else None
         reasoning_tokens = 0 if self._local else settings.reasoning_tokens
@@ -116,10 +100,13 @@ class Chat:
             try:
                 next(call)
             except StopIteration as end:
-                return replace(end.value, visible=after_thinking(end.value.visible))
+                return replace(end.value, visible=_after_thinking(end.value.visible))
 
     def _call(self, request: Request, *, live: bool) -> Generator[str, None, _Reply]:
-        """One logical call: as many requests as adapting and retrying take, within one deadline."""
+        """Send a request until it succeeds, within one deadline: without a refused option, or after a pause.
+
+        With `live`, the caller has shown the pieces so far, so a reply that has begun is not asked for again.
+        """
         trace.count_call(self.name)
         deadline = self._start_clock()
         retries = 0
@@ -159,7 +146,7 @@ class Chat:
         chunks = relay(lambda: model.stream(request.messages, {"tags": ["nostream"]}), deadline)
         try:
             with closing(chunks):
-                for piece in without_thinking(map(reply.add, chunks)):
+                for piece in _without_thinking(map(reply.add, chunks)):
                     reply.visible += piece
                     yield piece
         finally:
@@ -190,3 +177,21 @@ class Chat:
 
 def _listed(messages: Messages) -> list[BaseMessage]:
     return convert_to_messages([messages] if isinstance(messages, str) else messages)
+
+
+def _without_thinking(pieces: Iterator[str]) -> Iterator[str]:
+    """Drop the reasoning from the start of a streamed reply. A tag further on is just text."""
+    held = ""
+    for piece in pieces:
+        held = (held + piece).lstrip()
+        while held.startswith(_OPENINGS) and (closing := _CLOSING.search(held)):
+            held = held[closing.end() :].lstrip()
+        if not any(held.startswith(opening) or opening.startswith(held) for opening in _OPENINGS):
+            yield held
+            yield from filter(None, pieces)
+            return
+
+
+def _after_thinking(reply: str) -> str:
+    """Drop reasoning that has only a closing tag, because the chat template opened it in the prompt."""
+    return reply.split("</think>\n", maxsplit=1)[-1].strip()

@@ -1,112 +1,28 @@
-"""What to send to a model, and what its server has refused so far."""
+"""Choose the options of each request to a chat model, and learn which ones its server refuses.
 
-import json
+Servers that claim one API still differ: in the name of the output limit, and in whether they take a
+temperature, a JSON schema or streaming. A dialect sends all that might help, and leaves out what was refused.
+"""
+
 import re
 import sys
 import threading
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import Any
 
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, BaseMessage, HumanMessage, SystemMessage
+from langchain_core.messages import BaseMessage
 from langchain_core.runnables import Runnable
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from .failures import Failure
+from .structured import response_format
 from .tokens import estimate_prompt
-
-# Ask for JSON that fits a pydantic model, and read it back.
-
-
-Schema = TypeVar("Schema", bound=BaseModel)
-
-_OBJECT_START = re.compile(r'\{\s*["}]')
-
-
-class _FreeFormError(Exception):
-    """A part of a schema has no fixed shape, which strict mode cannot express."""
-
-
-def with_instruction(messages: list[BaseMessage], schema: type[BaseModel]) -> list[BaseMessage]:
-    """Put the schema in the prompt too: most servers that enforce one never show it to the model."""
-    shape = json.dumps(schema.model_json_schema(), ensure_ascii=False, separators=(",", ":"))
-    instruction = f"Reply with one JSON object and nothing else. It must fit this JSON Schema:\n{shape}"
-    # Many chat templates allow only one system message.
-    if messages and messages[0].type == "system":
-        return [SystemMessage(f"{messages[0].text}\n\n{instruction}"), *messages[1:]]
-    return [SystemMessage(instruction), *messages]
-
-
-def with_repair(messages: list[BaseMessage], reply: str, problem: str) -> list[BaseMessage]:
-    request = f"That reply cannot be used: {problem}. Write the whole JSON object again, and nothing else."
-    return [*messages, AIMessage(reply or "(no reply)"), HumanMessage(request)]
-
-
-def parse(reply: str, schema: type[Schema]) -> Schema | str:
-    """The first object in the reply that fits the schema, or else what is wrong with the reply."""
-    fields = {field.alias or name for name, field in schema.model_fields.items()}
-    problem, position = "it holds no JSON object", 0
-    while start := _OBJECT_START.search(reply, position):
-        try:
-            value, position = json.JSONDecoder(strict=False).raw_decode(reply, start.start())
-        except (ValueError, RecursionError):
-            # Looking further would mistake an object nested in the broken one for the reply.
-            return "its JSON is cut off or malformed"
-        # Any object at all, even the schema echoed back, fits a model whose fields have defaults.
-        if value and fields.isdisjoint(value):
-            problem = f"it has none of the fields {', '.join(sorted(fields))}"
-            continue
-        try:
-            return schema.model_validate_json(json.dumps(value))
-        except ValidationError as error:
-            problems = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors()[:5])
-            problem = "; ".join(problems)
-    return problem
-
-
-@lru_cache(maxsize=64)
-def response_format(schema: type[BaseModel]) -> dict[str, Any] | None:
-    """OpenAI's strict `response_format`, or None for a schema that strict mode cannot express."""
-    root = schema.model_json_schema()
-    definitions = root.get("$defs", {})
-    # A recursive model's root is a reference, and strict mode wants an object there.
-    if "$ref" in root:
-        root = definitions[root["$ref"].rpartition("/")[2]]
-    if "properties" not in root:
-        return None
-    try:
-        strict = _strict(root)
-        if definitions:
-            strict["$defs"] = {name: _strict(definition) for name, definition in definitions.items()}
-    except _FreeFormError:
-        return None
-    name = re.sub(r"[^A-Za-z0-9_-]", "_", schema.__name__)[:64]
-    return {"type": "json_schema", "json_schema": {"name": name, "strict": True, "schema": strict}}
-
-
-def _strict(node: dict[str, Any]) -> dict[str, Any]:
-    """Keep only what every strict server accepts. Bounds and patterns are left for pydantic to check."""
-    if "$ref" in node:
-        return {"$ref": node["$ref"]}
-    strict = {key: node[key] for key in ("type", "description", "enum") if key in node}
-    if "const" in node:
-        strict["enum"] = [node["const"]]
-    if choices := node.get("anyOf") or node.get("oneOf"):
-        strict["anyOf"] = [_strict(choice) for choice in choices]
-    elif "properties" in node:
-        properties = {name: _strict(field) for name, field in node["properties"].items()}
-        strict |= {"properties": properties, "required": list(properties), "additionalProperties": False}
-    elif "items" in node:
-        strict["items"] = _strict(node["items"])
-    elif node.get("type") in (None, "object", "array"):
-        raise _FreeFormError
-    return strict
-
 
 Options = dict[str, Any]
 
 _LIMIT_NAMES = ("max_completion_tokens", "max_tokens", "max_output_tokens", "num_predict")
+# How servers' error messages name the options that have more than one name.
 _SPELLINGS = {
     "response_format": r"response.format|json.schema|structured.outputs?|text\.format|grammar",
     "stream_options": r"stream_options|include_usage",
@@ -119,6 +35,8 @@ _REASONING_MODEL = re.compile(r"o\d|gpt-([5-9]|\d\d(?!-turbo))")
 
 @dataclass(frozen=True)
 class Request:
+    """What a caller wants, before it is put in a server's terms."""
+
     messages: list[BaseMessage]
     max_tokens: int
     temperature: float = 0.0
@@ -173,7 +91,7 @@ class Dialect:
                 self._refused.add(name)
 
     def _limit(self, request: Request) -> int:
-        # Half of what the window has to spare, because the prompt's size is only an estimate.
+        # Reasoning may have half of what the window has to spare, since the prompt's size is an estimate.
         spare = max(0, self._window - estimate_prompt(request.messages) - request.max_tokens) // 2
         return min(request.max_tokens + min(self._reasoning_tokens, spare), self._largest_limit)
 
@@ -201,7 +119,8 @@ class OpenAIDialect(Dialect):
     def bind(self, options: Options) -> Runnable[Any, BaseMessage]:
         model: Any = self.model
         arguments = {name: value for name, value in options.items() if not name.startswith("stream")}
-        # As arguments, LangChain would rename the first, and raise on a cut-off reply to the second.
+        # These go in the request's body. As arguments, LangChain would rename `max_tokens`, and would raise
+        # an error when a reply to `response_format` is cut off.
         verbatim = () if model.use_responses_api else ("max_tokens", "response_format")
         body = {name: arguments.pop(name) for name in verbatim if name in arguments}
         update = {
@@ -215,7 +134,7 @@ class OpenAIDialect(Dialect):
 
 
 def choose_dialect(model: BaseChatModel, *, tune: bool, reasoning_tokens: int, timeout: float) -> Dialect:
-    # Looked up rather than imported: the import takes seconds, and any such model has already paid for it.
+    # Importing langchain_openai takes seconds. If the model is one of its own, it is imported already.
     library = sys.modules.get("langchain_openai.chat_models.base")
     if library and isinstance(model, library.BaseChatOpenAI):
         return OpenAIDialect(model, reasoning_tokens, timeout)

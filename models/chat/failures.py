@@ -1,6 +1,5 @@
 """Read a provider's exception: what went wrong, whether to try again, and what to tell the user."""
 
-import os
 import random
 import re
 import time
@@ -9,9 +8,9 @@ from email.utils import mktime_tz, parsedate_tz
 
 from langchain_core import exceptions
 from langchain_core.language_models import BaseChatModel
-from pydantic import SecretStr
 
 from ...core import ModelError
+from ..credentials import redact
 from .waiting import DeadlineError
 
 
@@ -31,8 +30,7 @@ _TOO_LONG = re.compile(
 _UNKNOWN_MODEL = re.compile(
     r"model_not_found|DeploymentNotFound|(invalid|unknown) model|model \S+ (not found|does not exist)", re.I
 )
-_KEY_SHAPES = re.compile(r"\bsk-[\w*.-]+|(?<=Bearer )\S+|(?<=://)[^/\s]+(?=@)|(?<=key=)[^&\s]+")
-# For providers whose errors say their kind by class alone.
+# Some providers' errors have no status, and show their kind only by their class.
 _STATUSES = {
     exceptions.ModelInvalidRequestError: 400,
     exceptions.ModelAuthenticationError: 401,
@@ -43,7 +41,7 @@ _STATUSES = {
 
 
 class Failure:
-    """One failed request."""
+    """One failed request, read from the status and wording that providers have in common."""
 
     def __init__(self, error: Exception) -> None:
         self._error = error
@@ -66,6 +64,7 @@ class Failure:
 
     @property
     def transient(self) -> bool:
+        """Whether the same request may succeed a little later."""
         if self.filtered or self.too_long or self._no_quota or self._unknown_model:
             return False
         if isinstance(self.status, int):
@@ -76,12 +75,15 @@ class Failure:
 
     @property
     def is_lasting(self) -> bool:
-        """Whether another prompt would fare no better just now."""
+        """Whether the fault is the model's and not this prompt's, so that other prompts would fail too."""
         is_about_the_prompt = self.filtered or self.too_long or self.status in (400, 422)
         return self._no_quota or self._unknown_model or not is_about_the_prompt
 
     def delay(self, retries_made: int) -> float:
-        """Seconds to wait: what the server asks for, else a growing pause that parallel calls don't share."""
+        """The seconds to wait: what the server asks for, or else a pause that grows with each retry.
+
+        The pause is partly random, so that parallel calls do not all come back at once.
+        """
         headers = getattr(getattr(self._error, "response", None), "headers", None) or {}
         for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
             if re.fullmatch(r"\d+(\.\d+)?", value := headers.get(name, "")):
@@ -133,17 +135,3 @@ class Failure:
                 "could not be reached, or broke off its reply. Check its address and that its server is up."
             )
         return "failed. Check its configuration with `lastro check`."
-
-
-def redact(text: str, holder: object = None) -> str:
-    """Remove the keys of a model or of the settings, the environment's, and anything shaped like one."""
-    fields = getattr(holder, "__dict__", {}).values()
-    secrets = [value.get_secret_value() for value in fields if isinstance(value, SecretStr)]
-    secrets += [
-        value for name, value in os.environ.items() if name.endswith(("KEY", "TOKEN", "SECRET", "PASSWORD"))
-    ]
-    for secret in sorted(map(str.strip, secrets), key=len, reverse=True):
-        # A placeholder such as "x" would garble the text and protects nothing.
-        if len(secret) >= 6:
-            text = text.replace(secret, "***")
-    return _KEY_SHAPES.sub("***", text)

@@ -3,6 +3,7 @@
 import atexit
 import threading
 from collections.abc import Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,17 @@ from langchain_core.outputs import ChatGenerationChunk, ChatResult
 from pydantic import Field
 
 from ...core import ModelError
-from .failures import ContextTooLongError, redact
+from ..credentials import redact
+from .failures import ContextTooLongError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 
 # A long prompt is read in steps, so that it can be stopped part of the way through.
 _PROMPT_TOKENS_A_STEP = 128
 
-_loaded: dict[str, tuple[Any, Any]] = {}
 _loading = threading.Lock()
-# One step already uses every core. Exit waits for it, since ending Python under torch aborts the process.
+# Steps run one at a time, since each uses every core. At exit Python waits for the one under way,
+# because the process aborts if it ends while torch is computing.
 _stepping = threading.RLock()
 atexit.register(_stepping.acquire)
 
@@ -46,9 +48,7 @@ class LocalChatModel(BaseChatModel):
     def load(self) -> tuple[Any, Any]:
         """The tokenizer and the network, loaded once for the process."""
         with _loading:
-            if self.model not in _loaded:
-                _loaded[self.model] = _load(self.model)
-            return _loaded[self.model]
+            return _load(self.model)
 
     def _generate(
         self,
@@ -80,7 +80,7 @@ class LocalChatModel(BaseChatModel):
         ends = network.generation_config.eos_token_id
         ends = {tokenizer.eos_token_id, *(ends if isinstance(ends, list) else [ends])}
         stop = stop or []
-        held_back = max(map(len, stop), default=0)
+        unsent = max(map(len, stop), default=0)  # the text's last characters may be the start of a stop word
 
         written: list[int] = []
         text, sent, ending = "", 0, "stop"
@@ -97,7 +97,7 @@ class LocalChatModel(BaseChatModel):
                 if len(written) >= limit:
                     ending = "length"
                     break
-            ready = max(sent, len(text) - held_back)
+            ready = max(sent, len(text) - unsent)
             yield ChatGenerationChunk(message=AIMessageChunk(content=text[sent:ready]))
             sent = ready
 
@@ -110,15 +110,15 @@ class LocalChatModel(BaseChatModel):
 
 
 def _tokens(network: Any, prompt: list[int], temperature: float) -> Iterator[int | None]:
-    """None after each step through the prompt, then new tokens for as long as they are wanted."""
+    """Yield None after each step through the prompt, then new tokens for as long as they are wanted."""
     import torch
 
-    unread, cache = prompt, None
+    unread, past = prompt, None
     while True:
         step, unread = unread[:_PROMPT_TOKENS_A_STEP], unread[_PROMPT_TOKENS_A_STEP:]
         with _stepping, torch.inference_mode():
-            output = network(torch.tensor([step], device=network.device), cache=cache, use_cache=True)
-            cache, logits = output.cache, output.logits[0, -1].float()
+            output = network(torch.tensor([step], device=network.device), cache=past, use_cache=True)
+            past, logits = output.cache, output.logits[0, -1].float()
             choice = (logits / temperature).softmax(-1).multinomial(1) if temperature else logits.argmax()
             token = None if unread else int(choice)
         yield token
@@ -126,14 +126,15 @@ def _tokens(network: Any, prompt: list[int], temperature: float) -> Iterator[int
             unread = [token]
 
 
+@cache
 def _load(name: str) -> tuple[Any, Any]:
     import torch
     from transformers import AutoModelForCausalLM, AutoTokenizer
     from transformers.utils.logging import disable_progress_bar
 
     source = str(Path(name).expanduser()) if name.startswith("~") else name
-    # Half precision is emulated on most CPUs, and several times slower there.
     disable_progress_bar()
+    # Half precision is emulated on most CPUs, and several times slower there.
     device, dtype = ("cuda", "auto") if torch.cuda.is_available() else ("cpu", torch.float32)
 
     def read(*, offline: bool) -> tuple[Any, Any]:

@@ -8,9 +8,8 @@ from langchain_core.language_models import BaseChatModel
 
 from ...core import Settings, SettingsError
 from ...core.settings import export_provider_keys
-from ..credentials import azure_options, openai_options, variable
+from ..credentials import azure_options, openai_options, redact, variable
 from .chat import Chat
-from .failures import redact
 from .local import DEFAULT_MODEL, LocalChatModel
 
 # Azure serves reasoning models only from 2024-12-01-preview on.
@@ -32,7 +31,7 @@ class Chats:
 def open_chats(
     settings: Settings, llm: BaseChatModel | None = None, llm_fast: BaseChatModel | None = None
 ) -> Chats | None:
-    """The configured chat models, or None. An object comes before its setting. Nothing is called yet."""
+    """The configured chat models, or None. A model that is passed in wins over its setting."""
     main = _open(llm, settings.llm, "llm", settings)
     if llm is None and llm_fast is None and settings.llm_fast == settings.llm:
         return main and Chats(main, main)
@@ -109,7 +108,7 @@ def _azure(deployment: str) -> BaseChatModel:
 
 
 def _other(provider: str, name: str, timeout: float) -> BaseChatModel | None:
-    """None when LangChain has no such provider."""
+    """A model of any other provider, or None if LangChain knows no provider by that name."""
     from langchain.chat_models import init_chat_model
 
     try:

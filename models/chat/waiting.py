@@ -1,4 +1,4 @@
-"""Wait for blocking work without being held by it: a deadline or Ctrl-C always gets through."""
+"""Wait for a model in a way that a deadline, Ctrl-C or a stopped run can always interrupt."""
 
 import queue
 import threading
@@ -11,7 +11,7 @@ from ...core import trace
 
 Item = TypeVar("Item")
 
-_TICK = 0.05
+_TICK = 0.05  # seconds between checks
 _END = object()
 
 
@@ -47,7 +47,7 @@ def pause(seconds: float) -> None:
 
 
 def relay(produce: Callable[[], Iterable[Item]], deadline: Deadline) -> Generator[Item, None, None]:
-    """Yield what `produce` yields on another thread, which ends at its next item once nobody listens."""
+    """Run `produce` on another thread, and yield its items. It ends soon after the caller leaves."""
     items: queue.SimpleQueue[Any] = queue.SimpleQueue()
     abandoned = threading.Event()
 

@@ -8,10 +8,10 @@ from tokenizers import Encoding
 
 from ...core import Settings
 from .embeddings import unit
-from .network import Network, load_network
+from .loading import load_network
+from .network import Network
 
-DIMENSIONS = 128
-QUESTION_TOKENS = 32
+QUESTION_TOKENS = 32  # as in ColBERT's training
 _PUNCTUATION = frozenset(string.punctuation)
 
 
@@ -45,7 +45,7 @@ def max_sim(question: np.ndarray, passage: np.ndarray) -> float:
 
 
 def question_tokens(text: str, network: Network) -> Encoding:
-    """Padded with masks, which no token attends to and which the model fills with related words."""
+    """A question's tokens, padded with masks. The model fills those with related words."""
     assert network.tokenizer
     encoding = _tokens(network.card.query_prefix + text, network)
     encoding.pad(QUESTION_TOKENS, pad_id=network.tokenizer.token_to_id("[MASK]"), pad_token="[MASK]")

@@ -7,7 +7,9 @@ MULTILINGUAL_EMBEDDER = "sentence-transformers/paraphrase-multilingual-MiniLM-L1
 ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
-# Published copies of these differ in their limit, and most Portuguese chunks pass 128 tokens.
+COLBERT_DIMENSIONS = 128
+
+# Published copies of these models give different limits. One of 128 would cut most Portuguese chunks short.
 TOKEN_LIMITS = {ENGLISH_EMBEDDER: 256, MULTILINGUAL_EMBEDDER: 256}
 
 

@@ -25,67 +25,9 @@ from .int8 import MODEL, RESULT, TOKENIZER, Int8Network
 from .network import FIELDS, Inputs, Kind
 from .original import ORIGINALS, Original
 
-# Work that an export can skip, because it reads one unpadded sequence at a time.
-#
-# Each shortcut is made for BERT and its kin. It stays only if the model's outputs are the same with it.
+LEAST_AGREEMENT = 0.98  # with the original, as `_agreement` measures it; chosen by judgement
 
-
-Shortcut = Callable[[torch.nn.Module, ExitStack], None]  # changes a model, and says how to undo that
-
-
-def take_shortcuts(model: torch.nn.Module, outputs: Callable[[], Sequence[np.ndarray]]) -> None:
-    expected = outputs()
-    for shortcut in (_fuse_attention, _keep_only_the_first_token):
-        with ExitStack() as undo, suppress(RuntimeError, IndexError, TypeError, ValueError):
-            shortcut(model, undo)
-            pairs = zip(expected, outputs(), strict=True)
-            if all(one.shape == other.shape and np.allclose(one, other, atol=1e-3) for one, other in pairs):
-                undo.pop_all()
-
-
-def _fuse_attention(model: torch.nn.Module, undo: ExitStack) -> None:
-    """With no padding to mask, onnxruntime does all of attention in one quick operator."""
-
-    def attend(part: Any, states: torch.Tensor, *_: Any, **__: Any) -> tuple[Any, None]:
-        heads = part.num_attention_heads
-        return _Attention.apply(part.query(states), part.key(states), part.value(states), heads), None
-
-    for part in _named(model, ".attention.self"):
-        if all(hasattr(part, name) for name in ("query", "key", "value", "num_attention_heads")):
-            part.forward = partial(attend, part)
-            undo.callback(delattr, part, "forward")
-
-
-def _keep_only_the_first_token(model: torch.nn.Module, undo: ExitStack) -> None:
-    """A cross-encoder scores a pair by that token, so the last layer need not work on the others."""
-
-    def first(_part: torch.nn.Module, given: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
-        return tuple(each[:, :1] for each in given)
-
-    for ending in (".attention.self.query", ".attention.output"):
-        for part in list(_named(model, ending))[-1:]:
-            undo.enter_context(part.register_forward_pre_hook(first))
-
-
-def _named(model: torch.nn.Module, ending: str) -> Iterator[torch.nn.Module]:
-    return (part for name, part in model.named_modules() if name.endswith(ending))
-
-
-class _Attention(torch.autograd.Function):
-    @staticmethod
-    def forward(_context: Any, *given: Any) -> torch.Tensor:
-        *parts, heads = given
-        query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in parts)
-        return torch.nn.functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
-
-    @staticmethod
-    def symbolic(graph: Any, query: Any, key: Any, value: Any, heads: int) -> Any:
-        fused = graph.op("com.microsoft::MultiHeadAttention", query, key, value, num_heads_i=heads)
-        return fused.setType(query.type())
-
-
-LEAST_AGREEMENT = 0.98
-
+# The texts on which an export is compared with its original.
 QUESTIONS = ["When does the library close?", "How deep is the lake?", "Quem pintou o mural da estação?"]
 PASSAGES = [
     "The library closes at nine in the evening, and at noon on Saturdays.",
@@ -113,7 +55,7 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
         full = Path(scratch, MODEL)
         try:
             _write_full_precision(original, full)
-        except torch.onnx.OnnxExporterError as error:  # it would fail again, so the refusal is kept
+        except torch.onnx.OnnxExporterError as error:  # it would fail again, so the refusal is stored
             return {"refused": f"ONNX cannot express it ({str(error).partition('.')[0]})."}
         for recipe in _recipes(full):
             options = {"DefaultTensorType": onnx.TensorProto.FLOAT}
@@ -126,7 +68,7 @@ def export(kind: Kind, name: str, folder: Path) -> dict[str, Any]:
 
 
 def _recipes(full: Path) -> Iterator[dict[str, Any]]:
-    """Ways to quantise, fastest first. None has full-range signed weights, which saturate without VNNI."""
+    """Ways to quantise, fastest first. Full-range signed weights would saturate on a CPU without VNNI."""
     yield {"reduce_range": True}
     yield {"weight_type": QuantType.QUInt8}
     # In a larger BERT, each layer's last product reads outliers that int8 cannot hold beside the rest.
@@ -178,8 +120,63 @@ def _write_full_precision(original: Original, path: Path) -> None:
     optimize_model(str(path), optimization_options=fusions, opt_level=0).save_model_to_file(str(path))
 
 
+def take_shortcuts(model: torch.nn.Module, outputs: Callable[[], Sequence[np.ndarray]]) -> None:
+    """Skip work that an export does not need, since it reads one unpadded sequence at a time.
+
+    The shortcuts are made for BERT and its kin. Each stays only if the model's outputs are the same with it.
+    """
+    expected = outputs()
+    for shortcut in (_fuse_attention, _keep_only_the_first_token):
+        with ExitStack() as undo, suppress(RuntimeError, IndexError, TypeError, ValueError):
+            shortcut(model, undo)
+            pairs = zip(expected, outputs(), strict=True)
+            if all(one.shape == other.shape and np.allclose(one, other, atol=1e-3) for one, other in pairs):
+                undo.pop_all()
+
+
+def _fuse_attention(model: torch.nn.Module, undo: ExitStack) -> None:
+    """With no padding to mask, onnxruntime does all of attention in one quick operator."""
+
+    def attend(part: Any, states: torch.Tensor, *_: Any, **__: Any) -> tuple[Any, None]:
+        heads = part.num_attention_heads
+        return _Attention.apply(part.query(states), part.key(states), part.value(states), heads), None
+
+    for part in _named(model, ".attention.self"):
+        if all(hasattr(part, name) for name in ("query", "key", "value", "num_attention_heads")):
+            part.forward = partial(attend, part)
+            undo.callback(delattr, part, "forward")
+
+
+def _keep_only_the_first_token(model: torch.nn.Module, undo: ExitStack) -> None:
+    """A cross-encoder scores a pair by that token, so the last layer need not work on the others."""
+
+    def first(_part: torch.nn.Module, given: tuple[torch.Tensor, ...]) -> tuple[torch.Tensor, ...]:
+        return tuple(each[:, :1] for each in given)
+
+    for ending in (".attention.self.query", ".attention.output"):
+        for part in list(_named(model, ending))[-1:]:
+            undo.enter_context(part.register_forward_pre_hook(first))
+
+
+def _named(model: torch.nn.Module, ending: str) -> Iterator[torch.nn.Module]:
+    return (part for name, part in model.named_modules() if name.endswith(ending))
+
+
+class _Attention(torch.autograd.Function):
+    @staticmethod
+    def forward(_context: Any, *given: Any) -> torch.Tensor:
+        *parts, heads = given
+        query, key, value = (part.unflatten(-1, (heads, -1)).transpose(1, 2) for part in parts)
+        return torch.nn.functional.scaled_dot_product_attention(query, key, value).transpose(1, 2).flatten(2)
+
+    @staticmethod
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, heads: int) -> Any:
+        fused = graph.op("com.microsoft::MultiHeadAttention", query, key, value, num_heads_i=heads)
+        return fused.setType(query.type())
+
+
 def _agreement(kind: Kind, expected: Sequence[np.ndarray], got: Sequence[np.ndarray]) -> float:
-    """The worst sample's cosine, or mean cosine of its tokens; for scores, the share of variance kept."""
+    """The cosine of the worst sample, averaged over its tokens. For scores, the share of variance kept."""
     if kind == "reranker":
         return float(1 - np.mean(np.subtract(expected, got) ** 2) / np.var(expected))
     cosines = (np.sum(unit(one) * unit(other), axis=-1) for one, other in zip(expected, got, strict=True))

@@ -1,4 +1,4 @@
-"""Run an int8 ONNX export from the user's cache, with neither torch nor the network."""
+"""Run an int8 ONNX export from the user's cache. Once it is made, it needs no torch and no download."""
 
 import hashlib
 import json
@@ -16,8 +16,7 @@ from tokenizers import Encoding, Tokenizer
 
 from ...core import ModelError
 from ...core.progress import announce
-from .network import FIELDS, Card, Inputs, Kind
-from .workers import workers
+from .network import FIELDS, Card, Inputs, Kind, workers
 
 EXPORT_VERSION = 3  # raise it when export.py makes something different
 MODEL, TOKENIZER, RESULT = "model.onnx", "tokenizer.json", "result.json"
@@ -28,6 +27,8 @@ class ExportError(Exception):
 
 
 class Int8Network:
+    """A Network on onnxruntime."""
+
     def __init__(self, folder: Path, card: Card) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -43,11 +44,11 @@ class Int8Network:
         self._inputs = [entry.name for entry in self._session.get_inputs()]
 
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
-        # One unpadded sequence a call, a thread a core: no work goes to padding, and a text's
-        # result does not depend on its neighbours, as it would in a batch quantised as one.
+        # Each text runs alone, on one core. So no work goes to padding, and a text's result does not
+        # depend on its neighbours, as it would in a batch, which is quantised as a whole.
         if len(inputs) == 1:
             return [self._run_one(inputs[0])]
-        # The longest start first, so that the cores finish together.
+        # The longest texts start first, so that the cores finish together.
         order = sorted(range(len(inputs)), key=lambda place: -_size(inputs[place]))
         running = {place: workers().submit(self._run_one, inputs[place]) for place in order}
         try:
@@ -98,6 +99,7 @@ def open_export(kind: Kind, name: str, cache_folder: Path) -> Int8Network:
 
 
 def _open(folder: Path) -> Int8Network | None:
+    """The export, or None if it has to be made. Raises ExportError if an earlier try was refused."""
     try:
         result = json.loads((folder / RESULT).read_text("utf-8"))
         if "refused" not in result:
@@ -109,7 +111,7 @@ def _open(folder: Path) -> Int8Network | None:
 
 
 def _export(kind: Kind, name: str, folder: Path) -> None:
-    """Export in a process of its own, so that this one never pays for torch."""
+    """Export in a process of its own, so that this one never has to import torch."""
     announce(f"Preparing {name}. This happens once, and downloads the model if needed.")
     draft = Path(f"{folder}.draft")
     shutil.rmtree(draft, ignore_errors=True)

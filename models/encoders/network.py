@@ -1,27 +1,25 @@
-"""What an int8 export and its original have in common, and the choice between them."""
+"""What an int8 export and its original model have in common, and the threads that run them."""
 
-import threading
+import os
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
 from typing import Literal, Protocol
 
 import numpy as np
 from tokenizers import Encoding, Tokenizer
 
-from ...core import ModelError, Settings
-from ...core.trace import warn
-
 Kind = Literal["embedder", "reranker", "colbert"]
 Inputs = Sequence[str] | Sequence[tuple[str, str]] | Sequence[Encoding]
 
-# The networks' inputs, and where an Encoding holds each.
+# The name of each input of a network, and the attribute of an Encoding that holds it.
 FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
 
 
 @dataclass(frozen=True)
 class Card:
-    """How a model wants its text."""
+    """How many tokens a model reads, and what it expects before a question and before a document."""
 
     token_limit: int
     query_prefix: str = ""
@@ -29,43 +27,22 @@ class Card:
 
 
 class Network(Protocol):
+    """A loaded model."""
+
     card: Card
-    tokenizer: Tokenizer | None  # pads and truncates nothing
+    tokenizer: Tokenizer | None  # it neither pads nor truncates
 
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
         """One output for each text, pair of texts or sequence of tokens."""
         ...
 
 
-_loaded: dict[tuple[Kind, str, Path, bool], tuple[Network, str | None]] = {}
-_loading = threading.Lock()
+def workers() -> ThreadPoolExecutor:
+    """The threads that run the encoders: one for each core, however many questions are under way."""
+    return _workers_of(os.getpid())  # a forked process inherits the pool, but none of its threads
 
 
-def load_network(kind: Kind, name: str, settings: Settings) -> Network:
-    """The process's one copy of a model: int8 where that works, else the original and a warning."""
-    key = (kind, name, settings.cache, settings.int8)
-    if key not in _loaded:
-        with _loading:
-            if key not in _loaded:
-                _loaded[key] = _load(*key)
-    network, problem = _loaded[key]
-    if problem:
-        message = f"{name} cannot run as int8: {problem}"
-        if not settings.fallbacks:
-            raise ModelError(f"{message} Set LASTRO_INT8=false to run it through sentence-transformers.")
-        warn(f"{message} It runs through sentence-transformers, which is slower.")
-    return network
-
-
-def _load(kind: Kind, name: str, cache: Path, int8: bool) -> tuple[Network, str | None]:
-    problem = None
-    if int8:
-        from .int8 import ExportError, open_export
-
-        try:
-            return open_export(kind, name, cache), None
-        except ExportError as error:
-            problem = str(error)
-    from .original import ORIGINALS  # imports torch
-
-    return ORIGINALS[kind](name), problem
+@cache
+def _workers_of(_process: int) -> ThreadPoolExecutor:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return ThreadPoolExecutor(cores, thread_name_prefix="lastro-encoder")

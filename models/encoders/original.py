@@ -1,4 +1,4 @@
-"""Models as sentence-transformers runs them: the source of an export, and the fall-back from one."""
+"""Run a model as it was published, on torch. An export is made from it, and it runs if there is none."""
 
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -12,51 +12,11 @@ from transformers import AutoTokenizer, BertConfig, BertModel, BertPreTrainedMod
 from transformers.utils.logging import disable_progress_bar
 
 from ...core import ModelError
-from .colbert import DIMENSIONS
-from .defaults import TOKEN_LIMITS, trained_prefixes
+from .defaults import COLBERT_DIMENSIONS, TOKEN_LIMITS, trained_prefixes
 from .network import FIELDS, Card, Inputs, Kind
 
-# A ColBERT checkpoint on torch, in the shape that `original.py` expects of a sentence-transformers model.
-
-
-# The paper's [Q] and [D] are these spare tokens of BERT's vocabulary.
+# ColBERT marks questions and documents with these spare tokens of BERT's vocabulary.
 MARKERS = {"query": "[unused0]", "document": "[unused1]"}
-
-
-class _Weights(BertPreTrainedModel):
-    def __init__(self, config: BertConfig) -> None:
-        super().__init__(config)
-        self.bert = BertModel(config)
-        self.linear = torch.nn.Linear(config.hidden_size, DIMENSIONS, bias=False)
-        self.post_init()
-
-
-class ColbertCheckpoint(torch.nn.Module):
-    """BERT, then a linear projection of each token."""
-
-    def __init__(
-        self,
-        name: str,
-        local_files_only: bool = False,
-        device: str | None = None,
-        model_kwargs: Mapping[str, Any] | None = None,
-    ) -> None:
-        super().__init__()
-        loaded: Any = _Weights.from_pretrained(
-            name, local_files_only=local_files_only, output_loading_info=True, **(model_kwargs or {})
-        )
-        self.weights, report = loaded
-        if "linear.weight" in report["missing_keys"]:  # it would be left random
-            raise ValueError("It is not a ColBERT checkpoint.")
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(name, local_files_only=local_files_only)
-        self.tokenizer.add_tokens(list(MARKERS.values()), special_tokens=True)
-        self.prompts = MARKERS
-        self.max_seq_length = self.weights.config.max_position_embeddings
-        self.device = device or ("cuda" if torch.cuda.is_available() else "cpu")
-        self.to(self.device).eval()
-
-    def forward(self, features: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-        return {"token_embeddings": self.weights.linear(self.weights.bert(**features).last_hidden_state)}
 
 
 class Original:
@@ -89,7 +49,7 @@ class Original:
     def _fetch(self, name: str, options: dict[str, Any]) -> Any:
         try:
             return self.loader(name, local_files_only=True, **options)
-        except Exception:  # not on disk yet; any real fault shows again below
+        except Exception:  # it may not be downloaded yet; any other fault shows again in the second try
             try:
                 return self.loader(name, **options)
             except Exception as error:
@@ -117,6 +77,42 @@ class OriginalReranker(Original):
         return logits.reshape(len(inputs), -1)
 
 
+class _Weights(BertPreTrainedModel):
+    def __init__(self, config: BertConfig) -> None:
+        super().__init__(config)
+        self.bert = BertModel(config)
+        self.linear = torch.nn.Linear(config.hidden_size, COLBERT_DIMENSIONS, bias=False)
+        self.post_init()
+
+
+class ColbertCheckpoint(torch.nn.Module):
+    """BERT and a linear projection of each token, with the attributes of a sentence-transformers model."""
+
+    def __init__(
+        self,
+        name: str,
+        local_files_only: bool = False,
+        device: str | None = None,
+        model_kwargs: Mapping[str, Any] | None = None,
+    ) -> None:
+        super().__init__()
+        loaded: Any = _Weights.from_pretrained(
+            name, local_files_only=local_files_only, output_loading_info=True, **(model_kwargs or {})
+        )
+        self.weights, report = loaded
+        if "linear.weight" in report["missing_keys"]:  # transformers would fill it with random weights
+            raise ValueError("It is not a ColBERT checkpoint.")
+        self.tokenizer: Any = AutoTokenizer.from_pretrained(name, local_files_only=local_files_only)
+        self.tokenizer.add_tokens(list(MARKERS.values()), special_tokens=True)
+        self.prompts = MARKERS
+        self.max_seq_length = self.weights.config.max_position_embeddings
+        self.device = device or ("cuda" if torch.cuda.is_available() else "cpu")
+        self.to(self.device).eval()
+
+    def forward(self, features: Mapping[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+        return {"token_embeddings": self.weights.linear(self.weights.bert(**features).last_hidden_state)}
+
+
 class OriginalColbert(Original):
     loader = ColbertCheckpoint
     output = "token_embeddings"
@@ -139,6 +135,7 @@ ORIGINALS: dict[Kind, type[Original]] = {
 
 
 def _bare_tokenizer(model: Any) -> Tokenizer | None:
+    """A copy of the model's tokenizer that needs no transformers, and neither pads nor truncates."""
     backend = getattr(model.tokenizer, "backend_tokenizer", None)
     if backend is None:
         return None

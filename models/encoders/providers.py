@@ -1,4 +1,7 @@
-"""Turn the `embedder` setting into LangChain `Embeddings`, and call any of them safely."""
+"""Turn the `embedder` setting into LangChain `Embeddings`, and call any of them.
+
+A call gives unit vectors, or a ModelError that holds no key.
+"""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,9 +12,8 @@ from langchain_core.embeddings import Embeddings
 
 from ...core import LastroError, ModelError, Settings, SettingsError
 from ...core.settings import export_provider_keys
-from ..chat.failures import redact
 from ..chat.tokens import estimate_tokens
-from ..credentials import azure_options, openai_options, own_key
+from ..credentials import azure_options, openai_options, own_key, redact
 from .embeddings import LocalEmbeddings, unit
 
 Result = TypeVar("Result")
@@ -34,12 +36,12 @@ def open_embeddings(name: str, settings: Settings) -> Embeddings:
 
 def _options(provider: str, settings: Settings) -> dict[str, Any]:
     address, key = settings.embedder_base_url, settings.embedder_api_key
-    if address and provider == "ollama":  # it has no field for a key
+    if address and provider == "ollama":  # its client has no field for a key
         headers = {"Authorization": f"Bearer {own_key(key).get_secret_value()}"}
         return {"base_url": address, "client_kwargs": {"headers": headers}}
     if provider not in ("openai", "azure_openai"):
         return {"base_url": address, "api_key": own_key(key)} if address else {}
-    # Chunks are short, and checking their length would download a tokenizer.
+    # Chunks are short anyway, and to check their length LangChain would download a tokenizer.
     options: dict[str, Any] = {
         "check_embedding_ctx_length": False,
         "timeout": settings.llm_timeout,
@@ -64,7 +66,7 @@ def document_matrices(embeddings: Embeddings, texts: Sequence[str]) -> list[np.n
 
 
 def count_tokens(embeddings: Embeddings, text: str) -> int:
-    """By the model's own tokenizer if it runs here. Otherwise an estimate, on the high side."""
+    """Count with the model's own tokenizer if it runs here, and otherwise estimate on the high side."""
     return embeddings.count_tokens(text) if isinstance(embeddings, LocalEmbeddings) else estimate_tokens(text)
 
 

@@ -4,7 +4,7 @@ from langchain_core.cross_encoders import BaseCrossEncoder
 
 from ...core import Settings
 from .defaults import ENGLISH_RERANKER, full_name
-from .network import load_network
+from .loading import load_network
 
 
 class Reranker(BaseCrossEncoder):

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ...core.language.detection import EVERY_FUNCTION_WORD
 from ...core.text.folding import fold
 from ...index.view import View
-from ...models.encoders.network import load_network
+from ...models.encoders.loading import load_network
 
 _WORD = re.compile(r"(?<![\w-])[^\W\d_]{5,24}(?![\w-])")
 MOST_TRIED = 8  # unknown words of one question, since each takes hundreds of look-ups in the index

@@ -17,7 +17,7 @@ from ....core.language.detection import EVERY_FUNCTION_WORD
 from ....core.text.folding import fold, words
 from ....index.identity import CODE
 from ....index.view import View
-from ....models.encoders.likeness import likeness
+from ....models.encoders.embeddings import likeness
 from ....retrievers.coverage import Coverage
 from ..checks.wording import unknown_names
 from .wanted import PERIOD_NOUNS, gives_a_period, wanted_by

@@ -12,7 +12,7 @@ from lastro.core import Settings
 from lastro.models import LocalEmbeddings, Reranker
 from lastro.models.encoders import defaults
 from lastro.models.encoders.embeddings import _windows
-from lastro.models.encoders.network import load_network
+from lastro.models.encoders.loading import load_network
 
 QUESTIONS = ["How much may I spend on meals?", "Quantos dias de férias eu tenho?"]
 PASSAGES = [

@@ -3,7 +3,7 @@ import pytest
 
 from lastro.core import Settings
 from lastro.models.encoders.colbert import Colbert, max_sim, passage_tokens, question_tokens
-from lastro.models.encoders.network import load_network
+from lastro.models.encoders.loading import load_network
 
 QUESTION, PASSAGE = "Who signs contracts?", "Contracts are signed by the director, or by her deputy."
 

@@ -16,7 +16,7 @@ from transformers import BertConfig, BertModel, BertTokenizer
 from lastro.core import ModelError, Settings
 from lastro.core.trace import Trace, tracing
 from lastro.models import LocalEmbeddings
-from lastro.models.encoders import export, network
+from lastro.models.encoders import export, loading
 from lastro.models.encoders.export import take_shortcuts
 from lastro.models.encoders.int8 import MODEL, RESULT, TOKENIZER
 
@@ -66,10 +66,10 @@ def exports(monkeypatch):
 
 
 @pytest.fixture
-def embed(tiny, monkeypatch):
+def embed(tiny):
     def embed(model=tiny, cache="cache", **settings):
         """The vector and the warnings, as a new process would get them."""
-        monkeypatch.setattr(network, "_loaded", {})
+        loading._load.cache_clear()
         with tracing(Trace()) as trace:
             vector = LocalEmbeddings(model, Settings(cache=cache, **settings)).embed_query(TEXT)
         return np.array(vector), trace.warnings

@@ -19,8 +19,8 @@ from typing import Any
 
 from ..core.language import DEFAULT, any_of, any_written, entry, listed, word_set
 from ..core.language.detection import EVERY_FUNCTION_WORD
+from ..core.text.dates import MONTHS
 from ..core.text.folding import fold, words
-from ..core.text.numbers import MONTHS
 from .chunking.outline import opens_clause, split_places
 
 # How many characters are read at each end. Some contracts name a party only where it signs.

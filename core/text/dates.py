@@ -6,9 +6,17 @@ from collections.abc import Iterator
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from ..language import any_of, any_written, word_set
-from .numbers import MONTHS
+from babel import Locale
 
+from ..language import VOCABULARIES, any_of, any_written, entry, word_set
+from .folding import fold
+
+# The number of each month, by its folded name in every language.
+MONTHS = {
+    fold(name): number
+    for code in VOCABULARIES
+    for number, name in Locale.parse(entry("locale", code)).months["format"]["wide"].items()
+}
 TODAY = re.compile(rf"\b{any_written('calendar.today')}\b", re.IGNORECASE)
 
 _YEAR, _MONTH = r"(?P<year>(?:19|20)\d\d)", rf"(?P<month>{'|'.join(MONTHS)})"

@@ -12,7 +12,6 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from babel import Locale
 from babel.numbers import get_decimal_symbol
 from text_to_num import alpha2digit, text2num
 
@@ -20,12 +19,6 @@ from ..language import VOCABULARIES, any_written, entry, listed, word_set
 from ..language.detection import DETECTED, Language, identify_language
 from .folding import fold
 
-# The number of each month, by its folded name in every language.
-MONTHS = {
-    fold(name): number
-    for code in VOCABULARIES
-    for number, name in Locale.parse(entry("locale", code)).months["format"]["wide"].items()
-}
 PERCENT = re.compile(rf" ?(?:%|{any_written('numbers.percent')}\b)", re.IGNORECASE)
 
 # The value of each folded word for a magnitude, by language and then for all languages together.

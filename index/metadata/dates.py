@@ -6,8 +6,8 @@ from datetime import date, datetime
 
 from ...core import Settings
 from ...core.language import VOCABULARIES, any_of, any_written, entry
+from ...core.text.dates import MONTHS
 from ...core.text.folding import fold
-from ...core.text.numbers import MONTHS
 from ...core.trace import warn
 
 MONTH_NAMES = (

@@ -6,9 +6,10 @@ from decimal import Decimal
 
 from ....core.language import any_of
 from ....core.text.currencies import currency_of
+from ....core.text.dates import MONTHS
 from ....core.text.excerpts import excerpts_of
 from ....core.text.folding import fold, words
-from ....core.text.numbers import MONTHS, Figure, find_figures, find_ordinals
+from ....core.text.numbers import Figure, find_figures, find_ordinals
 from ....core.text.terms import topic
 from ..phrases import phrases
 from .arithmetic import simple_results, totals_in, worked_out

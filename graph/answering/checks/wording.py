@@ -12,8 +12,8 @@ from typing import NamedTuple
 from ....core.language import DEFAULT, any_written, listed, word_set
 from ....core.language.detection import EVERY_FUNCTION_WORD, FUNCTION_WORDS, detect_language
 from ....core.text.currencies import opens_with_currency
+from ....core.text.dates import MONTHS
 from ....core.text.folding import fold, words
-from ....core.text.numbers import MONTHS
 from ....core.text.sentences import sentence_spans
 from ....core.text.terms import topic
 from ..phrases import phrases

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from ....core.language import any_of, any_written, word_set
+from ....core.text.dates import MONTHS
 from ....core.text.folding import fold, fold_in_place, words
-from ....core.text.numbers import MONTHS, find_figures
+from ....core.text.numbers import find_figures
 from ....core.text.terms import topic
 from ..checks.units import DURATION_WORDS, days_in
 from ..phrases import phrases

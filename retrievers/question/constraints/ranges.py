@@ -13,9 +13,9 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ....core.evidence import Passage
 from ....core.text.currencies import currency_of
-from ....core.text.dates import Period, find_periods
+from ....core.text.dates import MONTHS, Period, find_periods
 from ....core.text.folding import fold, fold_in_place, words
-from ....core.text.numbers import MONTHS, PERCENT, Figure, find_figures
+from ....core.text.numbers import PERCENT, Figure, find_figures
 from ....core.text.terms import topic
 from ....index.metadata.values import DATE_FIELDS
 from ....index.view import View

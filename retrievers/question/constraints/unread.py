@@ -14,8 +14,9 @@ from typing import Any, NamedTuple
 from ....core.evidence import Passage
 from ....core.language import word_set
 from ....core.text.currencies import currency_of
+from ....core.text.dates import MONTHS
 from ....core.text.folding import fold_in_place, words
-from ....core.text.numbers import MONTHS, PERCENT, Figure, find_figures
+from ....core.text.numbers import PERCENT, Figure, find_figures
 from ....core.text.terms import topic
 from ....index.view import View
 from ..naming import read_naming

@@ -15,8 +15,8 @@ from typing import Literal, NamedTuple
 from ....core.fallback import with_fallback
 from ....core.language import DEFAULT, VOCABULARIES, any_written, entry, listed, word_set
 from ....core.language.detection import EVERY_FUNCTION_WORD, detect_language
+from ....core.text.dates import MONTHS
 from ....core.text.folding import fold, words
-from ....core.text.numbers import MONTHS
 from ....index.identity import COMPANY_FORMS, KIND_OF, LONGEST_NAME, Claim, initials, key_of, name_parts
 from ....index.view import View
 from ..phrases import LONGEST_QUESTION, Phrases, kind_of, possessive_of, unambiguous, without_possessive

@@ -77,9 +77,9 @@ def find_part(question: str) -> Part | None:
         if is_lettered and not (written.isupper() or main["annex"]):
             continue
         start, end, inner = _with_subparts(folded, *main.span())
-        numbers, end = (
-            _listed_numbers(folded, figure(number), end) if main["plural"] else ([figure(number)], end)
-        )
+        numbers = [figure(number)]
+        if main["plural"]:
+            numbers, end = _listed_numbers(folded, numbers[0], end)
         if main["plural"] and len(numbers) == 1:  # "items 3 times a week"
             continue
         style = next(style for style in DIVISIONS if main[style])
@@ -200,9 +200,8 @@ def _extent(lines: Sequence[_Line], place: int) -> Sequence[_Line]:
     for end, line in enumerate(lines[place + 1 :], start=place + 1):
         if line.text.startswith(_QUOTES) or (line.label and line.label.number.startswith(f"{own.number}.")):
             continue
-        if 0 < _heading_depth(line.text) <= depth or (
-            line.label and _closes(line.label, own, earlier_styles)
-        ):
+        is_wider_heading = 0 < _heading_depth(line.text) <= depth
+        if is_wider_heading or (line.label and _closes(line.label, own, earlier_styles)):
             return lines[place:end]
     return lines[place:]
 

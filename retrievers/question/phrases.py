@@ -71,9 +71,8 @@ class Phrases:
 
     def before(self, text: str, position: int) -> re.Match[str] | None:
         """The longest phrase that ends at a position, or one space before it."""
-        return _compiled(rf"{self._pattern}(?= ?\Z)").search(
-            text, max(0, position - _LONGEST_PHRASE), position
-        )
+        earliest = max(0, position - _LONGEST_PHRASE)
+        return _compiled(rf"{self._pattern}(?= ?\Z)").search(text, earliest, position)
 
     def start_before(self, text: str, position: int) -> int:
         """Where the phrase before a position starts, or the position itself if there is none."""

@@ -166,7 +166,8 @@ def test_expired_documents_are_found_and_marked(ask):
     assert cited(out, "title") == ["Contrato Aurora", "Contrato Boreal"]
     assert cited(out, "validity_status") == ["expired", "in_force"] and "encerrada" in out["answer"]
     assert "vigência encerrada" in ask("Qual é a multa da Aurora?")["answer"]
-    assert cited(ask("Quais contratos estão vigentes?"), "title") == ["Contrato Boreal", "Contrato Cometa"]
+    for question in ("Quais contratos estão vigentes?", "Quais contratos não estão vencidos?"):
+        assert cited(ask(question), "title") == ["Contrato Boreal", "Contrato Cometa"]
     assert cited(ask("Quais contratos estavam vigentes em maio de 2023?"), "title") == ["Contrato Aurora"]
 
 

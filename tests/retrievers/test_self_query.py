@@ -72,10 +72,12 @@ CONTRACT = {"document_type": "contrato"}
         ("contratos da Vale ou da São João", {**CONTRACT, "client": {"$in": ["Vale", "São João"]}}),
         ("contratos exceto os da Vale e da São João", {**CONTRACT, "client": {"$nin": ["Vale", "São João"]}}),
         ("contratos que não são da Vale", {**CONTRACT, "client": {"$nin": ["Vale"]}}),
+        ("contratos exceto o cliente Vale", {**CONTRACT, "client": {"$nin": ["Vale"]}}),
         ("contracts not with Vale", {**CONTRACT, "client": {"$nin": ["Vale"]}}),
         ("Se eu não pagar a Vale, qual é a multa?", {"client": "Vale"}),
         ("contratos acima de 1,5 milhão", {**CONTRACT, "value": {"$gt": 1_500_000}}),
         ("contracts over $2M", {**CONTRACT, "value": {"$gt": 2_000_000}}),
+        ("contratos de até 2000 reais", {**CONTRACT, "value": {"$lte": 2000}}),
         ("contratos acima de 2000", {**CONTRACT, "value": {"$gt": 2000}}),
         ("contratos de até R$ 400.000,00", {**CONTRACT, "value": {"$lte": 400_000}}),
         ("contracts worth at least 90,000 dollars", {**CONTRACT, "value": {"$gte": 90_000}}),
@@ -101,6 +103,7 @@ CONTRACT = {"document_type": "contrato"}
         ("documentos com mais de 2 vagas", {"seats": {"$gt": 2}}),
         ("Qual é a regra em SP?", {"uf": "SP"}),
         ("Quais são as taxas, apenas no apendice?", {"header_path": "Apêndice"}),
+        ("Qual é a multa da Vale Verde?", None),
         ("quanto vale a multa?", None),
         ("Vale a pena pagar a multa?", None),
         ("Qual é o valor do vale de transporte?", None),
@@ -194,6 +197,8 @@ def test_a_limit_that_becomes_no_filter_is_kept_and_nothing_is_searched(index, q
         ("How many contracts are there with value over 1 million?", ""),
         ("Qual é a multa dos contratos acima de 1 milhão?", "Qual é a multa dos contratos?"),
         ("Qual o valor dos contratos de 2023?", "Qual o valor dos contratos?"),
+        ("How much does Moon Cheese pay?", "How much does Moon Cheese pay?"),
+        ("What is the penalty in the Vale contract?", "What is the penalty in the contract?"),
     ],
 )
 def test_what_is_left_to_search_for(index, question, text):
@@ -274,6 +279,14 @@ def test_a_limit_that_a_model_misses_is_read_by_rule(index, conditions):
     retriever = SelfQueryRetriever(index=index, llm=proposing(*conditions))
 
     assert found(retriever, "multa dos contratos acima de 2,6 milhões")[0] == {"c2"}
+
+
+def test_a_model_may_keep_to_a_section(index):
+    model = proposing(("header_path", "eq", ["apendice"]))
+
+    [document] = SelfQueryRetriever(index=index, llm=model).invoke("taxas")
+
+    assert "3%" in document.page_content
 
 
 def test_a_models_year_or_month_stands_for_all_its_days(index):

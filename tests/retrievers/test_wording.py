@@ -3,10 +3,54 @@ import pytest
 from lastro.core import Settings
 from lastro.index import Index
 from lastro.retrievers.question.follow_ups import completed
+from lastro.retrievers.question.numbered_parts import find_part
+from lastro.retrievers.question.phrases import Phrases, unambiguous
+from lastro.retrievers.question.small_talk import without_courtesies
 from lastro.retrievers.question.spelling import corrected
 from lastro.retrievers.question.splitting import split_question
 from lastro.retrievers.search import listed_questions
 from lastro.retrievers.techniques.rewrite import with_glossary
+
+
+def test_phrases_are_whole_words_with_or_without_accents_and_the_longest_wins():
+    at_least = Phrases("limits.at_least", signs=[">="])
+
+    assert all(text in at_least for text in ("No mínimo", "no minimo", "no cheaper than", ">="))
+    assert not at_least.search("that leasting")
+    assert Phrases("small_talk.thanks").opening("¡thank you!")[0] == "thank you"
+    assert Phrases("grammar.prepositions", "grammar.definite").start_of_run("fee of the Acme", 11) == 4
+
+
+def test_a_word_of_one_language_is_not_taken_for_the_same_letters_in_another():
+    assert "do" in unambiguous("Qual é a multa do contrato?", "words.of")
+    assert "do" not in unambiguous("What do the contracts say?", "words.of")
+
+
+@pytest.mark.parametrize(
+    ("message", "question"),
+    [
+        ("Bom dia, Lastro! Qual é a multa? Muito obrigada.", "Qual é a multa?"),
+        ("Hi there, what is the fee, please?", "what is the fee"),
+        ("hello.txt says what?", "hello.txt says what?"),
+    ],
+)
+def test_courtesies_around_a_question_are_dropped(message, question):
+    assert without_courtesies(message) == question
+
+
+@pytest.mark.parametrize(
+    ("question", "text", "numbers"),
+    [
+        ("O que dizem os arts. 1º a 3º da lei?", "arts. 1º a 3º", ["1", "2", "3"]),
+        ("art. 5º, I e II da lei", "art. 5º, I e II", ["5"]),
+        ("Show paragraph (a) of the section 4", "paragraph (a) of the section 4", ["4"]),
+        ("In section 5 I can see what?", "section 5", ["5"]),
+    ],
+)
+def test_a_reference_to_numbered_parts(question, text, numbers):
+    part = find_part(question)
+
+    assert (part.text, part.numbers) == (text, numbers)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +87,9 @@ def test_splitting(question, parts):
         (["Qual a multa da Vale?"], "E qual é o prazo?", "qual é o prazo (Vale)?"),
         (["What is the fee?"], "Is it possible to park?", "Is it possible to park?"),
         (["Qual a multa?"], "Quantos dias de férias eu tenho?", "Quantos dias de férias eu tenho?"),
+        (["When can I eat?"], "And in Recife?", "When can I eat in Recife?"),
+        (["Qual a multa?"], "É possível pagar depois?", "É possível pagar depois?"),
+        (["articles 4 and 5 of the lease"], "And the next one?", "article 6 of the lease"),
         ([], "E para estagiários?", "E para estagiários?"),
     ],
 )

@@ -34,9 +34,8 @@ def read_constraints(question: str, view: View) -> Constraints:
     """A question's conditions, its limits that could not be read, and what is left to search for."""
     if len(question) > LONGEST_QUESTION:  # of pasted material, only a question at its end is read
         asked = _CLOSING_QUESTION.search(question[-LONGEST_QUESTION:])
-        return (
-            replace(read_constraints(asked[1], view), text=question) if asked else Constraints([], question)
-        )
+        found = read_constraints(asked[1], view) if asked else Constraints([], question)
+        return replace(found, text=question)
 
     # Stored values come first, so that a figure inside a name is not read as an amount.
     schema, folded = schema_of(view), fold_in_place(question)
@@ -137,10 +136,8 @@ def _span_to_cut(condition: Condition, folded: str) -> tuple[int, int]:
     """In "the fee in the Acme contract", the words before the name belong to "contract", so they stay."""
     start, end = condition.span
     if condition.operator == "$eq" and _precedes_a_kind(condition, folded):
-        own = (
-            word.start() for word in WORD.finditer(folded, start, end) if word[0] not in EVERY_FUNCTION_WORD
-        )
-        start = next(own, start)
+        said = WORD.finditer(folded, start, end)
+        start = next((word.start() for word in said if word[0] not in EVERY_FUNCTION_WORD), start)
     return start, end
 
 
@@ -169,10 +166,9 @@ def _is_topic(question: str, found: Constraints, conditions: Sequence[Condition]
         if names_a_type and any(each.field in own_fields for each in conditions):
             return False
         text = text_of(passage)
-        has_them = (
-            all(name in text for name in names) and spoken_of.share(spoken_of.found_in(text)) > SPOKEN_OF
-        )
-        return has_them and len(rest.found_in(text)) > most_inside
+        has_names = all(name in text for name in names)
+        has_words = spoken_of.share(spoken_of.found_in(text)) > SPOKEN_OF
+        return has_names and has_words and len(rest.found_in(text)) > most_inside
 
     return any(map(is_better, closest_passages(view, question)))
 

@@ -191,9 +191,8 @@ class Ranges:
         operator, start = comparison.operator, comparison.start
         if self._describes_documents(start, comparison.end):
             return True
-        if (
-            operator == "$eq"
-        ):  # "the fine in 2008" may date the documents, but "the crisis of 2008" is a topic
+        # "The fine in 2008" may date the documents, but "the crisis of 2008" is a topic.
+        if operator == "$eq":
             return is_stored and (self._is_terse or bool(_IN_YEAR.before(self._folded, start)))
         if self._is_terse and (is_stored or operator != "within"):
             return True
@@ -239,9 +238,8 @@ class Ranges:
         if operator != "$eq":
             is_theirs = self._is_terse or describes_documents
             return [field for field in usual if is_theirs or self._is_the_size_of_documents(figure, field)]
-        if not (
-            describes_documents and _WORTH.before(self._folded, start) and (is_money or figure.scale > 1)
-        ):
+        is_an_amount = is_money or figure.scale > 1
+        if not (describes_documents and is_an_amount and _WORTH.before(self._folded, start)):
             return []
         # "Who approves a contract of 600,000?" is about one yet to be signed, unless one has that very value.
         is_imagined = " ".join(words(self._folded[:start])[-3:-2]) in _INDEFINITE
@@ -292,10 +290,8 @@ class Ranges:
     @cached_property
     def _is_terse(self) -> bool:
         """Whether the question is little more than its limits, as in "deals above 1 million"."""
-        return (
-            len(subject_words(blanked(self._folded, [(each.start, each.end) for each in self.on_figures])))
-            <= 1
-        )
+        rest = blanked(self._folded, [(each.start, each.end) for each in self.on_figures])
+        return len(subject_words(rest)) <= 1
 
 
 def plain_number(number: Decimal) -> int | float:

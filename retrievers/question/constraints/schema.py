@@ -1,5 +1,6 @@
 """What the documents offer to a question's constraints: their fields, stored values and closest passages."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from typing import Literal
@@ -79,9 +80,8 @@ def _build(view: View) -> Schema:
         if name not in _NOT_OFFERED:
             note = view.settings.fields.get(name, FieldNote())
             names = with_synonyms(topic(" ".join([name, *note.aliases])), _FIELD_SYNONYMS)
-            fields[name] = Field(
-                name, _kind(values), values, note.description, names | topic(note.description)
-            )
+            cues = names | topic(note.description)
+            fields[name] = Field(name, _kind(values), values, note.description, cues)
 
     spellings: dict[str, list[tuple[Field, str]]] = {}
     type_words = set(KIND_STEMS)
@@ -101,9 +101,7 @@ def _kind(values: Counter[Scalar]) -> Kind:
     if all(len(text) == 4 and text.isdecimal() and text[:2] in ("19", "20") for text in map(str, values)):
         return "year"
     # A code such as 0078 is not a number. A few stray values, such as "n/a", do not make a field text.
-    sizes = (
-        magnitude(value) for value in values if not (str(value)[:1] == "0" and str(value)[1:2].isdigit())
-    )
+    sizes = (magnitude(value) for value in values if not re.match(r"0\d", str(value)))
     scales = Counter(size.scale for size in sizes if size)
     if scales["date"] > len(values) / 2:
         return "date"

@@ -131,9 +131,8 @@ class Leftovers:
         opening, between = folded[: kind.start()], words(folded[kind.end() : start])
         if _ASKED_OF.before(folded, kind.start()) or not _PURPOSES.isdisjoint(between):
             return []  # "can contracts exceed 5 years?", "contracts for cars over 5 years old"
-        is_listed = _ASKING_WHICH.search(opening) and _ALL.issuperset(
-            subject_words(_ASKING_WHICH.removed_from(opening))
-        )
+        other_words = subject_words(_ASKING_WHICH.removed_from(opening))
+        is_listed = _ASKING_WHICH.search(opening) and _ALL.issuperset(other_words)
         if kind_of(kind[0]) == "document" and not (is_listed or _AMONG.before(folded, kind.start())):
             return []  # "upload files over 25 MB"
 
@@ -176,9 +175,8 @@ class Leftovers:
     def _is_of_kind(self, found: Passage, kind: str) -> bool:
         identity = self._view.identities([found["document"]]).get(found["document"])
         declared = topic(" ".join(str(found["metadata"].get(name, "")) for name in TYPE_FIELDS))
-        return kind_of(kind) in {"document", *(identity.kinds if identity else ())} or bool(
-            topic(kind) & declared
-        )
+        kinds = {"document", *(identity.kinds if identity else ())}
+        return kind_of(kind) in kinds or bool(topic(kind) & declared)
 
     def _unit(self, comparison: Comparison[Any]) -> str:
         """The "%" or "months" after a figure, which the message that declines should quote with it."""

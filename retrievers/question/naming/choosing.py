@@ -59,9 +59,8 @@ def read_naming(question: str, view: View) -> Naming | None:
         each for each in found if _precedence(each) == _precedence(first) or _shares_its_kind(each, first)
     ]
     outcome, mention = first.outcome, first.mention
-    name = mention.spelling(
-        [*first.used, *([mention.kind] if mention.kind and outcome != "mentioned" else [])]
-    )
+    kind = [mention.kind] if mention.kind and outcome != "mentioned" else []
+    name = mention.spelling([*first.used, *kind])
 
     rest = question
     if outcome == "chosen":
@@ -135,9 +134,8 @@ def _is_loose(match: Match, view: View) -> bool:
     mention, identities = match.mention, view.identities(match.documents).values()
     if any(unit.spelling or (match.sort == "party" and unit.text.islower()) for unit in match.used):
         return True
-    if mention.kind and any(
-        each.kinds and match.kind not in {"document", *each.kinds} for each in identities
-    ):
+    is_of_another_kind = any(each.kinds and match.kind not in each.kinds for each in identities)
+    if mention.kind and match.kind != "document" and is_of_another_kind:
         return True
     said = [unit for unit in mention.units if unit.role in ("word", "label", "stranger")]
     said += [mention.kind] if mention.kind and match.kind in LAWS else []  # a decree is not a statute

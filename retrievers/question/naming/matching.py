@@ -7,7 +7,7 @@ from typing import Literal
 from ....core.language import word_set
 from ....core.text.folding import words
 from ....core.text.terms import question_words
-from ....index.identity import KINDS_WITH_PARTIES, Claim, initials, name_parts
+from ....index.identity import KINDS_WITH_PARTIES, Claim, name_parts
 from ....index.view import View
 from .mentions import DEFINITE, Mention
 from .name_words import MOST_BEARERS, Unit, bearers_of, is_a_party, is_everyday, is_unknown, usage
@@ -16,8 +16,7 @@ from .name_words import MOST_BEARERS, Unit, bearers_of, is_a_party, is_everyday,
 MOST_OTHERS = 5
 LAWS = ("law", "regulation", "call")
 _NUMBERED_KINDS = (*LAWS, "contract", "amendment", "invoice", "proposal")
-_DESCRIBING, _NARROW_KINDS = word_set("naming.describing"), word_set("naming.narrow_kinds")
-_OF_A_DOCUMENT = word_set("naming.of_document")
+_DESCRIBING, _OF_A_DOCUMENT = word_set("naming.describing"), word_set("naming.of_document")
 
 # Among a question's mentions, the one whose outcome comes first here decides.
 Outcome = Literal[
@@ -97,17 +96,13 @@ def _by_kind(mention: Mention, kind: Unit, view: View, has_part: bool) -> Match 
     strangers = [unit for unit in mention.units if _is_stranger(unit, mention, kind, bool(names), view)]
     if not (required := [*names, *numbers, *strangers]):
         return _by_description(mention, kind, view, has_part)
-    short = initials(mention.spelling([kind, *strangers])) if strangers else ""
-    if documents := surest(bearers_of(short, view), Claim.GIVEN):  # it may go by its initials
-        return Match(mention, "chosen", "document", strangers, documents)
 
     claims = [_claims(unit, kind, view) for unit in required]
     if not (documents := _bearing_all(claims, mention, kind, view)):
         missing = [unit for unit, claim in zip(required, claims, strict=True) if not claim]
         is_spoken_of = missing and not (names or has_part) and any(usage(mention.spelling(missing), view))
-        return Match(
-            mention, "mentioned" if is_spoken_of else "unknown", "document", required, set().union(*claims)
-        )
+        outcome = "mentioned" if is_spoken_of else "unknown"
+        return Match(mention, outcome, "document", required, set().union(*claims))
     if kind.kind == "amendment" and not of_kind(documents, kind.kind, view):
         return Match(mention, "unknown", "document", required, documents)
     # A name in a statute's opening is its subject, but a manual's opening may mention anything.
@@ -199,8 +194,7 @@ def _narrowed(
     """Narrow the documents by each unit that describes some of them. Also return the units that did."""
     used = []
     for unit in mention.units:
-        # "10-K" and "lease" narrow their kind, whereas "report" and "contract" do not.
-        is_a_sort = unit.role == "kind" and (not unit.key.isalpha() or unit.key in _NARROW_KINDS)
+        is_a_sort = unit.role == "kind" and not unit.key.isalpha()  # "10-K" narrows the reports
         if (unit.role in ("name", "label", "period") or is_a_sort) and unit not in besides:
             least = Claim.MENTIONED if unit.role == "label" and unit in mention.after else Claim.LETTERHEAD
             if fitting := _bearing(documents, unit, least, view):
@@ -212,6 +206,5 @@ def _narrowed(
 def _bearing(documents: Collection[int], unit: Unit, least: Claim, view: View) -> set[int]:
     """Those of the documents that bear a unit most surely."""
     keys, identities = unit.periods or [unit.key], view.identities(documents).items()
-    return surest(
-        {each: min(identity.claims.get(key, 0) for key in keys) for each, identity in identities}, least
-    )
+    claims = {each: min(identity.claims.get(key, 0) for key in keys) for each, identity in identities}
+    return surest(claims, least)

@@ -105,9 +105,8 @@ def mentions_in(question: str, units: Sequence[Unit]) -> Iterator[Mention]:
 def _opening_place(units: Sequence[Unit], taken: set[int]) -> range:
     """The places of the title's words in a question that opens like "In the graduate school, ..."."""
     start = next((place for place, unit in enumerate(units) if unit.folded not in _LEADING), 0)
-    end = next(
-        (place for place in range(start, len(units)) if units[place].role != "label" or place in taken), start
-    )
+    others = (place for place in range(start, len(units)) if units[place].role != "label" or place in taken)
+    end = next(others, start)
     is_set_off = end < len(units) and (units[end].text == "," or " " in units[end - 1].text)
     return range(start, end) if start and units[0].folded in _PLACING and is_set_off else range(0)
 
@@ -150,9 +149,8 @@ def _end(question: str, units: Sequence[Unit], kind: int) -> int:
             case "label":
                 belongs = bool(links) or end == kind + 1 or is_last
             case "word":  # it may be a name in lower case
-                belongs = (
-                    bool(links) and (has_party or set(links) <= _OF_A_PARTY) and (is_last or not is_joined)
-                )
+                is_placed = bool(links) and (has_party or set(links) <= _OF_A_PARTY)
+                belongs = is_placed and (is_last or not is_joined)
             case _:
                 belongs = unit.role in ("period", "kind") and not is_joined
         if not belongs:

@@ -17,7 +17,7 @@ from ....core.language import DEFAULT, VOCABULARIES, any_written, entry, listed,
 from ....core.language.detection import EVERY_FUNCTION_WORD, detect_language
 from ....core.text.dates import MONTHS
 from ....core.text.folding import fold, words
-from ....index.identity import COMPANY_FORMS, KIND_OF, LONGEST_NAME, Claim, initials, key_of, name_parts
+from ....index.identity import COMPANY_FORMS, KIND_OF, LONGEST_NAME, Claim, key_of
 from ....index.view import View
 from ..phrases import LONGEST_QUESTION, Phrases, kind_of, possessive_of, unambiguous, without_possessive
 from ..spelling import edits, pieces
@@ -231,7 +231,9 @@ def _misspelt_or_unknown(token: Unit, view: View) -> Unit:
     may_be_a_typo = len(token.key) >= 5 and token.key.isalpha()
     if may_be_a_typo and not view.parents.holding("words", [token.key], view.access, 1):
         for spelling in dict.fromkeys(edits(token.key)):
-            bearers = _sure_bearers(spelling, view)
+            bearers = {
+                each: claim for each, claim in bearers_of(spelling, view).items() if claim >= Claim.PARTY
+            }
             # A real word is not a typo, unless its capital shows that it is meant as a name.
             if bearers and (token.is_capital or is_rare(token.folded, view)):
                 lower, capital, _ = usage(spelling, view)
@@ -264,10 +266,6 @@ def _is_in_glossary(token: Unit, view: View) -> bool:
     return token.folded in map(fold, view.settings.glossary)
 
 
-def _sure_bearers(key: str, view: View) -> dict[int, Claim]:
-    return {document: claim for document, claim in bearers_of(key, view).items() if claim >= Claim.PARTY}
-
-
 def _with_whole_names(question: str, units: list[Unit], view: View) -> list[Unit]:
     """Join capitalised units in a row, so that "Boston Dynamics" is not taken for Boston Public Schools."""
     whole: list[Unit] = []
@@ -283,7 +281,7 @@ def _with_whole_names(question: str, units: list[Unit], view: View) -> list[Unit
             whole[-1] = replace(_joined(question, last, unit), role="stranger")
         else:
             whole.append(unit)
-    return [_by_initials(unit, view) if unit.role == "stranger" else unit for unit in whole]
+    return whole
 
 
 def _continues_a_stranger(first: Unit, link: Unit, unit: Unit) -> bool:
@@ -303,13 +301,6 @@ def _is_one_stranger(first: Unit, second: Unit, view: View) -> bool:
         return False
     own = view.within(list(name.bearers)).with_history()
     return not all(own.parents.search({word: 1.0}, own.scope, 1) for word in _content(other.text))
-
-
-def _by_initials(unit: Unit, view: View) -> Unit:
-    """An unknown name of three words or more may be one that the documents give by its initials."""
-    short = initials(unit.text) if len(name_parts(unit.text)) > 2 else ""
-    bearers = _sure_bearers(short, view)
-    return replace(unit, role="name", bearers=bearers) if bearers else unit
 
 
 def _joined(question: str, first: Unit, last: Unit) -> Unit:

@@ -24,7 +24,7 @@ DETECTED = tuple(dict.fromkeys([*VOCABULARIES, "es", "fr", "it", "de"]))
 
 _SAMPLE = 2000  # characters
 # With these two limits, none of the benchmarks' 1,188 English and Portuguese questions is taken for another
-# language. The detector's most confident mistake on them has 0.76.
+# language. Of 61 model-written sentences in Spanish, French, Italian and German, 57 are told rightly.
 _FEWEST_WORDS = 3
 _LEAST_CONFIDENCE = 0.85
 

@@ -2,7 +2,7 @@ import unicodedata
 
 import pytest
 
-from lastro.core.text.terms import question_words, terms, topic
+from lastro.core.text.terms import question_words, terms, topic, with_accents
 
 
 @pytest.mark.parametrize(
@@ -52,3 +52,19 @@ def test_a_question_becomes_its_distinct_content_words(question, expected):
 
 def test_a_topic_ignores_inflection_in_either_language():
     assert topic("as viagens") == topic("uma viagem") != topic("the meals") == topic("a meal")
+
+
+REFERENCE = "As férias dos estagiários de São Paulo. Esta sala está livre."
+
+
+@pytest.mark.parametrize(
+    ("typed", "expected"),
+    [
+        ("ferias de estagiarios em Sao Paulo", "férias de estagiários em São Paulo"),
+        ("qual o teto para refeicao?", "qual o teto para refeição?"),
+        ("esta sala e do RH", "esta sala e do RH"),
+        ("What are the shoes for?", "What are the shoes for?"),
+    ],
+)
+def test_accents_come_back(typed, expected):
+    assert with_accents(typed, REFERENCE) == expected

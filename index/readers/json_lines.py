@@ -1,4 +1,4 @@
-"""Read JSON Lines, plain or gzipped, as one document a line."""
+"""Read JSON Lines, plain or gzipped. Each line is one document, with its own id and fields."""
 
 import gzip
 import io

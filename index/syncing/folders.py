@@ -1,4 +1,4 @@
-"""Walk a folder for the files that a person would call its documents."""
+"""List the files in a folder, following links, and passing over hidden files and other clutter."""
 
 import errno
 import os

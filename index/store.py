@@ -3,10 +3,11 @@
 import threading
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import asdict, replace
-from operator import attrgetter
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any
 
-from cachetools import LRUCache, cachedmethod
+from cachetools import LRUCache, cached
 from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
@@ -22,7 +23,7 @@ from .engines.vectors import VectorIndex
 from .storage.catalog import Catalog, Snapshot
 from .storage.database import Database
 
-REMEMBERED = 64  # how many results `remembered` keeps
+REMEMBERED = 64  # how many results `View.remembered` keeps
 
 
 class Store:
@@ -35,23 +36,10 @@ class Store:
         self.catalog = Catalog(Database(settings.home / "catalog.sqlite", settings.catalog_url))
         self._chroma = ChromaServer(settings.chroma_url) if settings.chroma_url else None
         self.embedders = Embedders(settings, embeddings)
-        # Only the layout in use is kept open, so that a replaced one frees its files and memory.
-        self._derived: LRUCache[Any, Any] = LRUCache(1)
-        self._results: LRUCache[Any, Any] = LRUCache(REMEMBERED)
-        self._lock = threading.Lock()
-
-    @cachedmethod(attrgetter("_derived"), key=lambda _, layout: layout.id, lock=attrgetter("_lock"))
-    def derived(self, layout: Layout) -> tuple[VectorIndex | SharedVectors, KeywordIndex]:
-        """A layout's vector index and keyword index."""
-        keywords = KeywordIndex.shared(self.settings.home, self.catalog, layout)
-        if self._chroma:
-            return SharedVectors(self._chroma, self.catalog, layout), keywords
-        return VectorIndex.shared(self.settings.home, self.catalog, layout), keywords
-
-    @cachedmethod(attrgetter("_results"), key=lambda _, key, compute: key, lock=attrgetter("_lock"))
-    def remembered(self, key: Hashable, compute: Callable[[], Any]) -> Any:
-        """What `compute` gave for this key before, or else what it gives now. See `View.remembered`."""
-        return compute()
+        # The caches do not refer to the store, so dropping an Index closes Chroma without waiting for the
+        # garbage collector. Only the layout in use is kept open.
+        self.derived = lru_cache(1)(partial(_open_derived, settings.home, self.catalog, self._chroma))
+        self.remembered = cached(LRUCache(REMEMBERED), lambda key, _: key, threading.Lock())(_computed)
 
     def remove_derived(self, but: Sequence[str]) -> None:
         """Delete the search indexes of all layouts but these."""
@@ -123,6 +111,18 @@ class Store:
                 "documents. The next `lastro ingest` asks it again."
             )
         return [line for line in advice if line]
+
+
+def _open_derived(
+    home: Path, catalog: Catalog, chroma: ChromaServer | None, layout: Layout
+) -> tuple[VectorIndex | SharedVectors, KeywordIndex]:
+    """A layout's vector index and keyword index."""
+    vectors = SharedVectors(chroma, catalog, layout) if chroma else VectorIndex.shared(home, catalog, layout)
+    return vectors, KeywordIndex.shared(home, catalog, layout)
+
+
+def _computed(_key: Hashable, compute: Callable[[], Any]) -> Any:
+    return compute()
 
 
 def _shown(value: object) -> object:

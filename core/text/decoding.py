@@ -12,9 +12,9 @@ SAMPLE_BYTES = 8_000_000  # how much of a file decides its encoding
 
 _USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _GUESSED = ("cp1251", "cp932", "gb18030")
-# A few lines cannot tell code pages apart: every short Portuguese sample that chardet took for one of these
-# had under 100 bytes. Other code pages are left out, since they win over longer Portuguese samples too.
-_FEWEST_TO_GUESS_FROM = 200
+# Other code pages are left out, since they win over Portuguese text too often. Even these three win over a
+# few Portuguese words now and then, but with a confidence near 0.
+_LEAST_CONFIDENCE = 0.1
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -32,15 +32,17 @@ def encoding_of(data: bytes) -> str:
     """The codec for a file. Of a longer one than SAMPLE_BYTES, give at least one byte more than that."""
     import chardet  # imported here, since a command may read no file
 
-    candidates = _USUAL if len(data) < _FEWEST_TO_GUESS_FROM else _USUAL + _GUESSED
-    encoding = chardet.detect(data, max_bytes=SAMPLE_BYTES, include_encodings=candidates, compat_names=False)[
-        "encoding"
-    ]
+    found = chardet.detect(
+        data, max_bytes=SAMPLE_BYTES, include_encodings=_USUAL + _GUESSED, compat_names=False
+    )
+    encoding = found["encoding"]
     if encoding is None:
         raise InputError(
             "This is binary data, not text. Save it as UTF-8 text, or give it its true extension."
         )
-    if encoding not in _USUAL:
+    if encoding in _GUESSED:
+        if found["confidence"] < _LEAST_CONFIDENCE:
+            return "cp1252"
         warn(f"The text's encoding was guessed to be {encoding}. Save it as UTF-8 to be sure.")
     return "utf-8" if encoding == "ascii" else encoding  # accents may come after the sample
 

@@ -35,7 +35,7 @@ def test_short_windows_text_is_not_taken_for_another_code_page(text, caplog):
     ],
 )
 def test_another_code_page_is_guessed_with_a_warning(encoding, text, caplog):
-    assert decode(4 * text.encode(encoding)) == 4 * text
+    assert decode(text.encode(encoding)) == text
     assert "guessed" in caplog.text
 
 

@@ -73,11 +73,12 @@ def _phrases(key: str) -> set[tuple[str, ...]]:
     return set(map(phrase_of, listed(key)))
 
 
-def plain_places(tokens: Sequence[Token], language: str | None) -> set[int]:
+def plain_places(tokens: Sequence[Token]) -> set[int]:
     """The places of the words that only ask, and add no condition, such as "please list all the"."""
     # Without its accent, the Portuguese for "is" is the word for "and", which is not plain.
     plain, as_typed = word_set("lookups.plain") - word_set("words.and"), listed("lookups.plain")
-    if language in VOCABULARIES:
+    # Names are left out, or "no expenses of João" could pass for Portuguese and lose its negation.
+    if language := detect_language(" ".join(token.text for token in tokens if not token.is_capital)):
         plain |= word_set("lookups.plain_in_this_language", language)
     places = {at for at, token in enumerate(tokens) if token.word in plain or token.text.lower() in as_typed}
     return places.union(*find_phrases(tokens, "lookups.plain_phrases"))

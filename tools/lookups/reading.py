@@ -10,7 +10,6 @@ from itertools import permutations
 from typing import NamedTuple
 
 from ...core.language import word_set
-from ...core.language.detection import detect_language
 from ..database import Database
 from ..linking.lexicon import Lexicon, lexicon_of
 from ..linking.senses import Mention, mentions_in, names_a_person
@@ -76,7 +75,7 @@ def read_question(question: str, database: Database) -> Reading | None:
     tokens, lexicon = tokens_of(question), lexicon_of(database)
     if len(tokens) > _MOST_WORDS or _SIGNS & set(composed(question)):
         return None
-    plain = plain_places(tokens, detect_language(question))
+    plain = plain_places(tokens)
     content = {at: token.word for at, token in enumerate(tokens) if at not in plain}
     anchors = _anchors_in(mentions_in(question, database), lexicon)
 

@@ -213,7 +213,7 @@ def _likeness(asked: Wording, example: Wording, context: str, lexicon: Lexicon) 
 def _conditions(wording: Wording) -> tuple[set[str], list[int]]:
     """The conditions that a question states, such as "more" or "not", and the places of its content words."""
     tokens, taken, conditions = wording.tokens, set(wording.slots.values()), set()
-    plain = plain_places(tokens, detect_language(" ".join(token.text for token in tokens)))
+    plain = plain_places(tokens)
     found = [(span, name) for key, name in _CONDITIONS.items() for span in find_phrases(tokens, key)]
     for span, name in sorted(found, key=lambda pair: -len(pair[0])):
         # "Can" states nothing in "can you", nor does the Portuguese "no".

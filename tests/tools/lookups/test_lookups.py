@@ -95,6 +95,7 @@ def test_graph_lookups(graph, question, expected):
         "Quantos funcionários não têm gerente?",
         "employees not in Finance",
         "Which department has no Ana Souza?",  # "no" is plain only in Portuguese
+        "no expenses in João Lima",
         "employees in Finance and Legal",
         "employees in Finance > 2",
         "the oldest employee in Finance",

@@ -10,7 +10,7 @@ from typing import Any
 from langchain_core.callbacks import CallbackManagerForRetrieverRun
 from langchain_core.documents import Document
 from langchain_core.retrievers import BaseRetriever
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableLambda
 from langgraph.constants import TAG_NOSTREAM
 from pydantic import Field, SkipValidation
 
@@ -147,15 +147,13 @@ def _from_own_retriever(name: str, search: Search, context: Context) -> list[Pas
 
 def _invoke(name: str, text: str, filters: dict[str, Any], context: Context) -> list[Document]:
     seconds = context.view.settings.query_timeout
-    # A retriever can read the metadata to filter at its own end. The tag keeps any chat model that it calls
-    # out of the stream of the answer.
-    limits = {
-        "lastro_filters": filters if filters["$and"] else None,
-        "lastro_groups": list(context.view.groups),
-    }
-    config: RunnableConfig = {"run_name": name, "tags": [TAG_NOSTREAM], "metadata": limits}
+    # The retriever can read the metadata, to filter at its own end. The tag keeps any chat model that it
+    # calls out of the stream of the answer, and the runnable passes the tag on where the retriever does not.
+    limits = {"lastro_filters": filters if filters["$and"] else None, "lastro_groups": context.view.groups}
+    retriever = context.retrievers[name].with_config(run_name=name)
+    asking = RunnableLambda(retriever.invoke, name="ask").with_config(tags=[TAG_NOSTREAM], metadata=limits)
     try:
-        found = list(relay(lambda: context.retrievers[name].invoke(text, config), Deadline(seconds)))
+        found = list(relay(lambda: asking.invoke(text), Deadline(seconds)))
         if not all(isinstance(document, Document) for document in found):
             raise TypeError("it returned something other than Documents")
         return found

@@ -79,7 +79,7 @@ def test_hydes_passages_are_averaged_or_searched_apart(handbook, mode, with_ques
     out = graph.invoke(REMOTE | {"techniques": {"hyde": True}, "search_only": True})
 
     assert len(prompts_for(model, "hyde")) == 3
-    assert len(details(out, "retrieve")[0]["requests"]) == searches
+    assert len(details(out, "retrieve")[0]["searches"]) == searches
 
 
 def test_the_filter_holds_on_every_request_when_techniques_compose(handbook):
@@ -98,7 +98,7 @@ def test_the_filter_holds_on_every_request_when_techniques_compose(handbook):
         {"question": "Fee and term in 2024?", "techniques": forced, "search_only": True}
     )
 
-    requests = details(out, "retrieve")[0]["requests"]
+    requests = details(out, "retrieve")[0]["searches"]
     assert [request["text"] for request in requests[:4]] == [
         "fee and term",
         "What is the fee?",
@@ -122,8 +122,8 @@ def test_a_sub_query_waits_for_the_result_that_it_depends_on(handbook):
     )
 
     first, second = details(out, "retrieve")
-    assert len(first["requests"]) == 2
-    assert second["requests"][2]["text"] == "How fast must we respond to an air leak at Moon Cheese Dairy?"
+    assert len(first["searches"]) == 2
+    assert second["searches"][2]["text"] == "How fast must we respond to an air leak at Moon Cheese Dairy?"
     assert any("four hours" in citation["passage"] for citation in out["citations"][:2])
 
 

@@ -6,6 +6,7 @@ from langchain_core.documents import Document
 from pydantic import ValidationError
 
 from lastro.core import Settings
+from lastro.graph import build_graph
 from lastro.index import Index
 from lastro.models import LocalEmbeddings
 from lastro.retrievers import (
@@ -54,6 +55,36 @@ def test_each_keeps_to_its_filters(handbook_home, kind):
     retriever = kind(index=Index(Settings(home=handbook_home)), filters={"year": {"$gte": 2025}})
 
     assert {document.metadata["year"] for document in retriever.invoke("Moon Cheese contract")} == {2025}
+
+
+@pytest.mark.parametrize(
+    ("kind", "techniques"),
+    [
+        (HybridRetriever, {"rerank": False, "hop": False}),
+        (RerankingRetriever, {"hop": False}),
+        (FeedbackRetriever, {"feedback": True, "rerank": False, "hop": False}),
+        (ParentRetriever, {"parent": True, "rerank": False, "hop": False}),
+        (HopRetriever, {}),
+        (RewritingRetriever, {"rewrite": True}),
+        (SelfQueryRetriever, {"self_query": True}),
+        (DecompositionRetriever, {"decompose": True}),
+    ],
+)
+def test_each_ranks_as_the_graph_does(handbook_home, kind, techniques):
+    settings = Settings(home=handbook_home)
+    graph, retriever = build_graph(settings), kind(index=Index(settings), k=8)
+    techniques = {"rewrite": False, "self_query": False, "decompose": False} | techniques
+    for question in (
+        "Qual é o teto para refeições e quantos dias posso trabalhar remotamente?",
+        "What is the notice period of the Moon Cheese amendment?",
+        "multa dos contratos assinados em 2023",
+        "How long must a pasword be?",
+        "Who won the 1970 World Cup?",
+    ):
+        hits = graph.invoke({"question": question, "search_only": True, "top_k": 8, "techniques": techniques})
+        found = [(each.page_content, each.metadata["score"]) for each in retriever.invoke(question)]
+
+        assert found and found == [(hit["passage"], hit["score"]) for hit in hits["citations"]], question
 
 
 def test_a_misspelt_filter_argument_is_refused():

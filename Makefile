@@ -7,7 +7,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TOO_OLD := Lastro needs Python 3.11 or later, and $(PYTHON) is not. Name one: make setup PYTHON=python3.12
 
-.PHONY: setup setup-studio demo test lint studio benchmark benchmark-documents
+.PHONY: setup setup-studio demo test lint docs studio benchmark benchmark-documents
 .NOTPARALLEL:
 
 setup: .venv/.installed
@@ -24,6 +24,9 @@ lint: setup
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/pyright
+
+docs: setup
+	$(BIN)/python tests/test_public_surface.py
 
 studio: setup-studio
 	LANGGRAPH_CLI_NO_ANALYTICS=1 LANGGRAPH_NO_VERSION_CHECK=true $(BIN)/langgraph dev $(ARGS)

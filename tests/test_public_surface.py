@@ -16,7 +16,9 @@ MANUAL = "\n".join(page.read_text("utf-8") for page in [ROOT / "README.md", *(RO
 TECHNIQUES_PAGE = ROOT / "docs" / "techniques.md"
 
 
-@pytest.mark.parametrize("package", ["core", "models", "index", "retrievers", "tools", "graph", "app.evaluation"])
+@pytest.mark.parametrize(
+    "package", ["core", "models", "index", "retrievers", "tools", "graph", "app.evaluation"]
+)
 def test_each_export_is_in_the_manual(package):
     names = import_module(f"lastro.{package}").__all__
 

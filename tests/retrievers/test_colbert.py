@@ -77,7 +77,7 @@ def test_another_process_reads_the_cache_and_needs_no_torch():
     program = f"""
 import sys
 from lastro.core import Settings
-from lastro.index.token_cache import Colbert, TokenCache
+from lastro.index.engines.token_cache import Colbert, TokenCache
 from lastro.models.encoders.colbert import max_sim
 Colbert.embed_passages = None
 [question] = Colbert().embed_questions([{QUESTION!r}])

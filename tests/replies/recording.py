@@ -2,14 +2,16 @@
 
     PYTHONPATH=tests:benchmarks python -m replies.recording FOLDER [PUBLIC_DATA]
 
-writes each prompt that has no reply as FOLDER/NAME.prompt. Have a capable model that sees nothing else write
-FOLDER/NAME.reply, and run it again until nothing is asked. Replies are stored as written, and never edited.
+writes each prompt that has no reply, or has changed, as FOLDER/NAME.prompt. Have a capable model that sees
+nothing else write FOLDER/NAME.reply, and run it again until nothing is asked. Replies are stored as written,
+and never edited.
 """
 
 import hashlib
 import json
 import re
 import sys
+from datetime import date
 from pathlib import Path
 
 from query_accuracy import sampled
@@ -19,15 +21,29 @@ from lastro.app.demo import HANDBOOK, with_databases
 from lastro.core import Settings
 from lastro.graph import build_graph
 from lastro.index import Index
-from support.roles import step_of, text_of
-from support.scripted import ScriptedModel
+from support.openai_server import Fault, OpenAIServer
+from support.roles import step_of
 
 STORE = Path(__file__).with_name("model_written.json")
 SAMPLED = 40
 
 
+class StaleReplyError(Exception):
+    pass
+
+
 def short_digest(text):
     return hashlib.sha256(text.encode()).hexdigest()[:8]
+
+
+def shown(request):
+    return "\n\n".join(f"[{each['role']} message]\n{each['content']}" for each in request.body["messages"])
+
+
+def digest_of(request):
+    """Of the prompt without the date and the quoted passages, whose order can differ between processors."""
+    text = shown(request).replace(date.today().isoformat(), "TODAY")
+    return short_digest(re.sub(r"(?m)(?:^(?:\[Source: \d+\]|>.*)$\n*)+", "PASSAGES\n", text))
 
 
 def sources_of(prompt):
@@ -46,16 +62,31 @@ def key_of(prompt):
     return f"{step}: {sources_of(prompt)[0]}" if step in ("compress", "refine") else step
 
 
-def replay(recorded, prompt):
+def replay(recorded, request):
     """The stored reply. If the ranking has moved since, an answer's markers follow their passages."""
-    entry, now = recorded[key_of(prompt)], sources_of(prompt)
-    if step_of(prompt) != "answer":
+    key, now = key_of(request.prompt), sources_of(request.prompt)
+    entry = recorded.get(key, {})
+    if entry.get("prompt") != digest_of(request):
+        raise StaleReplyError(
+            f"The prompt for `{key}` is new or has changed. See tests/replies/recording.py."
+        )
+    if step_of(request.prompt) != "answer":
         return entry["reply"]
-    return re.sub(
-        r"\[(\d+)\]",
-        lambda marker: f"[{now.index(entry['sources'][int(marker[1]) - 1]) + 1}]",
-        entry["reply"],
-    )
+    try:
+        return re.sub(
+            r"\[(\d+)\]",
+            lambda marker: f"[{now.index(entry['sources'][int(marker[1]) - 1]) + 1}]",
+            entry["reply"],
+        )
+    except ValueError:
+        raise StaleReplyError("The answer cites a passage that is no longer found.") from None
+
+
+def run(settings, given, reply_to):
+    """One run against a server that enforces OpenAI's rules, with no fallback to hide a bad reply."""
+    with OpenAIServer(reply_to) as server:
+        model = {"llm": "openai:gpt-4.1", "llm_base_url": server.url, "fallbacks": False}
+        return build_graph(settings.model_copy(update=model)).invoke(given)
 
 
 def runs(folder, public_data):
@@ -71,25 +102,33 @@ def runs(folder, public_data):
 
 
 def record(folder, public_data=None):
-    stored = json.loads(STORE.read_text("utf-8"))
+    stored, asked = json.loads(STORE.read_text("utf-8")), set()
     for name, settings, given in runs(folder, public_data):
-        recorded = stored["replies"].setdefault(name, {})
+        recorded, used, waiting = stored["replies"].get(name, {}), set(), len(asked)
 
-        def reply_to(messages, recorded=recorded, name=name):
-            prompt = text_of(messages)
-            if key_of(prompt) not in recorded:
-                path = folder / f"{short_digest(name + key_of(prompt))}.reply"
-                if not path.exists():
-                    shown = "\n\n".join(f"[{message.type} message]\n{message.text}" for message in messages)
-                    path.with_suffix(".prompt").write_text(shown, "utf-8")
-                    return RuntimeError("No reply yet.")
-                recorded[key_of(prompt)] = {"reply": path.read_text("utf-8"), "sources": sources_of(prompt)}
-            return replay(recorded, prompt)
+        def reply_to(request, recorded=recorded, name=name, used=used):
+            used.add(key := key_of(request.prompt))
+            try:
+                return replay(recorded, request)
+            except StaleReplyError:
+                sources = sources_of(request.prompt)
+                path = folder / f"{short_digest(f'{name}{key}{digest_of(request)}{sources}')}.reply"
+            if not path.exists():
+                path.with_suffix(".prompt").write_text(shown(request), "utf-8")
+                asked.add(path.with_suffix(".prompt").name)
+                return Fault(400, "No reply yet.")
+            recorded[key] = {
+                "prompt": digest_of(request),
+                "reply": path.read_text("utf-8"),
+                "sources": sources,
+            }
+            return recorded[key]["reply"]
 
-        build_graph(settings.model_copy(update={"fallbacks": False}), llm=ScriptedModel(reply_to)).invoke(
-            given
-        )
+        run(settings, given, reply_to)
+        is_complete = len(asked) == waiting
+        stored["replies"][name] = {key: recorded[key] for key in recorded if key in used or not is_complete}
     STORE.write_text(json.dumps(stored, ensure_ascii=False, indent=1) + "\n", "utf-8")
+    print(f"{len(asked)} prompts need a reply:", *sorted(asked))
 
 
 if __name__ == "__main__":

@@ -4,8 +4,8 @@
 few exact names, such as a title or a code, by which one document's mention of another is followed. Names are
 compared by their *keys*, which ignore case, accents and spacing.
 
-The keyword index stores those keys, so raise `KeywordIndex.version` when they change. The lengths in this
-module are rules of thumb.
+The keyword index stores those keys, so raise `KeywordIndex.version` when this code changes them. A change to
+the vocabularies needs nothing. The lengths in this module are rules of thumb.
 """
 
 import os
@@ -17,8 +17,9 @@ from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import Any
 
-from ..core.language import DEFAULT, any_of, any_written, entry, listed, word_set
+from ..core.language import DEFAULT, entry, listed, word_set
 from ..core.language.detection import EVERY_FUNCTION_WORD
+from ..core.language.phrases import Phrases
 from ..core.text.dates import MONTHS
 from ..core.text.folding import fold, words
 from .chunking.outline import opens_clause, split_places
@@ -45,29 +46,31 @@ CODE = re.compile(
 _IDENTIFIER = re.compile(r"([a-z]+)(\d\d+)([a-z]?)")
 
 _NOT_NAMES = frozenset(("path", "source", "access", "header_path", "language", "extracted", "doc_id"))
-_BETWEEN = any_written("identity.before_parties")
+_BETWEEN = Phrases("identity.before_parties").unbounded
 _CAPITALISED = r"(?:[A-ZÀ-Ý]|\d+[A-Z])[\w&'’]*(?:[.-]\w+)*"
 # A run of capitalised words, which may be a name. It ends at a full stop that closes a sentence.
 _RUN = re.compile(
-    rf"(?<!\w)(?!(?i:{_BETWEEN}|{any_written('identity.never_start_names')})\b){_CAPITALISED}"
-    rf"(?:(?:\.?,? | (?:{any_written('identity.inside_names')}|&) )(?<![a-z]{{4}}\. ){_CAPITALISED})*"
+    rf"(?<!\w)(?!(?i:{_BETWEEN}|{Phrases('identity.never_start_names')})\b){_CAPITALISED}"
+    rf"(?:(?:\.?,? | (?:{Phrases('identity.inside_names')}|&) )(?<![a-z]{{4}}\. ){_CAPITALISED})*"
 )
 _DEFINED = re.compile(r'["“][^"“”\n]{1,40}["”]')  # a term that the text defines, in quotes
 # The end of the text before a party: "between", "between ... and", or a label that opens the line.
 _BEFORE_A_PARTY = re.compile(
-    rf"\b(?:{_BETWEEN}|{any_written('identity.before_one_party')},?"
-    rf"|{_BETWEEN}\b.{{0,500}}\b{any_written('words.and')})[\s:]*"
-    rf"(?:{any_written('identity.before_party_name')}\s+)*\Z|^\w{{2,15}}: *\Z",
+    rf"\b(?:{_BETWEEN}|{Phrases('identity.before_one_party').unbounded},?"
+    rf"|{_BETWEEN}\b.{{0,500}}\b{Phrases('words.and').unbounded})[\s:]*"
+    rf"(?:{Phrases('identity.before_party_name').unbounded}\s+)*\Z|^\w{{2,15}}: *\Z",
     re.IGNORECASE | re.DOTALL | re.MULTILINE,
 )
-_SHORT_NAME = re.compile(rf' ?\((?:{any_written("identity.before_short_name")} )?["“]?([A-Z]{{2,8}})["”]?\)')
+_SHORT_NAME = re.compile(rf' ?\((?:{Phrases("identity.before_short_name")} )?["“]?([A-Z]{{2,8}})["”]?\)')
 _ROLE_BEFORE = re.compile(r"\b([A-ZÀ-Ý]{5,15}): *\Z")  # as in "SUPPLIER: Acme"
 # As in 'Acme, of Ohio (the "Supplier")'. The role must come before the next party does.
 _ROLE_AFTER = re.compile(
-    rf'(?:(?! {any_written("identity.before_next_party")} )[^()"“\n]){{0,250}}?'
-    rf'(?:\([^()"“]{{0,40}}["“]([^"”]{{2,30}})["”]|{any_written("identity.before_role")} ["“]?(\w+))'
+    rf'(?:(?! {Phrases("identity.before_next_party")} )[^()"“\n]){{0,250}}?'
+    rf'(?:\([^()"“]{{0,40}}["“]([^"”]{{2,30}})["”]|{Phrases("identity.before_role").unbounded} ["“]?(\w+))'
 )
-_FISCAL_YEAR = re.compile(rf"\b{any_of('identity.fiscal_year')} ?(?=\d\d\b)")
+_FISCAL_YEAR = re.compile(rf"{Phrases('identity.fiscal_year')} ?(?=\d\d\b)")
+# A thousands separator, or the ending of an owner, as in "Acme's".
+_NO_PART = re.compile(rf"(?<=\d)\.(?=\d{{3}}\b)|{Phrases('grammar.possessive').unbounded}\b")
 _MARKUP = re.compile(r"\]\([^)]*\)|[*_#\[\\]+")
 
 
@@ -125,7 +128,7 @@ def is_a_deal(doc_id: str, metadata: Mapping[str, Any], opening: str) -> bool:
 
 def name_parts(text: str) -> list[str]:
     """A name's folded words and numbers, so that "Lei nº 14.133" matches L14133, and "FY23" matches 2023."""
-    text = re.sub(r"(?<=\d)\.(?=\d{3}\b)|['’]s\b", "", fold(text))
+    text = _NO_PART.sub("", fold(text))
     kept = (word for word in words(_FISCAL_YEAR.sub("20", text)) if word not in EVERY_FUNCTION_WORD)
     return [part.lstrip("0") or "0" for word in kept for part in re.findall(r"\d+|\D+", word)]
 

@@ -14,14 +14,14 @@ from typing import Any, Literal
 from typing_extensions import TypedDict
 
 from ..core import InputError
-from ..core.language import any_written
+from ..core.language.phrases import Phrases
 from .filters import EVERYTHING, AllOf, AnyOf, Fields, Filter, HasAny, HasNone, fields_of, matches, tag
 
 DAY = timedelta(days=1)
 
 _INACTIVE, _ACTIVE = tag("is_active", False), tag("is_active", True)
 _EDITION = ("version", "valid_from", "valid_to")
-_VERSION_LABEL = re.compile(rf"^{any_written('identity.before_version')}\.? ?(?=\d)")
+_VERSION_LABEL = re.compile(rf"^{Phrases('identity.before_version').unbounded}\.? ?(?=\d)")
 
 Period = tuple[date, date]
 Mode = Literal[

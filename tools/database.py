@@ -10,14 +10,14 @@ from typing_extensions import TypedDict
 
 from ..core import QueryError, Settings
 from ..core.evidence import DatabaseSource
-from ..core.language import any_written
+from ..core.language.phrases import Phrases
 from .schema import Schema, SchemaCache, Value
 
 Rows = tuple[list[str], list[list[Any]]]  # the columns' names, and the rows
 LONGEST_CELL = 500  # characters, in a table that is shown
 
 # What people and chat models put around a query: a label such as `SQLQuery:`, and a code fence.
-_LABELS = rf"(?:sql|cypher)(?: ?query)?|{any_written('lookups.query_labels')}"
+_LABELS = rf"(?:sql|cypher)(?: ?query)?|{Phrases('lookups.query_labels')}"
 _LABEL = re.compile(rf"\A\**(?:{_LABELS})\**\s*:\**\s*", re.IGNORECASE)
 _START = r"(?:select|with|match|optional|unwind|return)\b"
 _LANGUAGE = rf"(?:(?!{_START})[\w+-]*[ \t]*\r?\n|(?:sql|cypher)[ \t])?"

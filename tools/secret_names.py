@@ -6,17 +6,17 @@ The words are in each language's vocabulary, under `secret_names`, with an examp
 import re
 from functools import lru_cache
 
-from ..core.language import any_of
+from ..core.language.phrases import Phrases
 from ..core.text.folding import fold
 
 
 def _any(key: str) -> str:
     """A pattern for the words under a key, in which a space may be left out."""
-    return any_of(f"secret_names.{key}").replace(" ", r"\s?")
+    return Phrases(f"secret_names.{key}").unbounded.replace(" ", r"\s?")
 
 
 _SECRET = re.compile(_any("secrets"))
-_LOOKALIKE = re.compile(any_of("secret_names.lookalikes"))
+_LOOKALIKE = re.compile(Phrases("secret_names.lookalikes").unbounded)
 _DOUBTFUL, _AFTER, _LINK = _any("doubtful"), _any("after_doubtful"), _any("links")
 _GLUED = re.compile(rf"\b({_any('before_doubtful')}*)({_DOUBTFUL}+)({_AFTER}*)\b")
 _DOUBTFUL_SECRET = re.compile(rf"\b{_DOUBTFUL}+(?: (?:{_LINK} )?{_AFTER})*$")

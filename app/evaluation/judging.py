@@ -174,7 +174,7 @@ def _pairs(text: str, golds: Sequence[str]) -> Iterator[tuple[list[str], list[st
     """The words of the text and of each gold answer, without articles unless the answer is one, like "A"."""
     said = _tokens(text)
     for gold in filter(None, map(_tokens, golds)):
-        yield (said, gold) if word_set("evaluation.articles").issuperset(gold) else (_bare(said), _bare(gold))
+        yield (said, gold) if word_set("grammar.articles").issuperset(gold) else (_bare(said), _bare(gold))
 
 
 def _tokens(text: str) -> list[str]:
@@ -184,4 +184,4 @@ def _tokens(text: str) -> list[str]:
 
 
 def _bare(tokens: list[str]) -> list[str]:
-    return [token for token in tokens if token not in word_set("evaluation.articles")]
+    return [token for token in tokens if token not in word_set("grammar.articles")]

@@ -7,7 +7,8 @@ from functools import cache
 from babel.core import get_global
 from babel.numbers import get_currency_name, get_currency_symbol, get_territory_currencies
 
-from ..language import VOCABULARIES, any_written, entry, word_set
+from ..language import VOCABULARIES, entry, word_set
+from ..language.phrases import Phrases
 from .folding import words
 from .numbers import Figure
 
@@ -18,7 +19,7 @@ _BEFORE = re.compile(rf"({_SIGN.pattern}|\b[A-Za-z]{{3}}\b) ?$")
 _AFTER = re.compile(rf" ?({_SIGN.pattern}|[A-Za-z]{{3}}\b)(?! ?\d)")
 # Up to three words after a figure, passing over the brackets of "1,000 (one thousand) US dollars".
 _NAMED = re.compile(
-    rf"\)?(?: \([^()]*\))?(?: {any_written('words.of')})?((?: (?:U\.S\.|[^\W\d]+(?:-\w+)?)){{1,3}})"
+    rf"\)?(?: \([^()]*\))?(?: {Phrases('words.of')})?((?: (?:U\.S\.|[^\W\d]+(?:-\w+)?)){{1,3}})"
 )
 
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 from babel import Locale
 
-from ..language import VOCABULARIES, any_of, any_written, entry, word_set
+from ..language import VOCABULARIES, entry, word_set
+from ..language.phrases import Phrases
 from .folding import fold
 
 # The number of each month, by its folded name in every language.
@@ -17,14 +18,12 @@ MONTHS = {
     for code in VOCABULARIES
     for number, name in Locale.parse(entry("locale", code)).months["format"]["wide"].items()
 }
-TODAY = re.compile(rf"\b{any_written('calendar.today')}\b", re.IGNORECASE)
+TODAY = Phrases("calendar.today")
 
 _YEAR, _MONTH = r"(?P<year>(?:19|20)\d\d)", rf"(?P<month>{'|'.join(MONTHS)})"
-_DAY = rf"(?P<day>\d\d?){any_written('numbers.ordinal_endings')}?"
-_OF = rf"(?:{any_of('words.of')} )?"
-_RELATIVE = "|".join(
-    any_of(f"calendar.{key}") for key in ("this_month", "last_month", "this_year", "last_year")
-)
+_DAY = rf"(?P<day>\d\d?){Phrases('numbers.ordinal_endings').unbounded}?"
+_OF = rf"(?:{Phrases('words.of')} )?"
+_RELATIVE = Phrases("calendar.this_month", "calendar.last_month", "calendar.this_year", "calendar.last_year")
 # The fullest forms come first. None may be part of an amount, a code or a longer date.
 _FORMS = [
     re.compile(rf"(?<![\w$/.-])(?<!\$ )(?:{form})(?![\w/%-]|[.,]\d)")

@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ..language import VOCABULARIES, any_of, any_written, listed, word_set
+from ..language import VOCABULARIES, listed, word_set
+from ..language.phrases import Phrases
 from .folding import fold
 
 # A pattern for the names of each kind of part, widest first. These patterns all match folded text.
 DIVISIONS = {
-    style: any_of(f"parts.{style}") for style in ("annex", "title", "chapter", "section", "article", "clause")
+    style: Phrases(f"parts.{style}").unbounded
+    for style in ("annex", "title", "chapter", "section", "article", "clause")
 }
 DIVISION = "|".join(f"(?P<{style}>{names})" for style, names in DIVISIONS.items())
 
@@ -35,7 +37,7 @@ _ROMAN = {"i": 1, "v": 5, "x": 10, "l": 50, "c": 100}
 _LABEL = re.compile(
     rf"""[\s#*_>“"]*(?:
         (?:{DIVISION})(?:\.\s*|\s+)(?:n\.?\s)?(?P<division>{NUMBER})
-      | (?:§\s*|{any_of("parts.paragraph")}\s+)(?P<paragraph>{NUMBER})
+      | (?:§\s*|{Phrases("parts.paragraph").unbounded}\s+)(?P<paragraph>{NUMBER})
       | (?P<dotted>\d\d?(?:\.\d\d?)+)\.?(?=[*_]*\s+[^\s\d%])
       | (?P<number>\d\d?\d?)(?:\\?\.(?=[*_]*\s)|(?=\s+[-–—]\s|\s+[a-z]{{3}}))
       | (?P<roman>[ivxl]+(?:-[a-z])?)\s*[-–—]\s
@@ -44,7 +46,7 @@ _LABEL = re.compile(
     re.VERBOSE,
 )
 # A wrapped sentence may start a line with "art. 5 da Lei", which cites a part and does not open one.
-_CITES = re.compile(rf"\W*\w+\.? ?\S+?(?:,| {any_written('words.of')}| {any_written('words.and')}) ")
+_CITES = re.compile(rf"\W*\w+\.? ?\S+?(?:,| {Phrases('words.of', 'words.and')}) ")
 _BEFORE_A_TITLE = re.compile(r"[\s#*_]*\d+\s+(?:[-–—]|[A-ZÀ-Ý]{3})")
 # What a number's spellings differ by: an ordinal sign, leading zeros and a thousands separator.
 _DECORATION = re.compile(r"(?<=\d)\.?[°ºªoa](?=-|$)|^0+(?=\d)|\.(?=\d{3}\b)")

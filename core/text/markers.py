@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from ..language import any_written
+from ..language.phrases import Phrases
 from .sentences import sentence_spans
 
 # Models also write [1, 2], [1 and 2], [1-3], [^1], [Source: 1] and 【1】.
-_NUMBER = rf"(?:{any_written('checks.marker_labels')}\s*:?\s*)?\d{{1,3}}"
-_MARKER = rf"[\[【]\^?\s*{_NUMBER}(?:\s*(?:[,;–-]|{any_written('words.and')})\s*{_NUMBER})*\s*[\]】]"
+_NUMBER = rf"(?:{Phrases('checks.marker_labels').unbounded}\s*:?\s*)?\d{{1,3}}"
+_MARKER = rf"[\[【]\^?\s*{_NUMBER}(?:\s*(?:[,;–-]|{Phrases('words.and').unbounded})\s*{_NUMBER})*\s*[\]】]"
 MARKERS = re.compile(rf"[ \t]*{_MARKER}(?:[ ,]*{_MARKER})*", re.IGNORECASE)  # a run of them
 FENCE = re.compile(r"[ \t]*```")
 

@@ -15,11 +15,12 @@ from typing import NamedTuple
 from babel.numbers import get_decimal_symbol
 from text_to_num import alpha2digit, text2num
 
-from ..language import VOCABULARIES, any_written, entry, listed, word_set
+from ..language import VOCABULARIES, entry, word_set
 from ..language.detection import DETECTED, Language, identify_language
+from ..language.phrases import Phrases
 from .folding import fold
 
-PERCENT = re.compile(rf" ?(?:%|{any_written('numbers.percent')}\b)", re.IGNORECASE)
+PERCENT = re.compile(rf" ?(?:%|{Phrases('numbers.percent').unbounded}\b)", re.IGNORECASE)
 
 # The value of each folded word for a magnitude, by language and then for all languages together.
 _MAGNITUDES = {
@@ -39,7 +40,7 @@ _WITH_DECIMAL_COMMA = {
 }
 _IN_ANY_TEXT = tuple(code for code in VOCABULARIES if entry("numbers.in_any_text", code))
 _IN_THEIR_OWN_TEXT = tuple(code for code in DETECTED if code not in _IN_ANY_TEXT)
-_LOOKALIKES = {code: re.compile("|".join(listed("numbers.lookalikes", code))) for code in VOCABULARIES}
+_LOOKALIKES = {code: Phrases("numbers.lookalikes", language=code) for code in VOCABULARIES}
 
 _MOST_DIGITS = 40
 _MOST_WORDS = 24  # of one number
@@ -49,26 +50,26 @@ _DIGITS = re.compile(
 )
 _WORD = re.compile(r"[^\W\d_]+")
 _NEXT_WORD = re.compile(r"(?P<gap>[ \t\n]?)(?P<word>[^\W\d_]+)(?!\w)")
-_AND = any_written("words.and")
+_AND = Phrases("words.and")
 _JOINS = re.compile(rf"[ -]| {_AND} ", re.IGNORECASE)
 _SHARE_OF = re.compile(
-    rf"\b(?:(?P<half>{any_written('numbers.half')})|(?P<quarter>{any_written('numbers.quarter')})"
-    rf"|{any_written('numbers.one')})[ -]$",
+    rf"(?:(?P<half>{Phrases('numbers.half')})|(?P<quarter>{Phrases('numbers.quarter')})"
+    rf"|{Phrases('numbers.one')})[ -]$",
     re.IGNORECASE,
 )
-_AND_A_HALF = re.compile(rf" {any_written('numbers.and_a_half')}\b", re.IGNORECASE)
+_AND_A_HALF = re.compile(rf" {Phrases('numbers.and_a_half')}", re.IGNORECASE)
 _HALF_PERCENT = re.compile(
-    rf"\b{any_written('numbers.half_percent.half')}"
-    rf"(?= (?:{any_written('numbers.half_percent.between')} )?{any_written('numbers.percent')})",
+    rf"{Phrases('numbers.half_percent.half')}"
+    rf"(?= (?:{Phrases('numbers.half_percent.between')} )?{Phrases('numbers.percent').unbounded})",
     re.IGNORECASE,
 )
-_POINT = re.compile(rf" {any_written('numbers.point')} ", re.IGNORECASE)
+_POINT = re.compile(rf" {Phrases('numbers.point')} ", re.IGNORECASE)
 _BEFORE_CENTS = re.compile(rf" \w+ {_AND} ")
-_CENTS = re.compile(rf" {any_written('numbers.cents')}\b", re.IGNORECASE)
-_COUNTED = re.compile(rf"{PERCENT.pattern}| {any_written('numbers.single_currencies')}\b", re.IGNORECASE)
-_PERIOD = "|".join(any_written(f"calendar.{unit}") for unit in ("day", "month", "year"))
-_BEFORE_A_PERIOD = re.compile(rf"\b(?:[^\W\d]+[ -]){{1,3}}(?:{_PERIOD})\b", re.IGNORECASE)
-_ORDINAL = re.compile(rf"(\d+){any_written('numbers.ordinal_endings')}")
+_CENTS = re.compile(rf" {Phrases('numbers.cents')}", re.IGNORECASE)
+_COUNTED = re.compile(rf"{PERCENT.pattern}| {Phrases('numbers.single_currencies')}", re.IGNORECASE)
+_PERIOD = Phrases("calendar.day.one", "calendar.month.one", "calendar.year.one")
+_BEFORE_A_PERIOD = re.compile(rf"\b(?:[^\W\d]+[ -]){{1,3}}{_PERIOD}", re.IGNORECASE)
+_ORDINAL = re.compile(rf"(\d+){Phrases('numbers.ordinal_endings').unbounded}")
 # The ways to group digits, each with its thousands separator and its decimal mark.
 _GROUPINGS = [
     (re.compile(rf"(\d+|[1-9]\d{{0,2}}(\{thousands}\d{{3}})+)(\{decimal}\d+)?"), thousands, decimal)
@@ -221,7 +222,7 @@ def _value(written: str, languages: tuple[Language, ...]) -> int | None:
         spelt = written.lower().replace(",", "").split()
         if language in VOCABULARIES:
             spelt = [entry("numbers.respelt", language).get(word, word) for word in spelt]
-            if _LOOKALIKES[language].fullmatch(" ".join(spelt)):
+            if " ".join(spelt) in _LOOKALIKES[language]:
                 continue
             if (
                 spelt[1:]

@@ -2,7 +2,6 @@
 
 import re
 import threading
-import zlib
 from functools import lru_cache
 
 import Stemmer
@@ -10,11 +9,6 @@ import Stemmer
 from ..language import DEFAULT, VOCABULARIES, entry
 from ..language.detection import EVERY_FUNCTION_WORD, FUNCTION_WORDS, Language, detect_language
 from .folding import fold, words
-
-# It changes when a language is added or makes its terms differently, and then stored terms are made again.
-TERMS_VERSION = zlib.crc32(
-    repr([(code, sorted(FUNCTION_WORDS[code]), entry("stemming", code)) for code in VOCABULARIES]).encode()
-)
 
 _STEMMERS = {code: Stemmer.Stemmer(entry("stemming.algorithm", code)) for code in VOCABULARIES}
 _stemming = threading.Lock()  # a stemmer keeps state while it works

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ...core.evidence import Passage, scored
-from ...core.language import any_written
+from ...core.language.phrases import Phrases
 from ...core.text.folding import words
 from ...core.text.sentences import sentence_spans
 from ...core.trace import note
@@ -23,7 +23,7 @@ SECTIONS_SHARE = 0.85  # of the budget; the rest is kept for definitions
 
 _QUOTED_TERM = r'["“]([^"“”\n]{3,40})["”]'
 _DEFINITION = re.compile(
-    rf"{_QUOTED_TERM}\W{{0,3}}{any_written('definitions.verbs')}"  # "Fee" means...
+    rf"{_QUOTED_TERM}\W{{0,3}}{Phrases('definitions.verbs').unbounded}"  # "Fee" means...
     rf"|\((?:\w+,? ){{0,4}}{_QUOTED_TERM}\)"  # ...(the "Fee")
     r"|^(?:[IVXL]+ ?[-–]|\(?[a-z]\)|[-*•]) [*_]*([^\W\d][^:;,.\n*_]{2,40})[*_]*: \w"  # (a) Fee: ...
 )

@@ -7,7 +7,8 @@ from itertools import combinations, groupby, pairwise
 from typing import NamedTuple
 
 from ...core.evidence import Passage, has_no_values, is_indexed, with_heading
-from ...core.language import any_written, message
+from ...core.language import message
+from ...core.language.phrases import Phrases
 from ...core.text.folding import words
 from ...core.text.markers import disarmed
 from ...core.text.terms import question_words, topic
@@ -159,7 +160,7 @@ def _without_places(search: Search, unknown: list[str]) -> tuple[Search, list[st
     """A rule seldom lists every city, so a place that no document has is answered by the general rule."""
     text, places = search["text"], []
     for name in unknown:
-        text, count = re.subn(rf" {any_written('replies.before_a_place')} {re.escape(name)}(?!\w)", "", text)
+        text, count = re.subn(rf" {Phrases('words.in')} {re.escape(name)}(?!\w)", "", text)
         places += [name] * bool(count)
     return {**search, "text": text}, places
 

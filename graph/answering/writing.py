@@ -5,8 +5,9 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 
 from ...core.evidence import Passage, Rows
-from ...core.language import any_written, message
+from ...core.language import message
 from ...core.language.detection import language_name
+from ...core.language.phrases import Phrases
 from ...core.text.markers import FENCE, MARKERS, cited_numbers, whole_sentences, with_markers
 from ...core.trace import calls_left, note, warn
 from ...index.view import View
@@ -22,7 +23,7 @@ from .reading import fitted, picked_sections
 from .rows import say_if_cut, within_budget
 
 DECLINED = re.compile(r"NO\\?[_ ]EVIDENCE\b")  # what the prompt tells the model to say
-BARE = re.compile(rf"\W*{any_written('replies.yes_or_no')}\W*", re.IGNORECASE)
+BARE = re.compile(rf"\W*{Phrases('words.yes', 'words.no')}\W*", re.IGNORECASE)
 SMALLEST_BUDGET = 200  # tokens
 ROWS_SHARE = 0.6  # of the budget, at most, when there are passages too
 REREADINGS = 2  # how many times the model may pick other sections to read

@@ -8,8 +8,9 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from ...core.evidence import DOCUMENTS, Source
-from ...core.language import DEFAULT, any_of
+from ...core.language import DEFAULT
 from ...core.language.detection import identify_language, language_name
+from ...core.language.phrases import Phrases
 from ...core.text.folding import fold, words
 from ...core.text.terms import topic
 from ...core.trace import note
@@ -23,6 +24,7 @@ from ...retrievers.question.small_talk import small_talk, without_courtesies
 from ...retrievers.question.splitting import split_question
 from ...retrievers.question.summaries import without_summary_request
 from ...retrievers.question.time import read_timing
+from ...retrievers.question.wording import PLURAL_ENDING
 from ...retrievers.search import Reading, Update
 from ...retrievers.techniques.rewrite import reworded
 from ...tools.database import Database
@@ -36,7 +38,10 @@ from ..turn import read_turn
 
 MOST_FIELDS = 40  # that the prompt names
 # "Which contracts ...", with the plural that says what is to be listed.
-_LIST = re.compile(rf"{any_of('listing.openings')}\b(?: {any_of('listing.fillers')})* (\w+s)\b")
+_LIST = re.compile(
+    rf"{Phrases('listing.openings', 'listing.other_openings')}(?: {Phrases('listing.fillers')})*"
+    rf" (\w+(?:{PLURAL_ENDING}))\b"
+)
 
 
 class QuestionAnalysis(BaseModel):

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 from ...core.evidence import DOCUMENTS, Source, in_context
 from ...core.fallback import with_fallback
-from ...core.language import any_of
+from ...core.language.phrases import Phrases
 from ...core.text.folding import words
 from ...core.trace import note
 from ...index.view import View
@@ -22,10 +22,9 @@ from ...retrievers.techniques.rerank import judge
 from ...tools.database import Database
 from ...tools.linking.lexicon import Lexicon, lexicon_of
 from ...tools.linking.senses import Sense, fit_of, senses_by_spelling, with_meanings
-from ...tools.linking.words import COUNTING, OPERATIONS
+from ...tools.linking.words import OPERATIONS
 from ...tools.lookups import statement_for
 from ..answering.excerpts.wanted import wanted_by
-from ..answering.phrases import phrases
 
 DOCUMENTS_BASE = 0.25  # the documents' score when they share no word with the question
 FULL_PASSAGE = 0.45  # what a passage with all of the question's words adds to that
@@ -40,8 +39,9 @@ PASSAGES_SEARCHED, PASSAGES_JUDGED = 5, 3
 NEEDED_AT_A_TIE, NEEDED_PER_LEAD, NEEDED_FOR_ROWS = -1.0, 2.0, 3.0
 SAFE_LEAD = 0.55
 
-_ASKS_FOR_ROWS = re.compile(rf"\b(?:{COUNTING}|{any_of('routing.list')}|{any_of('routing.rows')})\b")
-_ASKS_FOR_A_LIST = re.compile(rf"\b(?:{COUNTING}|{any_of('routing.list')}|{any_of('routing.which')})\b")
+_ASKS_FOR_ROWS = Phrases("lookups.counting", "routing.rows")
+_ASKS_FOR_A_LIST = Phrases("lookups.counting", "listing.openings")
+_ASKS_FOR_DOCUMENTS, _WHICH = Phrases("routing.documents"), Phrases("routing.which")
 _QUOTED = re.compile(r"""(?<!\w)["“'].*?["”'](?!\w)""")
 
 
@@ -89,8 +89,8 @@ def is_also_written(question: str, view: View) -> bool:
 def _documents_score(question: str, text: str, view: View, databases: Sequence[Database]) -> float:
     # If a database has a table of policies, "policy" is no sign of a document.
     has_cue = any(
-        not any(lexicon_of(database).spelled_like(cue) for database in databases)
-        for cue in phrases("routing.documents").findall(text)
+        not any(lexicon_of(database).spelled_like(cue[0]) for database in databases)
+        for cue in _ASKS_FOR_DOCUMENTS.find_all(text)
     )
     return DOCUMENTS_BASE + FULL_PASSAGE * _share_in_best_passage(question, view) + DOCUMENTS_CUE * has_cue
 
@@ -127,9 +127,7 @@ def _database_score(question: str, text: str, database: Database, senses: Sequen
     if opens_on_schema and _ASKS_FOR_ROWS.search(text):
         return fit + ROWS_CUE
     names_a_row = any(sense.mention and sense.token.is_capital for sense in senses)
-    picks_rows = phrases("routing.which").search(text) or any(
-        word.isdecimal() or word in OPERATIONS for word in text.split()
-    )
+    picks_rows = _WHICH.search(text) or any(word.isdecimal() or word in OPERATIONS for word in text.split())
     return fit if names_a_row or picks_rows else fit**2
 
 

@@ -114,7 +114,7 @@ def _language_of(record: Record) -> str:
         return DEFAULT
     if (language := detect_language(record.text)) and language != DEFAULT:
         return language
-    return next(code for code in VOCABULARIES if entry("indexing.stems_other_languages", code))
+    return next(code for code in VOCABULARIES if entry("stemming.for_other_languages", code))
 
 
 def with_headings(metadata: dict[str, Any], headings: tuple[str, ...] | list[str]) -> dict[str, object]:

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from ...core.language import DEFAULT, any_written, entry, listed
+from ...core.language import DEFAULT, entry, listed
+from ...core.language.phrases import Phrases
 from ...core.text.decoding import RESERVED
 from ...core.text.folding import fold
 
@@ -52,7 +53,7 @@ _NOT_PROSE = re.compile(r" {4}|\t|\s*(?:[-*+]\s|[>|]|[-=*_]{3,}$)")
 
 # The divisions of contracts and statutes, widest first. Their levels follow Markdown's six, and numbered
 # headings nest below them all.
-_DIVISIONS = [any_written(f"heading_ranks.{rank}") for rank in entry("heading_ranks", DEFAULT)]
+_DIVISIONS = [Phrases(f"heading_ranks.{rank}").unbounded for rank in entry("heading_ranks", DEFAULT)]
 _ORDINAL = "|".join(
     spelling
     for key in ("parts.ordinals.units", "parts.ordinals.tens", "parts.sole")
@@ -72,7 +73,7 @@ _RUN_IN_CLAUSE = re.compile(
 )
 _RUN_IN_NUMBER = re.compile(
     r"[*_]*(?P<title>(?P<number>\d\d?(?:\.\d\d?)+)\.? +"
-    rf"(?:{any_written('reading.title_openers')} )?"
+    rf"(?:{Phrases('reading.title_openers')} )?"
     r"[A-ZÀ-Ý]\w{3,}(?: \w+){0,3}?)"
     r"[*_]*(?::|\.| [-–—])[*_]* +(?=[A-ZÀ-Ý]\w* \w)"
 )

@@ -20,10 +20,11 @@ from tantivy import Occur, Query
 
 from ...core import StoreError
 from ...core.evidence import heading_of
+from ...core.language import version_of
 from ...core.language.detection import FUNCTION_WORDS, Language, identify_language
 from ...core.text.folding import words
 from ...core.text.labels import labels_of
-from ...core.text.terms import TERMS_VERSION, stem, terms
+from ...core.text.terms import stem, terms
 from ..filters import EVERYTHING, AllOf, AnyOf, AtLeast, Filter, HasAny, HasNone, Within, Without, fields_of
 from ..identity import is_a_deal, names_of
 from ..model import Hit, Section
@@ -52,6 +53,20 @@ SCHEMA = (
 
 _SEGMENT_FILES = ("fast", "fieldnorm", "idx", "pos", "store", "term")
 _LEVELS = ("parents", "chunks")
+# The parts of the vocabularies that decide a section's language, its stems and its document's names. When
+# one is edited or a language is added, the index's version changes, and it is rebuilt from the catalog.
+_WORDS_STORED = (
+    "locale",
+    "words",
+    "grammar",
+    "stemming",
+    "accents",
+    "parts",
+    "heading_ranks",
+    "reading",
+    "field_values",
+    "identity",
+)
 
 
 @dataclass(frozen=True)
@@ -208,7 +223,7 @@ class KeywordIndex(Derived):
     """
 
     name = "tantivy"
-    version = 7 + TERMS_VERSION
+    version = 7 + version_of(*_WORDS_STORED)
     _last: tuple[Snapshot, Keywords, Keywords] | None = None
 
     def levels(self, snapshot: Snapshot) -> tuple[Keywords, Keywords]:

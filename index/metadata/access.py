@@ -8,7 +8,8 @@ import re
 from typing import Any
 
 from ...core import InputError
-from ...core.language import any_of, word_set
+from ...core.language import word_set
+from ...core.language.phrases import Phrases
 from ...core.text.folding import fold
 from ...core.trace import warn
 
@@ -17,7 +18,7 @@ _FIELD_NAME = re.compile(
     r"""(?:^|[\r{,])(?:[^\S\r\n]|["'“\ufeff-])*+(\w[\w -]{3,20}+)["'”]?[^\S\n]*+[:=：]""", re.MULTILINE
 )
 _FENCE_LIKE = re.compile(r"^[^\S\n]*+(?:[-+]{2,}+|[–—][-–—]*+)[^\S\n]*+$", re.MULTILINE)
-_GROUPS = re.compile(any_of("field_values.access_groups"))
+_GROUPS = Phrases("field_values.access_groups")
 
 
 class AccessError(InputError):
@@ -27,7 +28,7 @@ class AccessError(InputError):
 def is_like_access(name: object) -> bool:
     """Whether a name is `access` in any language, with at most one letter added, lost, wrong or misplaced."""
     word = fold(str(name)).strip()
-    return bool(_GROUPS.fullmatch(word)) or any(
+    return word in _GROUPS or any(
         word[:1] == access[0]
         and len(word) <= len(access) + 1
         and not _less_a_letter(access).isdisjoint(_less_a_letter(word))

@@ -5,7 +5,8 @@ from calendar import monthrange
 from datetime import date, datetime
 
 from ...core import Settings
-from ...core.language import VOCABULARIES, any_of, any_written, entry
+from ...core.language import VOCABULARIES, entry
+from ...core.language.phrases import Phrases
 from ...core.text.dates import MONTHS
 from ...core.text.folding import fold
 from ...core.trace import warn
@@ -20,9 +21,9 @@ MONTH_NAMES = (
     }
 )
 
-_LINK = f" {any_written('field_values.date_links')} "
+_LINK = f" {Phrases('field_values.date_links')} "
 _GAP = f"(?:{_LINK}|[-/ ])"
-_DAY = rf"(?P<day>\d\d?){any_written('numbers.ordinal_endings')}?"
+_DAY = rf"(?P<day>\d\d?){Phrases('numbers.ordinal_endings').unbounded}?"
 _MONTH = r"(?P<month>[^\W\d_ºª]+)\.?"
 _TIME = r"(?:,?[T ] ?(?P<time>\d\d?:\d\d[\d:.]* ?(?:Z|[+-][\d:]+)?))?"
 _FORMS = [
@@ -44,7 +45,7 @@ _MONTH_OR_YEAR = [
         rf"(?P<month>\d\d?|[a-z]+)\.?{_GAP}(?P<year>[12]\d{{3}})",
     )
 ]
-_NO_LIMIT = re.compile(f"[-–—]*|{any_of('field_values.no_limit')}")
+_NO_LIMIT = Phrases("field_values.no_limit")
 
 
 def iso_date(field: str, typed: str, settings: Settings) -> str | None:
@@ -96,7 +97,8 @@ def reserved_date(field: str, typed: str, settings: Settings) -> str | None:
 
 def means_no_limit(typed: str) -> bool:
     """Whether a value says that there is no date, as "ongoing" and "n/a" do."""
-    return bool(_NO_LIMIT.fullmatch(fold(typed).strip()))
+    said = fold(typed).strip()
+    return not said.strip("-–—") or said in _NO_LIMIT
 
 
 def _month(typed: str) -> int:

@@ -18,8 +18,9 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from ...core import Settings
-from ...core.language import any_of, listed, word_set
+from ...core.language import listed, word_set
 from ...core.language.detection import detect_language
+from ...core.language.phrases import Phrases
 from ...core.settings import FieldNote
 from ...core.text.folding import fold, words
 from ...core.text.numbers import find_figures
@@ -39,7 +40,7 @@ _VALUES_OFFERED = 30  # how many stored values of each field the prompt shows
 _LONGEST_DATE, _DAY_TO_MONTH, _MONTH_TO_YEAR = 70, 25, 14
 
 _DATE_WORDS = MONTH_NAMES | dict.fromkeys(word_set("field_values.first_day"), 1)
-_DENIAL = re.compile(rf"\b(?:{any_of('words.negation')}|{any_of('extracted_values.denials')})\b")
+_DENIAL = Phrases("words.negation", "extracted_values.denials")
 _SPACED_THOUSANDS = re.compile(r"(?<=\d)\s(?=\d{3}\b)")
 
 
@@ -257,8 +258,8 @@ def _without_legal_form(parts: list[str]) -> list[str]:
     while True:
         if len(parts) > 1 and parts[-1] in COMPANY_FORMS:
             parts = parts[:-1]
-        elif len(parts) > 2 and parts[-2:] == ["s", "a"]:  # "S.A." comes as two words.
-            parts = parts[:-2]
+        elif len(parts) > 2 and len(letters := "".join(parts[-2:])) == 2 and letters in COMPANY_FORMS:
+            parts = parts[:-2]  # "S.A." comes as two words
         else:
             return parts
 
@@ -279,5 +280,5 @@ def _numbers_in(text: str) -> set[Decimal]:
 
 
 def _denies(sentence: str) -> bool:
-    own = word_set("extracted_values.own_denials", detect_language(sentence))
+    own = word_set("words.own_negation", detect_language(sentence))
     return not own.isdisjoint(words(sentence)) or bool(_DENIAL.search(fold(sentence)))

@@ -19,7 +19,7 @@ from lxml.etree import XPathError
 from lxml.html import HtmlElement
 
 from ...core import Settings
-from ...core.language import any_of
+from ...core.language.phrases import Phrases
 from ...core.text.decoding import decode
 from .common.deadline import advancing
 from .common.markdown import Converted, heading, one_line, paragraph, titled
@@ -34,7 +34,7 @@ _NOT_CONTENT = (
     "[not(ancestor::main or ancestor::article or ancestor::section)]"
 )
 _DECORATED = "//*[contains(translate(@style, 'DECORATIN', 'decoratin'), 'decoration')]"
-_SITE_PART = re.compile(f"(?<![a-z]){any_of('reading.site_parts')}(?![a-z])")
+_SITE_PART = re.compile(f"(?<![a-z]){Phrases('reading.site_parts').unbounded}(?![a-z])")
 _NOTICE = re.compile(r"cookies?[-_]?(?:banner|notice|consent|bar)")
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
 _BLOCKS = {

@@ -4,15 +4,15 @@ import re
 from collections import defaultdict
 from typing import Any
 
-from ...core.language import any_written
+from ...core.language.phrases import Phrases
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
 _ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10}
 _ROMAN |= {"ix": 9, "v": 5, "iv": 4, "i": 1}
 _TAKES_SIGN = re.compile(
-    rf"(?:(?P<feminine>{any_written('reading.word.feminine_labels')})"
-    rf"|{any_written('reading.word.masculine_labels')}) \d+",
+    rf"(?:(?P<feminine>{Phrases('reading.word.feminine_labels').unbounded})"
+    rf"|{Phrases('reading.word.masculine_labels').unbounded}) \d+",
     re.IGNORECASE,
 )
 

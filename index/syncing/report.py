@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ...core.language import any_of
+from ...core.language.phrases import Phrases
 from ...core.text.folding import fold
 from ...core.trace import warn
 from ..model import VALIDITY_FIELDS, Change, Record
@@ -16,7 +16,7 @@ from .plan import Plan
 
 NAMED = 5  # how many cases a warning lists
 _VERSION_IN_NAME = re.compile(
-    rf"(?:[ _.(-]+|(?<=[a-z])(?=v)){any_of('identity.before_version')}[ _.-]?\d+(?:[._]\d+)*\)?$"
+    rf"(?:[ _.(-]+|(?<=[a-z])(?=v)){Phrases('identity.before_version').unbounded}[ _.-]?\d+(?:[._]\d+)*\)?$"
 )
 
 

@@ -7,12 +7,13 @@ The *subject* is the last question that stood alone, with the changes that later
 import re
 from collections.abc import Callable, Sequence
 
+from ...core.language.phrases import END_MARKS, Phrases
 from ...core.text.dates import TODAY, find_periods
 from ...core.text.folding import fold_in_place
 from ...core.text.terms import question_words, topic
 from .numbered_parts import with_new_part
-from .phrases import END_MARKS, Phrases, asks, is_plural
 from .summaries import without_summary_request
+from .wording import asks, is_plural
 
 # In content words, chosen by judgement. A longer question has a subject of its own.
 LONGEST_FOLLOW_UP = 4
@@ -22,14 +23,14 @@ _PERSONAL_PRONOUNS = Phrases("follow_ups.personal_pronouns")
 _PRONOUNS = Phrases("follow_ups.personal_pronouns", "follow_ups.other_pronouns")
 _EMPTY_PRONOUNS = Phrases("follow_ups.empty_pronouns")
 _ASKING_FOR_FACTS = Phrases("follow_ups.asking_for_facts")
-_IRREGULAR_PLURALS, _NOT_NAMES = Phrases("follow_ups.irregular_plurals"), Phrases("follow_ups.not_names")
+_IRREGULAR_PLURALS, _NOT_NAMES = Phrases("grammar.irregular_plurals"), Phrases("follow_ups.not_names")
 _ARTICLES, _PLACES = Phrases("grammar.definite"), Phrases("grammar.places")
 _PREPOSITIONS = Phrases("grammar.prepositions")
-_NAME = re.compile(rf"[A-ZÀ-Ý][\w-]*(?: (?:{Phrases('follow_ups.inside_names')} )?[A-ZÀ-Ý][\w-]*)*")
+_NAME = re.compile(rf"[A-ZÀ-Ý][\w-]*(?: (?:{Phrases('words.of')} )?[A-ZÀ-Ý][\w-]*)*")
 _NAME_AFTER_A_WORD = re.compile(rf"(?<= ){_NAME.pattern}")
 _FIGURE = re.compile(r"(?<!\S)\d[\d.,/-]*")
 _PLAIN_COUNT = re.compile(
-    rf"{Phrases('follow_ups.how_many')} (?P<things>\w+)(?: {Phrases('follow_ups.are_there')})?", re.IGNORECASE
+    rf"{Phrases('words.how_many')} (?P<things>\w+)(?: {Phrases('follow_ups.are_there')})?", re.IGNORECASE
 )
 
 
@@ -159,4 +160,4 @@ def _names_in(text: str) -> list[re.Match[str]]:
 
 def _dates_in(text: str) -> list[tuple[int, int]]:
     periods = find_periods(fold_in_place(text), day_first=True)
-    return sorted([*(period[:2] for period in periods), *(match.span() for match in TODAY.finditer(text))])
+    return sorted([*(period[:2] for period in periods), *(match.span() for match in TODAY.find_all(text))])

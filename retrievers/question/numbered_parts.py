@@ -10,11 +10,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ...core.evidence import CERTAIN, Passage
-from ...core.language import any_written
+from ...core.language.phrases import Phrases
 from ...core.text.folding import fold_in_place, words
 from ...core.text.labels import DIVISION, DIVISIONS, NUMBER, Label, figure, labels_of
 from ...index.view import View
-from .phrases import PLURAL_ENDING, Phrases, blanked
+from .wording import PLURAL_ENDING, blanked
 
 # Limits on the work for one question: the documents and sections looked through, and the parts in a range.
 MOST_DOCUMENTS, MOST_SECTIONS, MOST_PARTS = 20, 200, 20
@@ -23,10 +23,10 @@ _AND_OR, _THROUGH = Phrases("words.and", "words.or"), Phrases("references.throug
 _NEXT, _NEIGHBOUR = Phrases("references.next"), Phrases("references.next", "references.previous")
 _MAIN_PART = re.compile(
     rf"\b(?P<word>{DIVISION})(?P<plural>{PLURAL_ENDING})?(?P<stop>\. ?| )"
-    rf"(?:{any_written('references.number_sign')} ?)?(?P<number>{NUMBER})"
+    rf"(?:{Phrases('references.number_sign').unbounded} ?)?(?P<number>{NUMBER})"
 )
 _NAMED_SUBPART = (
-    rf"(?:(?:§|{any_written('references.paragraph')}) ?(?P<paragraph>{NUMBER})"
+    rf"(?:(?:§|{Phrases('references.paragraph').unbounded}) ?(?P<paragraph>{NUMBER})"
     rf"|{Phrases('references.roman')} (?P<roman>{NUMBER})"
     rf"|{Phrases('references.item')} [\"“(]?(?P<item>{NUMBER})[\"”)]?"
     rf"|(?P<opening>{Phrases('references.opening')}))"

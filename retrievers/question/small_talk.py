@@ -4,8 +4,8 @@ import re
 
 from ...core.language import DEFAULT, VOCABULARIES
 from ...core.language.detection import Language
+from ...core.language.phrases import Phrases
 from ...core.text.folding import words
-from .phrases import Phrases
 
 _KINDS = ("thanks", "farewell", "greeting")  # of a message with several, the first here is answered
 _COURTESIES = {

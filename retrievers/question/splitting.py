@@ -3,9 +3,10 @@
 import re
 from collections.abc import Callable
 
+from ...core.language.phrases import END_MARKS, Phrases
 from ...core.text.sentences import sentence_spans
 from ...core.text.terms import question_words
-from .phrases import END_MARKS, LONGEST_QUESTION, Phrases, asks, unambiguous
+from .wording import LONGEST_QUESTION, asks, unambiguous
 
 MOST_PARTS = 5
 
@@ -13,7 +14,7 @@ _AND, _OF_A_SIDE = Phrases("words.and"), Phrases("splitting.of_a_side")
 _POINTING_BACK = Phrases("follow_ups.personal_pronouns", "follow_ups.other_pronouns", "splitting.possessives")
 _COMPARISONS = (
     # "What is the difference in price between A and B?"
-    rf"(?P<frame>.*?){Phrases('splitting.difference')}(?P<more>.*?) {Phrases('grammar.between')} "
+    rf"(?P<frame>.*?){Phrases('splitting.difference')}(?P<more>.*?) {Phrases('words.between')} "
     rf"(?P<first>.+?) {_AND} (?P<second>.+)",
     # "Compare A with B"
     rf"{Phrases('splitting.compare')} (?P<first>.+?) {Phrases('words.and', 'splitting.compared_with')} "

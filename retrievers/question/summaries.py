@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from ...core.evidence import Passage
+from ...core.language.phrases import Phrases
 from ...core.text.folding import fold_in_place
 from ...index.identity import CODE
 from ...index.view import View
 from ..coverage import Coverage
-from .phrases import Phrases
 
 # The share of the subject's words that a document's name and fields must hold. Chosen by judgement.
 NAMED = 0.6

@@ -10,13 +10,14 @@ from datetime import date
 from functools import cache
 from typing import NamedTuple
 
+from ...core.language.phrases import Phrases
 from ...core.text.dates import TODAY, Period, find_periods
 from ...core.text.folding import fold_in_place
 from ...core.text.terms import question_words
 from ...index.versions import DAY, Mode, When
 from ...index.view import View
 from ..hybrid import best_passages
-from .phrases import Phrases, is_plural, stems_of, tidied
+from .wording import is_plural, stems_of, tidied
 
 # The question is about the documents of its best few passages, if they score at least this share of the best
 # one's score. Both numbers were chosen by judgement.
@@ -31,7 +32,7 @@ _BEFORE_A_DATE = Phrases("timing.before", "timing.after", "timing.since", "timin
 _WHAT_WAS, _PAST = Phrases("timing.what_was"), Phrases("timing.past")
 _INACTIVE, _PREVIOUS = Phrases("timing.inactive"), Phrases("timing.previous")
 _EARLIER_THAN = Phrases("limits.before")
-_LIST_OPENINGS = Phrases("grammar.list_openings")
+_LIST_OPENINGS = Phrases("listing.openings")
 _STANDING, _EXPIRED = Phrases("timing.in_force", "timing.expired"), Phrases("timing.expired")
 _BEFORE_A_STANDING, _NO_LONGER = (
     Phrases("timing.auxiliaries", "timing.no_longer"),

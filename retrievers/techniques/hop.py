@@ -11,7 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from ...core.evidence import Passage, scored, with_heading
-from ...core.language import any_of
+from ...core.language.phrases import Phrases
 from ...core.text.folding import words
 from ...core.text.sentences import sentence_spans
 from ...core.text.terms import question_words
@@ -27,7 +27,7 @@ MOST_DOCUMENTS = 3  # a name that leads to more is not a reference to any of the
 MOST_PARENTS = 200
 
 _LINK = re.compile(r"\]\(<?(?!\w+:)([^)#>]+)")
-_PROPER_NAME = re.compile(rf"[A-ZÀ-Ý][^\W\d_]+(?: (?:{any_of('words.of')} )?[A-ZÀ-Ý][^\W\d_]+)+")
+_PROPER_NAME = re.compile(rf"[A-ZÀ-Ý][^\W\d_]+(?: (?:{Phrases('words.of')} )?[A-ZÀ-Ý][^\W\d_]+)+")
 _words_of = lru_cache(maxsize=20_000)(words)
 
 

@@ -4,21 +4,12 @@ from lastro.core import Settings
 from lastro.index import Index
 from lastro.retrievers.question.follow_ups import completed
 from lastro.retrievers.question.numbered_parts import find_part
-from lastro.retrievers.question.phrases import Phrases, unambiguous
 from lastro.retrievers.question.small_talk import without_courtesies
 from lastro.retrievers.question.spelling import corrected
 from lastro.retrievers.question.splitting import split_question
+from lastro.retrievers.question.wording import unambiguous
 from lastro.retrievers.search import listed_questions
 from lastro.retrievers.techniques.rewrite import with_glossary
-
-
-def test_phrases_are_whole_words_with_or_without_accents_and_the_longest_wins():
-    at_least = Phrases("limits.at_least", signs=[">="])
-
-    assert all(text in at_least for text in ("No mínimo", "no minimo", "no cheaper than", ">="))
-    assert not at_least.search("that leasting")
-    assert Phrases("small_talk.thanks").opening("¡thank you!")[0] == "thank you"
-    assert Phrases("grammar.prepositions", "grammar.definite").start_of_run("fee of the Acme", 11) == 4
 
 
 def test_a_word_of_one_language_is_not_taken_for_the_same_letters_in_another():

@@ -137,7 +137,7 @@ class Lexicon:
                     value = Value(table=table.name, column=column.name, stored=stored)
                     phrase = phrase_of(stored)
                     self.values.setdefault(phrase, []).append(value)
-                    if len(phrase) > 1 and phrase[0] in word_set("lookups.articles"):
+                    if len(phrase) > 1 and phrase[0] in word_set("grammar.articles"):
                         self.values.setdefault(phrase[1:], []).append(value)
                     elif column.name in naming and 1 < len(phrase) < 5:
                         for word in {*phrase[:1], *phrase[-1:]}:

@@ -6,14 +6,13 @@ from collections.abc import Container, Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from ...core.language import DEFAULT, VOCABULARIES, any_of, entry, listed, word_set
+from ...core.language import DEFAULT, VOCABULARIES, entry, listed, word_set
 from ...core.language.detection import EVERY_FUNCTION_WORD, detect_language
 from ...core.text.folding import fold, words
 from ...core.text.terms import stem
 from ..schema import Column, Table
 
 SCHEMA_LANGUAGE = DEFAULT  # we assume that tables and columns are mostly named in it
-COUNTING = any_of("lookups.counting")
 OPERATIONS = word_set("lookups.operations")
 NAME_WORDS = word_set("schema_names.name")
 PAST_ENDINGS, DOER_ENDINGS = tuple(word_set("word_forms.past")), tuple(word_set("word_forms.doers"))
@@ -22,7 +21,7 @@ _PEOPLE = word_set("schema_names.people")
 _IRREGULAR = {
     plural: singular
     for language in VOCABULARIES
-    for plural, singular in entry("word_forms.irregular_plurals", language).items()
+    for plural, singular in entry("grammar.irregular_plurals", language).items()
 }
 _TOKEN = re.compile(r"[^\W_]+(?:(?:\+\+|#)(?!\w))?")
 _SENTENCE_END = re.compile(r"[.?!]\s")
@@ -110,7 +109,7 @@ def roots(word: str) -> frozenset[str]:
 @lru_cache(maxsize=50_000)
 def singulars(word: str) -> frozenset[str]:
     """A word, and what it could be the plural of in any language."""
-    forms = {form for form in with_other_endings(word, "word_forms.plurals") if len(form) > 2 or form == "id"}
+    forms = {form for form in with_other_endings(word, "grammar.plurals") if len(form) > 2 or form == "id"}
     return frozenset({word, _IRREGULAR.get(word, word), *forms})
 
 

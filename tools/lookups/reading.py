@@ -41,7 +41,7 @@ _SAME_NOUN, _MARGIN = 0.9, 0.04
 
 _AND, _OF, _NUMBER = word_set("words.and"), word_set("words.of"), word_set("schema_names.number")
 _WHO, _WITHIN, _CALLED = word_set("lookups.who"), word_set("lookups.within"), word_set("lookups.called")
-_OPTIONAL = word_set("schema_names.optional") | word_set("schema_names.date") | _NUMBER
+_OPTIONAL = word_set("schema_names.optional") | word_set("calendar.date") | _NUMBER
 _QUALIFIERS = word_set("schema_names.optional_qualifiers")
 # The kinds of column that can answer "when" and "where".
 _KINDS = dict.fromkeys(word_set("lookups.when"), ("date", "number"))
@@ -209,7 +209,7 @@ def _introduces(tokens: Sequence[Token], at: int, anchor: Anchor) -> bool:
     if at >= anchor.span.stop:
         return at == anchor.span.stop and not is_plural(tokens[at])
     between = {token.word for token in tokens[at + 1 : anchor.span.start]}
-    is_linked = between <= _CALLED | _OF | word_set("lookups.articles")
+    is_linked = between <= _CALLED | _OF | word_set("grammar.articles")
     return is_linked and (not is_plural(tokens[at]) or bool(between & _CALLED))
 
 

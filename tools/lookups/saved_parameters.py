@@ -27,7 +27,7 @@ _CALL = r"(?:\w+\s*\(\s*)?"
 Kind = Literal["text", "number", "day", "month", "year", "unknown"]
 _KIND_BY_COLUMN: dict[str, Kind] = {"text": "text", "number": "number", "date": "day"}
 _KIND_BY_NAME: dict[str, Kind] = {
-    word: kind for kind in ("month", "year") for word in word_set(f"calendar.{kind}")
+    word: kind for kind in ("month", "year") for word in word_set(f"calendar.{kind}.one")
 }
 
 _MOST_TRANSLATED = 300  # values of one column
@@ -89,7 +89,7 @@ def parameter_of(name: str, query: str, database: Database) -> Parameter:
         as_text = rf"(?:strftime|substr|substring|to_char|left)\s*\([^()]*\)\s*[<>=]+\s*{mark}"
         is_text = kind == "text" or bool(re.search(as_text, query, re.IGNORECASE))
         return Parameter(name, _KIND_BY_NAME[unit], tuple(kinds), sign, is_text)
-    is_dated = (word_set("schema_names.date") | word_set("calendar.day")).intersection(words)
+    is_dated = (word_set("calendar.date") | word_set("calendar.day.one")).intersection(words)
     if is_dated or (kind == "text" and sign in ("<", "<=", ">", ">=")):  # SQLite keeps dates as text
         kind = "day"
     elif kind == "unknown" and re.search(rf"(?:\blimit|\btop|[<>]=?)[\s(]*{mark}", query, re.IGNORECASE):

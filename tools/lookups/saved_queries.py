@@ -39,6 +39,7 @@ _CONDITIONS = {
 }
 _CONDITIONS |= {"words.negation": "not", "words.or": "or", "lookups.counting": "count"}
 _CONDITIONS |= {"lookups.when": "when", "lookups.where": "where", "saved_queries.amount": ""}
+_CONDITIONS |= {"words.between": "between"}
 
 
 class Wording(NamedTuple):
@@ -258,7 +259,7 @@ def _changes_preposition(asked: Wording, example: Wording) -> bool:
     """Whether "from" became "to" before a parameter, or the reverse."""
     for name in example.slots:
         before = {side.tokens[side.slots[name] - 1].word for side in (asked, example) if side.slots[name]}
-        if before & word_set("saved_queries.from") and before & word_set("saved_queries.to"):
+        if before & word_set("words.from") and before & word_set("saved_queries.to"):
             return True
     return False
 

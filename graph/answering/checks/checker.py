@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ....core.evidence import Evidence, is_rows
-from ....core.language import any_of, listed
+from ....core.language import listed
 from ....core.language.detection import identify_language
+from ....core.language.phrases import Phrases
 from ....core.text.excerpts import excerpts_of
 from ....core.text.folding import fold
 from ....core.text.markers import MARKERS, cited_numbers
 from ....core.text.numbers import find_figures
 from ....core.text.terms import topic
 from ....retrievers.packing import description, is_cut, rows_read
-from ..phrases import phrases
 from .figures import misplaced_figure, plain_figures, unbacked_figures, values_of
 from .units import changed_unit
 from .wording import distortion, unknown_names
@@ -23,9 +23,10 @@ LEAST_SHARED = 0.25  # with less, the source speaks of something else
 SURELY_SHARED = 0.6  # this is enough to point a sentence at a source that it did not cite
 
 _BULLET = re.compile(r"^\s*(?:[-*+•#]+|\d{1,2}[.)])\s+")
-_INFERENCE = re.compile(rf"[,;] {any_of('checks.inferences')}\b")
-_COURTESY = re.compile(rf"{any_of('checks.courtesies')}\W*")
-_YES = topic(" ".join(listed("checks.yes")))
+_INFERENCE = re.compile(rf"[,;] {Phrases('checks.inferences')}")
+_COURTESY = re.compile(rf"{Phrases('checks.courtesies')}\W*")
+_GAPS = Phrases("checks.gaps")
+_YES = topic(" ".join(listed("words.yes")))
 
 Backing = list[tuple[Evidence, list[str]]]  # each source, with the quotes from it
 
@@ -110,7 +111,7 @@ class Checker:
         folded = fold(claim)
         if _COURTESY.fullmatch(folded) or topic(claim) <= _YES:
             return True
-        if phrases("checks.gaps").match(folded):  # the answer prompt asks for such a note
+        if _GAPS.after(folded, 0):  # the answer prompt asks for such a note
             return not (_INFERENCE.search(folded) or unbacked_figures(claim, self._question, ""))
         if not claim.rstrip("*_").endswith(":"):
             return False

@@ -4,21 +4,21 @@ import re
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
 
-from ....core.language import any_of
+from ....core.language.phrases import Phrases
 from ....core.text.currencies import currency_of
 from ....core.text.dates import MONTHS
 from ....core.text.excerpts import excerpts_of
 from ....core.text.folding import fold, words
 from ....core.text.numbers import Figure, find_figures, find_ordinals
 from ....core.text.terms import topic
-from ..phrases import phrases
 from .arithmetic import simple_results, totals_in, worked_out
 from .units import converted
 
-_AND = rf",? {any_of('words.and')} "
+_ADDING = Phrases("checks.adding")
+_AND = rf",? {Phrases('words.and')} "
 _SENTENCE_BREAK = re.compile(rf"; |{_AND}")
 # A source is split only where a new clause surely starts, so that "meals and hotels" keep their one figure.
-_SOURCE_BREAK = re.compile(rf"; |{_AND}(?={any_of('checks.clause_openers')} |\d|\S*\$[ \d])")
+_SOURCE_BREAK = re.compile(rf"; |{_AND}(?={Phrases('checks.clause_openers')} |\d|\S*\$[ \d])")
 
 
 def unbacked_figures(
@@ -45,7 +45,7 @@ def unbacked_figures(
     derived = {*simple_results(operands), *converted(sentence, backed, claimed)}
     if backed:
         derived |= worked_out(sentence, operands)
-    if not is_cut and phrases("checks.adding").search(fold(f"{sentence} {question}")):
+    if not is_cut and _ADDING.search(fold(f"{sentence} {question}")):
         derived.update(totals_in(source))
     return [written for value, written in ordinals.items() if value not in stated] + [
         sentence[figure.start : figure.end]

@@ -18,7 +18,7 @@ def _days_by_word(*forms: str) -> dict[str, float]:
         word: days
         for unit, days in DAYS.items()
         for form in forms
-        for word in word_set(f"durations.{unit}.{form}")
+        for word in word_set(f"calendar.{unit}.{form}")
     }
 
 

@@ -9,21 +9,22 @@ from difflib import SequenceMatcher
 from itertools import combinations
 from typing import NamedTuple
 
-from ....core.language import DEFAULT, any_written, listed, word_set
+from ....core.language import DEFAULT, listed, word_set
 from ....core.language.detection import EVERY_FUNCTION_WORD, FUNCTION_WORDS, detect_language
+from ....core.language.phrases import Phrases
 from ....core.text.currencies import opens_with_currency
 from ....core.text.dates import MONTHS
 from ....core.text.folding import fold, words
 from ....core.text.sentences import sentence_spans
 from ....core.text.terms import topic
-from ..phrases import phrases
 
 CLOSE = 0.75  # the share of a claim that must follow its source word for word before a swap is believed
 MOST_NAMES = 8  # of a claim's names, to try swapping
 
 _CAPITALISED = re.compile(r"(?<![\w$])[A-ZÀ-Ý][^\W\d_]+(?![\w$])")
 _SENTENCE_START = re.compile(r"(^|[.:!?|—–(\"“¿¡])[\s*_]*$")
-_CLAUSE_BREAK = re.compile(rf"[;:]|,\s|\s(?:{any_written('words.and')}|{any_written('checks.but')})\s")
+_CLAUSE_BREAK = re.compile(rf"[;:]|,\s|\s{Phrases('words.and', 'words.but')}\s")
+_CONTRACTED, _NOT_NEGATIONS = Phrases("words.contracted_negation"), Phrases("checks.not_negations")
 _RESTRICTING = topic(" ".join(listed("checks.restricting")))
 _CONJUNCTIONS = word_set("words.and") | word_set("words.or")
 
@@ -63,8 +64,7 @@ def distortion(claim: str, passages: Sequence[str]) -> str | None:
 def _negations(language: str) -> frozenset[str]:
     """Those of every language, less any that mean something else in this one: Portuguese "no" is "in the"."""
     every, own = (
-        word_set("words.negation", code) | word_set("checks.more_negations", code)
-        for code in (None, language)
+        word_set("words.negation", code) | word_set("words.own_negation", code) for code in (None, language)
     )
     return every - (FUNCTION_WORDS[language] - own)
 
@@ -72,9 +72,10 @@ def _negations(language: str) -> frozenset[str]:
 def _clauses(sentence: str, negations: frozenset[str]) -> list[_Clause]:
     clauses, negation_stems = [], topic(" ".join(negations))
     for clause in _CLAUSE_BREAK.split(sentence):
-        text, contractions = phrases("checks.contracted_negations").subn(" ", fold(clause))
-        has_negation = not negations.isdisjoint(words(phrases("checks.not_negations").sub(" ", text)))
-        clauses.append(_Clause(topic(text) - negation_stems, contractions > 0 or has_negation))
+        folded = fold(clause)
+        text = _CONTRACTED.removed_from(folded)
+        has_negation = not negations.isdisjoint(words(_NOT_NEGATIONS.removed_from(text)))
+        clauses.append(_Clause(topic(text) - negation_stems, text != folded or has_negation))
     return clauses
 
 

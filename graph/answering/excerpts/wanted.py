@@ -4,18 +4,24 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from ....core.language import any_of, any_written, word_set
+from ....core.language import word_set
+from ....core.language.phrases import Phrases
 from ....core.text.dates import MONTHS
 from ....core.text.folding import fold, fold_in_place, words
 from ....core.text.numbers import find_figures
 from ....core.text.terms import topic
 from ..checks.units import DURATION_WORDS, days_in
-from ..phrases import phrases
 
 PERIOD_NOUNS = word_set("wanted.period_nouns")
 
-_A_NAME = re.compile(rf"(?: (?:{any_of('wanted.before_a_name')} )?[A-ZÀ-Ý][\w.'-]*)+")
-_CLAUSE_LABEL = rf"(?:{any_written('parts.article')}|{any_written('parts.clause')})\.?|§"
+_TIME, _AMOUNT, _COUNT = Phrases("wanted.time"), Phrases("wanted.amount"), Phrases("words.how_many")
+_TIME_NOUNS, _AMOUNT_NOUNS = Phrases("wanted.period_nouns", "calendar.date"), Phrases("wanted.amount_nouns")
+_WHAT, _LIST, _EXPLANATION = Phrases("wanted.what"), Phrases("wanted.list"), Phrases("wanted.explanation")
+_YES_OR_NO, _ABOUT_A_NAME = Phrases("wanted.yes_or_no_openers"), Phrases("wanted.about_a_name")
+_TELLS_A_TIME, _TELLS_NO_COST = Phrases("wanted.tells_a_time"), Phrases("wanted.tells_no_cost")
+_AGGREGATES = Phrases("wanted.aggregates")
+_A_NAME = re.compile(rf"(?: (?:{Phrases('wanted.before_a_name')} )?[A-ZÀ-Ý][\w.'-]*)+")
+_CLAUSE_LABEL = rf"{Phrases('parts.article', 'parts.clause').unbounded}\.?|§"
 _CLAUSE_NUMBER = re.compile(rf"(?im)^\W*(?:{_CLAUSE_LABEL})? ?\d[\d.]*[ºo°.:)]")
 
 
@@ -37,36 +43,33 @@ class Wanted:
             return True
         if self.figure == "time":
             names_a_time = any(word in DURATION_WORDS or word in MONTHS for word in words(text))
-            return names_a_time or bool(phrases("wanted.tells_a_time").search(fold(text)))
-        return bool(phrases("wanted.tells_no_cost").search(fold(text)) or (figures and self.is_count))
+            return names_a_time or bool(_TELLS_A_TIME.search(fold(text)))
+        return bool(_TELLS_NO_COST.search(fold(text)) or (figures and self.is_count))
 
 
 def wanted_by(question: str) -> Wanted:
     question = question.lstrip(" ¿¡")
     text = " ".join(fold(question).split())
 
-    def says(key: str) -> bool:
-        return bool(phrases(f"wanted.{key}").search(text))
-
-    def asks_for(key: str) -> bool:
+    def asks_for(nouns: Phrases) -> bool:
         """As "what is the usual price" asks for "price"."""
-        return bool(re.search(rf"\b{any_of('wanted.what')}(?: \w+){{0,3}} {any_of(f'wanted.{key}')}\b", text))
+        return bool(re.search(rf"{_WHAT}(?: \w+){{0,3}} {nouns}", text))
 
     figure = None
-    if says("time") or asks_for("period_nouns") or asks_for("date_nouns"):
+    if _TIME.search(text) or asks_for(_TIME_NOUNS):
         figure = "time"
-    elif says("amount") or asks_for("amount_nouns"):
+    elif _AMOUNT.search(text) or asks_for(_AMOUNT_NOUNS):
         figure = "amount"
     return Wanted(
         stems=topic(question),
         figure=figure,
-        is_count=says("count"),
+        is_count=bool(_COUNT.search(text)),
         is_list=not figure
-        and (says("list") or not word_set("wanted.list_openers").isdisjoint(words(text)[:2])),
-        is_explanation=not figure and says("explanation"),
-        is_yes_or_no=bool(phrases("wanted.yes_or_no_openers").match(text)),
+        and (bool(_LIST.search(text)) or not word_set("wanted.list_openers").isdisjoint(words(text)[:2])),
+        is_explanation=not figure and bool(_EXPLANATION.search(text)),
+        is_yes_or_no=bool(_YES_OR_NO.after(text, 0)),
         is_about_a_name=_is_about_a_name(question.strip(" ?.")),
-        aggregates=topic(" ".join(phrases("wanted.aggregates").findall(text))),
+        aggregates=topic(" ".join(match[0] for match in _AGGREGATES.find_all(text))),
     )
 
 
@@ -76,5 +79,5 @@ def gives_a_period(text: str) -> bool:
 
 
 def _is_about_a_name(question: str) -> bool:
-    opening = phrases("wanted.about_a_name").match(fold_in_place(question))
+    opening = _ABOUT_A_NAME.after(fold_in_place(question), 0)
     return bool(opening and _A_NAME.fullmatch(question, opening.end()))

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 
 from ....core.evidence import Passage
-from ....core.language import any_of
+from ....core.language.phrases import Phrases
 from ....core.text.excerpts import Excerpt, is_a_clause
 from ....core.text.folding import fold
 from ....core.text.numbers import find_figures
@@ -16,7 +16,6 @@ from ....core.text.structure import Sentence, size
 from ....core.text.terms import topic
 from ....index.view import View
 from ....retrievers.sections import Piece, Stretch
-from ..phrases import phrases
 from .wanted import Wanted
 
 # These sizes are in characters.
@@ -26,8 +25,9 @@ LONGEST_SENTENCE = 1500  # of a longer sentence, only the part that was found is
 LONGEST_ASIDE = 600  # of an exception, or of the sentence that is referred back to
 LONGEST_CAPTION = 200
 
-_GIVES_UNIT = re.compile(rf"\b{any_of('widening.in')} (?:\S+ )?(?:{any_of('widening.table_units')}|%)")
-_PARAGRAPH_LABEL = re.compile(rf"^(?:{any_of('parts.paragraph')} {any_of('parts.sole')}|§ ?\d+)\W*")
+_EXCEPTIONS, _BACK_REFERENCES = Phrases("widening.exceptions"), Phrases("widening.back_references")
+_GIVES_UNIT = re.compile(rf"{Phrases('words.in')} (?:\S+ )?(?:{Phrases('widening.table_units').unbounded}|%)")
+_PARAGRAPH_LABEL = re.compile(rf"^(?:{Phrases('parts.paragraph')} {Phrases('parts.sole')}|§ ?\d+)\W*")
 
 
 def widened(excerpt: Excerpt, holder: Passage, view: View, wanted: Wanted) -> list[Piece]:
@@ -144,14 +144,14 @@ def _with_asides(kept: list[Sentence], sentences: list[Sentence]) -> list[Senten
         opening = _PARAGRAPH_LABEL.sub("", fold(sentence.text[:120]))
         if sentence in kept or not opening:  # a label that stands alone has no opening
             continue
-        if not phrases("widening.exceptions").match(opening) or size(sentence.family()) > LONGEST_ASIDE:
+        if not _EXCEPTIONS.after(opening, 0) or size(sentence.family()) > LONGEST_ASIDE:
             break
         kept = [*kept, *sentence.family()]
     return kept
 
 
 def _refers_back(sentence: Sentence) -> bool:
-    return not sentence.opens_line and bool(phrases("widening.back_references").match(fold(sentence.text)))
+    return not sentence.opens_line and bool(_BACK_REFERENCES.after(fold(sentence.text), 0))
 
 
 def _stems(sentences: Sequence[Sentence]) -> set[str]:

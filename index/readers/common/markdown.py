@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from ....core.language import any_written
+from ....core.language.phrases import Phrases
 from ....core.text.decoding import clean
 from ...chunking.outline import is_division, is_plain_heading, opens_clause
 from .deadline import advancing
@@ -20,7 +20,7 @@ _INLINE_MARKUP = re.compile(r"[\\*`<\[]|~(?=~)|(?<!\w)_|(?<= )#(?=#*$)|&(?=#?\w+
 # Titles that a program made up: a file's name or path, a default such as "Presentation 1", or no words.
 _JUNK_TITLE = re.compile(
     r"^microsoft \w+ - |\.(?:docx?|xlsx?|pptx?|pdf|rtf|txt|od[tsp]|html?|indd|dvi|tex|cdr|qxd|tmp)$"
-    rf"|^\(?{any_written('reading.no_title')}\)?(?: \w+)?$|^{any_written('reading.default_titles')}[ \d]*$"
+    rf"|^\(?{Phrases('reading.no_title')}\)?(?: \w+)?$|^{Phrases('reading.default_titles').unbounded}[ \d]*$"
     r"|^[\W\d]*$|^[a-z]:\\",
     re.IGNORECASE,
 )
@@ -29,8 +29,9 @@ _LONGEST_HEADING = 200  # characters; like the other numbers here, it was chosen
 # A reader puts this character in place of a page's number, or of the number of pages.
 PAGE_NUMBER = "\ufffc"
 _COUNTER = re.compile(
-    rf"(?:\b{any_written('reading.pages.in_headers')}\b[.:|]? *+(?:[|:] *+|n[º°o]\.? *+)?)?"
-    rf"{PAGE_NUMBER}(?: *+(?:/|{any_written('reading.pages.of')}) *+(?:{PAGE_NUMBER}|\d+))?",
+    rf"(?:{Phrases('reading.pages.in_headers')}[.:|]? *+(?:[|:] *+|"
+    rf"{Phrases('reading.pages.number_sign').unbounded} *+)?)?"
+    rf"{PAGE_NUMBER}(?: *+(?:/|{Phrases('words.of').unbounded}) *+(?:{PAGE_NUMBER}|\d+))?",
     re.IGNORECASE,
 )
 _SEPARATORS = " \t\n-–—|,/·•"

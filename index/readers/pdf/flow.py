@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from ....core.language import listed
+from ....core.language.phrases import Phrases
 from ....core.text.folding import words as folded_words
 from ....core.text.sentences import sentence_spans
 from ...chunking.outline import is_plain_heading, opens_clause, place_mark
@@ -16,7 +16,7 @@ from .layout import ITEM, Block, has_stop
 Bookmarks = dict[tuple[int, str], int]  # each one's level, by its page and its `bookmark_key`
 
 _BROKEN_WORD = re.compile(r"(\w+)-\n(\w+)")
-_KEEPS_HYPHEN = re.compile("|".join(listed("reading.hyphenated")))
+_KEEPS_HYPHEN = re.compile(Phrases("reading.hyphenated", needs_accents=True).unbounded)
 
 
 def markdown_of(blocks: list[Block], bookmarks: Bookmarks) -> Iterator[str]:

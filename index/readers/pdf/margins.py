@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 
-from ....core.language import any_written
+from ....core.language.phrases import Phrases
 from ..common.deadline import advancing
 from ..common.markdown import PAGE_NUMBER, without_page_numbers
 from .layout import Page
@@ -12,11 +12,11 @@ from .words import Row, rows_of, size_of, spans_of, text_of
 _MARGIN = 0.12  # of the page's height
 _NUMBER = re.compile(r"\d{1,9}")
 _ONLY_A_PAGE_NUMBER = re.compile(
-    rf"[-–— ]*(?:{any_written('reading.pages.alone')} ?)?\d{{1,4}}"
-    rf"(?: ?(?:/|{any_written('reading.pages.of')}) ?\d+)?[-–— ]*",
+    rf"[-–— ]*(?:{Phrases('reading.pages.alone').unbounded} ?)?\d{{1,4}}"
+    rf"(?: ?(?:/|{Phrases('words.of').unbounded}) ?\d+)?[-–— ]*",
     re.IGNORECASE,
 )
-_COUNTS_SOMETHING_ELSE = re.compile(any_written("reading.pages.other_counters"), re.IGNORECASE)
+_COUNTS_SOMETHING_ELSE = re.compile(Phrases("reading.pages.other_counters").unbounded, re.IGNORECASE)
 
 
 def without_margins(pages: list[Page]) -> tuple[list[Page], dict[str, int]]:

@@ -17,7 +17,7 @@ from ....index.view import View
 from ....models.assistant import Assistant
 from ..naming import read_naming
 from ..numbered_parts import find_part
-from ..phrases import kind_of
+from ..wording import kind_of
 from .by_rule import read_constraints
 from .conditions import Condition, Constraints, Unread
 from .ranges import plain_number

@@ -9,11 +9,12 @@ from itertools import pairwise
 from ....core.evidence import Passage
 from ....core.language import word_set
 from ....core.language.detection import EVERY_FUNCTION_WORD
+from ....core.language.phrases import Phrases
 from ....core.text.folding import fold_in_place, words
 from ....core.text.terms import topic
 from ....index.view import View
 from ...coverage import Coverage
-from ..phrases import LONGEST_QUESTION, Phrases, blanked, is_plural, stems_of, tidied, unambiguous
+from ..wording import LONGEST_QUESTION, blanked, is_plural, stems_of, tidied, unambiguous
 from .conditions import Condition, Constraints
 from .ranges import Ranges
 from .schema import KIND_STEMS, TYPE_FIELDS, Field, Schema, closest_passages, schema_of, text_of

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ....core.evidence import Passage
+from ....core.language.phrases import Phrases
 from ....core.text.currencies import currency_of
 from ....core.text.dates import MONTHS, Period, find_periods
 from ....core.text.folding import fold, fold_in_place, words
@@ -19,8 +20,8 @@ from ....core.text.numbers import PERCENT, Figure, find_figures
 from ....core.text.terms import topic
 from ....index.metadata.values import DATE_FIELDS
 from ....index.view import View
-from ..phrases import Phrases, blanked, is_plural, kind_in_plural, stems_of, unambiguous
 from ..time import dates_a_thing
+from ..wording import blanked, is_plural, kind_in_plural, stems_of, unambiguous
 from .conditions import Condition
 from .schema import Field, Schema, closest_passages
 
@@ -37,19 +38,19 @@ _AMOUNT_KEYS = ("limits.above", "limits.at_least", "limits.below", "limits.at_mo
 _TIME_KEYS = ("limits.after", "limits.since", "limits.before", "limits.until")
 _SIGNS = (">", ">=", "≥", "<", "<=", "≤")
 AMOUNTS, TIMES = Phrases(*_AMOUNT_KEYS, signs=_SIGNS), Phrases(*_TIME_KEYS)
-COMPARING = Phrases(*_AMOUNT_KEYS, *_TIME_KEYS, "grammar.between", signs=_SIGNS)
+COMPARING = Phrases(*_AMOUNT_KEYS, *_TIME_KEYS, "words.between", signs=_SIGNS)
 DATED, MEASURES = Phrases("limits.dated"), Phrases("limits.measures")
 _NO_SUBJECT = Phrases(*_AMOUNT_KEYS, *_TIME_KEYS, "limits.dated", "limits.measures", "limits.not_units")
 _NOT_UNITS = Phrases("limits.dated", "limits.not_units")
-_BETWEEN, _AND = Phrases("grammar.between"), Phrases("words.and")
+_BETWEEN, _AND = Phrases("words.between"), Phrases("words.and")
 _RANGE_FROM, _RANGE_TO = (
-    Phrases("grammar.between", "limits.range_from"),
+    Phrases("words.between", "words.from"),
     Phrases("limits.range_to", signs="-–"),
 )
 _ROUGHLY, _CURRENCIES = Phrases("limits.roughly"), Phrases("limits.currencies")
 _GOES_ON = Phrases("limits.comparison_goes_on")
 _AFTER_NOT = Phrases("limits.after_not", "limits.measures", "limits.dated")
-_BEFORE_DATES, _IN_YEAR = Phrases("limits.before_dates"), Phrases("limits.in_year")
+_BEFORE_DATES, _IN_YEAR = Phrases("limits.before_dates"), Phrases("words.in")
 _WORTH, _INDEFINITE = Phrases("limits.worth"), Phrases("grammar.indefinite")
 _FIELD_THEN_TIME = rf"{Phrases('limits.with_field')} (\w+) (?:{Phrases('words.of')} )?{TIMES} $"
 _A_VERB = rf"(?:{Phrases('grammar.gerunds')}|{Phrases('limits.before_verbs')}(?: \w+){{1,3}}) $"

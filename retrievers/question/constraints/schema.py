@@ -14,7 +14,7 @@ from ....index.facets import facets_of
 from ....index.filters import Scalar, magnitude
 from ....index.identity import COMPANY_FORMS
 from ....index.view import View
-from ..phrases import stems_of
+from ..wording import stems_of
 
 Kind = Literal["text", "number", "year", "date", "boolean"]
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from ....core.evidence import Passage
 from ....core.language import word_set
+from ....core.language.phrases import Phrases
 from ....core.text.currencies import currency_of
 from ....core.text.dates import MONTHS
 from ....core.text.folding import fold_in_place, words
@@ -20,7 +21,7 @@ from ....core.text.numbers import PERCENT, Figure, find_figures
 from ....core.text.terms import topic
 from ....index.view import View
 from ..naming import read_naming
-from ..phrases import Phrases, asks, is_plural, kind_in_plural, kind_of
+from ..wording import asks, is_plural, kind_in_plural, kind_of
 from .conditions import Unread
 from .ranges import (
     AMOUNTS,
@@ -36,9 +37,7 @@ from .ranges import (
 from .schema import TYPE_FIELDS, Schema, closest_passages, text_of
 from .values import WORD
 
-_VAGUE = Phrases(
-    "limits.vague", signs=[*(MONTHS.keys() - word_set("limits.not_months")), "q1", "q2", "q3", "q4"]
-)
+_VAGUE = Phrases("limits.vague", signs=MONTHS.keys() - word_set("limits.not_months"))
 _SOME, _ARTICLES = Phrases("limits.some"), Phrases("grammar.definite", "grammar.indefinite")
 # Whatever follows "value above" or "signed before" is a limit too: "above the average".
 _AFTER_A_FIELD = rf"(?:{MEASURES} {AMOUNTS}|{DATED} {TIMES}) ((?:{_ARTICLES} )?\w+)"

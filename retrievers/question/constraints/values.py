@@ -4,12 +4,13 @@ import re
 from dataclasses import dataclass, replace
 
 from ....core.evidence import HEADING_SEPARATOR
+from ....core.language.phrases import Phrases
 from ....core.text.folding import words
 from ....core.text.terms import topic
 from ....index.filters import all_of, parse_filters
 from ....index.identity import CODE
 from ....index.view import View
-from ..phrases import Phrases, unambiguous
+from ..wording import unambiguous
 from .conditions import Condition
 from .schema import LONGEST_VALUE, TYPE_FIELDS, TYPE_SYNONYMS, Field, Schema, spelling, with_synonyms
 

@@ -9,12 +9,13 @@ from typing_extensions import TypedDict
 from ....core.evidence import Passage, in_context
 from ....core.language import entry
 from ....core.language.detection import detect_language
+from ....core.language.phrases import Phrases
 from ....core.text.folding import words
 from ....core.text.terms import question_words
 from ....index.identity import KINDS_WITH_PARTIES, Claim, key_of, name_parts
 from ....index.view import View
 from ..numbered_parts import without_part
-from ..phrases import LONGEST_QUESTION, Phrases, possessive_of, tidied, without_possessive
+from ..wording import LONGEST_QUESTION, possessive_of, tidied, without_possessive
 from .matching import LAWS, Match, Outcome, Sort, match_of, of_kind, surest
 from .mentions import mentions_in
 from .name_words import MOST_BEARERS, Unit, bearers_of, units_of

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 from ....core.language import word_set
 from ....core.language.detection import detect_language
-from ..phrases import END_MARKS, Phrases, possessive_of, unambiguous
+from ....core.language.phrases import END_MARKS, Phrases
+from ..wording import possessive_of, unambiguous
 from .name_words import Unit
 
 DEFINITE, _INDEFINITE = word_set("naming.definite"), word_set("naming.indefinite")
 _ARTICLES, _PLACING = word_set("grammar.definite"), word_set("naming.placing")
 _WITH_A_PARTY, _OF_A_PARTY = word_set("naming.with_party"), word_set("naming.of_party")
-_BETWEEN_PARTIES, _NUMBERING = word_set("naming.between_parties"), word_set("naming.numbering")
+_BETWEEN_PARTIES, _NUMBERING = word_set("identity.before_parties"), word_set("naming.numbering")
 _CONNECTING = (
     _WITH_A_PARTY | _NUMBERING | word_set("naming.connecting") | word_set("words.and") | word_set("words.or")
 )

@@ -13,14 +13,15 @@ from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 from ....core.fallback import with_fallback
-from ....core.language import DEFAULT, VOCABULARIES, any_written, entry, listed, word_set
+from ....core.language import DEFAULT, VOCABULARIES, entry, listed, word_set
 from ....core.language.detection import EVERY_FUNCTION_WORD, detect_language
+from ....core.language.phrases import Phrases
 from ....core.text.dates import MONTHS
 from ....core.text.folding import fold, words
 from ....index.identity import COMPANY_FORMS, KIND_OF, LONGEST_NAME, Claim, key_of
 from ....index.view import View
-from ..phrases import LONGEST_QUESTION, Phrases, kind_of, possessive_of, unambiguous, without_possessive
 from ..spelling import edits, pieces
+from ..wording import LONGEST_QUESTION, kind_of, possessive_of, unambiguous, without_possessive
 
 Role = Literal[
     "kind",  # a kind of document: "contract", "law"
@@ -40,12 +41,18 @@ SAMPLED = 16  # sections that are read to see how the documents write some words
 MOSTLY = 4  # a word is a name if documents capitalise it this many times for each time that they do not
 
 _TOKEN = re.compile(
-    rf"(?i:{any_written('references.number_sign')})(?= ?\d)"
-    rf"|\w+(?:[./&-]\w+)*(?:{any_written('grammar.possessive')}\b)?"
+    rf"(?i:{Phrases('references.number_sign').unbounded})(?= ?\d)"
+    rf"|\w+(?:[./&-]\w+)*(?:{Phrases('grammar.possessive').unbounded}\b)?"
     r"|[,;:?!()]|\.(?= [A-ZÀ-Ý]|$)"
 )
 # Years and quarters as reports write them: 2022, FY22, Q3, 2023Q1.
-_PERIOD = re.compile(r"(?:fy|[qh][1-4])?(?:19|20)\d\d(?:[qh][1-4])?|fy\d\d(?:q[1-4])?|fy|[qh][1-4]")
+_FISCAL = Phrases("identity.fiscal_year").unbounded
+_QUARTER = rf"{Phrases('calendar.quarter_letter').unbounded}[1-4]"
+_PART_OF_YEAR = rf"{Phrases('calendar.quarter_letter', 'calendar.half_letter').unbounded}[1-4]"
+_PERIOD = re.compile(
+    rf"(?:{_FISCAL}|{_PART_OF_YEAR})?(?:19|20)\d\d(?:{_PART_OF_YEAR})?"
+    rf"|{_FISCAL}(?:\d\d(?:{_QUARTER})?)?|{_PART_OF_YEAR}"
+)
 _LINKS = EVERY_FUNCTION_WORD | word_set("naming.not_names")
 _IDIOMS, _INSIDE_NAMES = Phrases("naming.idioms"), word_set("naming.inside_names")
 _BEFORE_NAMES = {code: Phrases("naming.before_lower_case_names", language=code) for code in VOCABULARIES}
@@ -81,7 +88,7 @@ class Unit:
     @property
     def periods(self) -> list[str]:
         """The year and the quarter that it gives, in the form of name keys."""
-        return re.findall(r"(?:19|20)\d\d|q[1-4]", self.key) if self.role == "period" else []
+        return re.findall(rf"(?:19|20)\d\d|{_QUARTER}", self.key) if self.role == "period" else []
 
     @property
     def is_plural(self) -> bool:

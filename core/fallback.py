@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from .errors import ModelError
 from .settings import Settings
-from .trace import told, warn
+from .trace import for_caller, warn
 
 Result = TypeVar("Result")
 
@@ -19,5 +19,5 @@ def with_fallback(
     except ModelError as error:
         if not settings.fallbacks:
             raise
-        warn(f"{told(error)} {instead}")
+        warn(f"{for_caller(error)} {instead}")
     return second()

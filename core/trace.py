@@ -72,7 +72,7 @@ def ran(technique: str) -> None:
         trace.techniques.append(technique)
 
 
-def reading(sources: Iterable[str] = ()) -> list[str]:
+def came_across(sources: Iterable[str] = ()) -> list[str]:
     """Record that the run came across these sources, and give all that it has so far."""
     trace = _current.get() or Trace()
     with _counting:
@@ -89,7 +89,7 @@ def warn(message: str) -> None:
         trace.warnings.append(message)
 
 
-def told(error: Exception) -> str:
+def for_caller(error: Exception) -> str:
     """A failure, in words for whoever asked. A server keeps its hosts and paths from its callers."""
     trace = _current.get()
     return trace.tell(error) if trace else str(error)

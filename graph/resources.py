@@ -10,15 +10,15 @@ from langchain_core.retrievers import BaseRetriever
 from ..core import Settings, SettingsError, UnavailableError
 from ..core.evidence import DATABASES, Passage, is_indexed
 from ..core.language.detection import is_foreign
-from ..core.trace import is_without_model, told, warn
+from ..core.trace import for_caller, is_without_model, warn
 from ..index import Index
 from ..index.index import EmptyIndexError
 from ..index.provenance import Reach
 from ..index.view import View
 from ..models.assistant import Assistant
 from ..models.chat import open_chats
+from ..retrievers.own_retrievers import checked_retrievers, may_search
 from ..retrievers.search import Context
-from ..retrievers.sources import checked_retrievers, may_search
 from ..tools.attached import Databases
 from ..tools.database import Database
 from .state import State, Turn, earlier_questions
@@ -111,7 +111,7 @@ class Resources:
         if problems and not usable and not self.documents(turn):
             raise problems[0]
         for problem in problems:
-            warn(f"{told(problem)} The question was answered without it.")
+            warn(f"{for_caller(problem)} The question was answered without it.")
         if usable and turn["filters"]:
             warn("Filters apply to the documents, and not to the SQL database or the graph.")
         return usable, bool(problems)

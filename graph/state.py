@@ -145,11 +145,11 @@ class State(Output, Retrieval):
     starts_over: bool  # the chat model went down, so the question is to be answered again without it
     model: ModelStanding
     unavailable: list[str]  # the chat models that this run has given up on
-    read: list[str]  # the sources that the run came across, which its logged steps may name
+    read: list[str]  # every source that the run read. Only a caller who may see them all gets its log later
     basis: Basis  # the sources that its answer rests on
 
 
-class Opening(Input, State):  # pyright: ignore[reportIncompatibleVariableOverride, reportGeneralTypeIssues]
+class StateWithInput(Input, State):  # pyright: ignore[reportIncompatibleVariableOverride, reportGeneralTypeIssues]
     """The state as the first node sees it."""
 
     unknown_keys: Annotated[list[str], EphemeralValue]

@@ -9,7 +9,7 @@ from langchain_core.runnables import RunnableConfig
 from ..core import InputError, LastroError
 from ..core.errors import StoppedError
 from ..core.plain_json import plain
-from ..core.trace import StartOver, Trace, raise_if_stopped, told, tracing, warn
+from ..core.trace import StartOver, Trace, for_caller, raise_if_stopped, tracing, warn
 from ..index.index import EmptyIndexError
 from ..retrievers.search import Update
 from .conversation import reply
@@ -63,7 +63,7 @@ def _attempt(node: Node, state: State, resources: Resources, trace: Trace) -> Up
             trace.model = "dropped"
             return node(state, resources) if node.__name__ == "analyze" else {"starts_over": True}
     except LastroError as error:
-        ending, cause = _ending(error), told(error)
+        ending, cause = _ending(error), for_caller(error)
         trace.warnings.append(cause)
         trace.detail["error"] = type(error).__name__
         status = "no_evidence" if ending == "no_evidence" else "failed"

@@ -34,7 +34,7 @@ from .nodes.synthesize import synthesize
 from .nodes.verify import verify
 from .opening import with_opening
 from .resources import Resources
-from .state import Input, Opening, Output, State, next_technique
+from .state import Input, Output, State, StateWithInput, next_technique
 from .steps import logged
 
 
@@ -57,7 +57,7 @@ def build_graph(
 def wired(resources: Resources, checkpointer: Checkpointer = None) -> CompiledStateGraph:
     graph = StateGraph(State, input_schema=Input, output_schema=Output)
 
-    graph.add_node("analyze", logged(analyze, resources), input_schema=Opening)
+    graph.add_node("analyze", logged(analyze, resources), input_schema=StateWithInput)
     graph.add_node("route", logged(route, resources))
     graph.add_node("direct_answer", logged(direct_answer, resources))
     graph.add_node("prepare", logged(prepare, resources))

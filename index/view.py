@@ -13,7 +13,7 @@ import numpy as np
 from ..core.evidence import DOCUMENTS, Passage, as_parent, is_indexed
 from ..core.language import DEFAULT
 from ..core.language.detection import DETECTED
-from ..core.trace import reading, told, warn
+from ..core.trace import came_across, for_caller, warn
 from ..models.encoders.providers import query_vector
 from ..models.encoders.reranker import Reranker
 from .building.layout import Layout, Recipe
@@ -151,7 +151,7 @@ class View:
         except ChromaServerError as error:
             if not self.settings.fallbacks:
                 raise
-            warn(f"{told(error)} Only keywords were searched.")
+            warn(f"{for_caller(error)} Only keywords were searched.")
             return []
 
     def evidence(self, hits: Sequence[Hit]) -> list[Passage]:
@@ -168,7 +168,7 @@ class View:
             ]
         # Access is checked again, since the first restricted document may have arrived after the snapshot.
         seen = [found for found in resolved if self.may_see(found["metadata"])]
-        reading(key_of(DOCUMENTS, found["doc_id"]) for found in seen)
+        came_across(key_of(DOCUMENTS, found["doc_id"]) for found in seen)
         return [
             {**found, "metadata": found["metadata"] | self.timeline.marks(found["document"])}
             for found in seen
@@ -200,7 +200,7 @@ class View:
         """
         known: dict[int, Identity] = self.remembered("identities", dict)
         known.update(self.store.catalog.identities([each for each in documents if each not in known]))
-        reading(key_of(DOCUMENTS, known[each].doc_id) for each in documents if each in known)
+        came_across(key_of(DOCUMENTS, known[each].doc_id) for each in documents if each in known)
         return {each: known[each] for each in sorted(documents) if each in known}
 
     def sections(self, document: int) -> list[Passage]:

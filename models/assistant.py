@@ -11,7 +11,7 @@ from pydantic import BaseModel
 
 from ..core import ModelError, Settings, SettingsError
 from ..core.fallback import with_fallback
-from ..core.trace import has_given_up_on, model_served, start_over, told, warn
+from ..core.trace import for_caller, has_given_up_on, model_served, start_over, warn
 from .chat import Chats
 from .prompting import render
 
@@ -62,7 +62,7 @@ class Assistant:
                 result = with_model()
             except ModelError as error:
                 if self.settings.fallbacks and (is_answer or has_given_up_on(chats.main.name)):
-                    start_over(told(error))
+                    start_over(for_caller(error))
                 raise
             model_served(well=True)
             return result

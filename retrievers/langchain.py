@@ -93,7 +93,8 @@ class HybridRetriever(BaseRetriever):
             has_constraints=False,
             time_words=time_words,
         )
-        # Reranking and the hop stay as the graph has them by default. The rest is forced or forbidden.
+        # Each listed technique is forced, and the others forbidden. But `rerank` and `hop` are only allowed,
+        # as they are in the graph, since forcing them also makes them read more.
         techniques = {
             name: name in self.techniques
             for name, technique in TECHNIQUES.items()

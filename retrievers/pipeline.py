@@ -93,7 +93,8 @@ def find_document(retrieval: Retrieval, context: Context) -> Update:
     view = context.view.narrowed(main["filter"])
     # A question that states a filter has chosen its documents anew, whatever the conversation was about.
     whole = naming_in_thread(main["text"], [] if main["filter"] else context.earlier_questions, view)
-    whole = for_a_search(whole) if context.search_only else whole
+    # Under such a filter, and in a plain search, a word that merely looks like a name rules nothing out.
+    whole = for_a_search(whole) if context.search_only or main["filter"] else whole
 
     def inside(search: Search, own: Naming | None) -> Search:
         """A part of the question may name a document of its own."""
@@ -106,9 +107,9 @@ def find_document(retrieval: Retrieval, context: Context) -> Update:
 
     named = inside(main, whole)
     extra = [inside(search, read_naming(search["text"], view)) for search in retrieval["extra"]]
-    # The name has left the text, but the user's own retrievers need it, so they get a search of their own.
+    # The index is searched without the document's name. The user's own retrievers need the whole question.
     if others := [source for source in main["sources"] if source != DOCUMENTS and whole]:
-        extra.append(variant(main, sources=others))
+        extra.append(variant(main, sources=others, naming=whole))
 
     chosen = view.within(sorted({each for search in (named, *extra) for each in search["documents"] or ()}))
     note(documents=[first["doc_id"] for first in chosen.evidence(chosen.documents())])
@@ -123,7 +124,7 @@ def retrieve(retrieval: Retrieval, context: Context) -> Update:
     def run(search: Search) -> Search:
         if search["found"] is not None or search["waits_for"]:
             return search
-        return {**search, "found": run_search(search, context, retrieval["chosen"])}
+        return {**search, "found": run_search(search, retrieval, context)}
 
     view, before = context.view, searches_of(retrieval)
     with ContextThreadPoolExecutor() as pool:
@@ -276,7 +277,7 @@ def hits(retrieval: Retrieval, context: Context) -> list[Passage]:
     whole = (hit for passage in retrieval["evidence"] for hit in with_its_list(passage, context.view))
     for hit in takewhile(lambda _: len(distinct) < context.top_k, whole):
         for place, other in enumerate(distinct):
-            # A hit that ran on through its list may hold another. The longer text takes the better place.
+            # With its list added, one hit may contain another. Keep the longer text, in the better place.
             shorter, longer = sorted((other["passage"], hit["passage"]), key=len)
             if other["parent"] == hit["parent"] and shorter in longer:
                 distinct[place] = {**other, "passage": longer}

@@ -23,7 +23,7 @@ import sys
 import graph as own_graph, prompts, tools
 import lastro.graph
 from lastro.core import Settings
-from lastro.prompts.rendering import prompt_names
+from lastro.models.prompting import prompt_names
 
 assert own_graph.MINE and prompts.MINE and tools.MINE
 assert lastro.graph.__file__.startswith(sys.prefix), lastro.graph.__file__

@@ -8,7 +8,7 @@ from langgraph.graph.message import push_message
 
 from ...core.evidence import Evidence
 from ...core.text.markers import disarmed
-from ...core.trace import begin_answer, reading
+from ...core.trace import begin_answer, came_across
 from ...index.provenance import Basis, basis_of, joined
 from ...retrievers.fusion import unit_score
 from ...retrievers.search import Update
@@ -93,7 +93,7 @@ class Draft:
         """The sources that the answer may reveal: those cited or, for uncited text, all that were read."""
         bases = [basis_of(self.citations.values())]
         if self.unbacked or self.is_uncited or status != "answered":
-            bases.append({key: [] for key in reading(rows["source"] for rows in rows_of(state))})
+            bases.append({key: [] for key in came_across(rows["source"] for rows in rows_of(state))})
         if self.unbacked or self.is_uncited:
             bases.append(state["turn"]["recalled"])
         return joined(bases)

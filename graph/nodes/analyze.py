@@ -33,7 +33,7 @@ from ...tools.lookups import loses_scope
 from ..conversation import transcript, withheld
 from ..planning.planner import PlanStep, attached, described, plan_by_rule
 from ..resources import Resources
-from ..state import Analysis, Opening, Turn, earlier_questions
+from ..state import Analysis, StateWithInput, Turn, earlier_questions
 from ..turn import read_turn
 
 MOST_FIELDS = 40  # that the prompt names
@@ -58,7 +58,7 @@ class RoutedAnalysis(QuestionAnalysis):
     sources: list[Source] = Field([], description="Every source that the answer needs, the main one first.")
 
 
-def analyze(state: Opening, resources: Resources) -> Update:
+def analyze(state: StateWithInput, resources: Resources) -> Update:
     turn = state["turn"] or read_turn(state, resources)  # a run that starts over already has its turn
     asked = without_courtesies(turn["question"])
     if courtesy := small_talk(turn["question"]):  # a greeting is not worth a model call, or opening the index
@@ -116,7 +116,7 @@ def analyze(state: Opening, resources: Resources) -> Update:
     }
 
 
-def _new_messages(state: Opening, turn: Turn, resources: Resources) -> list[Any]:
+def _new_messages(state: StateWithInput, turn: Turn, resources: Resources) -> list[Any]:
     notices = withheld(state.get("messages") or [], turn["groups"], resources)
     # The question is a dict, because LangGraph would echo a message object into the stream of the answer.
     question = {"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}

@@ -53,7 +53,7 @@ def _why_plan(state: State, has_model: bool) -> str | None:
             warn("No SQL database or graph can be asked, so only the documents were searched.")
         return "the caller chose it"
     databases = [source for source in sources_of(state) if source != DOCUMENTS]
-    # A model names the sources that the answer needs. Rules also list those that are merely possible.
+    # A model lists only the sources that are needed. Rules list all that might help, so their plan decides.
     is_needed = has_model or any(step["source"] != DOCUMENTS for step in state["plan_by_rule"])
     return f"it needs {' and '.join(databases)}" if databases and is_needed else None
 
@@ -97,7 +97,7 @@ def _beside_a_plan(reasons: dict[str, str], state: State, context: Context) -> d
 def _optional_nodes(state: State, context: Context, asks_databases: bool) -> dict[str, str]:
     """Those that this question needs, each with why."""
     reading, reasons = state["reading"], {}
-    is_about_documents = DOCUMENTS in sources_of(state) and not context.view.is_empty
+    is_about_documents = DOCUMENTS in sources_of(state)
     if is_about_documents and naming_in_thread(reading["question"], context.earlier_questions, context.view):
         reasons["find_document"] = "it speaks of a document"
     if asks_databases:

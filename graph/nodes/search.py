@@ -88,5 +88,5 @@ def _turns_to_documents(state: State, resources: Resources) -> bool:
     """When a plan asked only databases, and none of its queries ran."""
     if reads_documents(state) or rows_of(state) or not resources.documents(state["turn"]):
         return False
-    # If the query only lacked a model to write it, a quote would pass for the answer that it needs.
+    # If the query only lacked a model to write it, Lastro says so. A quote in its place would mislead.
     return resources.assistant.has_model or any(gap["status"] == "failed" for gap in state["gaps"])

@@ -10,7 +10,7 @@ from langchain_core.runnables.config import ContextThreadPoolExecutor
 from ...core import QueryError, UnavailableError
 from ...core.evidence import CERTAIN, Rows, has_no_values, is_rows
 from ...core.text.folding import fold
-from ...core.trace import note, told, warn
+from ...core.trace import for_caller, note, warn
 from ...retrievers.packing import as_sources, description
 from ...retrievers.search import Query, Search, Update, steps_of
 from ...tools.database import cell, markdown_table
@@ -63,7 +63,7 @@ def _run(query: Query, tool: QuestionTool) -> _Outcome:
     except NeedsModelError:
         return _Outcome({**query, "found": []}, [{**gap, "status": "needs_model"}], detail)
     except (QueryError, UnavailableError) as error:
-        warn(cause := told(error))
+        warn(cause := for_caller(error))
         return _Outcome({**query, "found": []}, [{**gap, "status": "failed"}], detail | {"error": cause})
     if answer is None:
         return _Outcome({**query, "found": []}, [gap], detail)

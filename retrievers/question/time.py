@@ -101,6 +101,12 @@ def read_timing(question: str, view: View) -> Timing:
     return Timing(when, [])
 
 
+def periods_named(question: str, day_first: bool) -> list[tuple[date, date]]:
+    """The first and last day of each time that the question asks about."""
+    periods = (period for _, period in _dates(fold_in_place(question), day_first) if period)
+    return [(date.fromisoformat(first), date.fromisoformat(last)) for first, last in periods]
+
+
 def asks_what_changed(question: str) -> bool:
     return bool(_ASKS_FOR_CHANGES.search(fold_in_place(question)))
 

@@ -89,7 +89,7 @@ _ROWS = (
         "prepare",
         "Also searches three paraphrases of the question.",
         multi_query,
-        when="when the first search finds only weak evidence",
+        when="when the first search finds only weak evidence",  # not the router, but an escalation runs it
         calls="1",
         needs_model=True,
         enriches=True,
@@ -120,7 +120,7 @@ _ROWS = (
         "follow_up",
         "Brings in the documents that the question or the best passages refer to.",
         is_picked=always,
-        when="when the best passage leaves something open",
+        when="if the best passage leaves something open",
     ),
     Technique("parent", "refine", "Returns whole sections in place of chunks.", parent),
     Technique(

@@ -358,3 +358,9 @@ def test_a_report_s_year_chooses_it_and_is_not_searched_for(over):
     out = graph.invoke({"question": "How many stores did Marlowe Retail run in FY2022?"})
 
     assert out["answer"] == "At the end of the year we ran 342 stores. [1]"
+
+
+def test_an_unknown_word_does_not_rule_out_the_documents_of_a_filter(handbook):
+    out = handbook().invoke({"question": "What is the penalty for delay in the contract with Tatu Orbital?"})
+
+    assert {each["doc_id"] for each in out["citations"] + out["closest"]} == {"contracts/tatu-orbital.md"}

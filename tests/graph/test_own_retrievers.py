@@ -193,6 +193,50 @@ def test_groups_filters_and_dates_hold_for_what_it_returns(beside_handbook, meta
     assert ("Zephyr" in str(list(states))) == is_seen
 
 
+def test_access_in_a_documents_front_matter_holds(beside_handbook):
+    graph = beside_handbook(wiki(f"---\naccess: [hr]\n---\n{RACK}"))
+
+    assert "Zephyr" not in str(graph.invoke({"question": BICYCLES}))
+    assert graph.invoke({"question": BICYCLES, "groups": ["hr"]})["answer"] == f"{RACK} [1]"
+
+
+@pytest.mark.parametrize(("time", "euros"), [("", 45), (" in 2021", 30)])
+def test_the_questions_date_picks_the_version(time, euros):
+    pages = [
+        Document("The meal allowance is 45 euros.", metadata={"valid_from": "2023-01-01"}),
+        Document(
+            "The meal allowance is 30 euros.", metadata={"valid_from": "2020-01-01", "valid_to": "2022-12-31"}
+        ),
+    ]
+
+    out = build_graph(retrievers={"wiki": Wiki(pages=pages)}).invoke(
+        {"question": f"What was the meal allowance{time}?"}
+    )
+
+    assert out["answer"] == f"The meal allowance is {euros} euros. [1]"
+
+
+@pytest.mark.parametrize(("party", "status"), [("Globex", "answered"), ("Acme", "no_evidence")])
+def test_another_partys_contract_does_not_answer(beside_handbook, party, status):
+    retriever = wiki("The penalty for late delivery is 7% of the contract's value.", client="Globex")
+    question = {"question": f"What is the penalty for late delivery in the contract with {party}?"}
+
+    for graph in (beside_handbook(retriever), build_graph(retrievers={"wiki": retriever})):
+        assert graph.invoke(question)["execution"]["status"] == status
+
+
+def test_several_are_asked_at_once_and_a_shared_page_is_one_hit():
+    meeting = threading.Barrier(2)
+
+    def pages():
+        meeting.wait(10)
+        return wiki().pages
+
+    graph = build_graph(retrievers={"one": Wiki(pages=pages), "two": Wiki(pages=pages)})
+
+    assert len(graph.invoke({"question": BICYCLES, "search_only": True})["citations"]) == 1
+
+
 def test_a_restricted_retriever_is_not_even_asked_and_its_answers_leave_the_thread(beside_handbook):
     retriever = wiki().model_copy(update={"metadata": {"access": ["hr"]}})
     graph = beside_handbook(retriever, checkpointer=InMemorySaver())
@@ -223,6 +267,15 @@ def test_one_that_fails_gives_a_warning_and_the_rest_answer(beside_handbook, pag
     assert "three days" in out["answer"] and "`wiki`" in warning and named in warning
 
 
+def test_a_password_in_its_error_is_hidden(beside_handbook):
+    def pages():
+        raise RuntimeError("postgresql://reader:hunter2@db/wiki is down")
+
+    [warning] = beside_handbook(Wiki(pages=pages)).invoke({"question": REMOTE})["execution"]["warnings"]
+
+    assert "is down" in warning and "hunter2" not in warning
+
+
 def test_a_model_that_it_calls_stays_out_of_the_answers_stream(beside_handbook):
     retriever = Wiki(pages=lambda: [Document(ScriptedModel(["ignored"]).invoke("x") and RACK)])
 
@@ -235,6 +288,7 @@ def test_a_model_that_it_calls_stays_out_of_the_answers_stream(beside_handbook):
     ("retrievers", "named"),
     [
         ([wiki()], "maps names"),
+        ({"wiki": Wiki(pages=[], metadata={"Access": ["hr"]})}, "spell it `access`"),
         ({"docs": wiki()}, "another name"),
         ({"my: wiki": wiki()}, "one word"),
         ({"wiki": InMemoryVectorStore(None)}, "as_retriever"),

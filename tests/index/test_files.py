@@ -127,7 +127,7 @@ def test_a_missing_folder_keeps_its_documents_until_it_is_removed(index, write):
 def test_a_file_that_is_unreadable_now_keeps_its_stored_version(index, write):
     path = write("docs/a.md", "Apples.")
     index.ingest("docs")
-    write(path, b"\x00\x01\x02\xff" * 100)
+    write(path, bytes(range(256)))
     [reason] = index.ingest("docs").skipped.values()
     assert reason.endswith("The stored version stays.") and passages(index) == ["Apples."]
 

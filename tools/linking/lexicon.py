@@ -13,7 +13,7 @@ from ...core import ModelError, Settings
 from ...core.language import word_set
 from ...core.language.detection import EVERY_FUNCTION_WORD
 from ...core.text.folding import words
-from ...core.trace import told, warn
+from ...core.trace import for_caller, warn
 from ...models.encoders.defaults import MULTILINGUAL_EMBEDDER
 from ...models.encoders.embeddings import LocalEmbeddings
 from ..database import Database
@@ -153,7 +153,7 @@ def similarities(texts: Sequence[str], others: Sequence[str], settings: Settings
         except ModelError as error:
             if not settings.fallbacks:
                 raise
-            warn(f"The question was matched to the schema by its spelling alone. {told(error)}")
+            warn(f"The question was matched to the schema by its spelling alone. {for_caller(error)}")
     return np.zeros((len(texts), len(others)))
 
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from ...core import QueryError, UnavailableError
 from ...core.language.detection import EVERY_FUNCTION_WORD
-from ...core.trace import told, warn
+from ...core.trace import for_caller, warn
 from ..database import Database
 from ..schema import Value
 from .lexicon import Lexicon, Phrase, lexicon_of, similarities
@@ -197,7 +197,7 @@ def _search(question: str, tokens: list[Token], lexicon: Lexicon, database: Data
         try:
             values = database.find_values(phrases) if phrases else []
         except (QueryError, UnavailableError) as error:
-            warn(f"Only the sampled values of {database.name} were matched to the question. {told(error)}")
+            warn(f"Only sampled values of {database.name} were matched to the question. {for_caller(error)}")
             return []
         if len(lexicon.searched) >= _REMEMBERED:
             lexicon.searched.clear()

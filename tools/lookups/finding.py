@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 from ...core import QueryError, UnavailableError
 from ...core.language import DEFAULT, VOCABULARIES, entry, listed, word_set
 from ...core.language.detection import detect_language
-from ...core.trace import told, warn
+from ...core.trace import for_caller, warn
 from ..database import Database
 from ..linking.lexicon import Lexicon, lexicon_of
 from ..linking.senses import senses_of
@@ -41,7 +41,7 @@ def statement_for(question: str, database: Database) -> Statement | None:
         try:
             statement = write_statement(reading, database, detect_language(question) or DEFAULT)
         except (QueryError, UnavailableError) as error:
-            warn(f"A look-up on {database.name} could not be checked. {told(error)}")
+            warn(f"A look-up on {database.name} could not be checked. {for_caller(error)}")
             return None
     if len(found) >= _REMEMBERED:
         found.clear()

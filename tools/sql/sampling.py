@@ -7,7 +7,7 @@ from sqlglot import Dialect
 
 from ...core import Settings
 from ...core.errors import QueryError
-from ...core.trace import told, warn
+from ...core.trace import for_caller, warn
 from ..schema import LONGEST_VALUE, Column, Table, Value, sample_values
 from ..secret_names import is_secret
 from .server import Relation, Server
@@ -40,7 +40,7 @@ def sample_tables(relations: list[Relation], server: Server, settings: Settings)
             try:
                 table = _with_values(table, server, settings)
             except QueryError as error:
-                warn(f"The values of {table.name} were not sampled. {told(error)}")
+                warn(f"The values of {table.name} were not sampled. {for_caller(error)}")
         tables[table.name] = table
     if late:
         warn(f"Time ran out before {late} tables were sampled. Set `sql_tables`, or lower `sample_rows`.")
@@ -97,7 +97,7 @@ def find_stored_values(
                 for stored in _stored(spellings, relation, column.name, server, min(seconds, _TABLE_SECONDS)):
                     found.append(Value(table=relation.name, column=column.name, stored=stored))
             except QueryError as error:
-                warn(f"Values could not be looked up in {relation.name}. {told(error)}")
+                warn(f"Values could not be looked up in {relation.name}. {for_caller(error)}")
     return found
 
 

@@ -27,7 +27,7 @@ Outcome = Literal[
     "unnamed",  # the question says only "the contract"
     "ambiguous",  # several documents fit, and the question needs exactly one
 ]
-# What a mention names, the surest sign of a document first. Beside a surer mention, it is just a topic.
+# What a mention names. If a question has several, the sort that comes first here picks the documents.
 Sort = Literal["document", "party", "subject", "description"]
 
 

@@ -27,7 +27,7 @@ Role = Literal[
     "kind",  # a kind of document: "contract", "law"
     "name",  # a proper name that some document bears
     "label",  # everyday words that some document bears, as "travel" in "Travel Policy"
-    "stranger",  # written like a name, but no document bears it
+    "stranger",  # it looks like a name, but is not the name, party or title of any document
     "number",
     "period",  # a year, quarter or month
     "link",  # a function word

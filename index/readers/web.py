@@ -20,7 +20,7 @@ from lxml.html import HtmlElement
 
 from ...core import Settings
 from ...core.language.phrases import Phrases
-from ...core.text.decoding import decode
+from ...core.text.decoding import clean, decode
 from .common.deadline import advancing
 from .common.markdown import Converted, heading, one_line, paragraph, titled
 from .common.tables import table
@@ -29,7 +29,9 @@ _CHARSET = re.compile(rb"""<(?:meta[^>]*?charset|\?xml[^>]*?encoding)\s*=\s*["']
 _NOT_CONTENT = (
     "//script|//style|//noscript|//template|//svg|//iframe|//nav|//button|//select|//dialog|//title"
     "|//*[@hidden or @aria-hidden='true' or contains(translate(@style, ' ', ''), 'display:none')]"
-    "|//*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='search' or @role='dialog']"
+)
+_AROUND_CONTENT = (
+    "//*[@role='navigation' or @role='banner' or @role='contentinfo' or @role='search' or @role='dialog']"
     "|//*[self::footer or self::aside or self::header[not(.//h1)]]"
     "[not(ancestor::main or ancestor::article or ancestor::section)]"
 )
@@ -50,16 +52,35 @@ _Look = tuple[bool, bool]  # whether a style is `!important`, and whether it str
 
 
 def convert(path: Path, settings: Settings) -> Converted:
+    page = _parsed(decode_html(path.read_bytes()))
+    title = page.findtext(".//title")
+    site_parts = filter(_is_site_part, advancing(page.iter("div", "ul", "td", "header")))
+    _prepare(page, path.parent, [*page.xpath(_AROUND_CONTENT), *site_parts])
+    roots = page.xpath("(//main|//*[@role='main'])[normalize-space()][not(ancestor::main)]") or [page]
+    return Converted([block for root in roots for block in _blocks(root)], titled(title))
+
+
+def html_blocks(source: str) -> list[str]:
+    """The blocks of HTML that stands inside another file. With no site around it, its footers are kept."""
+    page = _parsed(source)
+    _prepare(page, None, [])
+    return list(filter(None, _blocks(page)))
+
+
+def _parsed(source: str) -> HtmlElement:
     # lxml drops what follows a closing tag that came too early, and browsers show it.
-    source = re.sub(r"(?i)</(?:body|html)\s*>", "", _decoded(path.read_bytes()))
+    source = re.sub(r"(?i)</(?:body|html)\s*>", "", clean(source))
     parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
     page = html.document_fromstring(f"{source}<p></p>".encode(), parser)
     if any("depth" in error.message for error in parser.error_log):
         raise RecursionError
-    title = page.findtext(".//title")
-    struck = dict.fromkeys(_struck_elements(page, path.parent))
-    site_parts = filter(_is_site_part, advancing(page.iter("div", "ul", "td", "header")))
-    for element in advancing(dict.fromkeys([*page.xpath(_NOT_CONTENT), *site_parts, *struck])):
+    return page
+
+
+def _prepare(page: HtmlElement, folder: Path | None, unwanted: list[HtmlElement]) -> None:
+    """Take out what is unwanted, unseen or struck out, and write as text what only a tag says."""
+    struck = dict.fromkeys(_struck_elements(page, folder))
+    for element in advancing(dict.fromkeys([*page.xpath(_NOT_CONTENT), *unwanted, *struck])):
         if element.tag in ("td", "th") and element in struck:
             element.text, element[:] = None, []  # The cells after it must stay in their columns.
         elif element.tag not in ("html", "body") and element.find(".//main") is None:
@@ -68,12 +89,9 @@ def convert(path: Path, settings: Settings) -> Converted:
         element.text = _BREAK
     for element in page.iter("sup"):  # A footnote's number must not join the figure before it.
         element.text = "^" * element.text_content()[:1].isdigit() + (element.text or "")
-    roots = page.xpath("(//main|//*[@role='main'])[normalize-space()][not(ancestor::main)]") or [page]
-    blocks = [block for root in roots for block in _blocks(root)]
-    return Converted(blocks, titled(title))
 
 
-def _decoded(data: bytes) -> str:
+def decode_html(data: bytes) -> str:
     """The page's text, in the charset that it declares. Valid UTF-8 overrides a stale declaration."""
     declared = _CHARSET.search(data[:4096])
     if declared and data.decode(errors="ignore").encode() != data:
@@ -155,7 +173,7 @@ def _number(element: HtmlElement, attribute: str) -> int:
     return max(1, int(value)) if value.isdecimal() else 1
 
 
-def _struck_elements(page: HtmlElement, folder: Path) -> list[HtmlElement]:
+def _struck_elements(page: HtmlElement, folder: Path | None) -> list[HtmlElement]:
     """The elements that a tag or a style strikes out.
 
     Linked style sheets are looked for from `folder`, and are never fetched from the network.
@@ -183,9 +201,9 @@ def _struck_elements(page: HtmlElement, folder: Path) -> list[HtmlElement]:
     return [*page.xpath("//s|//del|//strike"), *(each for each, found in styles.items() if max(found)[-1])]
 
 
-def _linked_rules(address: str, folder: Path, seen: set[Path]) -> Iterator[tuple[str, _Look]]:
+def _linked_rules(address: str, folder: Path | None, seen: set[Path]) -> Iterator[tuple[str, _Look]]:
     name = unquote(address.partition("?")[0].partition("#")[0]).replace("\\", "/")
-    if ":" in name or name.startswith("/") or not name.lower().endswith(".css"):
+    if not folder or ":" in name or name.startswith("/") or not name.lower().endswith(".css"):
         return
     with suppress(OSError, ValueError):
         if (path := (folder / name).resolve()) not in seen and path.is_file():
@@ -193,7 +211,7 @@ def _linked_rules(address: str, folder: Path, seen: set[Path]) -> Iterator[tuple
             yield from _rules(tinycss2.parse_stylesheet_bytes(path.read_bytes())[0], path.parent, seen)
 
 
-def _rules(sheet: Iterable[Any], folder: Path, seen: set[Path]) -> Iterator[tuple[str, _Look]]:
+def _rules(sheet: Iterable[Any], folder: Path | None, seen: set[Path]) -> Iterator[tuple[str, _Look]]:
     """The selectors of each rule that sets a line through text, or takes it away."""
     for rule in advancing(sheet):
         if rule.type == "qualified-rule" and (look := _look(rule.content)):

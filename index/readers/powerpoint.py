@@ -16,6 +16,7 @@ from .common.deadline import advancing
 from .common.limits import check_package
 from .common.markdown import PAGE_NUMBER, Converted, aside, heading, paragraph, titled, without_page_numbers
 from .common.office_drawings import chart_blocks, line_of, paragraph_of, text_of
+from .common.packages import transitional
 from .common.tables import table
 
 _FOOTER_PARTS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
@@ -23,7 +24,7 @@ _FOOTER_PARTS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOL
 
 def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".pptx", settings)
-    presentation = Presentation(str(path))
+    presentation = Presentation(transitional(path) or str(path))
     blocks, titles, footers = [], [], set[str]()
     for number, slide in enumerate(advancing(presentation.slides), 1):
         if slide.element.get("show") in ("0", "false"):

@@ -27,6 +27,7 @@ from .common.markdown import (
     without_page_numbers,
 )
 from .common.office_drawings import chart_blocks, paragraph_of
+from .common.packages import transitional
 from .common.tables import table
 from .word_numbering import Numbering, W, value_of
 
@@ -59,7 +60,7 @@ class _Bold(NamedTuple):
 
 def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".docx", settings)
-    document = docx.Document(str(path))
+    document = docx.Document(transitional(path) or str(path))
     reader = _Reader(document)
     found = list(filter(None, reader.blocks(document.element.body)))
     headings = bold_headings(block.text for block in found if isinstance(block, _Bold))

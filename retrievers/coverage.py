@@ -2,9 +2,9 @@
 
 import math
 
-from ..core.language.detection import FUNCTION_WORDS
+from ..core.language import VOCABULARIES
 from ..core.text.folding import words
-from ..core.text.terms import question_words, stem
+from ..core.text.terms import FOR_ANY_TEXT, question_words, stem
 from ..index.view import View
 from . import weights
 
@@ -13,6 +13,8 @@ class Coverage:
     def __init__(self, view: View, question: str) -> None:
         keywords = view.chunks
         self.weights = {word: keywords.rarity(keywords.frequency(word)) for word in question_words(question)}
+        # Each stemmer makes more words look alike, so those of languages that no document is in stay out.
+        self._languages = {*FOR_ANY_TEXT, *(code for code in view.languages if code in VOCABULARIES)}
 
     def share(self, found: set[str]) -> float:
         """From 0 to 1. Rare words count for more."""
@@ -35,7 +37,7 @@ class Coverage:
         # Stemming keeps a word's first letter, which rules out most words.
         initials, found = {word[0] for word in self.weights}, set()
         present = {word for word in words(text) if word[0] in initials}
-        for language in FUNCTION_WORDS:
+        for language in self._languages:
             stems = {stem(word, language) for word in present}
             found |= {word for word in self.weights if stem(word, language) in stems}
         return found

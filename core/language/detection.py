@@ -16,8 +16,10 @@ from . import DEFAULT, VOCABULARIES, entry, word_set
 
 Language = str  # a two-letter code
 
-FUNCTION_WORDS = {code: word_set("words.function", code) for code in VOCABULARIES}
-EVERY_FUNCTION_WORD = word_set("words.function")
+FUNCTION_WORDS = {
+    code: word_set("words.function", code) | word_set("words.own_function", code) for code in VOCABULARIES
+}
+EVERY_FUNCTION_WORD = word_set("words.function")  # those that may be skipped in a text of any language
 
 # The languages that can be told. A chat model answers in any of them, even if it has no vocabulary.
 DETECTED = tuple(dict.fromkeys([*VOCABULARIES, "es", "fr", "it", "de"]))
@@ -28,7 +30,7 @@ _SAMPLE = 2000  # characters
 _FEWEST_WORDS = 3
 _LEAST_CONFIDENCE = 0.85
 
-_SIGNS = {code: FUNCTION_WORDS[code] - word_set("words.no_sign", code) for code in VOCABULARIES}
+_SIGNS = {code: word_set("words.function", code) - word_set("words.no_sign", code) for code in VOCABULARIES}
 _SURE_SIGNS = {code: _SIGNS[code] - word_set("words.shared", code) for code in VOCABULARIES}
 _loading = threading.Lock()
 
@@ -37,7 +39,7 @@ def identify_language(text: str) -> Language | None:
     """The likeliest language in DETECTED, or None when the text gives no sign of one."""
     sample = text[:_SAMPLE]
     found = words(sample)
-    voted = _vote(found, set(sample.lower()))
+    voted = _vote(found, sample)
     if voted and _share(found, _SURE_SIGNS[voted]) >= 0.1:
         return voted
     if sum(map(str.isalpha, found)) >= _FEWEST_WORDS and (guess := _confident_guess(sample)):
@@ -50,6 +52,12 @@ def identify_language(text: str) -> Language | None:
 def detect_language(text: str) -> Language | None:
     """The language to choose rules and stems by. It is None also for a language with no vocabulary."""
     return language if (language := identify_language(text)) in VOCABULARIES else None
+
+
+def own_function_words(text: str) -> frozenset[str]:
+    """Those of a text's words that have no topic in its language alone, such as the Spanish "son" (are)."""
+    found = word_set("words.own_function").intersection(words(text))
+    return found & FUNCTION_WORDS[language] if found and (language := detect_language(text)) else frozenset()
 
 
 def is_foreign(text: str) -> bool:
@@ -77,18 +85,21 @@ def language_name(language: Language) -> str:
     return Locale(DEFAULT).languages[language] if language in DETECTED else "the language of the question"
 
 
-def _vote(found: list[str], letters: set[str]) -> Language | None:
+def _vote(found: list[str], text: str) -> Language | None:
     """The language with the most function words, or among equals the most accented letters."""
+    letters, as_written = set(text.lower()), set(text.split())
+    # Names and borrowed phrases seldom have two of these in lower case: "Los Angeles", "a la carte".
+    borrowed = {code: len(as_written & word_set("words.no_sign", code)) for code in VOCABULARIES}
     votes = {
         code: (
-            sum(word in signs for word in found),
+            sum(word in signs for word in found) + (borrowed[code] if borrowed[code] > 1 else 0),
             len(letters.intersection(entry("accents.letters", code))),
         )
         for code, signs in _SIGNS.items()
     }
     leaders = [code for code in votes if votes[code] == max(votes.values())]
     # Close relatives tie on the words that they share, and either serves. A tie with English shows nothing.
-    return None if len(leaders) > 1 and DEFAULT in leaders else leaders[0]
+    return None if len(leaders) > 1 and DEFAULT in leaders else max(leaders, key=borrowed.__getitem__)
 
 
 def _share(found: list[str], signs: frozenset[str]) -> float:

@@ -38,6 +38,7 @@ _LABEL = re.compile(
     rf"""[\s#*_>“"]*(?:
         (?:{DIVISION})(?:\.\s*|\s+)(?:n\.?\s)?(?P<division>{NUMBER})
       | (?:§\s*|{Phrases("parts.paragraph").unbounded}\s+)(?P<paragraph>{NUMBER})
+      | (?P<ordinal>{_ORDINAL})\.[-–—]?[*_]*\s+\w
       | (?P<dotted>\d\d?(?:\.\d\d?)+)\.?(?=[*_]*\s+[^\s\d%])
       | (?P<number>\d\d?\d?)(?:\\?\.(?=[*_]*\s)|(?=\s+[-–—]\s|\s+[a-z]{{3}}))
       | (?P<roman>[ivxl]+(?:-[a-z])?)\s*[-–—]\s
@@ -88,6 +89,10 @@ def _label(line: str, last_letter: str) -> Label | None:
         rank, style = next((rank, style) for rank, style in enumerate(DIVISIONS) if match[style])
         # "Section 2.1" stands under "Section 2".
         return Label(style, figure(number), rank + figure(number).count("."))
+    if number := match["ordinal"]:
+        # "TERCERA. Precio" opens a clause, but in lower case the word ends a wrapped sentence.
+        has_capital = next(filter(str.isalpha, line)).isupper()
+        return Label("clause", figure(number), len(DIVISIONS) - 1) if has_capital else None
     if number := match["dotted"]:
         return Label("clause", number, len(DIVISIONS) - 1 + number.count("."))
     if number := match["number"]:

@@ -7,13 +7,19 @@ from functools import lru_cache
 import Stemmer
 
 from ..language import DEFAULT, VOCABULARIES, entry
-from ..language.detection import EVERY_FUNCTION_WORD, FUNCTION_WORDS, Language, detect_language
+from ..language.detection import (
+    EVERY_FUNCTION_WORD,
+    FUNCTION_WORDS,
+    Language,
+    detect_language,
+    own_function_words,
+)
 from .folding import fold, words
 
 _STEMMERS = {code: Stemmer.Stemmer(entry("stemming.algorithm", code)) for code in VOCABULARIES}
 _stemming = threading.Lock()  # a stemmer keeps state while it works
 # The stemmers that `topic` applies in turn. English has the fewest endings, so it comes last.
-_FOR_ANY_TEXT = sorted(
+FOR_ANY_TEXT = sorted(
     (code for code in VOCABULARIES if entry("stemming.in_any_text", code)), key=lambda code: code == DEFAULT
 )
 _ACRONYM = re.compile(r"\b[A-Z]{2,3}\b")
@@ -44,8 +50,8 @@ def question_words(question: str) -> list[str]:
 
 def topic(text: str) -> set[str]:
     """Rough stems of the content words, for comparing texts that are too short to show their language."""
-    stems = {word for word in words(text) if word not in EVERY_FUNCTION_WORD}
-    for language in _FOR_ANY_TEXT:
+    stems = {word for word in words(text) if word not in EVERY_FUNCTION_WORD} - own_function_words(text)
+    for language in FOR_ANY_TEXT:
         stems = {stem(word, language) for word in stems}
     return stems
 
@@ -75,7 +81,7 @@ def with_accents(question: str, reference: str) -> str:
     if language and not entry("accents.letters", language):
         return question
     endings: dict[str, str] = {}
-    for code in [language] if language else _FOR_ANY_TEXT:
+    for code in [language] if language else FOR_ANY_TEXT:
         endings |= entry("accents.endings", code)
     written = set(_WORD.findall(reference.lower()))
     accented = {fold(word): word for word in sorted(written)}

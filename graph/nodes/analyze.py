@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field
 from ...core.evidence import DOCUMENTS, Source
 from ...core.language import DEFAULT
 from ...core.language.detection import identify_language, language_name
-from ...core.language.phrases import Phrases
+from ...core.language.phrases import END_MARKS, Phrases
 from ...core.text.folding import fold, words
 from ...core.text.terms import topic
 from ...core.trace import note
@@ -187,7 +187,7 @@ def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[D
         question, *earlier = (with_capitals(text, view) for text in (question, *earlier))
     standalone = completed(question, earlier, lambda text, subject: loses_scope(text, subject, databases))
     constraints = read_constraints(standalone, view) if view else None
-    kind = _LIST.match(fold(standalone))
+    kind = _LIST.match(fold(standalone).lstrip(END_MARKS))
     task = "answer"
     if without_summary_request(standalone) != standalone:
         task = "summarize"

@@ -12,6 +12,7 @@ from functools import cached_property
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from ....core.evidence import Passage
+from ....core.language.detection import own_function_words
 from ....core.language.phrases import Phrases
 from ....core.text.currencies import currency_of
 from ....core.text.dates import MONTHS, Period, find_periods
@@ -116,7 +117,8 @@ def thresholds_in(text: str) -> set[Decimal]:
 def subject_words(folded: str) -> list[str]:
     """The content words that are not part of a comparison."""
     kept = (token for token in _NO_SUBJECT.removed_from(folded).split() if not any(map(str.isdigit, token)))
-    return [word for word in words(" ".join(kept)) if topic(word) and word not in MONTHS]
+    skipped = own_function_words(folded).union(MONTHS)
+    return [word for word in words(" ".join(kept)) if topic(word) and word not in skipped]
 
 
 def _trailing_operator(folded: str, end: int) -> tuple[str, int] | None:

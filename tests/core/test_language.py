@@ -47,6 +47,10 @@ def test_any_language_but_english_is_foreign(text, foreign):
         ("es", "¿Cuánto dura la garantía?|cual es el plazo de entrega|Cuántos días de vacaciones tengo"),
         ("es", "Quién aprueba los viajes|¿Política de viajes?|Se puede trabajar desde casa los viernes"),
         ("es", "Qué pasa con la multa por retraso de entrega|El contrato con Acme se renueva cada año."),
+        (
+            "es",
+            "resume el contrato con Brumaverde|y en 2024|lista los contratos de más de dos mil euros",
+        ),
         ("fr", "Quel est le plafond des repas ?|Combien de jours de congé par an|Où est la cantine"),
         ("it", "Qual è il limite per i pasti?|Quanti giorni di ferie ho?|Chi approva le trasferte"),
         ("de", "Wie hoch ist die Strafe?|Wer genehmigt eine Reise|Was kostet das Essen in der Kantine"),
@@ -61,7 +65,7 @@ def test_any_language_but_english_is_foreign(text, foreign):
             "en",
             "Is the per diem non-refundable?|Who is Juan de la Cruz?|What is a la carte|Who is an MIT fellow",
         ),
-        (None, "Los Angeles office hours|per diem|Las Vegas LA UN|en route"),
+        (None, "Los Angeles office hours|per diem|Las Vegas LA UN|en route|los angeles office"),
     ],
 )
 def test_neighbours_are_told_apart(language, texts):

@@ -62,14 +62,14 @@ def test_the_refusal_names_the_fields(handbook):
     assert out["citations"] == [] and "Não consegui aplicar" in out["answer"] and "signed_on" in out["answer"]
 
 
-def test_spanish_is_answered_in_spanish_by_a_model_and_declined_in_english_without(ask):
-    question = "¿Cuál es el horario de la piscina?"
-    model = playing(analyze=analysis(language="es"), multi_query="1. piscina", answer="NO_EVIDENCE")
+def test_french_is_answered_in_french_by_a_model_and_declined_in_english_without(ask):
+    question = "Quels sont les horaires de la piscine ?"
+    model = playing(analyze=analysis(language="fr"), multi_query="1. piscine", answer="NO_EVIDENCE")
     out = ask(question)
     ask(question, model)
 
-    assert out["execution"]["analysis"]["language"] == "es" and out["answer"].startswith("I found nothing")
-    assert "Spanish" in prompts_for(model, "analyze")[0] and "Spanish" in prompts_for(model, "answer")[0]
+    assert out["execution"]["analysis"]["language"] == "fr" and out["answer"].startswith("I found nothing")
+    assert "Spanish" in prompts_for(model, "analyze")[0] and "French" in prompts_for(model, "answer")[0]
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,10 @@ SAMPLE_BYTES = 8_000_000  # how much of a file decides its encoding
 _USUAL = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _GUESSED = ("cp1251", "cp932", "gb18030")
 # Other code pages are left out, since they win over Portuguese text too often. Even these three win over a
-# few Portuguese words now and then, but with a confidence near 0.
+# few Portuguese words now and then, but with a confidence near 0. A short table in Chinese has as low a one.
+# It differs in that it gives whole words of another script, where an accent gives a letter inside a word.
 _LEAST_CONFIDENCE = 0.1
+_OTHER_SCRIPT = re.compile(r"\b[^\W\d_A-Za-z]{2,}+(?![A-Za-z])")
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -41,7 +43,8 @@ def encoding_of(data: bytes) -> str:
             "This is binary data, not text. Save it as UTF-8 text, or give it its true extension."
         )
     if encoding in _GUESSED:
-        if found["confidence"] < _LEAST_CONFIDENCE:
+        sample = data[:SAMPLE_BYTES].decode(encoding, "replace")
+        if found["confidence"] < _LEAST_CONFIDENCE and not _OTHER_SCRIPT.search(sample):
             return "cp1252"
         warn(f"The text's encoding was guessed to be {encoding}. Save it as UTF-8 to be sure.")
     return "utf-8" if encoding == "ascii" else encoding  # accents may come after the sample

@@ -19,7 +19,14 @@ def test_every_usual_encoding_gives_the_same_text(encoding, newline):
 
 
 @pytest.mark.parametrize(
-    "text", ["Goiânia", "LASTRO_HOME=C:\\AÇÃO\n", "nome;valor\nLuís;255,50\nAçaí;12,00\n", TEXT.upper() * 5]
+    "text",
+    [
+        "SEÇÃO II - INFORMAÇÕES",
+        "Goiânia",
+        "LASTRO_HOME=C:\\AÇÃO\n",
+        "nome;valor\nLuís;255,50\nAçaí;12,00\n",
+        TEXT.upper() * 5,
+    ],
 )
 def test_short_windows_text_is_not_taken_for_another_code_page(text, caplog):
     assert decode(text.encode("cp1252")) == text
@@ -30,6 +37,9 @@ def test_short_windows_text_is_not_taken_for_another_code_page(text, caplog):
     ("encoding", "text"),
     [
         ("cp1251", "Сотрудники получают компенсацию за питание во время командировки каждый день."),
+        ("cp1251", "id,city\n1,Тверь\n"),
+        ("shift_jis", "id,city\n1,東京\n2,大阪\n"),
+        ("gbk", "姓名;金额\n张伟;120\n"),
         ("shift_jis", "社員は出張中、毎日食事手当を受け取ります。事務所は七時に開きます。"),
         ("gbk", "员工出差期间每天可以获得餐费补贴。办公室七点开门。请在月底之前提交发票。"),
     ],

@@ -24,6 +24,7 @@ _JUNK_TITLE = re.compile(
     r"|^[\W\d]*$|^[a-z]:\\",
     re.IGNORECASE,
 )
+_OPERATION = re.compile(r"\w ?[-+−/] ?\w")
 _LONGEST_HEADING = 200  # characters; like the other numbers here, it was chosen by judgement
 
 # A reader puts this character in place of a page's number, or of the number of pages.
@@ -63,14 +64,30 @@ def one_line(text: str) -> str:
     return " ".join(_UNSEEN.sub("", clean(text)).split())
 
 
-def with_superscripts(runs: Iterable[tuple[str, bool]]) -> str:
-    """Join pieces of text, each with whether it is raised.
+def with_superscripts(runs: Iterable[tuple[str, int]]) -> str:
+    """Join pieces of text, each with whether it is raised (1 or True), lowered (-1) or on the line.
 
-    A raised number gets a ^, so that a footnote's number or a power does not join the figure before it.
+    A power or a footnote's number gets a ^, and an index gets a _, where it would join the figure before it.
+    A raised number over a lowered one is a fraction.
     """
     groups = groupby((run for run in runs if run[0]), key=lambda run: run[1])
-    joined = (("".join(text for text, _ in group), is_raised) for is_raised, group in groups)
-    return "".join(f"^{text}" if is_raised and text[0].isdigit() else text for text, is_raised in joined)
+    joined = [("".join(text for text, _ in group), shift) for shift, group in groups]
+    parts: list[str] = []
+    for at, (text, shift) in enumerate(advancing(joined)):
+        follows_digit = bool(parts) and parts[-1][-1].isdigit()
+        after = joined[at + 1 : at + 3]
+        is_numerator = [each for _, each in after] == [0, -1] and after[0][0] in ("/", "\u2044")
+        core = text.strip()
+        has_digit = any(map(str.isdigit, core))
+        # Ordinals, as in 1o and 2nd, stay as they are typed.
+        is_power = has_digit or (follows_digit and len(core) == 1 and core.isalpha() and core not in "oaeºª")
+        if (shift > 0 and is_power and not is_numerator) or (shift < 0 and has_digit and follows_digit):
+            script = f"({core})" if _OPERATION.search(core) else core
+            text = ("^" if shift > 0 else "_") + script + text[len(text.rstrip()) :]
+        elif follows_digit and text[0].isdigit():
+            text = f" {text}"
+        parts.append(text)
+    return "".join(parts)
 
 
 def bold_headings(bold_lines: Iterable[str]) -> dict[str, int]:

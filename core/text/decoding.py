@@ -17,6 +17,7 @@ _GUESSED = ("cp1251", "cp932", "gb18030")
 # It differs in that it gives whole words of another script, where an accent gives a letter inside a word.
 _LEAST_CONFIDENCE = 0.1
 _OTHER_SCRIPT = re.compile(r"\b[^\W\d_A-Za-z]{2,}+(?![A-Za-z])")
+_KANA = re.compile("[ぁ-ー]{3}")  # chardet rules Shift JIS out when a text is mostly katakana.
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -42,10 +43,12 @@ def encoding_of(data: bytes) -> str:
         raise InputError(
             "This is binary data, not text. Save it as UTF-8 text, or give it its true extension."
         )
+    if encoding in ("cp1252", *_GUESSED) and found["confidence"] < _LEAST_CONFIDENCE:
+        if _KANA.search(data[:SAMPLE_BYTES].decode("cp932", "replace")):
+            encoding = "cp932"
+        elif not _OTHER_SCRIPT.search(data[:SAMPLE_BYTES].decode(encoding, "replace")):
+            encoding = "cp1252"
     if encoding in _GUESSED:
-        sample = data[:SAMPLE_BYTES].decode(encoding, "replace")
-        if found["confidence"] < _LEAST_CONFIDENCE and not _OTHER_SCRIPT.search(sample):
-            return "cp1252"
         warn(f"The text's encoding was guessed to be {encoding}. Save it as UTF-8 to be sure.")
     return "utf-8" if encoding == "ascii" else encoding  # accents may come after the sample
 

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from ....core.language.phrases import Phrases
 from ....core.text.folding import words as folded_words
 from ....core.text.sentences import sentence_spans
+from ....core.trace import warn
 from ...chunking.outline import is_plain_heading, opens_clause, place_mark
 from ..common.deadline import advancing
 from ..common.markdown import bold_headings, heading, one_line, paragraph
 from ..common.tables import header_index, is_figure, table, tidy
 from .layout import ITEM, Block, has_stop
+from .words import UNKNOWN
 
 Bookmarks = dict[tuple[int, str], int]  # each one's level, by its page and its `bookmark_key`
 
@@ -21,6 +23,11 @@ _KEEPS_HYPHEN = re.compile(Phrases("reading.hyphenated", needs_accents=True).unb
 
 def markdown_of(blocks: list[Block], bookmarks: Bookmarks) -> Iterator[str]:
     """The document's Markdown blocks, with a mark at the start of each page."""
+    if unsure := sorted({block.page for block in blocks if UNKNOWN in f"{block.text}{block.cells}"}):
+        warn(
+            f"A font does not say which sign it draws beside a figure, first on page {unsure[0]}. "
+            f"It is stored as {UNKNOWN}. Export the PDF again from its source."
+        )
     sizes = Counter[float]()
     for block in blocks:
         sizes[block.size] += len(block.text) if block.size else 0

@@ -3,16 +3,16 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
 from statistics import mean
 from typing import NamedTuple
 
 from ....core.language import listed
 from ...chunking.outline import is_plain_heading, opens_clause
-from .drawing import Line
-from .tables import aligned_table
-from .words import Row, Word, rows_of, size_of, spans_of, text_of
+from .drawing import Drawing, Line, lines_of
+from .tables import aligned_table, grids, with_ruled_tables
+from .words import Frame, Row, Word, rows_of, size_of, spans_of, text_of
 
 _Band = list[Word]  # words with white space above and below them, across the whole region
 
@@ -22,15 +22,6 @@ ITEM = re.compile(
     + "".join(f"|{word.capitalize()} " for word in listed("parts.paragraph"))
 )
 _FIELD = re.compile(r"[A-ZÀ-Ý][\w ]{1,25}: ")  # as in "Due date: "
-
-
-class Page(NamedTuple):
-    number: int
-    height: float
-    words: list[Word]
-    rules: list[Line]  # long lines drawn across the page
-    turned: list[str]  # lines that run in another direction than the rest
-    fault: str = ""  # why its text could not be read
 
 
 @dataclass
@@ -44,6 +35,27 @@ class Block:
     is_full: bool = False  # whether its last line reaches the margin
     opens_region: bool = False  # whether it is the first block of a column or a page
     cells: list[list[str]] = field(default_factory=list)
+    is_stamp: bool = False  # whether it slants or lies over other text, as a watermark does
+
+
+class Page(NamedTuple):
+    number: int
+    height: float
+    words: list[Word]
+    rules: list[Line]  # long lines drawn across the page
+    turned: list[Block]  # what runs in another direction than the rest
+    fault: str = ""  # why its text could not be read
+
+
+def turned_blocks(texts: dict[Frame, list[Word]], drawing: Drawing, page: int) -> Iterator[Block]:
+    """The watermarks of a page, and the paragraphs and tables that are printed sideways on it."""
+    for frame, words in texts.items():
+        if frame.angle % 90 or frame.is_overlay:
+            spans = (span for row in rows_of(words) for span in spans_of(row))
+            yield from (Block(page, text_of(span), is_stamp=True) for span in spans)
+        else:
+            words = with_ruled_tables(words, grids(*lines_of(drawing.edges, frame)))
+            yield from (replace(each, size=0, opens_region=False) for each in blocks_of(words, [], page))
 
 
 def blocks_of(words: list[Word], rules: list[Line], page: int) -> Iterator[Block]:

@@ -1,13 +1,14 @@
-"""Take the running headers, footers, watermarks and page numbers out of a PDF's pages."""
+"""Take the running headers, footers, watermarks, and page and line numbers out of a PDF's pages."""
 
 import re
 from collections import Counter, defaultdict
+from itertools import groupby, pairwise
 
 from ....core.language.phrases import Phrases
 from ..common.deadline import advancing
 from ..common.markdown import PAGE_NUMBER, without_page_numbers
-from .layout import Page
-from .words import Row, rows_of, size_of, spans_of, text_of
+from .layout import Page, has_stop
+from .words import Row, Word, middle, rows_of, size_of, spans_of, text_of
 
 _MARGIN = 0.12  # of the page's height
 _NUMBER = re.compile(r"\d{1,9}")
@@ -21,6 +22,7 @@ _COUNTS_SOMETHING_ELSE = re.compile(Phrases("reading.pages.other_counters").unbo
 
 def without_margins(pages: list[Page]) -> tuple[list[Page], dict[str, int]]:
     """The pages without those, and the text of each, less page numbers, with the first page that has it."""
+    pages = [page._replace(words=_without_line_numbers(page.words)) for page in advancing(pages)]
     running: dict[str, int] = {}
     dropped: set[int] = set()
     alike: dict[tuple[str, bool], list[tuple[Page, Row]]] = defaultdict(list)
@@ -44,18 +46,67 @@ def without_margins(pages: list[Page]) -> tuple[list[Page], dict[str, int]]:
             dropped.update(id(word) for _, span in found[is_title:] for word in span)
             if len(text) > 1 and not is_title:  # A single letter is what is left of a number like A-1.
                 running.setdefault(text, first.number)
-    # A watermark is a slanted or sideways line that is on most pages.
-    counts = Counter(line for page in pages for line in set(page.turned))
-    stamps = {line for line, count in counts.items() if count >= max(2, len(pages) / 2)}
-    for page in pages:
-        running |= {line: page.number for line in page.turned if line in stamps and line not in running}
+    # A sideways line is a watermark too, if it is on most pages.
+    counts = Counter(text for page in pages for text in {block.text for block in page.turned if block.text})
+    for block in (block for page in pages for block in page.turned):
+        if block.is_stamp or counts[block.text] >= max(2, len(pages) / 2):
+            running.setdefault(block.text, block.page)
     return [
         page._replace(
             words=[word for word in page.words if id(word) not in dropped],
-            turned=[line for line in page.turned if line not in stamps],
+            turned=[block for block in page.turned if block.text not in running],
         )
         for page in advancing(pages)
     ], running
+
+
+def _without_line_numbers(words: list[Word]) -> list[Word]:
+    """The words, less a column of numbers in the left or the right margin that counts the lines."""
+    for outwards in (lambda word: -word.left, lambda word: word.right):
+        if not (numbers := [word for word in words if word.text.isdecimal() and len(word.text) < 6]):
+            break
+        for outermost in sorted(numbers, key=outwards)[-2:]:  # One of them may be the page's number.
+            column = [word for word in numbers if word.left < outermost.right and outermost.left < word.right]
+            if not (column := _counting(sorted(column, key=middle))):
+                continue
+            taken, inner = set(column), min(map(outwards, column)) - outermost.size / 2
+            rest = [word for word in words if not word.text.isdecimal() or word not in taken]
+            beside = [w for w in rest if w.bottom > column[0].top - w.size / 2 and w.top < column[-1].bottom]
+            is_outside = all(outwards(word) < inner for word in beside)
+            if beside and is_outside and _counts_lines(column, rows_of(beside)):
+                words = rest
+                break
+    return words
+
+
+def _counting(column: list[Word]) -> list[Word]:
+    """The longest run of at least three numbers that count in ones, fives or tens."""
+    steps = groupby(pairwise(column), key=lambda pair: int(pair[1].text) - int(pair[0].text))
+    pairs = max((list(run) for step, run in steps if step in (1, 5, 10)), key=len, default=[])
+    return [pairs[0][0], *(number for _, number in pairs)] if len(pairs) > 1 else []
+
+
+def _counts_lines(column: list[Word], rows: list[Row]) -> bool:
+    """Whether numbers count lines, rather than the items of a list or the rows of a table.
+
+    Sentences then run on past the numbers, or, on a court's numbered paper, some stand beside nothing.
+    """
+    lines = {
+        at for at, row in enumerate(rows) for n in column if abs(middle(n) - middle(row[0])) < n.size / 2
+    }
+    if column[0].text == "1" and len(column) >= 20 and len(lines) < 0.7 * len(column):
+        steps = [other.top - one.top for one, other in pairwise(column)]
+        return max(steps) - min(steps) < 2 and not any(row[0].cells for row in rows)
+    widest = max(row[-1].right - row[0].left for row in rows)
+    run_on = sum(
+        rows[at][0].text[:1].islower()
+        and not has_stop(above[-1].text)
+        and above[-1].right - above[0].left > 0.8 * widest
+        and all(len(span) > 4 for span in spans_of(above))
+        for at, above in enumerate(rows[:-1], 1)
+        if at in lines
+    )
+    return run_on >= max(1, len(lines) / 5)
 
 
 def _in_margins(rows: list[Row], height: float) -> list[Row]:

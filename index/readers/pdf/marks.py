@@ -15,7 +15,8 @@ from pypdfium2 import raw
 from ..common.deadline import advancing
 from ..common.markdown import one_line
 from .drawing import Corners, Drawing, Line, joined, lines_of
-from .words import Frame, Numbers, Row, Word, middle, rows_of, size_of, spans_of
+from .spelling import Numbers
+from .words import Frame, Row, Word, middle, rows_of, size_of, spans_of
 
 TICKED, UNTICKED = "[x]", "[ ]"
 

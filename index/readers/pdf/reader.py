@@ -32,12 +32,12 @@ from ..common.limits import check_pdf
 from ..common.markdown import Converted, aside, opening_title, paragraph, titled
 from .drawing import drawing_of, joined, lines_of
 from .flow import Bookmarks, bookmark_key, markdown_of
-from .layout import Block, Page, blocks_of
+from .layout import Block, Page, blocks_of, turned_blocks
 from .margins import without_margins
 from .marks import annotations_of, open_forms, struck, text_from, with_entries, without_strikes
 from .ocr import recognised_words, usable_languages
 from .tables import grids, with_ruled_tables
-from .words import Word, letters_of, rows_of, shown_frame, text_of, words_of
+from .words import Word, letters_of, shown_frame, words_of
 
 _FEW_LETTERS = 300  # A scan may carry this much real text, as a stamp or a signature line.
 
@@ -54,8 +54,7 @@ def convert(path: Path, settings: Settings) -> Converted:
     blocks: list[Block] = []
     for page in advancing(pages):
         blocks += blocks_of(page.words, page.rules, page.number)
-        if page.turned:
-            blocks.append(Block(page.number, "\n".join(page.turned)))
+        blocks += page.turned
     text = list(markdown_of(blocks, bookmarks))
     # A level-1 heading near the start is the title, if the document has no other.
     largest = (block[2:].replace("\\", "") for block in text[:4] if block.startswith("# "))
@@ -121,7 +120,7 @@ def _read_page(page: Any, number: int, recognise: Callable[[Any], list[Word]]) -
     if 4 * counts.get(shown, 0) < max(counts.values(), default=0):
         frame = max(counts, key=lambda each: counts[each])
     words = texts.pop(frame, [])
-    turned = [text_of(row) for others in texts.values() for row in rows_of(others)]
+    turned = list(turned_blocks(texts, drawing, number))
     level, upright = lines_of(drawing.edges, frame)
     level = without_strikes(level, strikes.get(frame, []))
     width, height = frame.size

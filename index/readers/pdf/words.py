@@ -6,7 +6,8 @@ Calls to PDFium are slow, so each letter is asked for once and kept in arrays.
 import ctypes
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import pairwise
 from statistics import median_low
@@ -17,13 +18,23 @@ from numpy.typing import ArrayLike, NDArray
 from pypdfium2 import raw
 
 from ..common.markdown import one_line
+from .spelling import (
+    LEFT_TO_RIGHT,
+    RIGHT_TO_LEFT,
+    Numbers,
+    mark_scripts,
+    put_accents,
+    read_backwards,
+    shown_order,
+)
 
-Numbers = NDArray[np.float64]
+UNKNOWN = "\ufffd"  # stands for a sign beside a figure, where the font does not say which sign it draws
 
 _BOLD_FONTS = (b"bold", b"black", b"heavy", b"demi", b"cmbx", b"sfbx")  # parts of their names
 _NOISE = re.compile(r"[\U000f0000-\U0010ffff]|\.{4,}|^\.\.+$")  # private-use signs, and dot leaders
 _BULLETS = {*"●▪■◦", *map(chr, range(0xF000, 0xF100))}  # Symbol fonts put their signs in that range.
-_LINE_END_HYPHEN = 2  # PDFium's code for it
+_HYPHENS = (2, 0xAD)  # PDFium's code for one at a line's end, and the soft one, which fonts use for a minus
+_LARGE = 30  # points; type of this size that leans, or that has other text under it, is a watermark
 _SKEW = 15  # degrees by which the text of a crooked scan may lean
 _ASCENT = 0.8  # of a letter's size, above its baseline
 
@@ -88,6 +99,8 @@ class Frame(NamedTuple):
 
     angle: int  # degrees, anticlockwise
     page_box: tuple[float, float, float, float]
+    is_mirrored: bool = False  # A page that is read from right to left is laid out in a mirror.
+    is_overlay: bool = False  # whether its text is stamped over the rest
 
     @property
     def size(self) -> tuple[float, float]:
@@ -103,6 +116,7 @@ class Frame(NamedTuple):
         pairs = np.asarray(corners, float).reshape(-1, 4)
         x, y = pairs[:, [0, 0, 2, 2]].T, pairs[:, [1, 3, 1, 3]].T
         across, down = x * cosine + y * sine, x * sine - y * cosine
+        across = -across if self.is_mirrored else across
         return np.column_stack([across.min(0), down.min(0), across.max(0), down.max(0)])
 
 
@@ -120,6 +134,10 @@ class Letters(NamedTuple):
     is_bold: NDArray[np.bool_]
     follows_space: NDArray[np.bool_]
 
+    def only(self, chosen: NDArray[Any]) -> "Letters":
+        """A copy with the letters that a mask or a list of places chooses."""
+        return Letters(self.frame, *(each[chosen] for each in self[1:]))
+
 
 def letters_of(page: Any) -> list[Letters]:
     text_page = page.get_textpage()
@@ -135,7 +153,7 @@ def letters_of(page: Any) -> list[Letters]:
             look, latest = _look(handle, at, source, fonts), address
         raw.FPDFText_GetLooseCharBox(handle, at, boxes[at])
         is_unknown = code > 0x10FFFF or (look[5] and raw.FPDFText_HasUnicodeMapError(handle, at))
-        texts.append("" if is_unknown else "-" if code == _LINE_END_HYPHEN else chr(code))
+        texts.append("" if is_unknown else "-" if code in _HYPHENS else chr(code))
         looks.append(look)
         drawn.append((at, is_spaced))
         is_spaced = False
@@ -151,15 +169,49 @@ def letters_of(page: Any) -> list[Letters]:
         placed = frame.boxes(corners[chosen])
         placed[:, 1] = frame.boxes(np.column_stack([x, y, x, y]))[:, 1] - _ASCENT * sizes
         placed[:, 3] = placed[:, 1] + sizes
-        found.append(Letters(frame, np.array(texts, object)[chosen], placed, is_bold > 0, spaced[chosen] > 0))
+        letters = Letters(frame, np.array(texts, object)[chosen], placed, is_bold > 0, spaced[chosen] > 0)
+        if (is_overlay := _overlay(placed)).any():
+            found.append(letters.only(is_overlay)._replace(frame=frame._replace(is_overlay=True)))
+        found.append(_facing(letters.only(~is_overlay)))
     return found
+
+
+def _overlay(boxes: Numbers) -> NDArray[np.bool_]:
+    """Which letters are large, and of a size that is printed over much smaller ones."""
+    left, top, right, bottom = boxes.T
+    sizes, across, down = (bottom - top).round(), (left + right) / 2, (top + bottom) / 2
+    covered = Counter[float]()
+    for at in np.flatnonzero(sizes >= _LARGE)[:200]:
+        is_under = (left[at] < across) & (across < right[at]) & (sizes < sizes[at] / 2)
+        covered[sizes[at]] += (is_under & (abs(down - down[at]) < 0.3 * sizes[at])).sum()
+    return np.isin(sizes, [size for size, count in covered.items() if count >= 10])
+
+
+def _facing(letters: Letters) -> Letters:
+    """The letters, in a mirrored frame if most of them are read from right to left."""
+    if not _is_backwards("".join(letters.texts)):
+        return letters
+    boxes = letters.boxes.copy()
+    boxes[:, ::2] = letters.frame.size[0] - letters.boxes[:, 2::-2]
+    return letters._replace(frame=letters.frame._replace(is_mirrored=True), boxes=boxes)
+
+
+def _is_backwards(text: str) -> bool:
+    return (count := len(RIGHT_TO_LEFT.findall(text))) > 0 and count >= len(LEFT_TO_RIGHT.findall(text))
 
 
 def words_of(letters: Letters, is_struck: NDArray[np.bool_]) -> list[Word]:
     """Join letters into words wherever no space or gap parts them, leaving out those that are struck."""
+    remains = put_accents(letters.texts, letters.boxes, letters.follows_space)
+    letters, is_struck = letters.only(remains), is_struck[remains]
+    if has_two_directions := bool(RIGHT_TO_LEFT.search("".join(letters.texts))):
+        order = shown_order(letters.texts, letters.boxes, letters.frame.is_mirrored)
+        letters, is_struck = letters.only(order), is_struck[order]
+        letters.follows_space[:] = False  # PDFium's order put the spaces elsewhere, but the gaps show them.
+    is_space = np.fromiter(map(str.isspace, letters.texts), bool)
+    mark_scripts(letters.texts, letters.boxes)
     left, top, right, bottom = letters.boxes.T
     sizes = bottom - top
-    is_space = np.fromiter(map(str.isspace, letters.texts), bool)
     gaps = np.maximum(left[1:] - right[:-1], left[:-1] - right[1:])
     is_parted = (gaps > 0.15 * sizes[:-1]) | (abs(np.diff(bottom)) > 0.55 * np.maximum(sizes[1:], sizes[:-1]))
     numbers = np.cumsum(np.r_[True, is_parted] | is_space | letters.follows_space)  # of each letter's word
@@ -167,10 +219,8 @@ def words_of(letters: Letters, is_struck: NDArray[np.bool_]) -> list[Word]:
     if not len(kept):
         return []
     numbers, texts, boxes, sizes = numbers[kept], letters.texts[kept], letters.boxes[kept], sizes[kept]
-    for at in np.flatnonzero((sizes[1:] < 0.85 * sizes[:-1]) & (np.diff(numbers) == 0)) + 1:
-        before = "".join(texts[np.searchsorted(numbers, numbers[at]) : at])
-        if texts[at].isdigit() and before.rstrip(".,")[-1:].isdigit():
-            texts[at] = f"^{texts[at]}"  # A footnote's number must not join the figure before it.
+    for at in np.flatnonzero((texts[:-1] == "") & (np.diff(numbers) == 0)):
+        texts[at] = UNKNOWN * texts[at + 1].isdigit()  # It may be a minus, or a digit.
     starts = np.flatnonzero(np.diff(numbers, prepend=0))
     ends, spelled = np.r_[starts[1:], len(kept)], texts.tolist()
     lefts, tops = np.minimum.reduceat(boxes[:, :2], starts).T.tolist()
@@ -183,12 +233,39 @@ def words_of(letters: Letters, is_struck: NDArray[np.bool_]) -> list[Word]:
         letters.is_bold[kept[(starts + ends) // 2]].tolist(),
     )
     # A word may be drawn twice, to look bold or to cast a shadow.
-    return [
+    found = [
         word
         for row in rows_of(word for word in words if word.text)
         for before, word in zip([None, *row], row, strict=False)
         if not (before and before.text == word.text and word.left - before.left <= 1)
     ]
+    if not has_two_directions:
+        return found
+    spans = (span for row in rows_of(found) for span in spans_of(row))
+    return [word for span in spans for word in _as_read(span, letters.frame.is_mirrored)]
+
+
+def _as_read(span: Row, is_mirrored: bool) -> Iterator[Word]:
+    """Words in two directions, spelled and placed in the order in which they are read."""
+    is_backwards = _is_backwards(text_of(span))
+    words = span if is_backwards == is_mirrored else span[::-1]
+    # A phrase in the other direction runs from one of its words to another, over any figures between them.
+    own, other = (RIGHT_TO_LEFT, LEFT_TO_RIGHT) if is_backwards else (LEFT_TO_RIGHT, RIGHT_TO_LEFT)
+    kinds = "".join("s" if own.search(w.text) else "o" if other.search(w.text) else "n" for w in words)
+    phrases = [range(*found.span()) for found in re.finditer("[on]*o" if is_backwards else "o[on]*o", kinds)]
+    order = list(range(len(words)))
+    for phrase in phrases:
+        order[phrase.start : phrase.stop] = reversed(phrase)
+    left = span[0].left
+    for at, gap in zip(order, [*(b.left - a.right for a, b in pairwise(span)), 0], strict=True):
+        word = words[at]
+        is_inside = any(at in phrase[1:-1] for phrase in phrases)
+        is_turned = RIGHT_TO_LEFT.search(word.text) or (is_backwards and not is_inside)
+        right = left + word.right - word.left
+        yield word._replace(
+            text=read_backwards(word.text) if is_turned else word.text, left=left, right=right
+        )
+        left = right + gap
 
 
 def _look(handle: Any, at: int, source: Any, fonts: Any) -> tuple[float, ...]:
@@ -200,9 +277,10 @@ def _look(handle: Any, at: int, source: Any, fonts: Any) -> tuple[float, ...]:
     angle = round(math.degrees(math.atan2(matrix.b * size, matrix.a * size)))
     square = 90 * round(angle / 90)
     height = (matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
+    skew = _SKEW if abs(size * height) < _LARGE else _SKEW / 3
     font = fonts(bytes(raw.FPDFTextObj_GetFont(source)))
     return (
-        (square if abs(angle - square) <= _SKEW else angle) % 360,
+        (square if abs(angle - square) <= skew else angle) % 360,
         x.value,
         y.value,
         abs(size * height),

@@ -1,9 +1,5 @@
 FROM python:3.11-slim-bookworm
 
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends tesseract-ocr tesseract-ocr-eng tesseract-ocr-por \
-    && rm -rf /var/lib/apt/lists/*
-
 ENV PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/tmp/constraints.txt
 COPY constraints.txt /tmp/
 # PyTorch's CPU build comes first, or the next step would bring several GB of CUDA.

@@ -43,6 +43,7 @@ FORMATS = [
     Format((".xlsx", ".xlsm"), in_worker("excel"), refused_endings=(".xls", ".ods")),
     Format((".csv", ".tsv"), in_worker("delimited")),
     Format((".html", ".htm", ".xhtml"), in_worker("web")),
+    Format((".png", ".jpg", ".jpeg", ".tif", ".tiff"), in_worker("picture")),
 ]
 
 ENDINGS = [ending for row in FORMATS for ending in row.endings]

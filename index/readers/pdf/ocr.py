@@ -1,70 +1,219 @@
-"""Read a scanned page with Tesseract."""
+"""Read a scanned page or a picture, with the two models that come in RapidOCR's package.
 
-import io
+One model finds the lines of text, and the other reads a line. This module works out which way is up, and
+places each word, so that a scan is then laid out like any other page. benchmarks/ocr.py measures it.
+"""
+
 import math
-import shutil
-import subprocess
-from typing import Any
+import os
+import re
+from collections import Counter
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+from pypdfium2 import raw
 
 from ....core import InputError, Settings
 from ....core.trace import warn
-from ..common.deadline import deadline
+from ..common.deadline import advancing
 from ..common.markdown import one_line
 from .words import Word
 
-_DOTS_PER_INCH = 300
-_MOST_PIXELS = 25e6  # A larger page is drawn at a lower resolution.
-_LEAST_CONFIDENCE = 40  # the page's mean, out of 100; below it, the words are noise from a picture
+# A line's corners, clockwise from the top left of its text. Each is x + yj, so a product turns it.
+_Box = NDArray[np.complex128]
+
+MOST_PIXELS = 25e6  # A larger page is read at a lower resolution.
+_DOTS_PER_INCH = 250
+_GLANCE, _SEARCH = 0.4e6, 1.6e6  # the pixels in which to see if there is any text, and to find every line
+_LEAST_CONFIDENCE = 0.75  # Below it, a line is noise from a picture, or is illegible.
+_STAMPED = 0.1  # the share of a scanned page that real text may cover, as a stamp or a signature line
+_SIZE = 0.8  # of the type, as a share of the height of its line's box
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # The model also knows Chinese.
 
 
-def usable_languages(settings: Settings) -> str:
-    """Those of the `ocr_languages` that are installed, as Tesseract's `-l` takes them."""
-    if shutil.which("tesseract") is None:
-        raise InputError("Install Tesseract to have scans read by OCR.")
-    installed = _tesseract(["--list-langs"], b"", settings).splitlines()[1:]
-    wanted = settings.ocr_languages.replace(",", " ").replace("+", " ").split() or ["eng"]
-    if missing := [language for language in wanted if language not in installed]:
-        problem = (
-            f"Tesseract lacks the language {', '.join(missing)}. Install it, or set LASTRO_OCR_LANGUAGES."
-        )
-        if missing == wanted:
-            raise InputError(problem)
-        warn(problem)
-    return "+".join(language for language in wanted if language in installed)
+class Scan(NamedTuple):
+    """What OCR read. Distances are from the top left corner, once the page has been turned upright."""
+
+    words: list[Word]
+    turned: list[str]  # lines that run in another direction than the rest
+    height: float
+    was_upright: bool = True
+
+    @property
+    def text(self) -> str:
+        return " ".join([*(word.text for word in self.words), *self.turned])
 
 
-def recognised_words(page: Any, languages: str, settings: Settings) -> list[Word]:
-    """The words of a pypdfium2 page, in reading order. Their size is unknown, so it is the same for all."""
-    width, height = page.get_size()
-    scale = min(_DOTS_PER_INCH / 72, math.sqrt(_MOST_PIXELS / (width * height)))
-    picture = io.BytesIO()
+class _Reading(NamedTuple):
+    text: str
+    confidence: float
+    places: list[float]  # the middle of each letter, as a share of the line's length
+
+
+def check_ocr(settings: Settings) -> None:
+    """Raise an InputError that says what to do, unless OCR can run."""
+    if settings.ocr_languages == "none":
+        raise InputError("OCR is turned off. Unset LASTRO_OCR_LANGUAGES to turn it on.")
+    try:
+        _models()
+    except ImportError as error:
+        raise InputError(f"The OCR engine is missing ({error}). Install Lastro again.") from None
+
+
+def may_hide_a_scan(page: Any, words: list[Word], pictured: float) -> bool:
+    """Whether a page is mostly a picture, and its real text could be a mere stamp on it."""
+    area = math.prod(page.get_size())
+    covered = sum((word.right - word.left) * word.size for word in words)
+    if pictured < area / 2 or covered > _STAMPED * area:
+        return False
+    # Invisible text is what the scanner's own OCR read.
+    modes = [raw.FPDFTextObj_GetTextRenderMode(text) for text in page.get_objects([raw.FPDF_PAGEOBJ_TEXT])]
+    return modes.count(raw.FPDF_TEXTRENDERMODE_INVISIBLE) <= len(modes) / 2
+
+
+def read_page(page: Any, settings: Settings, *, with_text: bool) -> Scan:
+    """Read a pypdfium2 page, in points. Without `with_text`, its real text is first taken off it."""
+    check_ocr(settings)
+    for text in () if with_text else page.get_objects([raw.FPDF_PAGEOBJ_TEXT]):
+        raw.FPDFPageObj_SetIsActive(text, False)
+    scale = min(_DOTS_PER_INCH / 72, math.sqrt(MOST_PIXELS / math.prod(page.get_size())))
     bitmap = page.render(scale=scale, grayscale=True, draw_annots=False, may_draw_forms=False)
-    bitmap.to_pil().save(picture, "PPM")
-    options = ["stdin", "stdout", "-l", languages, "--psm", "1", "--dpi", str(_DOTS_PER_INCH), "tsv"]
-    words, confidences = [], []
-    paragraph = line_top = line_bottom = 0
-    for record in _tesseract(options, picture.getvalue(), settings).splitlines()[1:]:
-        level, *_, left, top, wide, high, confidence, text = record.split("\t")
-        if level == "3":  # Tesseract lists a paragraph (3), then each line (4) with its words.
-            paragraph += 1
-        elif level == "4":
-            line_top, line_bottom = int(top) / scale, (int(top) + int(high)) / scale
-        elif text := one_line(text):
-            edges = int(left) / scale, (int(left) + int(wide)) / scale
-            words.append(Word(text, *edges, line_top, line_bottom, size=0, paragraph=paragraph))
-            confidences.append(float(confidence))
-    if not words or sum(confidences) < _LEAST_CONFIDENCE * len(words):
-        return []
-    size = sorted(word.bottom - word.top for word in words)[len(words) // 2]
-    return [word._replace(size=size * 1.1) for word in words]
+    return read_picture(bitmap.to_pil(), scale)
 
 
-def _tesseract(options: list[str], data: bytes, settings: Settings) -> str:
-    deadline.advance()  # With a fresh deadline, the timeout below ends a hung Tesseract before the worker.
-    done = subprocess.run(
-        ["tesseract", *options], input=data, capture_output=True, timeout=settings.read_timeout
+def adds_to(scan: Scan, text: str) -> bool:
+    """Whether a scan says something else than its page's real text, which may be a transcript of it."""
+    seen, known = (Counter(re.findall(r"\w+", each.lower())) for each in (scan.text, text))
+    return (seen - known).total() > seen.total() / 2
+
+
+def overlap(words: list[Word], others: list[Word]) -> bool:
+    """Whether any of the words is printed over one of the others."""
+    return any(
+        word.left < other.right and other.left < word.right and abs(word.top - other.top) < other.size
+        for word in words
+        for other in others
     )
-    if done.returncode:
-        said = one_line(done.stderr.decode(errors="replace"))[-200:]
-        raise InputError(f"Tesseract failed ({said}). Check its installation.")
-    return done.stdout.decode(errors="replace")
+
+
+def read_picture(picture: Image.Image, scale: float) -> Scan:
+    """Read a grey picture that has `scale` pixels to a point."""
+    nothing = Scan([], [], picture.height / scale)
+    if not _boxes(picture, _GLANCE) or not (boxes := _boxes(picture, _SEARCH)):
+        return nothing
+    direction = _direction(picture, boxes)
+    lines, turned, legible, illegible = [], [], 0, 0
+    for box in advancing(boxes):
+        box = max(_turns(box), key=lambda turn: (_heading(turn) / direction).real)
+        is_turned = _height(box) > 2.5 * _length(box)
+        tried = ((turn, _read(picture, turn)) for turn in (_turns(box) if is_turned else [box]))
+        best, reading = max(tried, key=lambda each: each[1].confidence * len(each[1].text))
+        if reading.confidence < _LEAST_CONFIDENCE:
+            illegible += len(reading.text)
+            continue
+        legible += len(reading.text)
+        if is_turned and len(reading.text) > 1:
+            turned.append(reading.text)
+        else:
+            lines.append((box if is_turned else best, reading))
+    if legible <= illegible:
+        return nothing
+    if illegible > max(20, legible / 20):
+        warn("OCR left out lines that it could not make out. Scan it again, more clearly.")
+
+    corners = np.array([0, 1, 0, 1]) * picture.width + np.array([0, 0, 1j, 1j]) * picture.height
+    middle = corners.mean()
+    was_upright = direction.real > 0.99
+    # A page that is only crooked turns about its middle, so that its words stay near its form fields.
+    reach = (corners - middle) / direction
+    origin = middle if was_upright else complex(reach.real.max(), reach.imag.max())
+    placed = [(((box - middle) / direction + origin) / scale, reading) for box, reading in lines]
+    heights = [_height(box) for box, reading in placed for _ in reading.text]
+    size = _SIZE * float(np.median(heights or [0]))  # Boxes vary too much to tell each line's own size.
+    words = [word for box, reading in placed for word in _words(box, reading, size)]
+    return Scan(words, turned, 2 * origin.imag / scale, was_upright)
+
+
+@cache
+def _models() -> tuple[Callable[..., Any], Callable[..., Any]]:
+    """The model that finds lines, and the one that reads them."""
+    os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")  # Threads count towards the memory cap.
+    from rapidocr import RapidOCR
+    from rapidocr.ch_ppocr_rec import TextRecInput
+
+    engine = RapidOCR(
+        params={
+            "Global.log_level": "error",
+            "EngineConfig.onnxruntime.intra_op_num_threads": 1,
+            "Det.limit_side_len": 32,  # It must not enlarge a picture again.
+            "Det.max_candidates": 10_000,  # A dense table has more cells than the default allows.
+            "Rec.rec_img_shape": [3, 48, 96],  # Short lines are padded to this width.
+        }
+    )
+    find, read = engine._load_det_model(), engine._load_rec_model()
+    return find, lambda line: read(TextRecInput(line, return_word_box=True))
+
+
+def _boxes(picture: Image.Image, pixels: float) -> list[_Box]:
+    """The lines of text, found in a copy of the picture with about this many pixels."""
+    shrink = min(2, math.sqrt(pixels / (picture.width * picture.height)))
+    width, height = (min(8192, max(32, 32 * round(side * shrink / 32))) for side in picture.size)
+    found = _models()[0](np.asarray(picture.resize((width, height)).convert("RGB"))).boxes
+    return [] if found is None else list(found @ [picture.width / width, 1j * picture.height / height])
+
+
+def _direction(picture: Image.Image, boxes: list[_Box]) -> complex:
+    """The direction in which the text runs. The longest lines are read both ways, to see which reads best."""
+    lying = [turn for box in boxes for turn in _turns(box) if _length(turn) >= _height(turn)]
+    lying.sort(key=_length, reverse=True)
+    votes = dict.fromkeys((1, 1j, -1, -1j), 0.0)
+    for box in advancing(lying[:10]):
+        start = min(1, 8 * _height(box) / _length(box))
+        reading = _read(picture, box[[0, 0, 3, 3]] + start * (box - box[[0, 0, 3, 3]]))
+        way = max(votes, key=lambda way: (_heading(box) / way).real)
+        votes[way] += len(reading.text) * reading.confidence**8
+    votes[1] *= 1.2  # A tie, as between 69 and 69 upside down, leaves the page as it is.
+    way = max(votes, key=lambda way: votes[way])
+    leans = [np.angle(_heading(box) / way) for box in lying if _length(box) > 5 * _height(box)]
+    return way * np.exp(1j * np.median([lean for lean in leans if abs(lean) < math.pi / 4][:20] or [0]))
+
+
+def _read(picture: Image.Image, box: _Box) -> _Reading:
+    corners = [part for corner in box[[0, 3, 2, 1]] for part in (corner.real, corner.imag)]
+    size = math.ceil(_length(box)), math.ceil(_height(box))
+    line = picture.transform(size, Image.Transform.QUAD, corners, Image.Resampling.BICUBIC, fillcolor=255)
+    line = line.resize((min(8192, math.ceil(48 * size[0] / size[1])), 48))  # the height that the model takes
+    found = _models()[1](np.asarray(line.convert("RGB")))
+    letters = found.word_results[0]
+    places = [(column + 0.5) / letters.line_txt_len for word in letters.word_cols for column in word]
+    return _Reading(one_line(found.txts[0].translate(_FULL_WIDTH)), found.scores[0], places)
+
+
+def _words(box: _Box, reading: _Reading, size: float) -> list[Word]:
+    left, right = (box[0] + box[3]).real / 2, (box[1] + box[2]).real / 2
+    places = [left + place * (right - left) for place in reading.places]
+    top, reach, at, words = float(box.mean().imag) - size / 2, _SIZE * _height(box) / 4, 0, []
+    for text in reading.text.split():
+        first, last = places[at], places[(at := at + len(text)) - 1]
+        words.append(Word(text, float(first - reach), float(last + reach), top, top + size, size))
+    return words
+
+
+def _turns(box: _Box) -> list[_Box]:
+    return [np.roll(box, steps) for steps in range(4)]
+
+
+def _heading(box: _Box) -> complex:
+    return (box[1] - box[0]) / _length(box)
+
+
+def _length(box: _Box) -> float:
+    return max(1, abs(box[1] - box[0]))
+
+
+def _height(box: _Box) -> float:
+    return max(1, abs(box[3] - box[0]))

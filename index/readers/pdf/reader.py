@@ -13,11 +13,10 @@ Distances are in points, or in multiples of the size of the type. The thresholds
 by judgement.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
-from functools import cache
+from itertools import chain
 from pathlib import Path
-from subprocess import TimeoutExpired
 from typing import Any
 
 import numpy as np
@@ -35,11 +34,9 @@ from .flow import Bookmarks, bookmark_key, markdown_of
 from .layout import Block, Page, blocks_of, turned_blocks
 from .margins import without_margins
 from .marks import annotations_of, open_forms, struck, text_from, with_entries, without_strikes
-from .ocr import recognised_words, usable_languages
+from .ocr import adds_to, may_hide_a_scan, overlap, read_page
 from .tables import grids, with_ruled_tables
-from .words import Word, letters_of, shown_frame, words_of
-
-_FEW_LETTERS = 300  # A scan may carry this much real text, as a stamp or a signature line.
+from .words import letters_of, shown_frame, text_of, words_of
 
 
 def convert(path: Path, settings: Settings) -> Converted:
@@ -87,12 +84,11 @@ def _pages(document: Any, settings: Settings) -> list[Page]:
     """Every page. Those that cannot be read give a warning, or an error if there is no other."""
     pages: list[Page] = []
     unread: dict[str, list[int]] = {}  # page numbers, by cause
-    languages = cache(lambda: usable_languages(settings))
     for number in advancing(range(1, len(document) + 1)):
         try:
             with closing(document[number - 1]) as source:
-                page = _read_page(source, number, lambda scan: recognised_words(scan, languages(), settings))
-        except (MemoryError, TimeoutExpired):
+                page = _read_page(source, number, settings)
+        except MemoryError:
             raise
         except Exception as error:  # One damaged page must not cost the others.
             page = Page(number, 1, [], [], [], f"It is damaged ({type(error).__name__}). Save a new copy.")
@@ -107,8 +103,8 @@ def _pages(document: Any, settings: Settings) -> list[Page]:
     return pages
 
 
-def _read_page(page: Any, number: int, recognise: Callable[[Any], list[Word]]) -> Page:
-    """What stands on one page. `recognise` gives its words if it is a scan."""
+def _read_page(page: Any, number: int, settings: Settings) -> Page:
+    """What stands on one page."""
     frame = shown = shown_frame(page)
     directions, drawing, annotations = letters_of(page), drawing_of(page), annotations_of(page)
     texts, strikes = {}, {}
@@ -125,22 +121,29 @@ def _read_page(page: Any, number: int, recognise: Callable[[Any], list[Word]]) -
     level = without_strikes(level, strikes.get(frame, []))
     width, height = frame.size
 
-    # OCR is tried on a page that looks like a scan, and wins if it finds clearly more text.
     fault, letters = "", [text for each in directions for text in each.texts.tolist()]
-    if (
-        letters.count("") > len(letters) / 3  # Its fonts do not say which letters they draw.
-        or (not letters and (drawing.pictured or drawing.curves > 20))
-        or (len(letters) < _FEW_LETTERS and drawing.pictured > width * height / 2)
-    ):
-        known = len(letters) - letters.count("")
+    is_garbled = letters.count("") > len(letters) / 3  # Its fonts do not say which letters they draw.
+    is_bare = not letters and (drawing.pictured or drawing.curves > 20)
+    if is_garbled or is_bare or may_hide_a_scan(page, words, drawing.pictured):
+        known = text_of(chain(words, *texts.values()))
         try:
-            recognised = recognise(page)
-            if sum(len(word.text) for word in recognised) > 1.5 * known:
-                boxes = np.array([(word.left, word.top, word.right, word.bottom) for word in recognised])
-                is_struck, _ = struck(boxes, shown, drawing, annotations)
-                words = [word for word, is_out in zip(recognised, is_struck, strict=True) if not is_out]
-                return Page(number, shown.size[1], with_entries(words, annotations.entries, shown), [], [])
-            fault = "" if known else "OCR found no text there. Scan it again, more clearly."
+            scan = read_page(page, settings, with_text=is_garbled)
+            if len(scan.text) > 1.5 * len(known) if is_garbled else adds_to(scan, known):
+                boxes = np.array([(word.left, word.top, word.right, word.bottom) for word in scan.words])
+                found = scan.words
+                if found and scan.was_upright:
+                    is_struck, _ = struck(boxes, shown, drawing, annotations)
+                    found = [word for word, is_out in zip(found, is_struck, strict=True) if not is_out]
+                if is_garbled:
+                    words, turned = [], []
+                elif not scan.was_upright or frame != shown or overlap(words, found):
+                    # The stamp stays out of the scan's sentences.
+                    words, turned = [], [*turned_blocks({frame: words}, drawing, number), *turned]
+                words, frame, height = [*words, *found], shown, scan.height
+                turned += [Block(number, line) for line in scan.turned]
+                level, upright = lines_of(drawing.edges if scan.was_upright else [], frame)
+            elif not known:
+                fault = "OCR found no text there. Scan it again, more clearly."
         except InputError as error:
             fault = f"It is a scan or a picture, with no text layer. {error}"
     words = with_ruled_tables(with_entries(words, annotations.entries, frame), grids(level, upright))

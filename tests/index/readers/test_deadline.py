@@ -6,7 +6,6 @@ import subprocess
 import sys
 import zipfile
 from importlib import import_module
-from pathlib import Path
 
 import docx
 import openpyxl
@@ -23,51 +22,59 @@ from lastro.index.readers.formats import read_file
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and signals")
 
 TIMEOUT = 2
-TESSERACT = """#!/bin/sh
-[ "$1" = --list-langs ] && printf 'Languages:\\neng\\n' && exit
-echo $$ >> {started}
-page=$(wc -l < {started})
-{behaviour}
-printf "header\\n3 0 0 90 40 -1 \\n4 0 0 90 40 -1 \\n5 0 0 90 40 95 Word$page.\\n" | tr ' ' '\\t'
+ENGINE = """
+import itertools, os, time, types
+
+class RapidOCR:
+    def __init__(self, params):
+        self.pages = itertools.count(1)
+
+    def _load_det_model(self):
+        return self.find
+
+    def _load_rec_model(self):
+        return None
+
+    def find(self, picture):
+        page = next(self.pages)
+        {behaviour}
+        return types.SimpleNamespace(boxes=None)
 """
 
 
 @pytest.fixture
 def read_scan(tmp_path, monkeypatch):
-    """Read a scan with a Tesseract that runs a line of shell on each page, and notes its process's id."""
+    """Read a scan with an OCR engine that runs a line of Python on each page, and finds no text."""
 
     def read_scan(pages, behaviour):
-        (program := tmp_path / "tesseract").write_text(
-            TESSERACT.format(started=tmp_path / "started", behaviour=behaviour)
-        )
-        program.chmod(0o755)
+        (package := tmp_path / "rapidocr").mkdir()
+        (package / "__init__.py").write_text(ENGINE.format(behaviour=behaviour))
+        (package / "ch_ppocr_rec.py").write_text("TextRecInput = None")
         picture = Image.new("L", (50, 50))
         picture.save(tmp_path / "scan.pdf", save_all=True, append_images=[picture] * (pages - 1))
         write_pdf(tmp_path / "first.pdf", ["The libraries load with no hurry."])
         list(read_file(tmp_path / "first.pdf", Settings()))
-        [document] = read_file(tmp_path / "scan.pdf", Settings(read_timeout=TIMEOUT, ocr_languages="eng"))
-        return document.page_content
+        list(read_file(tmp_path / "scan.pdf", Settings(read_timeout=TIMEOUT)))
 
-    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    worker._worker.stop()  # It keeps the PATH that it started with.
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    worker._worker.stop()  # It keeps the environment that it started with.
     yield read_scan
     worker._worker.stop()
 
 
 def test_a_file_that_takes_far_longer_than_the_timeout_is_read_to_its_end(read_scan):
-    assert "Word30." in read_scan(30, f"sleep {TIMEOUT / 10}")
+    with pytest.raises(InputError, match="OCR found no text"):
+        read_scan(20, f"time.sleep({TIMEOUT / 10})")
 
 
-def test_a_stall_after_progress_refuses_the_file_and_leaves_no_program_running(read_scan, tmp_path):
+def test_a_stall_after_progress_refuses_the_file(read_scan):
     with pytest.raises(InputError, match=rf"no progress for {TIMEOUT} s.*LASTRO_READ_TIMEOUT"):
-        read_scan(5, "[ $page = 3 ] && exec sleep 60")
-    *_, last = started = (tmp_path / "started").read_text().split()
-    assert len(started) == 3 and not Path("/proc", last).exists()
+        read_scan(5, "time.sleep(60 * (page == 3))")
 
 
 def test_a_crash_late_in_a_long_file_is_not_called_a_stall(read_scan):
     with pytest.raises(InputError, match="crashed its reader"):
-        read_scan(15, f"sleep {TIMEOUT / 10}; [ $page = 15 ] && kill -9 $PPID")
+        read_scan(15, f"time.sleep({TIMEOUT / 10}); page == 15 and os.kill(os.getpid(), 9)")
 
 
 def run_with_deadline(code):

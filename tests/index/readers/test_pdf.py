@@ -1,25 +1,18 @@
 import io
-import os
-import shutil
 import textwrap
 import zlib
 
-import pypdfium2
 import pytest
 from reportlab.lib.utils import ImageReader
 from reportlab.pdfbase.pdfmetrics import stringWidth
 from reportlab.pdfgen.canvas import Canvas
 from reportlab.platypus import SimpleDocTemplate, Table
 
-from lastro.core import InputError, Settings
-from lastro.index.readers.pdf import reader
+from lastro.core import InputError
 
 SENTENCES = [
     f"The rule for case {n} is that every request goes to the manager of the area." for n in range(24)
 ]
-needs_tesseract = pytest.mark.skipif(
-    not (shutil.which("tesseract") or os.environ.get("CI")), reason="Tesseract is not installed"
-)
 
 
 def pdf(*pages, title="", size=(595, 842), **options):
@@ -39,11 +32,6 @@ def pdf(*pages, title="", size=(595, 842), **options):
 
 def lines(*texts, x=60, y=130, step=12):
     return [(x, y + step * at, text) for at, text in enumerate(texts)]
-
-
-def scan(text):
-    page = pypdfium2.PdfDocument(pdf([(10, 40, text, 12)], size=(300, 80)))[0]
-    return page.render(scale=3, grayscale=True).to_pil()
 
 
 @pytest.mark.parametrize(("count", "width"), [(2, 50), (3, 32)])
@@ -196,30 +184,6 @@ def test_nul_characters_are_cleaned(read):
     [document] = read(pdf(lines("The li\0mit is ten."), title="Me\0als"), "a.pdf")
     assert document.metadata == {"title": "Meals"}
     assert "\0" not in document.page_content and "is ten." in document.page_content
-
-
-@needs_tesseract
-def test_a_scan_is_read_by_ocr(sections):
-    [section] = sections(
-        pdf(scan("The limit for meals is 120 a day."), size=(300, 80)), "a.pdf", ocr_languages="eng"
-    )
-    assert (section.text, section.place) == ("The limit for meals is 120 a day.", {"page": 1})
-
-
-@needs_tesseract
-def test_a_missing_ocr_language_is_named(read):
-    with pytest.raises(InputError, match=r"xyz.*LASTRO_OCR_LANGUAGES"):
-        read(pdf(scan("Words.")), "a.pdf", ocr_languages="xyz")
-
-
-def test_without_tesseract_a_scan_is_named_and_a_scanned_page_warns(tmp_path, monkeypatch, caplog):
-    monkeypatch.setenv("PATH", str(tmp_path))
-    (path := tmp_path / "a.pdf").write_bytes(pdf(scan("Words.")))
-    with pytest.raises(InputError, match="Install Tesseract"):
-        reader.convert(path, Settings())
-    path.write_bytes(pdf(lines("Real text."), scan("Words."), []))
-    assert "Real text." in reader.convert(path, Settings()).blocks
-    assert "Page 2 could not be read" in caplog.text
 
 
 def test_a_pdf_that_only_forbids_printing_is_read(read):

@@ -34,7 +34,7 @@ def blocks(tmp_path, caplog):
             source.write(path)
         else:
             path.write_bytes(source.getpdfdata() if isinstance(source, Canvas) else source)
-        found = reader.convert(path, Settings(ocr_languages="eng")).blocks
+        found = reader.convert(path, Settings()).blocks
         assert not caplog.text
         return [block for block in found if block and '{"page"' not in block]
 
@@ -161,7 +161,6 @@ def test_a_browser_s_strikes_are_told_from_its_underlines_and_borders(blocks, tm
     ]
 
 
-@needs("tesseract")
 def test_a_scan_keeps_its_fields_and_loses_what_is_struck_out(blocks):
     printed = page((60, 400, WHOLE), (60, 350, "Tenant:")).getpdfdata()
     canvas = page()

@@ -16,7 +16,7 @@ from ..chunking.outline import split_places
 from ..chunking.splitter import Embed, Measure, split
 from ..model import Chunk, Embedder, Record, Section, digest_of
 
-CHUNKER_VERSION = 2  # raise it when the same settings give other chunks
+CHUNKER_VERSION = 3  # raise it when the same settings give other chunks
 CHUNKING = ("chunk_size", "chunk_overlap", "parent_size", "chunk_unit", "chunking", "chunker_version")
 
 

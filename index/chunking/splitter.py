@@ -17,6 +17,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...core.text.excerpts import table_name
 from ...core.text.sentences import sentence_spans
 from .outline import Heading, Table, find_headings, find_tables
 
@@ -33,7 +34,7 @@ _LINE_END = re.compile(r"\S(?=[^\S\n]*+\n)")
 
 @dataclass(frozen=True)
 class Chunk:
-    """`text` is the document from `start` to `end`, after its table's header if it starts inside one."""
+    """`text` is the document from `start` to `end`. Inside a table, its name and header come first."""
 
     start: int
     end: int
@@ -70,7 +71,7 @@ def split(
     crosses an offset in `breaks`, such as the start of a page, though the headings above it still apply.
     """
     headings = list(find_headings(text))
-    cuts = _Cuts(text, headings, measure)
+    cuts = _Cuts(text, headings, breaks, measure)
     return [
         Parent(
             start, end, section.headings, tuple(_chunks(cuts, start, end, chunk_size, chunk_overlap, embed))
@@ -143,18 +144,24 @@ def _chunks(
 class _Cuts:
     """Knows where a text can be cut, and how much of it fits in a given size."""
 
-    def __init__(self, text: str, headings: list[Heading], measure: Measure) -> None:
+    def __init__(self, text: str, headings: list[Heading], breaks: Sequence[int], measure: Measure) -> None:
         self.text, self.measure = text, measure
         self.tables = list(find_tables(text))
         spans = sentence_spans(text)
         self.sentence_starts = [start for start, _ in spans]
         self.paragraph_ends, self.line_ends, self.sentence_ends = [], [], []
 
-        # A cut after a heading or a table's header would part it from what it names.
         heading_ends = {heading.end for heading in headings}
+        self._names = self._table_names(sorted({0, *heading_ends, *breaks}))
+
+        # A cut after a heading, or a table's name or header, would part it from what it names.
         for (_, end), following in zip(spans, self.sentence_starts[1:], strict=False):
             table = self.table_at(end)
-            if end in heading_ends or (table and end <= table.body):
+            if (
+                end in heading_ends
+                or (table and end <= table.body)
+                or (not table and self._names.get(following))
+            ):
                 continue
             newlines = text.count("\n", end, following)
             self.sentence_ends.append(end)
@@ -162,6 +169,17 @@ class _Cuts:
                 self.line_ends.append(end)
             if newlines > 1:
                 self.paragraph_ends.append(end)
+
+    def _table_names(self, openings: list[int]) -> dict[int, str]:
+        """Each table's name, by where the table starts. `openings` are the starts of sections and pages."""
+        names, name, end = {}, "", 0
+        for table in self.tables:
+            opening = openings[bisect_right(openings, table.start) - 1]
+            above = self.text[max(opening, end) : table.start]
+            if above.strip() or opening >= end:  # Otherwise it may be a further part of one wide table.
+                name = table_name(above)
+            names[table.start], end = name, table.end
+        return names
 
     def table_at(self, position: int) -> Table | None:
         index = bisect_left(self.tables, position, key=lambda table: table.start)
@@ -213,10 +231,15 @@ class _Cuts:
         return None if self.table_at(start) or self.table_at(end) else start
 
     def header(self, position: int, room: int) -> str:
-        """The header, no larger than `room`, of the table whose rows hold `position`."""
-        table = self.table_at(position)
-        if table is None or position < table.body:
+        """The name and header, no larger than `room`, that the table at `position` has before it."""
+        table = self.table_at(position + 1)
+        if table is None or table.start < position < table.body:
             return ""
+        columns = self._columns(table, room) if position > table.start else ""
+        named = f"{self._names[table.start]}\n\n{columns}".lstrip()
+        return named if self.measure(named) <= room else columns
+
+    def _columns(self, table: Table, room: int) -> str:
         header = self.text[table.start : min(table.body, table.start + _LONGEST_UNIT * room)]
         if self.measure(header) >= room:  # Padding that lines the columns up often takes most of the room.
             header = re.sub(r"([ -])\1+", r"\1", header)

@@ -1,12 +1,15 @@
 """Read a PowerPoint presentation, slide by slide."""
 
+from bisect import bisect
 from collections.abc import Iterator
+from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 from pptx import Presentation
 from pptx.enum.shapes import PP_PLACEHOLDER
 from pptx.oxml import parse_xml
+from pptx.oxml.ns import qn
 from pptx.shapes.group import GroupShape
 
 from ...core import Settings
@@ -15,29 +18,40 @@ from ..chunking.outline import place_mark
 from .common.deadline import advancing
 from .common.limits import check_package
 from .common.markdown import PAGE_NUMBER, Converted, aside, heading, paragraph, titled, without_page_numbers
-from .common.office_drawings import chart_blocks, line_of, paragraph_of, text_of
-from .common.packages import transitional
+from .common.office_drawings import chart_blocks, lines_of, paragraph_of, text_of
+from .common.office_text import EMBEDDED_OBJECTS, TICKS, cell_text, description, is_icon
+from .common.packages import text_parts
 from .common.tables import table
+from .slide_order import Box, in_reading_order
 
+_PARTS = ("slide", "slideLayout", "slideMaster", "notesSlide", "chart", "diagramData")
 _FOOTER_PARTS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
 
 
 def convert(path: Path, settings: Settings) -> Converted:
     check_package(path, ".pptx", settings)
-    presentation = Presentation(transitional(path) or str(path))
+    presentation = Presentation(text_parts(path, _PARTS))
     blocks, titles, footers = [], [], set[str]()
     for number, slide in enumerate(advancing(presentation.slides), 1):
         if slide.element.get("show") in ("0", "false"):
             warn("Hidden slides were left out. Unhide them to have them read.")
             continue
+        # python-pptx passes over a shape that is stored in two forms, as any with an equation is.
+        for forms in slide.element.findall(".//{*}AlternateContent"):
+            parent = forms.getparent()
+            at = parent.index(forms)
+            parent[at : at + 1] = forms.findall("{*}Choice[1]/*")
+        if slide.element.find(".//{*}oleObj") is not None:
+            warn(EMBEDDED_OBJECTS)
         title = slide.shapes.title
         titles.append(text_of(title.element).strip() if title is not None and title.has_text_frame else "")
-        body = list(_blocks([shape for shape in slide.shapes if shape != title]))
+        body = _blocks([shape for shape in slide.shapes if shape != title])
         for link in slide.part.rels.values():
             if link.reltype.endswith("/diagramData"):  # SmartArt
                 body.append(paragraph_of(parse_xml(link.target_part.blob)))
-        if slide.has_notes_slide and (notes := slide.notes_slide.notes_text_frame) is not None:
-            body.append(paragraph_of(notes._txBody))
+        if slide.has_notes_slide:
+            notes = slide.notes_slide.element.xpath(".//p:sp[p:nvSpPr/p:nvPr/p:ph/@type='body']")
+            body += map(paragraph_of, notes[:1])
         body += (footer for footer in _footers(slide) if footer not in footers)
         footers.update(_footers(slide))
         if titles[-1] or any(body):
@@ -45,19 +59,64 @@ def convert(path: Path, settings: Settings) -> Converted:
     return Converted(blocks, titled(*titles[:1], presentation.core_properties.title))
 
 
-def _blocks(shapes: Any) -> Iterator[str]:
-    """The blocks of these shapes, from the top of the slide down."""
-    for shape in advancing(sorted(shapes, key=lambda shape: (shape.top or 0, shape.left or 0))):
-        if isinstance(shape, GroupShape):
-            yield from _blocks(shape.shapes)
-        elif getattr(shape, "has_table", False):
-            yield from table(_rows(shape.table))
-        elif getattr(shape, "has_chart", False):
-            yield from chart_blocks(shape.chart.element)
-        elif shape.has_text_frame and not (
-            shape.is_placeholder and shape.placeholder_format.type in _FOOTER_PARTS
-        ):
-            yield from (paragraph(line_of(line)) for line in shape.element.iter("{*}p"))
+def _blocks(shapes: list[Any]) -> list[str]:
+    """The blocks of these shapes, in the order in which a person reads them."""
+    marks = {at: mark for at, shape in enumerate(advancing(shapes)) if (mark := _mark(shape))}
+    boxes = []
+    for shape in advancing(shapes):
+        if getattr(shape, "has_table", False):
+            rows = _rows(shape.table)
+            for at, (row, column) in list(_covered_cells(shape, {at: shapes[at] for at in marks})):
+                rows[row][column] += " " + marks.pop(at)
+                shapes[at] = None
+            boxes.append(_box(shape, table(rows)))
+    for at, shape in enumerate(advancing(shapes)):
+        if shape is not None:
+            boxes.append(_box(shape, [paragraph(marks[at])] if at in marks else _own_blocks(shape)))
+    return [
+        block for box in in_reading_order([box for box in boxes if any(box.blocks)]) for block in box.blocks
+    ]
+
+
+def _own_blocks(shape: Any) -> list[str]:
+    if isinstance(shape, GroupShape):
+        return _blocks(list(shape.shapes))
+    if getattr(shape, "has_chart", False):
+        link = shape.element.find(".//{*}chart").get(qn("r:id"))
+        return list(chart_blocks(shape.chart.element)) if link in shape.part.rels else []
+    if shape.has_text_frame and not (shape.is_placeholder and shape.placeholder_format.type in _FOOTER_PARTS):
+        return list(map(paragraph, lines_of(shape.element)))
+    return []
+
+
+def _box(shape: Any, blocks: list[str]) -> Box:
+    left, top, width, height = (side or 0 for side in (shape.left, shape.top, shape.width, shape.height))
+    font = next((tuple(map(look.get, ("b", "sz"))) for look in shape.element.iter("{*}rPr")), (None, None))
+    return Box((left, left + width), (top, top + height), font, blocks)
+
+
+def _mark(shape: Any) -> str:
+    """The text of a shape that is only a tick, or the alternative text of a small picture."""
+    if text := text_of(shape.element).strip():
+        return text if text in TICKS else ""
+    names = shape.element.find("*/{*}cNvPr")
+    is_small = names is not None and is_icon([shape.width or 0, shape.height or 0])
+    return description(names.get("descr"), names.get("title")) if is_small else ""
+
+
+def _covered_cells(frame: Any, shapes: dict[int, Any]) -> Iterator[tuple[int, tuple[int, int]]]:
+    """The cell under each of these shapes. A slide's table cannot hold pictures, so they are laid over it."""
+    for at, shape in shapes.items():
+        box, whole = _box(shape, []), _box(frame, [])
+        x, y = sum(box.across) / 2 - whole.across[0], sum(box.down) / 2 - whole.down[0]
+        rights = list(accumulate(column.width for column in frame.table.columns))
+        bottoms = list(accumulate(row.height for row in frame.table.rows))
+        if 0 <= x < rights[-1] and 0 <= y < max(bottoms[-1], frame.height):
+            # A row grows to fit its text, and then its stored height may no longer say where it is.
+            if abs(frame.height - bottoms[-1]) < bottoms[-1] / len(bottoms) / 2 and y < bottoms[-1]:
+                yield at, (bisect(bottoms, y), bisect(rights, x))
+            else:
+                warn("Ticks that lie over a table could not be put in its rows. Type them in the cells.")
 
 
 def _footers(slide: Any) -> Iterator[str]:
@@ -71,9 +130,11 @@ def _footers(slide: Any) -> Iterator[str]:
 
 
 def _rows(source: Any) -> list[list[str]]:
-    rows = [[text_of(cell._tc) for cell in row.cells] for row in advancing(source.rows)]
+    rows = [[cell_text(lines_of(cell._tc)) for cell in row.cells] for row in advancing(source.rows)]
     for top, row in enumerate(advancing(source.rows)):
         for left, cell in enumerate(row.cells):
             for covered in rows[top : top + cell.span_height] if cell.is_merge_origin else ():
-                covered[left : left + cell.span_width] = [rows[top][left]] * cell.span_width
+                covered[left : left + cell.span_width] = [rows[top][left]] * min(
+                    cell.span_width, len(covered) - left
+                )
     return rows

@@ -5,11 +5,10 @@ from collections import defaultdict
 from typing import Any
 
 from ...core.language.phrases import Phrases
+from .common.office_text import tick, written
 
 W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
 
-_ROMAN = {"m": 1000, "cm": 900, "d": 500, "cd": 400, "c": 100, "xc": 90, "l": 50, "xl": 40, "x": 10}
-_ROMAN |= {"ix": 9, "v": 5, "iv": 4, "i": 1}
 _TAKES_SIGN = re.compile(
     rf"(?:(?P<feminine>{Phrases('reading.word.feminine_labels').unbounded})"
     rf"|{Phrases('reading.word.masculine_labels').unbounded}) \d+",
@@ -40,7 +39,9 @@ class Numbering:
         if (level := levels.get(depth)) is None:
             return ""
         if value_of(level, "numFmt") == "bullet":
-            return "-"
+            fonts = level.find(f"{W}rPr/{W}rFonts")
+            font = None if fonts is None else fonts.get(W + "ascii")
+            return f"- {tick(value_of(level, 'lvlText'), font)}".strip()
 
         counts = self._counts[scheme]
         restart = value_of(instance.find(f"{W}lvlOverride[@{W}ilvl='{depth}']"), "startOverride")
@@ -56,7 +57,7 @@ class Numbering:
         def number(placeholder: re.Match[str]) -> str:
             own = levels.get(at := int(placeholder[1]) - 1)
             form = "decimal" if level.find(W + "isLgl") is not None else value_of(own, "numFmt") or ""
-            return _written(counts.setdefault(at, int(value_of(own, "start") or 1)), form)
+            return written(counts.setdefault(at, int(value_of(own, "start") or 1)), form)
 
         label = re.sub(r"%(\d)", number, value_of(level, "lvlText") or "")
         # Word spells an ordinal in its own language. Lastro writes digits, with the sign that the noun takes.
@@ -77,17 +78,3 @@ def value_of(element: Any, path: str) -> str | None:
     """The `val` of the element at a path such as "pPr/pStyle", if there is one."""
     found = None if element is None else element.find("/".join(W + name for name in path.split("/")))
     return None if found is None else found.get(W + "val")
-
-
-def _written(number: int, form: str) -> str:
-    """A number in one of Word's formats, such as `lowerLetter` or `upperRoman`."""
-    if form.endswith("Letter"):
-        text = chr(ord("a") + (number - 1) % 26) * ((number - 1) // 26 + 1)
-    elif form.endswith("Roman"):
-        text = ""
-        for letters, value in _ROMAN.items():
-            times, number = divmod(number, value)
-            text += letters * times
-    else:
-        text = {"none": "", "decimalZero": f"{number:02}"}.get(form, str(number))
-    return text.upper() if form.startswith("upper") else text

@@ -17,8 +17,11 @@ _HTML_TAGS = (b"<!doctype html", b"<html", b"<table", b"<meta")
 _STEP = 1 << 14  # bytes of a PDF's stream that are unpacked between two checks of the size
 
 
-def check_package(path: Path, suffix: str, settings: Settings) -> None:
-    """Check an Office file, which is a zip archive. `suffix` is the ending of the format expected."""
+def check_package(path: Path, suffix: str, settings: Settings, unpacked: int = 0) -> int:
+    """Check an Office file, which is a zip archive. `suffix` is the ending of the format expected.
+
+    Returns the bytes that it unpacks to, plus those already `unpacked` from the file that it is a part of.
+    """
     with path.open("rb") as stream:
         start = stream.read(1024)
     if start.startswith(_OLD_OFFICE):
@@ -29,12 +32,14 @@ def check_package(path: Path, suffix: str, settings: Settings) -> None:
         raise InputError(_mislabelled(start, suffix))
     with zipfile.ZipFile(path) as archive:  # zipfile never unpacks more than these declared sizes.
         members = archive.infolist()
-    _check_size(sum(member.file_size for member in members), settings)
+    unpacked += sum(member.file_size for member in members)
+    _check_size(unpacked, settings)
     found = {end for folder, end in _PACKAGES.items() if any(m.filename.startswith(folder) for m in members)}
     if not found:
         raise InputError(f"This is not an Office file. Open it, and save it as {suffix}.")
     if suffix not in found:
         raise InputError(f"This is a {min(found)} file under another name. Rename it to end in {min(found)}.")
+    return unpacked
 
 
 def check_pdf(data: bytes, settings: Settings) -> None:

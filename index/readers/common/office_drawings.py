@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from .markdown import paragraph, with_superscripts
+from .deadline import advancing
+from .markdown import paragraph
 from .number_formats import displayed
+from .office_text import MATH, Piece, equation, in_font, joined, tick, written
 from .tables import table
 
 
@@ -40,15 +42,53 @@ def paragraph_of(element: Any) -> str:
 
 
 def text_of(element: Any) -> str:
-    return "\n".join(map(line_of, element.iter("{*}p")))
+    return "\n".join(lines_of(element))
 
 
-def line_of(line: Any) -> str:
-    """The text of one paragraph, without what is struck out."""
-    runs = []
-    for run in line.iter("{*}r", "{*}fld", "{*}br"):
-        look = next((dict(found.attrib) for found in run.iterfind("{*}rPr")), {})
-        if look.get("strike", "noStrike") == "noStrike":
-            text = "\n" if run.tag.endswith("}br") else run.findtext("{*}t") or ""
-            runs.append((text, "1" <= look.get("baseline", "")[:1] <= "9"))
-    return with_superscripts(runs)
+def lines_of(element: Any) -> Iterator[str]:
+    """The text of each paragraph, after its automatic number or the tick that is its bullet."""
+    counts: dict[int, int] = {}  # by level
+    for line in advancing(element.iter("{*}p")):
+        if not (text := joined(_pieces(line))).strip():
+            continue
+        level, numbered = int(_values(line, "{*}pPr").get("lvl", 0)), _values(line, "{*}pPr/{*}buAutoNum")
+        counts = {at: count for at, count in counts.items() if at < level + bool(numbered)}
+        if numbered:
+            counts[level] = counts.get(level, -1) + 1
+            label = _label(int(numbered.get("startAt", 1)) + counts[level], numbered.get("type", ""))
+        else:
+            font = _values(line, "{*}pPr/{*}buFont").get("typeface")
+            label = tick(_values(line, "{*}pPr/{*}buChar").get("char"), font)
+        yield f"{label} {text}" if label else text
+
+
+def _label(number: int, scheme: str) -> str:
+    """A number in a scheme such as `alphaLcParenR`, which gives "a)"."""
+    form = ("upper" if "Uc" in scheme else "lower") + {"alpha": "Letter", "roman": "Roman"}.get(
+        scheme[:5], ""
+    )
+    text = written(number, form)
+    return f"({text})" if scheme.endswith("Both") else text + (")" if scheme.endswith("ParenR") else ".")
+
+
+def _pieces(element: Any) -> Iterator[Piece]:
+    """The texts of one paragraph, without what is struck out."""
+    for child in element.iterchildren("{*}*"):
+        if child.tag in (MATH + "oMath", MATH + "oMathPara"):
+            yield Piece(equation(child))
+        elif child.tag.endswith("}br"):
+            yield Piece("\n")
+        elif child.tag.endswith(("}r", "}fld")):
+            look = _values(child, "{*}rPr")
+            if look.get("strike", "noStrike") == "noStrike":
+                font, symbols = (
+                    _values(child, "{*}rPr/{*}" + name).get("typeface") for name in ("latin", "sym")
+                )
+                height = float(look.get("baseline", "0").removesuffix("%"))
+                yield Piece(in_font(child.findtext("{*}t") or "", font, symbols), (height > 0) - (height < 0))
+        elif not child.tag.endswith("}Fallback"):  # It is a copy of its sibling.
+            yield from _pieces(child)
+
+
+def _values(element: Any, path: str) -> dict[str, str]:
+    return next((dict(found.attrib) for found in element.iterfind(path)), {})

@@ -13,6 +13,7 @@ from ...core.text.decoding import decode
 from ...core.trace import warn
 from .common.deadline import advancing
 from .common.markdown import Converted, one_line
+from .common.office_text import cell_text
 from .common.tables import grid_blocks
 
 _DELIMITERS = "\t;|,"  # The comma is last so that it loses a tie, since it may be a decimal comma.
@@ -32,7 +33,8 @@ def convert(path: Path, settings: Settings) -> Converted:
         delimiter = max(_DELIMITERS, key=lambda candidate: _agreement(text, candidate))
     grid, widths = {}, Counter[int]()
     for number, row in enumerate(advancing(_rows(text, delimiter))):
-        if cells := {column: cell for column, cell in enumerate(map(one_line, row)) if cell}:
+        texts = (one_line(cell_text([cell]) if "\n" in cell else cell) for cell in row)
+        if cells := {column: text for column, text in enumerate(texts) if text}:
             grid[number] = cells
             widths[len(row)] += 1
     usual = max(widths, key=lambda width: (widths[width], width), default=0)

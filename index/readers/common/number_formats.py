@@ -9,6 +9,7 @@ from openpyxl.utils.datetime import from_excel
 
 _TOKEN = re.compile(r'"[^"]*"|\\.|[_*].|\[[^\]]*\]|.')
 _DIGITS = ("0", "#", "?")
+_HALF_MILLISECOND = timedelta(microseconds=500)  # A stored duration may fall just short of its second.
 _DATE_PARTS = {
     "yyyy": "%Y",
     "yy": "%Y",
@@ -31,10 +32,11 @@ def displayed(value: object, form: str | None, *, decimal_comma: bool = False) -
             return displayed(from_excel(value), form)
         return _number(value, form, decimal_comma or is_brazilian(form))
     if isinstance(value, timedelta):
-        minutes, seconds = divmod(round(value.total_seconds()), 60)
-        return f"{minutes // 60}:{minutes % 60:02}" + (f":{seconds:02}" if "s" in form else "")
+        minutes, rest = divmod(abs(value) + _HALF_MILLISECOND, timedelta(minutes=1))
+        sign = "-" if value < timedelta() else ""
+        return f"{sign}{minutes // 60}:{minutes % 60:02}{_seconds(rest.seconds, rest.microseconds, form)}"
     if isinstance(value, time):
-        return value.isoformat("seconds" if "s" in form else "minutes")
+        return value.isoformat("minutes") + _seconds(value.second, value.microsecond, form)
     if isinstance(value, date):
         return _date(value, form)
     return str(value)
@@ -43,6 +45,13 @@ def displayed(value: object, form: str | None, *, decimal_comma: bool = False) -
 def is_brazilian(form: str) -> bool:
     """Whether a format names reais or Brazil's locale, which is the sign of a decimal comma."""
     return any(mark in form for mark in ("R$", "R\\$", "-416]"))
+
+
+def _seconds(seconds: int, microseconds: int, form: str) -> str:
+    """The end of a time, with as many decimals as its format has."""
+    if not (found := re.search(r"s\]?(\.0+)?(?!s)", form, re.IGNORECASE)):
+        return ""
+    return f":{seconds:02}.{microseconds:06}"[: 3 + len(found[1] or "")]
 
 
 def _date(value: date, form: str) -> str:
@@ -65,7 +74,10 @@ def _number(value: float, form: str, decimal_comma: bool) -> str:
     places = [at for at, token in enumerate(tokens) if token in _DIGITS]
     if not places or re.search(r"[Ee][+-]|\?/|\[[<>=]|[0#],+(?![0#,])", form):
         # A general, scientific, fractional, conditional or scaled format gives the plain value.
-        return str(value) if isinstance(value, int) else _separated(f"{value:.15g}", decimal_comma)
+        plain = str(value) if isinstance(value, int) else _separated(f"{value:.15g}", decimal_comma)
+        before, general, after = sections[0].partition("General")
+        units = ("".join(map(_literal, _TOKEN.findall(part))) for part in (before, after))
+        return plain.join(units).strip() if general else plain
     before, pattern, after = tokens[: places[0]], tokens[places[0] : places[-1] + 1], tokens[places[-1] + 1 :]
     if before[-1:] == ["."]:
         pattern.insert(0, before.pop())

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, pairwise
 
+from ....core.language.phrases import Phrases
 from .deadline import advancing
 from .markdown import heading, one_line, paragraph
 
@@ -18,6 +19,8 @@ Grid = dict[int, dict[int, str]]  # the cells that are not empty, by row and the
 _FIGURE = re.compile(r"[-+−(]?(?:[A-Z]{0,2}[$€£])? ?[-−]?\d[\d\s.,:/-]*(?:%|[$€£])?\)?")
 # The most characters of a header and its separator line that a chunk of the default size repeats whole.
 _WIDEST_HEADER = 280
+_LONGEST_TITLE = 100
+_TOTALS = Phrases("checks.adding")
 
 
 def table(cells: Sequence[Sequence[str]]) -> list[str]:
@@ -34,6 +37,7 @@ def table(cells: Sequence[Sequence[str]]) -> list[str]:
     header, *body = tidy(rows[start:])
     if len(body) > 1 and _has_groups(header, body[0]):
         header = [_as_text(pair, " ") for pair in zip(header, body.pop(0), strict=True)]
+    body = _with_sections(body)
     for columns in _column_groups(header, body):
         lines = ([row[column] for column in columns] for row in (header, ["---"] * len(header), *body))
         blocks.append("\n".join(map(_line, advancing(lines))))
@@ -60,6 +64,9 @@ def grid_blocks(grid: Grid, title_level: int) -> list[str]:
             continue
         own = sorted({column for row in area for column in row})
         goes_on = rows and _continues(rows, columns, area[0], own, is_titled=bool(titles))
+        if goes_on and titles and len(rows) > 2 and _section_name(rows[1]):
+            # The first group's title stands right under the header, with no empty row to set it apart.
+            blocks.append(_caption(rows.pop(1), title_level))
         if titles or not goes_on:
             blocks += _sheet_table(rows) + [_caption(title, title_level) for title in titles]
             rows, columns, titles = (rows[:1], columns, []) if goes_on else ([], own, [])
@@ -79,6 +86,8 @@ def header_index(rows: Sequence[Row]) -> int:
     counts = [sum(map(bool, row)) if len(set(row) - {""}) > 1 else 1 for row in rows[:30]]
     usual = sorted(counts)[len(counts) * 3 // 4]
     index = next((index for index, count in enumerate(counts) if count > max(1, usual / 2)), 0)
+    if index and rows[index - 1][0] == "" and len(rows[index]) == 2 and is_figure(rows[index][1]):
+        return index - 1  # Over names and their figures, a header has only one cell.
     if all(rows[index][1:]):
         return index
     # A row with gaps is not the header if the next full row has only words, and there are figures under it.
@@ -100,8 +109,8 @@ def is_year(cell: str) -> bool:
 def _caption(row: Row, level: int) -> str:
     """A row outside a table, as a heading of `level` if it looks like a title. Level 0 never is one."""
     text = _as_text(row)
-    is_title = level and text in row and len(text) <= 100 and not text.endswith(".") and ": " not in text
-    return heading(text, level) if is_title else paragraph(text)
+    is_title = text in row and len(text) <= _LONGEST_TITLE and not text.endswith(".") and ": " not in text
+    return heading(text, level) if level and is_title else paragraph(text)
 
 
 def _as_text(cells: Sequence[str], separator: str = " | ") -> str:
@@ -116,6 +125,37 @@ def _has_groups(first: Row, second: Row) -> bool:
     merged = [at for at, (one, other) in enumerate(pairwise(first)) if one and one == other]
     is_data = any(is_figure(cell) and not is_year(cell) for cell in second)
     return not is_data and any(second[at] != second[at + 1] for at in merged)
+
+
+def _section_name(row: Row) -> str:
+    """The text of a row that holds only words in its first cell, which may be merged with the next."""
+    return row[0] if set(row) <= {row[0], ""} and (is_year(row[0]) or not is_figure(row[0])) else ""
+
+
+def _with_sections(body: list[Row]) -> list[Row]:
+    """The rows, each named after its section as in "South: Rent", since a row is often quoted alone.
+
+    A section row that is not merged may be just a row with no values. So it is kept, and names only the rows
+    whose own names would not tell them apart.
+    """
+    runs = [list(run) for _, run in groupby(advancing(body), key=lambda row: bool(_section_name(row)))]
+    if sum(bool(_section_name(run[0])) for run in runs[:-1]) < 2:
+        return body
+    rows = [] if _section_name(body[0]) else runs.pop(0)
+    sections = list(zip(runs[::2], runs[1::2], strict=False))
+    seen = Counter(name for _, members in sections for name in {row[0] for row in members})
+    path: list[str] = []
+    for titles, members in advancing(sections):
+        # Several section rows in a row are levels. Fewer of them later replace only the inner ones.
+        path[-len(titles) :] = (row[0].rstrip(": ") for row in titles)
+        label = ": ".join(path[-3:])
+        is_open = titles[-1][0] == titles[-1][1] and len(label) <= _LONGEST_TITLE
+        rows += titles[:-3] if is_open and not _TOTALS.search(members[0][0]) else titles
+        for name, *values in advancing(members):
+            is_open = is_open and not _TOTALS.search(name)  # A total may be that of the whole table.
+            is_named = is_open or (name and seen[name] > 1 and len(label) <= _LONGEST_TITLE)
+            rows.append([f"{label}: {name}".removesuffix(": ") if is_named else name, *values])
+    return rows + (runs[-1] if len(runs) % 2 else [])
 
 
 def _column_groups(header: Row, body: list[Row]) -> Iterator[list[int]]:
@@ -137,31 +177,52 @@ def _line(row: Row) -> str:
 
 
 def _sheet_table(rows: list[Row]) -> list[str]:
-    """A table with made-up column names if its first row is data, which every chunk would repeat."""
-    if len(rows) > 1 and len(rows[0]) > 1 and _is_data(rows[0], rows[1:30]):
+    """The blocks of a table on a sheet, where nothing marks a header or a section row as one."""
+    if len(rows) < 2 or len(rows[0]) < 2:
+        return table(rows)
+    if _is_form(rows):
+        return [paragraph(f"{label.rstrip(': ')}: {value}" if value else label) for label, value in rows]
+    if _is_data(rows[0], rows[1:30]):  # As a header, it would be repeated in every chunk.
         rows = [[f"Column {number}" for number in range(1, len(rows[0]) + 1)], *rows]
+    if _section_name(rows[1]):  # A table that opens with a section row is in sections, merged or not.
+        rows = [[row[0]] * len(row) if _section_name(row) else row for row in advancing(rows)]
     return table(rows)
 
 
+def _is_form(rows: list[Row]) -> bool:
+    """Whether each row is a label and its value. Unlike a column's, these values are of several kinds."""
+    labels = [row[0] for row in rows]
+    if len(rows[0]) != 2 or len(set(labels)) < len(rows) or not all(labels) or any(map(is_figure, labels)):
+        return False
+    if any(label == value for label, value in rows):
+        return False
+    kinds = Counter(_kind(value) for _, value in rows[1:] if value)
+    total, words = kinds.total(), kinds.pop("text", 0)
+    is_mixed = total > 2 and 0 < words < total and 2 * max(kinds.values()) <= total
+    return is_mixed or all(label.endswith(":") for label in labels)
+
+
 def _is_data(first: Row, others: list[Row]) -> bool:
-    """Whether a first row has figures or addresses, and each cell is of the kind that its column holds."""
-    kinds = [_kind(cell) for cell in first]
-    below = (Counter(_kind(cell) for cell in column if cell) for column in zip(*others, strict=True))
-    if not all(first) or set(kinds) == {"text"}:
+    """Whether a first row is like those below it, and holds something that a header would not."""
+    columns = zip(first, zip(*others, strict=True), strict=True)
+    filled = [(cell, list(filter(None, below))) for cell, below in columns if cell]
+    if not first[0] or first in others:
         return False
-    if not all(2 * seen[kind] >= seen.total() for kind, seen in zip(kinds, below, strict=True)):
+    if not all(2 * [*map(_kind, below)].count(_kind(cell)) >= len(below) for cell, below in filled):
         return False
+    if all(_kind(cell) == "text" for cell, _ in filled):  # A column's name is not among its values.
+        return any(cell in below[1:] for cell, below in filled)
     # Rising whole numbers over all the columns but the first are a scale, as of weights or sizes.
     scale = [int(cell) for cell in first[1:] if cell.isdecimal() and len(cell) < 10]
     return not (len(scale) == len(first) - 1 > 1 and all(one < other for one, other in pairwise(scale)))
 
 
 def _kind(cell: str) -> str:
-    """What a cell holds. A figure's kind is its shape, such as 9.9% or 9/9/9."""
+    """What a cell holds. A figure's kind is its shape, such as 9% or 9/9/9, whatever its size or sign."""
     if is_year(cell):
         return "year"
     if is_figure(cell):
-        return re.sub(r"\d+(?:[.,]\d{3}(?!\d))*", "9", cell)
+        return re.sub(r"\d+(?:[.,]\d{3}(?!\d))*(?:[.,]\d\d?(?![\d.,]))?", "9", cell.strip("-+−()"))
     return "address" if " " not in cell and cell.count("@") == 1 and "@" in cell[1:-1] else "text"
 
 

@@ -192,7 +192,7 @@ def test_a_zip_bomb_is_refused(read):
     ("name", "content", "fix"),
     [
         ("a.doc", b"\xd0\xcf\x11\xe0", r"old Office format.*\.docx"),
-        ("a.XLS", b"\xd0\xcf\x11\xe0", r"old Office format.*\.xlsx"),
+        ("a.XLSX", b"\xd0\xcf\x11\xe0", r"old Office format.*\.xlsx"),
         ("a.xls", b"<html><table>", r"end in \.html"),
         ("a.rtf", b"{\\rtf1", r"save it as \.docx"),
         ("a.pptx", b"\xd0\xcf\x11\xe0" + "EncryptedPackage".encode("utf-16-le"), "password"),

@@ -1,0 +1,1 @@
+"""Readers for the OpenDocument formats, which LibreOffice saves."""

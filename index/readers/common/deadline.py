@@ -15,7 +15,7 @@ from typing import TextIO, TypeVar
 Item = TypeVar("Item")
 
 EXPIRED = "Timeout ("  # how faulthandler begins the report that it writes before it exits
-_INTERVAL = 0.1  # seconds between renewals, each of which starts a thread
+INTERVAL = 0.1  # seconds between renewals, each of which starts a thread
 
 
 class _Deadline:
@@ -25,7 +25,8 @@ class _Deadline:
     @contextmanager
     def enforced(self, seconds: float, report: TextIO) -> Iterator[None]:
         """After `seconds` with no progress, write `EXPIRED` and a traceback to `report`, and exit."""
-        self._seconds, self._report, self._parent = seconds, report, os.getppid()
+        self._seconds, self._report = seconds, report
+        self._process, self._parent = os.getpid(), os.getppid()
         self._renew()
         try:
             yield
@@ -33,17 +34,39 @@ class _Deadline:
             self._next_renewal = math.inf
             faulthandler.cancel_dump_traceback_later()
 
+    @property
+    def is_enforced(self) -> bool:
+        return self._next_renewal < math.inf
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop faulthandler's thread around a fork. The copy would wait for ever for that thread to end."""
+        faulthandler.cancel_dump_traceback_later()
+        try:
+            yield
+        finally:
+            self.adopt()
+
+    def adopt(self) -> None:
+        """Start the deadline in this process, which may be a copy of the one that enforced it."""
+        if os.getpid() != self._process:
+            self._process, self._parent = os.getpid(), self._process
+        self._start()
+
     def advance(self) -> None:
         """Record progress. This is cheap enough to call for every row."""
         if monotonic() >= self._next_renewal:
             self._renew()
 
     def _renew(self) -> None:
-        self._next_renewal = monotonic() + _INTERVAL
+        self._next_renewal = monotonic() + INTERVAL
         if os.getppid() == self._parent:  # If Lastro itself has died, the deadline is left to run out.
-            # faulthandler ends the process even inside a library's C code. One extra interval covers the
-            # progress made between renewals. The other lets Tesseract, which gets `seconds`, be ended first.
-            faulthandler.dump_traceback_later(self._seconds + 2 * _INTERVAL, file=self._report, exit=True)
+            self._start()
+
+    def _start(self) -> None:
+        # faulthandler ends the process even inside a library's C code. One extra interval covers the progress
+        # made between renewals. The other lets a program that the reader gave `seconds` be ended first.
+        faulthandler.dump_traceback_later(self._seconds + 2 * INTERVAL, file=self._report, exit=True)
 
 
 deadline = _Deadline()

@@ -29,6 +29,7 @@ from ...chunking.outline import place_mark
 from ..common.deadline import advancing
 from ..common.limits import check_pdf
 from ..common.markdown import Converted, aside, opening_title, paragraph, titled
+from ..common.parallel import in_parallel
 from .drawing import drawing_of, joined, lines_of
 from .flow import Bookmarks, bookmark_key, markdown_of
 from .layout import Block, Page, blocks_of, turned_blocks
@@ -40,18 +41,18 @@ from .words import letters_of, shown_frame, text_of, words_of
 
 
 def convert(path: Path, settings: Settings) -> Converted:
-    check_pdf(path.read_bytes(), settings)
-    with _opened(path) as document:
+    check_pdf(data := path.read_bytes(), settings)
+    with _opened(data) as document:
         if document.get_formtype() == FORMTYPE_XFA_FULL:
             warn("It is an XFA form, whose fields only Adobe's programs show. Print it to a new PDF there.")
         open_forms(document)
         pages = _pages(document, settings)
         bookmarks, title = _bookmarks(document), text_from(FPDF_GetMetaText, document, b"Title")
     pages, running = without_margins(pages)
-    blocks: list[Block] = []
-    for page in advancing(pages):
-        blocks += blocks_of(page.words, page.rules, page.number)
-        blocks += page.turned
+    laid_out = in_parallel(
+        lambda page: [*blocks_of(page.words, page.rules, page.number), *page.turned], pages
+    )
+    blocks = list(chain.from_iterable(laid_out))
     text = list(markdown_of(blocks, bookmarks))
     # A level-1 heading near the start is the title, if the document has no other.
     largest = (block[2:].replace("\\", "") for block in text[:4] if block.startswith("# "))
@@ -71,9 +72,10 @@ def _margin_blocks(running: dict[str, int], text: list[str]) -> Iterator[str]:
             yield from (aside(paragraph(line)) for line in lines)
 
 
-def _opened(path: Path) -> pypdfium2.PdfDocument:
+def _opened(data: bytes) -> pypdfium2.PdfDocument:
+    """The document, from memory, since the processes that share its pages cannot share an open file."""
     try:
-        return pypdfium2.PdfDocument(path)
+        return pypdfium2.PdfDocument(data)
     except pypdfium2.PdfiumError as error:
         if error.err_code in (FPDF_ERR_PASSWORD, FPDF_ERR_SECURITY):
             raise InputError("The PDF is encrypted with a password. Save a copy without it.") from None
@@ -82,9 +84,9 @@ def _opened(path: Path) -> pypdfium2.PdfDocument:
 
 def _pages(document: Any, settings: Settings) -> list[Page]:
     """Every page. Those that cannot be read give a warning, or an error if there is no other."""
-    pages: list[Page] = []
     unread: dict[str, list[int]] = {}  # page numbers, by cause
-    for number in advancing(range(1, len(document) + 1)):
+
+    def read(number: int) -> Page:
         try:
             with closing(document[number - 1]) as source:
                 page = _read_page(source, number, settings)
@@ -92,9 +94,12 @@ def _pages(document: Any, settings: Settings) -> list[Page]:
             raise
         except Exception as error:  # One damaged page must not cost the others.
             page = Page(number, 1, [], [], [], f"It is damaged ({type(error).__name__}). Save a new copy.")
-        pages.append(page)
+        return page
+
+    pages = list(in_parallel(read, range(1, len(document) + 1), is_sound=lambda page: not page.fault))
+    for page in pages:
         if page.fault:
-            unread.setdefault(page.fault, []).append(number)
+            unread.setdefault(page.fault, []).append(page.number)
     if unread and not any(page.words or page.turned for page in pages):
         raise InputError(f"No page of the PDF could be read. {' '.join(unread)}")
     for cause, numbers in unread.items():

@@ -49,9 +49,18 @@ class OutsideMetadata:
     def of(self, paths: Iterable[Path], settings: Settings) -> Outside:
         """What is said of a file. `paths` are all the absolute paths that lead to it."""
         paths, self._was_asked = list(dict.fromkeys(paths)), True
-        ruled = self._ruled(paths)
-        ruled += self._nearby_access(paths, ruled, settings)
+        ruled = self.ruled(paths, settings)
         return Outside(ruled, list(dict.fromkeys(one for path in paths for one in self.sidecars.of(path))))
+
+    def ruled(self, paths: Sequence[Path], settings: Settings) -> Given:
+        """What the rules alone say of a file."""
+        ruled = self._ruled(paths)
+        return ruled + self._nearby_access(paths, ruled, settings)
+
+    def stamp_of_rules(self, paths: Iterable[Path], settings: Settings) -> str:
+        """A value that changes when any rule does that could match a member of this container."""
+        nearby = [rule for path in paths for _, rule in self._nearby.over(path.parent, settings)]
+        return digest_of(repr(list(dict.fromkeys(rule.stamp for rule in [*self._rules, *nearby]))))
 
     def restricts(self, paths: Sequence[Path]) -> bool:
         """Whether a rule sets `access` for a stored file that this run does not read."""

@@ -41,6 +41,7 @@ class Rule:
         self, pattern: str, fields: dict[str, Any], folder: Path, is_project: bool, settings: Settings
     ) -> None:
         self.pattern, self._settings = pattern, settings
+        self.stamp = repr([pattern, fields, str(folder), is_project])
         self._top = _plain(folder).rstrip("/") + "/" if is_project else ""
         self._filled = cache(self._fill)  # The files of one folder share their captures.
         try:

@@ -5,6 +5,7 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,8 @@ _NAME = re.compile(
 _WRAPPERS = ("metadataAttributes", "metadata")  # Other tools put all the fields under one of these.
 _MOST_BYTES = 1_000_000
 
+ORPHAN = "It is named as a sidecar, and its file is not beside it. Rename it or delete it."
+
 
 def is_sidecar(path: Path) -> bool:
     """Whether a file is a sidecar.
@@ -39,10 +42,14 @@ def is_sidecar(path: Path) -> bool:
 
 
 class Sidecars:
-    """Pairs files with their sidecars, whatever the case of their names. It lists each folder once."""
+    """Pairs files with their sidecars, whatever the case of their names. It lists each folder once.
 
-    def __init__(self) -> None:
-        self._in, self._owners_in = cache(_sidecars_in), cache(self._pair)
+    `names_in` lists a folder, in place of the disk.
+    """
+
+    def __init__(self, names_in: Callable[[Path], list[str]] | None = None) -> None:
+        self._names_in = names_in or _names
+        self._in, self._owners_in = cache(self._by_owner), cache(self._pair)
 
     def of(self, path: Path) -> list[Path]:
         """A file's sidecars. `contract.meta.yaml` counts too, or that slip would leave the file public."""
@@ -53,13 +60,27 @@ class Sidecars:
     def owners(self, sidecar: Path) -> list[Path]:
         return self._owners_in(sidecar.parent).get(sidecar, [])
 
-    def orphans(self, folder: Path) -> list[Path]:
-        """The sidecars in a folder that belong to no file."""
-        return [one for some in self._in(folder).values() for one in some if not self.owners(one)]
+    def restricting_orphan(self, folder: Path, settings: Settings) -> Path | None:
+        """A sidecar in the folder that sets `access`, or tries to, and whose file is missing."""
+        for orphan in (one for some in self._in(folder).values() for one in some if not self.owners(one)):
+            try:
+                if "access" in read_sidecar(orphan, settings):
+                    return orphan
+            except InputError as error:
+                if isinstance(error, AccessError):
+                    return orphan
+        return None
+
+    def _by_owner(self, folder: Path) -> dict[str, list[Path]]:
+        by_owner = defaultdict(list)
+        for name in self._names_in(folder):
+            if (match := _NAME.fullmatch(name)) and is_sidecar(folder / name):
+                by_owner[_folded(match["owner"])].append(folder / name)
+        return by_owner
 
     def _pair(self, folder: Path) -> dict[Path, list[Path]]:
         owners = defaultdict(list)
-        for path in (folder / name for name in _names(folder)):
+        for path in (folder / name for name in self._names_in(folder)):
             for sidecar in () if is_sidecar(path) else self.of(path):
                 owners[sidecar].append(path)
         return owners
@@ -100,14 +121,6 @@ def _parse(text: str, suffix: str) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InputError('Write one JSON object, as in {"client": "Vale"}.')
     return fields
-
-
-def _sidecars_in(folder: Path) -> dict[str, list[Path]]:
-    by_owner = defaultdict(list)
-    for name in _names(folder):
-        if (match := _NAME.fullmatch(name)) and is_sidecar(folder / name):
-            by_owner[_folded(match["owner"])].append(folder / name)
-    return by_owner
 
 
 def _names(folder: Path) -> list[str]:

@@ -13,6 +13,7 @@ docs/documents.md; a test checks that it has every ending.
 """
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,11 +33,18 @@ class Format(NamedTuple):
     refused_endings: tuple[str, ...] = ()
 
 
+def _read_container(path: Path, settings: Settings) -> Iterator[Document]:
+    from .containers.members import read_container  # imported here, since it reads members with `read_file`
+
+    return read_container(path, settings)
+
+
 # `in_worker` names a module of this folder, whose `convert` then runs in a second process.
 FORMATS = [
     Format((".md", ".markdown", ".txt", ".text"), read_text),
     Format((".jsonl", ".ndjson", ".jsonl.gz"), read_json_lines),
     Format((".json",), in_worker("json_data")),
+    Format((".eml", ".msg", ".zip"), _read_container),
     Format((".pdf",), in_worker("pdf.reader")),
     Format((".docx",), in_worker("word"), refused_endings=(".doc", ".rtf")),
     Format((".pptx",), in_worker("powerpoint"), refused_endings=(".ppt",)),
@@ -57,15 +65,31 @@ def read_file(path: Path, settings: Settings) -> Iterator[Document]:
     """The documents in a file. Errors and warnings do not name the file, since the caller adds that."""
     if (file_format := _format_of(path)) is None:
         raise InputError(f"Lastro does not read this kind of file. Convert it to {', '.join(ENDINGS)}.")
-    try:
-        if path.stat().st_size > settings.max_file_megabytes * 1e6:
-            raise InputError(
-                f"The file is over the limit of {settings.max_file_megabytes:g} MB. "
-                "Split it, or raise LASTRO_MAX_FILE_MEGABYTES."
-            )
+    with checked(path, settings):
         yield from file_format.read(path, settings)
+
+
+@contextmanager
+def checked(path: Path, settings: Settings) -> Iterator[None]:
+    """Refuse a file that is too large, or that the block cannot open."""
+    try:
+        check_size(path.stat().st_size, settings)
+        yield
     except OSError as error:
         raise InputError(f"{error.strerror or error}. Check that the file exists and is readable.") from None
+
+
+def check_size(size: int, settings: Settings) -> None:
+    if size > settings.max_file_megabytes * 1e6:
+        raise InputError(
+            f"The file is over the limit of {settings.max_file_megabytes:g} MB. "
+            "Split it, or raise LASTRO_MAX_FILE_MEGABYTES."
+        )
+
+
+def is_container(path: Path) -> bool:
+    """Whether a file with this name holds other files."""
+    return (row := _format_of(path)) is not None and row.read is _read_container
 
 
 def is_supported(path: Path) -> bool:

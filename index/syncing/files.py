@@ -5,7 +5,7 @@ import os
 import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +16,14 @@ from ...core.progress import progress_bar
 from ...core.trace import Trace, tracing, warn
 from ..metadata.access import AccessError, mentions_access
 from ..metadata.outside import Given, Outside, OutsideMetadata, shared_groups
-from ..metadata.sidecars import is_sidecar, read_sidecar
-from ..readers.formats import is_supported, read_file
+from ..metadata.sidecars import ORPHAN, is_sidecar
+from ..readers.formats import is_container, is_supported, read_file
+from .containers import Container
 from .folders import FoundFile, Unreachable, find_files, real_path
-from .plan import WITHDRAWN, Plan
+from .plan import WITHDRAWN, Plan, member_in
 from .restricted_copies import CopyCheck
 
 READER_VERSION = 3  # Raise this when a reader gives other text or fields, so that files are read again.
-ORPHAN = "It is named as a sidecar, and its file is not beside it. Rename it or delete it."
 
 
 class FileSync:
@@ -70,7 +70,8 @@ class FileSync:
                     bar.update()
         self._settle_sidecars(sidecars, seen)
         self._settle_unseen(seen, folders)
-        CopyCheck(self._plan, self._known, self._undecided).apply(cache(self._restricting_orphan))
+        orphan_in = partial(self._outside.sidecars.restricting_orphan, settings=self._settings)
+        CopyCheck(self._plan, self._known, self._undecided).apply(cache(orphan_in))
 
     def _with_owners(self, paths: Iterable[Path]) -> Iterator[Path]:
         """The paths, with each sidecar replaced by the file that it describes."""
@@ -86,17 +87,6 @@ class FileSync:
                 self._skip(found.path, ORPHAN, unreadable=False)
                 warn(f"{found.path}: {ORPHAN}")
 
-    def _restricting_orphan(self, folder: Path) -> Path | None:
-        """A sidecar in the folder that sets `access`, or tries to, and whose file is missing."""
-        for orphan in self._outside.sidecars.orphans(folder):
-            try:
-                if "access" in read_sidecar(orphan, self._settings):
-                    return orphan
-            except InputError as error:
-                if isinstance(error, AccessError):
-                    return orphan
-        return None
-
     def _settle_unseen(self, seen: set[str], folders: set[Path]) -> None:
         """Drop the stored files that have left the folders which this run walked."""
         for location, row in self._known.items():
@@ -105,7 +95,7 @@ class FileSync:
             path = Path(row.root, row.name)
             if not folders.isdisjoint([*path.parents, *Path(location).parents]) and is_gone(path, location):
                 self._plan.forget(location)
-            elif self._outside.restricts([path, Path(location)]) and self._plan.has_public(location):
+            elif is_newly_restricted(row, self._plan, self._outside):
                 warn(f"A rule restricts files in {row.root} that stay public until it is ingested again.")
 
     def _add_file(self, found: FoundFile, root: Path, asked_for: bool) -> None:
@@ -133,28 +123,42 @@ class FileSync:
     def _sync(self, found: FoundFile, root: str, name: str) -> None:
         """Read a file, unless its stamp shows that nothing which affects its documents has changed."""
         location, stat, groups = str(found.real_path), found.stat, []
+        paths = list(dict.fromkeys(self._paths_to(found, Path(root, name))))
+        container = (
+            Container(paths, name, self._outside, self._settings) if is_container(found.path) else None
+        )
         try:
             with tracing(Trace()) as doubts:
-                outside = self._outside.of(self._paths_to(found, Path(root, name)), self._settings)
+                outside = self._outside.of(paths, self._settings)
                 stamp = (
                     stat.st_size,
                     stat.st_mtime_ns,
                     stat.st_ctime_ns,
                     READER_VERSION,
                     self._settings.date_order,
-                    self._ocr if name.lower().endswith(".pdf") else None,
+                    self._ocr if container or name.lower().endswith(".pdf") else None,
+                    *([self._outside.stamp_of_rules(paths, self._settings)] if container else []),
                 )
                 row = {"location": location, "root": root, "name": name, "stamp": repr(stamp + outside.stamp)}
                 if (known := self._known.get(location)) and known._asdict() == row:
                     self._plan.keep(location)
+                    if container:  # Its stored members are matched, so that their rules do not seem unused.
+                        container.rules_for(*self._plan.members_at(location).values())
                     return
                 groups = shared_groups(outside.ruled)  # the rules apply even if a sidecar is broken
                 beside = outside.read(self._settings)
                 groups = shared_groups([*outside.ruled, *beside])
-                self._plan.replace(location, name, self._documents(found, outside, beside))
+                documents = (
+                    container.documents(found.path, outside, beside, self._plan)
+                    if container
+                    else self._documents(found, outside, beside)
+                )
+                self._plan.replace(location, name, documents)
         except InputError as error:
-            self._refuse(found.path, location, groups, error)
+            self._refuse(found.path, location, groups, error, container)
             return
+        if container and not container.is_whole:
+            row["stamp"] = ""  # Like a refused file, a refused member is tried and reported at every run.
         self._plan.files.append(row)
         if outside.merge({}, beside).get("public") is not True:
             self._undecided[location] = found.path
@@ -172,14 +176,18 @@ class FileSync:
         ]
         return [found.real_path, *typed, found.path, named]
 
-    def _documents(self, found: FoundFile, outside: Outside, beside: Given) -> Iterator[Document]:
+    def _documents(self, found: FoundFile, outside: Outside, beside: Given) -> Iterator[tuple[str, Document]]:
         for document in read_file(found.path, self._settings):
             document.metadata = outside.merge(document.metadata, beside)
             document.metadata.setdefault("path", str(found.real_path))
-            yield document
+            yield "", document
 
-    def _refuse(self, path: Path, location: str, groups: list[str], error: InputError) -> None:
-        if withdrawn := _to_withdraw(self._plan, location, path, groups, error, self._settings):
+    def _refuse(
+        self, path: Path, location: str, groups: list[str], error: InputError, container: Container | None
+    ) -> None:
+        withdrawn = _to_withdraw(self._plan, location, path, groups, error, self._settings)
+        withdrawn += container.too_open(self._plan, location) if container else []
+        if withdrawn:
             self._plan.dropped.update(withdrawn)
             self._plan.reasons[location] = WITHDRAWN
             # The stamp is cleared because undoing the rule or sidecar would restore the old one, and the file
@@ -192,6 +200,14 @@ class FileSync:
             self._skip(
                 path, f"{error} The stored version stays." if self._plan.stored[location] else str(error)
             )
+
+
+def is_newly_restricted(row: Any, plan: Plan, outside: OutsideMetadata) -> bool:
+    """Whether a rule restricts a public document of a stored file that this run does not read."""
+    paths, stored = [Path(row.root, row.name), Path(row.location)], plan.stored[row.location]
+    members = {""} | set(map(member_in, stored))
+    ruled = {member for member in members if outside.restricts([path / member for path in paths])}
+    return any(member_in(key) in ruled and not document.restricted for key, document in stored.items())
 
 
 def is_folder(path: Path | str) -> bool:

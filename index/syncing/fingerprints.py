@@ -24,6 +24,8 @@ PAIRED_CELLS = 12
 COMPARED = 8  # how many candidates each of the two rankings in `likeliest` gives
 
 _SENTENCE = re.compile(r"(?:[^\n.!?]++|[.!?](?!\s))++")
+# The lines under a message's subject, which are the same in all the messages between two people.
+_ENVELOPE = re.compile(r"(?:# .*\n\n)?((?:(?:From|To|Cc): .*\n)*+Date: \d{4}-\d\d-\d\d$)", re.MULTILINE)
 _NUMBER_FORMAT = re.compile(r"[.,](?<=\d.)(?:00\b|(?=\d))")  # a workbook shows 18400 as 18,400.00
 # The base of the polynomial hash. It is odd, so it has an inverse modulo 2**64.
 _BASE = 0x9E3779B97F4A7C15
@@ -75,7 +77,10 @@ class Fingerprint(NamedTuple):
 
 def fingerprint_of(text: str) -> Fingerprint:
     codes, offsets, pairs = array("I"), array("i"), array("Q")
+    envelope = range(*match.span(1)) if (match := _ENVELOPE.match(text)) else ()
     for sentence in _SENTENCE.finditer(text):
+        if sentence.start() in envelope:
+            continue
         if sentence[0][0] != RESERVED and (found := plain_words(sentence[0])):  # skips page marks
             offsets.extend((len(codes), sentence.start()))
             for pair in _cell_pairs(sentence[0], len(codes)) if "|" in sentence[0] else ():

@@ -50,7 +50,7 @@ def find_files(root: Path, *, ignore: Path) -> Iterator[FoundFile | Unreachable]
             yield FoundFile(path, real, stat)
         elif path == root or not any(name in _ENVIRONMENT_MARKERS for name, _ in entries):
             for name, is_link in entries:
-                if _is_clutter(name.lower()):
+                if is_clutter(name):
                     continue
                 if is_link:
                     links.append(path / name)
@@ -73,5 +73,6 @@ def real_path(path: Path) -> Path:
     return Path(os.path.realpath(path))
 
 
-def _is_clutter(name: str) -> bool:
+def is_clutter(name: str) -> bool:
+    name = name.lower()
     return name in _CLUTTER or name.startswith(_HIDDEN_OR_LOCK) or name.endswith(_TEMPORARY)

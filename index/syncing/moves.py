@@ -13,7 +13,7 @@ from ...core.trace import warn
 from ..metadata.outside import OutsideMetadata
 from ..model import Record, digest_of
 from ..storage.catalog import Catalog
-from .files import is_folder, is_gone
+from .files import is_folder, is_gone, is_newly_restricted
 from .plan import Plan
 
 Contents = Mapping[str, set[str]]
@@ -105,7 +105,7 @@ def files_here(plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata) -
     for location, row in known.items():
         if row.root not in elsewhere:
             here[location] = row
-        elif outside.restricts([Path(row.root, row.name), Path(location)]) and plan.has_public(location):
+        elif is_newly_restricted(row, plan, outside):
             warn(
                 f"A rule restricts files in {row.root} that stay public until their machine ingests it again."
             )

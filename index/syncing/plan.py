@@ -20,6 +20,13 @@ _GONE = "Its file is gone."
 
 WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
 
+_MARK = "\x1f"  # stands on both sides of a member's name at the start of a key
+
+
+def member_in(key: str) -> str:
+    """Where in its container the document with this key lies. It is empty for any other document."""
+    return key[1:].partition(_MARK)[0] if key.startswith(_MARK) else ""
+
 
 class Plan:
     """Collects the documents to add, replace and drop. Filling it in does not change the catalog.
@@ -51,12 +58,16 @@ class Plan:
         self._given: dict[str, Counter[str]] = {}  # how often each doc_id came, by location
         self._retracted: set[tuple[str, str, str]] = set()  # documents in the spool that are not to be stored
 
-    def add(self, location: str, name: str, document: Document) -> None:
-        """Take one more document of a location. `name` is its doc_id unless its metadata has one."""
+    def add(self, location: str, name: str, document: Document, member: str = "") -> None:
+        """Take one more document of a location. `name` is its doc_id unless its metadata has one.
+
+        `member` is where it lies in the file, if that is a container.
+        """
         text, metadata = document.page_content, document.metadata
         given_id, given = metadata.get("doc_id", ""), self.begin(location)
-        key, doc_id = f"{given_id}#{given[given_id]}", given_id or name
-        given[given_id] += 1
+        series = f"{_MARK}{member}{_MARK}{given_id}" if member else given_id
+        key, doc_id = f"{series}#{given[series]}", given_id or (f"{name}/{member}" if member else name)
+        given[series] += 1
         digest = digest_of(json.dumps([doc_id, text, metadata], sort_keys=True))
         if stored := self.stored[location].get(key):
             self.dropped.discard(stored.id)
@@ -90,15 +101,18 @@ class Plan:
         self._spool.seek(0, os.SEEK_END)
         self._queue(record, number)
 
-    def replace(self, location: str, name: str, documents: Iterable[Document]) -> None:
-        """Take all the documents of a location. If reading fails halfway, the plan is left as it was."""
+    def replace(self, location: str, name: str, documents: Iterable[tuple[str, Document]]) -> None:
+        """Take all the documents of a location, each after its `member`.
+
+        If reading fails halfway, the plan is left as it was.
+        """
         report, position = self.report, self._spool.tell()
         counts = report.added, report.changed, report.unchanged
         sizes = self.characters, self.foreign_characters
         self.begin(location)
         try:
-            for document in documents:
-                self.add(location, name, document)
+            for member, document in documents:
+                self.add(location, name, document, member)
         except InputError:
             report.added, report.changed, report.unchanged = counts
             self.characters, self.foreign_characters = sizes
@@ -158,6 +172,10 @@ class Plan:
     def has_public(self, location: str) -> bool:
         """Whether any document stored at this location is open to everyone."""
         return any(not row.restricted for row in self.stored[location].values())
+
+    def members_at(self, location: str) -> dict[int, str]:
+        """The name of each member that is stored for a container, by its document's id."""
+        return {row.id: member for key, row in self.stored[location].items() if (member := member_in(key))}
 
     def ids_at(self, location: str) -> set[int]:
         """The ids of the documents stored at this location."""

@@ -9,7 +9,7 @@ from ...core import InputError, StoreError
 from ..engines.derived import Derived
 from ..store import Store
 from .folders import real_path
-from .plan import REMOVED, Plan
+from .plan import REMOVED, Plan, member_in
 
 # Erasing an index of this size takes about two seconds. Up to it, every ingestion that drops a document
 # erases it too. Above it, only `remove` does.
@@ -22,10 +22,14 @@ def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> 
     touched: set[str] = set()
     for name in names:
         locations = _files_under(name, files)
-        rows = [row for row in documents if (row.location in locations if locations else row.doc_id == name)]
-        if not locations and not rows:
+        rows = [row for row in documents if row.location in locations] or _members_under(
+            name, documents, files
+        )
+        is_path = bool(locations or rows)
+        rows = rows if is_path else [row for row in documents if _has_id(row, name, files)]
+        if not is_path and not rows:
             raise InputError(f"Nothing stored has the path or doc_id {name!r}. See `lastro status`.")
-        if not locations:
+        if not is_path:
             _check_one_owner(name, rows, files)
         plan.dropped.update(row.id for row in rows)
         touched |= locations | {row.location for row in rows}
@@ -49,16 +53,41 @@ def _check_one_owner(doc_id: str, rows: Sequence[Any], files: Mapping[str, Any])
         )
 
 
+def _has_id(row: Any, name: str, files: Mapping[str, Any]) -> bool:
+    """Whether a name is a document's doc_id, or that of a container or of a folder in one that holds it."""
+    if not (member := member_in(row.key)) or not row.doc_id.startswith(f"{name}/"):
+        return row.doc_id == name
+    is_inside = row.doc_id.count("/") - name.count("/") <= member.count("/") + 1
+    return is_inside or (row.location in files and files[row.location].name == name)
+
+
 def _files_under(name: str, files: Mapping[str, Any]) -> set[str]:
     """The stored files at or under a path, whether they lie there or are linked from there."""
-    if not name or "\0" in name:
+    if (path := _path_of(name)) is None:
         return set()
-    path = real_path(Path(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on "~draft.md")
     return {
         location
         for location, row in files.items()
         if Path(location).is_relative_to(path) or Path(row.root, row.name).is_relative_to(path)
     }
+
+
+def _members_under(name: str, documents: Sequence[Any], files: Mapping[str, Any]) -> list[Any]:
+    """The stored members at or under a path that leads into a container."""
+    if (path := _path_of(name)) is None:
+        return []
+    holders = files.keys() & map(str, path.parents)
+    return [
+        row
+        for row in documents
+        if row.location in holders and Path(row.location, member_in(row.key)).is_relative_to(path)
+    ]
+
+
+def _path_of(name: str) -> Path | None:
+    if not name or "\0" in name:
+        return None
+    return real_path(Path(os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on "~draft.md")
 
 
 class Erasure:

@@ -14,7 +14,7 @@ import numpy as np
 from ..model import Record, digest_of
 from .fingerprints import among, fingerprint_of, found_in, joined
 from .langchain_documents import is_known_by_text, source_at
-from .plan import Plan
+from .plan import Plan, member_in
 from .restricted_originals import Original, Originals, known_originals
 
 SAME_TEXT = 0.7  # the share of words that two Documents need in common to be one, edited
@@ -146,6 +146,7 @@ class CopyCheck:
         if source.text == record.text:
             self._plan.spare(source.location)  # it was only renamed, so its readers keep the original for now
         name = source.location if Path(source.location).is_absolute() else _label(source)
+        name += f"/{member}" if (member := member_in(source.key)) else ""
         return f"Much of it is the text of {name}, which is restricted."
 
     def _other_cause(
@@ -174,7 +175,7 @@ class CopyCheck:
             cause += " The stored version stays."
         if path := self._undecided.get(record.location):
             subject = f"Its document {record.doc_id}" if record.named else "It"
-            name, fix = path, _FILE_FIX.format(path.name)
+            name, fix = path / member_in(record.key), _FILE_FIX.format(path.name)
         else:
             subject, name, fix = "It", _label(record), _DOCUMENT_FIX
         self._plan.skip(name, f"{subject} would be public, and was held back. {cause} {fix}")

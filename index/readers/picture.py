@@ -17,6 +17,7 @@ from .pdf.ocr import MOST_PIXELS, check_ocr, read_picture
 
 _FEWEST_WORDS = 4  # A picture with fewer is a logo, or a photograph with a sign in it.
 _FEWEST_PIXELS = 10_000  # A smaller picture is an icon.
+_BYTES_A_PIXEL = 8  # Pillow takes up to four, and the picture is copied as it is turned.
 _PAGE_HEIGHT = 842  # points; a picture's own resolution is often missing or wrong, so it is taken for A4
 
 Image.MAX_IMAGE_PIXELS = None  # `_pages` sets the limit instead. Only the worker imports this module.
@@ -58,7 +59,7 @@ def _pages(path: Path, settings: Settings) -> Iterator[Image.Image]:
         # The further frames of other formats are previews, or the steps of an animation.
         for frame in ImageSequence.Iterator(file) if file.format == "TIFF" else [file]:
             frame.draft("L", _reduced(frame.width, frame.height))  # A JPEG can be decoded at a smaller size.
-            if frame.width * frame.height * len(frame.getbands()) > settings.max_unpacked_megabytes * 1e6:
+            if frame.width * frame.height * _BYTES_A_PIXEL > settings.max_unpacked_megabytes * 1e6:
                 raise InputError(
                     f"Its {frame.width:,} by {frame.height:,} pixels unpack to over the limit of "
                     f"{settings.max_unpacked_megabytes:g} MB. "
@@ -79,6 +80,8 @@ def _reduced(width: int, height: int) -> tuple[int, int]:
 def _grey(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith("I;16"):  # Pillow would turn all but the darkest shades white.
         return picture.convert("I").point(lambda shade: shade / 256).convert("L")
+    if picture.mode == "LAB":
+        return picture.getchannel("L")
     if not picture.has_transparency_data:
         return picture.convert("L")
     ink, opacity = picture.convert("RGBA").convert("LA").split()

@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Callable
 from functools import cache
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,10 +29,11 @@ _Box = NDArray[np.complex128]
 
 MOST_PIXELS = 25e6  # A larger page is read at a lower resolution.
 _DOTS_PER_INCH = 250
-_GLANCE, _SEARCH = 0.4e6, 1.6e6  # the pixels in which to see if there is any text, and to find every line
+# The pixels in which to see if there is any text, to find every line, and to find lines of very small type.
+_GLANCE, _SEARCH, _CLOSE_LOOK = 0.4e6, 1.6e6, 4e6
 _LEAST_CONFIDENCE = 0.75  # Below it, a line is noise from a picture, or is illegible.
 _STAMPED = 0.1  # the share of a scanned page that real text may cover, as a stamp or a signature line
-_SIZE = 0.8  # of the type, as a share of the height of its line's box
+_SIZE = 0.76  # of the type, as a share of the height of its line's box
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}  # The model also knows Chinese.
 
 
@@ -103,7 +105,7 @@ def overlap(words: list[Word], others: list[Word]) -> bool:
 def read_picture(picture: Image.Image, scale: float) -> Scan:
     """Read a grey picture that has `scale` pixels to a point."""
     nothing = Scan([], [], picture.height / scale)
-    if not _boxes(picture, _GLANCE) or not (boxes := _boxes(picture, _SEARCH)):
+    if not (boxes := _lines(picture)):
         return nothing
     direction = _direction(picture, boxes)
     lines, turned, legible, illegible = [], [], 0, 0
@@ -158,9 +160,34 @@ def _models() -> tuple[Callable[..., Any], Callable[..., Any]]:
     return find, lambda line: read(TextRecInput(line, return_word_box=True))
 
 
+def _lines(picture: Image.Image) -> list[_Box]:
+    """The lines of text. Finding them costs by the pixel, so it is done in as small a copy as will do."""
+    area = picture.width * picture.height
+    if area > _GLANCE and not _boxes(picture, _GLANCE):
+        return []
+    boxes = _boxes(picture, _SEARCH)
+    thickness = np.median([min(_height(box), _length(box)) for box in boxes] or [math.inf])
+    if thickness * math.sqrt(_SEARCH / area) < 16:
+        boxes = _boxes(picture, _CLOSE_LOOK)
+    # The model sometimes finds a part of a line as well as the whole, which would repeat its digits.
+    middles, areas = (
+        np.array([box.mean() for box in boxes]),
+        np.array([_length(b) * _height(b) for b in boxes]),
+    )
+    is_part = np.zeros(len(boxes), bool)
+    for box, own_area in zip(boxes, areas, strict=True):
+        offsets = (middles - box.mean()) / _heading(box)
+        is_part |= (
+            (abs(offsets.real) < _length(box) / 2)
+            & (abs(offsets.imag) < _height(box) / 4)
+            & (areas < own_area)
+        )
+    return list(compress(boxes, ~is_part))
+
+
 def _boxes(picture: Image.Image, pixels: float) -> list[_Box]:
-    """The lines of text, found in a copy of the picture with about this many pixels."""
-    shrink = min(2, math.sqrt(pixels / (picture.width * picture.height)))
+    """What the model finds in a copy of the picture with about this many pixels."""
+    shrink = min(1.5, math.sqrt(pixels / (picture.width * picture.height)))
     width, height = (min(8192, max(32, 32 * round(side * shrink / 32))) for side in picture.size)
     found = _models()[0](np.asarray(picture.resize((width, height)).convert("RGB"))).boxes
     return [] if found is None else list(found @ [picture.width / width, 1j * picture.height / height])
@@ -178,8 +205,15 @@ def _direction(picture: Image.Image, boxes: list[_Box]) -> complex:
         votes[way] += len(reading.text) * reading.confidence**8
     votes[1] *= 1.2  # A tie, as between 69 and 69 upside down, leaves the page as it is.
     way = max(votes, key=lambda way: votes[way])
-    leans = [np.angle(_heading(box) / way) for box in lying if _length(box) > 5 * _height(box)]
-    return way * np.exp(1j * np.median([lean for lean in leans if abs(lean) < math.pi / 4][:20] or [0]))
+    leans = [np.angle(_heading(box) / way) for box in lying if _length(box) > 6 * _height(box)]
+    if not (leans := [lean for lean in leans if abs(lean) < math.pi / 4][:20]):
+        # The cells of a table are too short to show how the page leans, but each has a neighbour in its row.
+        middles = np.array([box.mean() for box in boxes]) / way
+        beside = (
+            [step for step in middles - middle if abs(step.imag) < step.real / 10] for middle in middles[:50]
+        )
+        leans = [np.angle(min(steps, key=abs)) for steps in beside if steps]
+    return way * np.exp(1j * np.median(leans or [0]))
 
 
 def _read(picture: Image.Image, box: _Box) -> _Reading:
@@ -190,13 +224,33 @@ def _read(picture: Image.Image, box: _Box) -> _Reading:
     found = _models()[1](np.asarray(line.convert("RGB")))
     letters = found.word_results[0]
     places = [(column + 0.5) / letters.line_txt_len for word in letters.word_cols for column in word]
-    return _Reading(one_line(found.txts[0].translate(_FULL_WIDTH)), found.scores[0], places)
+    text = one_line(found.txts[0].translate(_FULL_WIDTH))
+    return _Reading(_with_raised_digits(text, places, np.asarray(line)), found.scores[0], places)
+
+
+def _with_raised_digits(text: str, places: list[float], line: NDArray[np.uint8]) -> str:
+    """The model may read 2º as 20 and 10⁶ as 106, so the ink tells if a figure's last digit is raised."""
+    is_inked = abs(line - np.median(line)) > np.ptp(line) / 2.5
+    edges = np.flatnonzero(np.diff(is_inked.any(axis=0), prepend=False, append=False)).reshape(-1, 2)
+
+    def bottom(at: int) -> float:
+        """Where the ink of a letter ends, as a share of the line's height."""
+        place = places[len(text[:at].replace(" ", ""))] * line.shape[1]
+        start, end = min(edges, key=lambda edge: abs(edge.mean() - place))
+        rows = np.flatnonzero(is_inked[:, start:end].any(axis=1)) / len(line)
+        return rows[-1] if rows[-1] - rows[0] > 0.22 else 1  # A dash or a quotation mark is smaller.
+
+    def raised(digit: re.Match[str]) -> str:
+        is_raised = len(edges) and bottom(digit.start()) < min(0.6, bottom(digit.start() - 1) - 0.18)
+        return "º¹²³⁴⁵⁶⁷⁸⁹"[int(digit[0])] if is_raised else digit[0]
+
+    return re.sub(r"(?<=[0-9])[0-9](?![.,]?[0-9]|[%°º\"'”’*])", raised, text)
 
 
 def _words(box: _Box, reading: _Reading, size: float) -> list[Word]:
     left, right = (box[0] + box[3]).real / 2, (box[1] + box[2]).real / 2
     places = [left + place * (right - left) for place in reading.places]
-    top, reach, at, words = float(box.mean().imag) - size / 2, _SIZE * _height(box) / 4, 0, []
+    top, reach, at, words = float(box.mean().imag) - size / 2, _SIZE * _height(box) / 3, 0, []
     for text in reading.text.split():
         first, last = places[at], places[(at := at + len(text)) - 1]
         words.append(Word(text, float(first - reach), float(last + reach), top, top + size, size))

@@ -29,6 +29,7 @@ class Line(NamedTuple):
 class Drawing:
     edges: list[Corners] = field(default_factory=list)  # the straight sides of every shape
     strokes: list[Corners] = field(default_factory=list)  # the shapes that look like one line
+    borders: list[Corners] = field(default_factory=list)  # the edges that are lines, and not only shading
     curves: int = 0  # the shapes with more to them than a rectangle
     pictured: float = 0  # the area of its pictures
 
@@ -96,12 +97,16 @@ def _add_path(path: Any, matrix: PdfMatrix, drawing: Drawing) -> None:
             drawing.edges.append(box)
             if _is_inked(path, matrix):
                 drawing.strokes.append(box)
+                drawing.borders.append(box)
         else:  # White shapes count too, since a table from a web page has only a background for each cell.
-            drawing.edges += (
+            sides = [
                 (x, y, next_x, next_y)
                 for (x, y, _), (next_x, next_y, is_line) in pairwise(shape)
                 if is_line and min(abs(next_x - x), abs(next_y - y)) < _SLACK
-            )
+            ]
+            raw.FPDFPath_GetDrawMode(path, ctypes.c_int(), is_stroked := ctypes.c_int())
+            drawing.edges += sides
+            drawing.borders += sides if is_stroked else []
 
 
 def _shapes(path: Any, matrix: PdfMatrix) -> Iterator[list[tuple[float, float, bool]]]:

@@ -5,13 +5,16 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import groupby, pairwise
-from statistics import mean
+from statistics import fmean
 from typing import NamedTuple
+
+import numpy as np
 
 from ....core.language import listed
 from ...chunking.outline import is_plain_heading, opens_clause
+from .aligned import with_aligned_tables
 from .drawing import Drawing, Line, lines_of
-from .tables import aligned_table, grids, with_ruled_tables
+from .tables import grids, with_ruled_tables
 from .words import Frame, Row, Word, rows_of, size_of, spans_of, text_of
 
 _Band = list[Word]  # words with white space above and below them, across the whole region
@@ -54,7 +57,9 @@ def turned_blocks(texts: dict[Frame, list[Word]], drawing: Drawing, page: int) -
             spans = (span for row in rows_of(words) for span in spans_of(row))
             yield from (Block(page, text_of(span), is_stamp=True) for span in spans)
         else:
-            words = with_ruled_tables(words, grids(*lines_of(drawing.edges, frame)))
+            words = with_ruled_tables(
+                words, grids(*lines_of(drawing.edges, frame)), lines_of(drawing.borders, frame)[1]
+            )
             yield from (replace(each, size=0, opens_region=False) for each in blocks_of(words, [], page))
 
 
@@ -86,12 +91,7 @@ def _regions(words: list[Word], rules: list[Line]) -> Iterator[list[Word]]:
         return
     bands, size = _bands(words), size_of(words)
     edges = Counter(round(word.left) for word in words)
-    gutters = [
-        (edge - 1, run)
-        for edge, count in edges.items()
-        if count > 1
-        for run in _clear_runs(bands, edge, size, rules)
-    ]
+    gutters = _gutters(bands, [edge for edge, count in edges.items() if count > 1], size, rules)
     for edge, run in sorted(gutters, key=lambda each: (-sum(len(bands[at]) for at in each[1]), each[0])):
         inside = [word for at in run for word in bands[at]]
         left, right = [w for w in inside if w.left < edge], [w for w in inside if w.left >= edge]
@@ -115,19 +115,28 @@ def _bands(words: list[Word]) -> list[_Band]:
     return bands
 
 
-def _clear_runs(bands: list[_Band], edge: int, size: float, rules: list[Line]) -> Iterator[range]:
-    """The runs of bands that leave a gutter free to the left of `edge`."""
-    start, bottom = 0, float("inf")
-    for at, band in enumerate(bands):
-        is_crossed = any(word.left < edge - 1 and word.right > edge - 0.7 * size for word in band)
-        is_ruled_off = any(bottom < rule.at < band[0].top and rule.start < edge < rule.end for rule in rules)
-        if is_crossed or is_ruled_off or band[0].top - bottom > 3 * size:
-            if at > start and (at - start > 1 or len(bands[start]) > 40):
-                yield range(start, at)
-            start = at + is_crossed
-        bottom = max(word.bottom for word in band)
-    if start < len(bands):
-        yield range(start, len(bands))
+def _gutters(
+    bands: list[_Band], edges: list[int], size: float, rules: list[Line]
+) -> Iterator[tuple[int, range]]:
+    """Each edge with each run of bands that leaves a gutter free to its left, and has words on both sides."""
+    lefts, rights = np.array([(word.left, word.right) for band in bands for word in band]).T
+    starts, places = np.cumsum([0, *map(len, bands)]), np.array(edges)[:, None]
+    is_before = lefts < places - 1
+    crossed = np.logical_or.reduceat(is_before & (rights > places - 0.7 * size), starts[:-1], axis=1)
+    is_cut = crossed.copy()
+    for at, (above, band) in enumerate(pairwise(bands), 1):
+        bottom = max(word.bottom for word in above)
+        is_cut[:, at] |= band[0].top - bottom > 3 * size
+        for rule in rules:
+            if bottom < rule.at < band[0].top:
+                is_cut[:, at] |= (rule.start < places[:, 0]) & (places[:, 0] < rule.end)
+    for edge, cuts, is_crossed, before in zip(edges, is_cut, crossed.tolist(), is_before, strict=True):
+        for start, end in pairwise(sorted({0, *np.flatnonzero(cuts).tolist(), len(bands)})):
+            start += is_crossed[start]
+            if end - start > 1 or (end > start and (end == len(bands) or len(bands[start]) > 40)):
+                sides = before[starts[start] : starts[end]]
+                if 5 <= sides.sum() <= len(sides) - 5:
+                    yield edge - 1, range(start, end)
 
 
 def _is_prose(words: list[Word]) -> bool:
@@ -136,8 +145,10 @@ def _is_prose(words: list[Word]) -> bool:
     is_filled_in = sum(span[0].is_entry for span in spans) > len(spans) / 2
     if is_filled_in or len({round(span[0].top) for span in spans}) < 2:
         return False
-    length = mean(map(len, spans))
-    wrapped = mean(span[0].text[:1].islower() for span in spans)
+    length = fmean(
+        sum(not word.text[-1:].isdigit() and word.text not in "$€£%—" for word in span) for span in spans
+    )
+    wrapped = fmean(span[0].text[:1].islower() for span in spans)
     return length >= 2.5 and length * (1 + 4 * wrapped) >= 6
 
 
@@ -145,18 +156,13 @@ def _region_blocks(rows: list[Row], page: int) -> Iterator[Block]:
     margin = max(row[-1].right for row in rows)
     gaps = sorted(_step(one, other) for one, other in pairwise(rows))
     leading = gaps[len(gaps) // 4] if gaps else 0
-    at = 0
+    rows, at = with_aligned_tables(rows), 0
     while at < len(rows):
-        if found := (rows[at][0].cells, at + 1) if rows[at][0].cells else aligned_table(rows, at):
-            yield Block(page, cells=found[0] or [])
-            at = found[1]
-            continue
         start, at = at, at + 1
-        while (
-            at < len(rows)
-            and _goes_on(rows[at - 1], rows[at], margin, leading)
-            and not aligned_table(rows, at)
-        ):
+        if cells := rows[start][0].cells:
+            yield Block(page, cells=cells)
+            continue
+        while at < len(rows) and _goes_on(rows[at - 1], rows[at], margin, leading):
             at += 1
         words, last = [word for row in rows[start:at] for word in row], rows[at - 1]
         yield Block(

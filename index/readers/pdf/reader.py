@@ -123,6 +123,7 @@ def _read_page(page: Any, number: int, settings: Settings) -> Page:
     words = texts.pop(frame, [])
     turned = list(turned_blocks(texts, drawing, number))
     level, upright = lines_of(drawing.edges, frame)
+    _, borders = lines_of(drawing.borders, frame)
     level = without_strikes(level, strikes.get(frame, []))
     width, height = frame.size
 
@@ -151,7 +152,7 @@ def _read_page(page: Any, number: int, settings: Settings) -> Page:
                 fault = "OCR found no text there. Scan it again, more clearly."
         except InputError as error:
             fault = f"It is a scan or a picture, with no text layer. {error}"
-    words = with_ruled_tables(with_entries(words, annotations.entries, frame), grids(level, upright))
+    words = with_ruled_tables(with_entries(words, annotations.entries, frame), grids(level, upright), borders)
     rules = [line for line in joined(level, apart=0.1) if line.end - line.start > width / 2]
     return Page(number, height, words, rules, turned, fault)
 

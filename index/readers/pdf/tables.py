@@ -1,25 +1,23 @@
-"""Find a page's tables.
+"""Find a page's ruled tables.
 
 `grids` finds the cells that drawn lines enclose, and `with_ruled_tables` fills them with their words.
-`aligned_table` finds a table with no lines, by how its words line up.
 """
 
-import re
-from bisect import bisect_left, bisect_right
+import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise, product
+from itertools import pairwise, product
 
 from ..common.deadline import advancing
-from ..common.tables import is_figure, is_year
+from .cells import AFTER_FIGURE, BEFORE_FIGURE, Cells, is_amount, joined_rows, parts_of
 from .drawing import Corners, Line, joined
-from .words import Row, Word, middle, rows_of, size_of, spans_of, text_of
+from .words import Row, Word, middle, rows_of, size_of, text_of
 
 _LONGEST_CELL = 250  # words; a box with more is a frame around the page's text
+_PROSE = 30  # words; a cell with more may be a column of running text
 _MOST_LINES = 3000  # A page with more is a drawing, in which looking for cells would take minutes.
 _REACH = 3  # points by which a line may stop short of another
-_BEFORE_FIGURE, _AFTER_FIGURE = re.compile(r"[A-Z]{0,2}[$€£]"), re.compile(r"[%)]+")
-_MARKER = re.compile(r"\W{1,2}|\(?\w{1,4}[.)]|\d+(?:\.\d+)+\.?")  # a list's bullet or label
 
 
 def grids(level: list[Line], upright: list[Line]) -> Iterator[list[Corners]]:
@@ -44,57 +42,67 @@ def grids(level: list[Line], upright: list[Line]) -> Iterator[list[Corners]]:
             yield sorted(grid)
 
 
-def with_ruled_tables(words: list[Word], grids: Iterable[list[Corners]]) -> list[Word]:
-    """The words, with those of each ruled table replaced by the table."""
-    for grid in grids:
-        inside = _inside(words, _bounds(grid))
+def with_ruled_tables(words: list[Word], grids: Iterable[list[Corners]], borders: list[Line]) -> list[Word]:
+    """The words, with those of each ruled table replaced by the table. `borders` are the upright lines."""
+    borders = joined(borders)
+    for grid in advancing(grids):
+        left, top, right, bottom = bounds = _bounds(grid)
+        inside = _inside(words, bounds)
         cells = {box: _inside(inside, box) for box in grid}
+        is_ruled = any(
+            left + _REACH < x < right - _REACH and min(end, bottom) - max(start, top) > (bottom - top) / 2
+            for x, start, end in borders
+        )
+        if not inside or _is_frame(cells) or not (is_ruled or _is_shaded_table(cells, words)):
+            continue
         rows = _ruled_rows(cells)
         filled = [row for row in rows if len(set(row) - {""}) > 1]
-        if not filled or sum(map(any, rows)) < 2 or max(map(len, cells.values())) > _LONGEST_CELL:
+        if not filled or sum(map(any, rows)) < 2:
             continue
-        # Where only every other row is shaded, nothing encloses the header, and maybe not the last row.
-        if any(is_figure(cell) and not is_year(cell) for cell in filled[0][1:]):
-            cells |= _outer_cells(grid, words)
-            rows = _ruled_rows(cells)
         taken = {id(word) for cell in cells.values() for word in cell}
-        left, top, right, bottom = _bounds(cells)
         words = [word for word in words if id(word) not in taken]
         words.append(Word("", left, right, top, bottom, size_of(inside), cells=_without_spacers(rows)))
     return words
 
 
-def aligned_table(rows: list[Row], start: int) -> tuple[list[list[str]], int] | None:
-    """The table with no rules that begins at this row, and the index of the row after it."""
-    if any(word.is_entry for word in rows[start]):
-        return None  # No one fills a header in: these are a form's labels and values.
-    end, columns = start, []
-    for row in rows[start:]:
-        spans = spans_of(row)
-        is_wrapped = end > start and row[0].left > columns[0][1]
-        is_far = end > start and row[0].top - rows[end - 1][0].bottom > 3 * row[0].size
-        merged = _merged([*columns, *((span[0].left, span[-1].right) for span in spans)])
-        if (
-            row[0].cells
-            or is_far
-            or (len(spans) < 2 and not is_wrapped)
-            or len(merged) < max(2, len(columns))
-        ):
-            break
-        end, columns = end + 1, merged
-    cells: list[list[str]] = []
-    for row in rows[start:end]:
-        line = [text_of(word for word in row if left <= word.left <= right) for left, right in columns]
-        if cells and not line[0] and not any(map(is_figure, line)):
-            line = [f"{above} {cell}".strip() for above, cell in zip(cells.pop(), line, strict=True)]
-        cells.append(line)
-    if len(cells) < 2 or len(cells) + len(columns) < 5:
-        return None
-    is_list = len(columns) == 2 and all(_MARKER.fullmatch(line[0]) for line in cells)
-    is_form = len(columns) == 2 and all(line[0].endswith(":") for line in cells)
-    # Stretched lines of justified text leave gaps that line up by chance, but only narrowly.
-    is_loose = any(other[0] - one[1] < 0.8 * rows[start][0].size for one, other in pairwise(columns))
-    return None if is_list or is_form or is_loose else (cells, end)
+def _is_shaded_table(cells: dict[Corners, list[Word]], words: list[Word]) -> bool:
+    """Whether boxes with no borders are a whole table, and not just a background for some of the text.
+
+    In a table of figures, often only the header or every other row is shaded. How the figures line up shows
+    all of it.
+    """
+    left, top, right, bottom = _bounds(cells)
+    near = rows_of(_inside(words, (left, top, right, bottom + 40)))
+    cell_of = {word: box for box, own in cells.items() for word in own}
+    has_amounts = any(is_amount(text_of(part)) for row in near for part in parts_of(row)[1:])
+    cuts_a_line = any(
+        cell_of.get(one) != cell_of.get(other) and other.left - one.right < 0.35 * one.size
+        for row in near
+        for one, other in pairwise(row)
+    )
+    is_list = all(len(own[0].text) == len(own) == 1 for box, own in cells.items() if own and box[0] == left)
+    return not (has_amounts or cuts_a_line or is_list)
+
+
+def _is_frame(cells: dict[Corners, list[Word]]) -> bool:
+    """Whether boxes frame a page's text: one is very long, or their only row of prose is in columns."""
+    rows = defaultdict(list)
+    for box, words in cells.items():
+        if words:
+            rows[box[1]].append(words)
+    wide = [row for row in rows.values() if len(row) > 1]
+    prose = [row for row in wide if min(map(len, row)) > _PROSE]
+    runs_on = any(
+        one[-1].text[-1].isalpha() and other[0].text[0].islower() and not one[0].text[0].islower()
+        for row in prose
+        for one, other in pairwise(row)
+    )
+    is_long = max(map(len, cells.values())) > _LONGEST_CELL
+    is_worded = all(
+        sum(is_amount(word.text) for word in cell) < len(cell) / 4 for row in prose for cell in row
+    )
+    has_amounts = any(all(is_amount(word.text) for word in cell) for row in wide for cell in row)
+    return not has_amounts and is_worded and (is_long or (len(prose) == 1 and len(wide) <= 1 + runs_on))
 
 
 def _bounds(boxes: Iterable[Corners]) -> Corners:
@@ -102,38 +110,10 @@ def _bounds(boxes: Iterable[Corners]) -> Corners:
     return min(lefts), min(tops), max(rights), max(bottoms)
 
 
-def _outer_cells(grid: list[Corners], words: list[Word]) -> dict[Corners, list[Word]]:
-    """Cells for the rows just above and below a grid that keep to its columns."""
-    left, top, right, bottom = _bounds(grid)
-    borders = sorted({x for box in grid for x in box[::2]})
-    rows = rows_of(word for word in words if word.text and left - 2 < word.left and word.right < right + 2)
-    above = [row for row in reversed(rows) if middle(row[0]) < top]
-    below = [row for row in rows if middle(row[0]) >= bottom]
-    cells = {}
-    for outer, edge in ((above[:3], top), (below[:1], bottom)):
-        for row in outer:
-            spans, is_above = spans_of(row), middle(row[0]) < top
-            starts = [borders[max(0, bisect_right(borders, span[0].left + 2) - 1)] for span in spans]
-            ends = [borders[bisect_left(borders, span[-1].right - 2)] for span in spans]
-            is_row = (
-                len(spans) > 1 or starts[0] > left
-                if is_above
-                else is_figure(row[-1].text) and starts[-1] > left
-            )
-            fits = all(one <= other for one, other in pairwise(chain(*zip(starts, ends, strict=True))))
-            if not (is_row and fits) or abs(middle(row[0]) - edge) > 1.5 * row[0].size:
-                break
-            further = min(row[0].top, edge - 1) if is_above else row[0].bottom
-            for start, end, span in zip(starts, ends, spans, strict=True):
-                cells[start, min(edge, further), end, max(edge, further)] = span
-            edge = further
-    return cells
-
-
 def _without_spacers(rows: list[list[str]]) -> list[list[str]]:
     """Join to its neighbour a column that only keeps a gap, or a figure's currency or percent sign."""
     columns = [list(column) for column in zip(*rows, strict=True)]
-    for signs, step in ((_BEFORE_FIGURE, 1), (_AFTER_FIGURE, -1)):
+    for signs, step in ((BEFORE_FIGURE, 1), (AFTER_FIGURE, -1)):
         for at in reversed(range(1, len(columns) - (step > 0))):
             pairs = list(zip(columns[at], columns[at + step], strict=True))
             own = [cell for cell, beside in pairs if cell and cell != beside]
@@ -153,22 +133,44 @@ def _ruled_rows(cells: dict[Corners, list[Word]]) -> list[list[str]]:
         lines: list[list[Row]] = [[] for _ in lefts]
         for box, words in crossed:
             covered = [x for x in lefts if box[0] <= x < box[2]]
-            for line in rows_of(words):
+            own = rows_of(words)
+            if len(own) > 1 and all(is_amount(text_of(line)) for line in own):  # Each is for its own row.
+                own = [line for line in own if tops[bisect_right(tops, middle(line[0])) - 1] == top]
+            for line in own:
                 for x, share in zip(covered, _shares(line, [*covered, box[2]]), strict=True):
                     lines[lefts.index(x)].append(share)
-        # Several figures stacked in one cell are rows with no rule between them.
-        stacks = [each for each in lines if len(each) > 1 and all(is_figure(line[-1].text) for line in each)]
-        if len(stacks) == 1 and not all(is_figure(text_of(line)) for line in stacks[0]):
-            stacks = []
-        is_stacked = all(box[1] == top for box, _ in crossed) and sum(len(each) > 1 for each in lines) > 1
-        starts = [line[0].top for line in max(stacks, key=len, default=[])[1:]] if is_stacked else []
-        parts = [[""] * len(lefts) for _ in range(len(starts) + 1)]
-        for column, each in enumerate(lines):
-            for line in each:
-                part = parts[bisect_right(starts, middle(line[0]))]
-                part[column] = f"{part[column]} {text_of(line)}".strip()
-        rows += parts
+        is_level = len({box[1::2] for box, _ in crossed}) == 1
+        stacked = _stacked_rows(lines, is_whole_body=len(tops) <= 3) if is_level else []
+        rows += stacked or [[" ".join(map(text_of, each)) for each in lines]]
     return rows
+
+
+def _stacked_rows(columns: list[list[Row]], is_whole_body: bool) -> list[list[str]]:
+    """The rows between two rules, if there are several with no rule between them."""
+    if sum(len(each) > 1 for each in columns) < 2:
+        return []
+    starts = {line[0]: line for each in columns for line in each}
+    members = [{line[0] for line in each} for each in columns]
+    lines: list[Cells] = [
+        [[word for start in row if start in own for word in starts[start]] for own in members]
+        for row in rows_of(starts)
+    ]
+    # A column of amounts shows the rows. In a table of words, only lines that open several cells do.
+    figures = [at for at, each in enumerate(columns) if at and each and all(map(_ends_in_amount, each))]
+    if sum(len(columns[at]) > 1 for at in figures) < 2:  # A sentence's lines may end in figures by chance.
+        figures = [at for at in figures if all(is_amount(text_of(line)) for line in columns[at])]
+    if sum(any(line[at] for at in figures) for line in lines) > 1:
+        return joined_rows(lines)
+    opening = sum(bool(line[0]) and all(_opens(cell) for cell in line) and any(line[1:]) for line in lines)
+    return joined_rows(lines) if is_whole_body and opening >= max(3, len(lines) / 3) else []
+
+
+def _ends_in_amount(line: Row) -> bool:
+    return is_amount(line[-1].text) or is_amount(text_of(line))
+
+
+def _opens(cell: Row) -> bool:
+    return not (cell and cell[0].text[:1].islower())
 
 
 def _shares(line: Row, borders: list[float]) -> list[Row]:
@@ -188,24 +190,13 @@ def _inside(words: list[Word], box: Corners) -> list[Word]:
     ]
 
 
-def _merged(stretches: list[tuple[float, float]]) -> list[tuple[float, float]]:
-    """The stretches, with those that overlap made one."""
-    merged: list[tuple[float, float]] = []
-    for left, right in sorted(stretches):
-        if merged and left <= merged[-1][1]:
-            merged[-1] = (merged[-1][0], max(merged[-1][1], right))
-        else:
-            merged.append((left, right))
-    return merged
-
-
 def _closed(level: list[Line], upright: list[Line]) -> tuple[list[Line], list[Line]]:
     """The lines, with borders for tables that are ruled only on the inside."""
     ends, sides = [], []
     for rule in level:
         for x, top, bottom in upright:
             is_within = rule.start + 10 < x < rule.end - 10 and bottom - top > 10
-            if is_within and top + _REACH < rule.at < bottom - _REACH:
+            if is_within and (top + _REACH < rule.at < bottom - _REACH or _is_lid(rule, top, bottom, level)):
                 sides += [Line(rule.start, top, bottom), Line(rule.end, top, bottom)]
                 ends += [rule._replace(at=top), rule._replace(at=bottom)]
                 break
@@ -214,6 +205,12 @@ def _closed(level: list[Line], upright: list[Line]) -> tuple[list[Line], list[Li
         for lines in (level + ends, upright + sides)
     )
     return level, upright
+
+
+def _is_lid(rule: Line, top: float, bottom: float, level: list[Line]) -> bool:
+    """Whether a rule lies at the top of an upright line, and another as long at its bottom."""
+    foot = rule._replace(at=bottom)
+    return abs(rule.at - top) <= _REACH and any(math.dist(foot, other) <= _REACH for other in level)
 
 
 def _cells(level: list[Line], upright: list[Line]) -> Iterator[Corners]:

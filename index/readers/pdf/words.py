@@ -58,16 +58,17 @@ Row = list[Word]
 def rows_of(words: Iterable[Word]) -> list[Row]:
     """The words in rows from the top down, each from left to right."""
     rows: list[Row] = []
+    first = None  # of the row's largest words, so that a raised mark does not set the row's level
     for word in sorted(words, key=middle):
-        first = rows[-1][0] if rows else None
         if (
             first
             and not (first.cells or word.cells)
             and middle(word) - middle(first) < max(first.size, word.size) / 2
         ):
             rows[-1].append(word)
+            first = word if 1.2 * first.size < word.size < 2 * first.size else first
         else:
-            rows.append([word])
+            rows.append([first := word])
     return [sorted(row, key=lambda word: word.left) for row in rows]
 
 

@@ -21,7 +21,7 @@ _Band = list[Word]  # words with white space above and below them, across the wh
 
 # The bullet or the label that opens an item of a list.
 ITEM = re.compile(
-    r"(?:[-•*–]|\(?[a-z]\)|\(?\d{1,3}[.)]|\d\d?(?:\.\d\d?)+\.?|[IVX]+ ?[-–—.)])\s|§"
+    r"(?:[-•*–−✓☐☒☑]|\(?[a-z]\)|\(?\d{1,3}[.)]|\d\d?(?:\.\d\d?)+\.?|[IVX]+ ?[-–—.)])\s|§"
     + "".join(f"|{word.capitalize()} " for word in listed("parts.paragraph"))
 )
 _FIELD = re.compile(r"[A-ZÀ-Ý][\w ]{1,25}: ")  # as in "Due date: "

@@ -72,7 +72,9 @@ def _without_line_numbers(words: list[Word]) -> list[Word]:
             taken, inner = set(column), min(map(outwards, column)) - outermost.size / 2
             rest = [word for word in words if not word.text.isdecimal() or word not in taken]
             beside = [w for w in rest if w.bottom > column[0].top - w.size / 2 and w.top < column[-1].bottom]
-            is_outside = all(outwards(word) < inner for word in beside)
+            # A table's column of numbers has a header just above it.
+            above = [w for w in rest if 0 < column[0].top - w.top < 2.2 * w.size]
+            is_outside = all(outwards(word) < inner for word in beside + above)
             if beside and is_outside and _counts_lines(column, rows_of(beside)):
                 words = rest
                 break

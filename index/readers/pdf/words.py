@@ -18,6 +18,7 @@ from numpy.typing import ArrayLike, NDArray
 from pypdfium2 import raw
 
 from ..common.markdown import one_line
+from ..common.office_text import in_font
 from .spelling import (
     LEFT_TO_RIGHT,
     RIGHT_TO_LEFT,
@@ -32,8 +33,15 @@ UNKNOWN = "\ufffd"  # stands for a sign beside a figure, where the font does not
 
 _BOLD_FONTS = (b"bold", b"black", b"heavy", b"demi", b"cmbx", b"sfbx")  # parts of their names
 _NOISE = re.compile(r"[\U000f0000-\U0010ffff]|\.{4,}|^\.\.+$")  # private-use signs, and dot leaders
-_BULLETS = {*"●▪■◦", *map(chr, range(0xF000, 0xF100))}  # Symbol fonts put their signs in that range.
+_BULLETS = {*"●▪■◦", "\uf06d"}  # Alone, the last is more often a ring than a micro sign.
+_SIGN_FONTS = ("", "symbol", "webdings", "wingdings", "wingdings2", "wingdings3")
+# Fonts of signs use this private range. If the font has lost its name, the signs of measures are taken to be
+# those of Symbol, and the rest to be bullets.
+_NAMELESS_SIGNS = dict.fromkeys(range(0xF021, 0xF100), "•") | {
+    0xF000 + ord(key): in_font(key, "symbol") for key in "-+=<>mW\xa3\xb0\xb1\xb3\xb4 "
+}
 _HYPHENS = (2, 0xAD)  # PDFium's code for one at a line's end, and the soft one, which fonts use for a minus
+_NO_LETTERS = {0, 1, *range(3, 9), *range(14, 28), 0xFFFD}
 _LARGE = 30  # points; type of this size that leans, or that has other text under it, is a watermark
 _SKEW = 15  # degrees by which the text of a crooked scan may lean
 _ASCENT = 0.8  # of a letter's size, above its baseline
@@ -153,8 +161,15 @@ def letters_of(page: Any) -> list[Letters]:
         if (address := bytes(source)) != latest:
             look, latest = _look(handle, at, source, fonts), address
         raw.FPDFText_GetLooseCharBox(handle, at, boxes[at])
-        is_unknown = code > 0x10FFFF or (look[5] and raw.FPDFText_HasUnicodeMapError(handle, at))
-        texts.append("" if is_unknown else "-" if code in _HYPHENS else chr(code))
+        is_unknown = (
+            code > 0x10FFFF
+            or code in _NO_LETTERS
+            or (look[5] and raw.FPDFText_HasUnicodeMapError(handle, at))
+        )
+        if look[6] and (sign := _sign(code, _SIGN_FONTS[int(look[6])])):
+            texts.append(sign)
+        else:
+            texts.append("" if is_unknown else "-" if code in _HYPHENS else chr(code))
         looks.append(look)
         drawn.append((at, is_spaced))
         is_spaced = False
@@ -163,10 +178,10 @@ def letters_of(page: Any) -> list[Letters]:
         return []
     places, spaced = np.array(drawn).T
     corners, known = np.frombuffer(boxes, np.float32).reshape(-1, 4)[places], np.array(looks)
-    found = []
-    for angle in np.unique(known[:, 0]):
-        frame, chosen = Frame(int(angle), page.get_bbox()), known[:, 0] == angle
-        _, x, y, sizes, is_bold, _ = known[chosen].T
+    found, is_placed = [], np.isfinite(corners).all(1) & np.isfinite(known).all(1)
+    for angle in np.unique(known[is_placed, 0]):
+        frame, chosen = Frame(int(angle), page.get_bbox()), is_placed & (known[:, 0] == angle)
+        _, x, y, sizes, is_bold, *_ = known[chosen].T
         placed = frame.boxes(corners[chosen])
         placed[:, 1] = frame.boxes(np.column_stack([x, y, x, y]))[:, 1] - _ASCENT * sizes
         placed[:, 3] = placed[:, 1] + sizes
@@ -289,19 +304,27 @@ def _look(handle: Any, at: int, source: Any, fonts: Any) -> tuple[float, ...]:
     )
 
 
-def _font(address: bytes) -> tuple[bool, bool]:
-    """Whether a font is bold, and whether it has a name.
+def _sign(code: int, font: str) -> str:
+    """What a font of signs draws, if the file gives its own code for it rather than the Unicode one."""
+    is_own = 0xF020 < code < 0xF100 or 0x20 < code < (0x7F if font == "symbol" else 0x100)
+    return in_font(chr(code), font) if is_own else ""
+
+
+def _font(address: bytes) -> tuple[bool, bool, int]:
+    """Whether a font is bold, whether it has a name, and its place in `_SIGN_FONTS`.
 
     TeX's bitmap fonts have no name and no Unicode map, but their codes are still the right letters.
     """
     name = ctypes.create_string_buffer(256)
     raw.FPDFFont_GetBaseFontName(raw.FPDF_FONT.from_buffer_copy(address), name, len(name))
     lower = name.value.lower()
-    return lower.endswith(b"-medi") or any(part in lower for part in _BOLD_FONTS), bool(lower)
+    family = re.sub(r"^\w+\+|(mt)?([-,]\D*)?$|[- ]", "", lower.decode("latin-1"))
+    is_bold = lower.endswith(b"-medi") or any(part in lower for part in _BOLD_FONTS)
+    return is_bold, bool(lower), _SIGN_FONTS.index(family) if family in _SIGN_FONTS else 0
 
 
 def _cleaned(text: str) -> str:
     if text.isalnum():
         return text
     text = text.encode("utf-16", "surrogatepass").decode("utf-16", "ignore")  # This joins surrogate pairs.
-    return "•" if text in _BULLETS else one_line(_NOISE.sub("", text))
+    return "•" if text in _BULLETS else one_line(_NOISE.sub("", text).translate(_NAMELESS_SIGNS))

@@ -126,6 +126,7 @@ def read_picture(picture: Image.Image, scale: float) -> Scan:
         return nothing
     if illegible > max(20, legible / 20):
         warn("OCR left out lines that it could not make out. Scan it again, more clearly.")
+    _warn_of_separators(" ".join(reading.text for _, reading in lines))
 
     corners = np.array([0, 1, 0, 1]) * picture.width + np.array([0, 0, 1j, 1j]) * picture.height
     middle = corners.mean()
@@ -245,6 +246,16 @@ def _with_raised_digits(text: str, places: list[float], line: NDArray[np.uint8])
         return "º¹²³⁴⁵⁶⁷⁸⁹"[int(digit[0])] if is_raised else digit[0]
 
     return re.sub(r"(?<=[0-9])[0-9](?![.,]?[0-9]|[%°º\"'”’*])", raised, text)
+
+
+def _warn_of_separators(text: str) -> None:
+    """A coarse scan blurs a comma into a full stop. It shows as a page that groups thousands both ways."""
+    commas, stops = (re.findall(rf"(?<![\d.,])[1-9]\d?\d?[{mark}]\d{{3}}(?![\d/])", text) for mark in ",.")
+    if len(fewer := min(commas, stops, key=len)) > 1:
+        warn(
+            f"OCR may have mixed up commas and full stops, as in {fewer[0]} and {fewer[1]}. "
+            "Check those figures, or scan it again at 300 dots an inch."
+        )
 
 
 def _words(box: _Box, reading: _Reading, size: float) -> list[Word]:

@@ -98,6 +98,13 @@ def test_a_raised_sign_that_the_model_took_for_a_digit_is_told_by_its_ink(top, e
     assert ocr._with_raised_digits("§ 20", [0.12, 0.47, 0.67], line) == expected
 
 
+def test_a_page_that_groups_thousands_both_ways_is_doubted(caplog):
+    ocr._warn_of_separators("Leis 8.666 e 9.784: R$ 1.250,75, 0,125 e 0,250")
+    assert not caplog.text
+    ocr._warn_of_separators("14,557 2.371 3,033 (2.187) 8,116")
+    assert "as in 2.371 and 2.187" in caplog.text
+
+
 def test_a_mutated_picture_is_read_or_refused(tmp_path):
     random, path = Random(0), tmp_path / "a.png"
     for kind in ("PNG", "JPEG", "TIFF") * 30:

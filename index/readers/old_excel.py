@@ -11,6 +11,7 @@ from typing import Any
 import xlrd
 from openpyxl.styles.numbers import BUILTIN_FORMATS, is_timedelta_format
 from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_excel
+from xlrd.biffh import XLRDError
 
 from ...core import InputError, Settings
 from . import excel
@@ -36,7 +37,7 @@ def convert(path: Path, settings: Settings) -> Converted:
         book: Any = xlrd.open_workbook(
             file_contents=data, logfile=io.StringIO(), formatting_info=True, on_demand=True, ragged_rows=True
         )
-    except xlrd.XLRDError as error:
+    except XLRDError as error:
         if "encrypted" in str(error):
             raise InputError("The file is protected by a password. Save a copy without it.") from None
         raise
@@ -102,7 +103,7 @@ def _survey(book: Any, number: int, sheet: Sheet) -> None:
             sheet.text_boxes.append(paragraph(joined(_box_pieces(book, data, records))))
         elif code == _FILTERED:
             for name in book.name_map.get("_filterdatabase", ()):
-                with suppress(xlrd.XLRDError):  # The name may be left over from cells that were deleted.
+                with suppress(XLRDError):  # The name may be left over from cells that were deleted.
                     if name.scope == number:
                         _, top, bottom, _, _ = name.area2d()
                         sheet.hidden_rows.difference_update(range(top, bottom))

@@ -1,5 +1,6 @@
 """Turn paragraphs, lists, tables and drawings into blocks, with tracked changes accepted."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -42,6 +43,8 @@ _LEFT_OUT = {
     *("annotation", "tracked-changes", "forms", "ruby-text", "script", "binary-data", "number"),
     *("table-of-content", "illustration-index", "table-index", "alphabetical-index", "title", "desc"),
 }
+# The file has these names whatever the language of the menus. "_20_" stands for a space.
+_HEADING_STYLE = re.compile(r"Title|Subtitle|Heading_20_\d")
 _SIGNS = {"s": " ", "tab": " ", "line-break": "\n"}
 
 
@@ -103,6 +106,8 @@ class Content:
                     yield element, "" if within else self._outline_label(element, own), own
             elif name in ("list", "numbered-paragraph"):
                 yield from self._items(element, look, within)
+            elif name == "table" and _is_layout(element):
+                yield from self._units(element, look)
             elif name in ("table", "object", "control") or _is_picture(element):
                 yield element, "", look
             elif not self._is_left_out(element):
@@ -169,12 +174,12 @@ class Content:
         if self._is_running or not text:
             return paragraph(without_page_numbers(text))
         styles = self._styles.lineage("paragraph", element.get(TEXT + "style-name"))
-        named = [own["name"] for own in map(attributes, styles) if own["name"] in ("Title", "Subtitle")]
-        if named[:1] == ["Title"]:  # The file has these names whatever the language of the menus.
+        named = [own["name"] for own in map(attributes, styles) if _HEADING_STYLE.fullmatch(own["name"])]
+        if named[:1] == ["Title"]:
             self.title = self.title or text
             return heading(text, 1)
         level = element.get(TEXT + "outline-level", "1") if name_of(element) == "h" else None
-        level = level or look.get("default-outline-level")
+        level = level or look.get("default-outline-level") or (named and named[0].partition("_20_")[2])
         # Contracts often give whole clauses a heading's style, only to have them numbered.
         if level and not (text.endswith((".", ";")) and len(text.split()) > 8):
             return heading(text, max(1, int(level)) + bool(self.title))
@@ -191,17 +196,18 @@ class Content:
     def _pieces(self, element: Any, look: Look, asides: list[str]) -> Iterator[tuple[str, Look]]:
         """The texts in an element, each with its look. Its notes, text boxes and charts go to `asides`."""
         name = name_of(element)
-        if self._is_left_out(element):
+        is_unseen = self._open_deletions or not _is_shown(look)
+        if self._is_left_out(element) or (is_unseen and element.tag.startswith((DRAW, TEXT + "note"))):
             return
         if name in _SIGNS:
             yield _SIGNS[name], look
         elif name in ("page-number", "page-count") and self._is_running:
             yield PAGE_NUMBER, {}
         elif name == "note":
-            if _is_shown(look) and not self._open_deletions:
-                self._notes_seen += 1
-                yield f" {(mark := f'(*{self._notes_seen})')}", {}
-                asides.append(paragraph(f"{mark} {self.flat(element.iterfind('{*}note-body'), {}, asides)}"))
+            self._notes_seen += 1
+            mark = f"(*{self._notes_seen})"
+            yield f" {mark}", {}
+            asides.append(paragraph(f"{mark} {self.flat(element.iterfind('{*}note-body'), {}, asides)}"))
         elif name == "control":
             yield self._controls.get(element.get(DRAW + "control"), ""), {}
         elif name == "fieldmark" and "CHECKBOX" in attributes(element).get("type", ""):
@@ -227,10 +233,13 @@ class Content:
                 yield (child.tail or "").replace("\n", " "), look
 
     def _object(self, element: Any, asides: list[str]) -> str:
-        """The text of a formula. A chart or a sheet goes to `asides`."""
+        """The text of a formula. A chart's data goes to `asides`."""
         link = attributes(element).get("href")
         root = self._package.part(f"{link}/content.xml") if link else element
         for body in root.iterfind(f".//{OFFICE}body"):
+            if body.find(OFFICE + "chart") is None:
+                warn(EMBEDDED_OBJECTS)
+                continue
             for nested in list(body.iter(DRAW + "object")):  # One could link back to this part.
                 nested.getparent().remove(nested)
             inner = Content(self._package, Styles(root))
@@ -245,11 +254,18 @@ class Content:
     def _rows(self, element: Any, asides: list[str]) -> list[list[str]]:
         rows: list[list[str]] = []
         covered: dict[tuple[int, int], str] = {}
-        lines = [line for line in element.iter(TABLE + "table-row") if _table_of(line) is element]
+        lines = _lines(element)
         for line in advancing(lines):
             row: list[str] = []
             for cell in line.iterchildren(TABLE + "table-cell", TABLE + "covered-table-cell"):
-                text = self.flat(cell, {}, asides) if name_of(cell) == "table-cell" else ""
+                inner: list[str] = []
+                text = self.flat(cell, {}, inner) if name_of(cell) == "table-cell" else ""
+                if (
+                    cell.find(TABLE + "table") is not None
+                ):  # It follows the outer table, under its cell's names.
+                    names = [*row[:1], *(rows[0][len(row) : len(row) + 1] if rows else ()), text]
+                    asides.append(paragraph(" – ".join(filter(None, dict.fromkeys(names)))))
+                asides += inner
                 down = min(times(cell, "rows-spanned"), len(lines))
                 across, repeats = times(cell, "columns-spanned"), times(cell, "columns-repeated")
                 self._package.count((down * across * repeats - 1) * (len(text) + 8))
@@ -308,5 +324,16 @@ def _box(is_ticked: bool) -> str:
     return TICKED if is_ticked else UNTICKED
 
 
-def _table_of(row: Any) -> Any:
-    return next(row.iterancestors(TABLE + "table"))
+def _lines(element: Any) -> list[Any]:
+    """A table's rows, which may be in groups, without those of the tables in its cells."""
+    rows = element.iter(TABLE + "table-row")
+    return [row for row in rows if next(row.iterancestors(TABLE + "table")) is element]
+
+
+def _is_layout(element: Any) -> bool:
+    """Whether a table only frames what is in it: it is one cell, or one row or column that holds a table."""
+    rows = [line.findall(TABLE + "table-cell") for line in _lines(element)]
+    widths = [sum(bool("".join(cell.itertext()).strip()) for cell in row) for row in rows]
+    if element.find(f".//{TABLE}table") is not None:
+        return max(widths, default=0) == 1 or sum(map(bool, widths)) == 1
+    return sum(map(len, rows)) == 1

@@ -75,7 +75,9 @@ class Package:
 
     def part(self, name: str) -> Any:
         """The XML of a part, which is empty if the file lacks it."""
-        return fromstring(self._read(name) or b"<none/>", XMLParser(**_PARSING))
+        data = self._read(name)
+        self.count(len(data))  # Many links may lead to one large part.
+        return fromstring(data or b"<none/>", XMLParser(**_PARSING))
 
     def stream(self, *tags: str) -> Iterator[Any]:
         """The content's elements with these tags, each when it ends."""

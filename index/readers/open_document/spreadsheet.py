@@ -26,7 +26,7 @@ _LAST_ROW, _LAST_COLUMN = 1_048_576, 16_384
 _CELL_SIZE = 30  # about the bytes of XML that a cell would take if it were not repeated
 _SIGN_CONDITIONS = (["value()>=0"], ["value()>0", "value()<0"], ["value()>0", "value()<0", "value()=0"])
 _DURATION = TypeAdapter(timedelta)
-_PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]\d+)?(?:E[-+]\d+)?")
+_PLAIN = re.compile(r"-?(?:0|[1-9]\d*)(?:[.,]\d*[1-9])?|-?\d[.,]?\d*E[-+]\d+")
 _DATE_PARTS = {"day": "dd", "month": "mm", "year": "yyyy", "hours": "hh", "minutes": "mm", "seconds": "ss"}
 
 
@@ -113,7 +113,7 @@ class _Reader:
         boxes += self._content.blocks((child for child in cell if name_of(child) not in ("p", "h")), {})
         stored = self._content.flat(cell.iterchildren("{*}p", "{*}h"), look, boxes)
         value, form = _value(own), self._forms.get(look.get("data-style-name"))
-        if value is None or (stored and not form and not _is_plain(stored, value)):
+        if value is None or (stored and form in (None, "General") and not _is_plain(stored, value)):
             return stored
         if isinstance(value, timedelta) and not value.days and "[" not in (form or ""):
             value = (datetime.min + value).time()

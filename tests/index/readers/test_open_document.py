@@ -113,6 +113,21 @@ def test_a_formula_is_read_from_its_own_part(read):
     assert read(content, "a.odt")[0].page_content == "It is (a+1)/(√3)."
 
 
+def test_a_table_in_a_cell_follows_its_names_and_a_frame_is_no_table(read):
+    def table(*rows):
+        lines = ("".join(f"<table:table-cell>{cell}</table:table-cell>" for cell in row) for row in rows)
+        text = "".join(f"<table:table-row>{line}</table:table-row>" for line in lines)
+        return f"<table:table>{text}</table:table>"
+
+    plan, rates, gold, day, cost = (
+        f"<text:p>{text}</text:p>" for text in ["Plan", "Rates", "Gold", "Day", "5"]
+    )
+    body = table(["<text:h>Fees</text:h>" + table([plan, rates], [gold, table([plan, day], [gold, cost])])])
+    blocks = read(odt(body), "a.odt")[0].page_content.split("\n\n")
+    assert blocks[0] == "# Part I Fees"
+    assert blocks[2:] == ["Gold – Rates", "| Plan | Day |\n| --- | --- |\n| Gold | 5 |"]
+
+
 def test_a_hidden_slide_is_left_out_and_still_counts(sections, caplog):
     [section] = sections(odp("<text:p>Sales rose.</text:p>"), "a.odp")
     assert section.metadata["slide"] == 2 and "Hidden slides" in caplog.text

@@ -236,7 +236,7 @@ def test_a_cell_repeated_without_end_is_refused(read):
     row = f'<table:table-row table:number-rows-repeated="999999">{cell}</table:table-row>'
     for kind, name in (("spreadsheet", "a.ods"), ("text", "a.odt")):
         with pytest.raises(InputError, match="LASTRO_MAX_UNPACKED_MEGABYTES"):
-            read(open_document(kind, f"<table:table>{row}</table:table>"), name)
+            read(open_document(kind, f"<table:table>{row}{row}</table:table>"), name)
 
 
 @pytest.mark.parametrize("write", [xlsx, xls, ods])

@@ -13,13 +13,14 @@ from ..chunking.outline import find_headings
 from ..metadata.access import check_for_stray_access
 from ..metadata.front_matter import split_front_matter
 from ..metadata.values import normalise_metadata
+from .common.worker import in_worker
 
 # Struck-out text runs up to the next mark, and stays within its paragraph.
 _STRUCK = r"(?:(?!~~|</?(?:s|del|strike)>|\n[ \t]*\n)[\s\S])++"
 # Code is matched first, and kept, since a mark inside it is only text.
+CODE = r"(?P<code>^ *(?P<fence>```+|~~~+)(?s:.*?)(?:^ *(?P=fence)|\Z)|`[^`\n]++`|\\~)"
 _CODE_OR_STRUCK = re.compile(
-    r"(?P<code>^ *(?P<fence>```+|~~~+)(?s:.*?)(?:^ *(?P=fence)|\Z)|`[^`\n]++`|\\~)"
-    rf"|(?<!~)~~(?=[^\s~]){_STRUCK}(?<=[^\s~])~~(?!~)"
+    rf"{CODE}|(?<!~)~~(?=[^\s~]){_STRUCK}(?<=[^\s~])~~(?!~)"
     rf"|<(?P<tag>s|del|strike)>{_STRUCK}</(?P=tag)>",
     re.MULTILINE,
 )
@@ -28,6 +29,9 @@ _CODE_OR_STRUCK = re.compile(
 def read_text(path: Path, settings: Settings) -> Iterator[Document]:
     document = build_document(decode(path.read_bytes()), [], settings)
     if path.suffix.lower() in (".md", ".markdown"):
+        if "</table" in document.page_content.lower():  # HTML is parsed under the worker's limits.
+            converted = in_worker("markdown_tables")(path, settings)
+            document.page_content = "".join(each.page_content for each in converted)
         document.page_content = _CODE_OR_STRUCK.sub(r"\g<code>", document.page_content)
     if "title" not in document.metadata:
         titles = (heading.title for heading in find_headings(document.page_content) if heading.level == 1)

@@ -1,21 +1,15 @@
 """Read a web page's own content, without the site around it.
 
-Struck-out text is left out, since that is how statutes mark what was revoked. A style sheet can strike text
-too, so the last part of this module applies the page's CSS.
+Struck-out text is left out, since that is how statutes mark what was revoked.
 """
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
-from urllib.parse import unquote
 
-import cssselect
-import tinycss2
 from lxml import html
-from lxml.etree import XPathError
 from lxml.html import HtmlElement
 
 from ...core import Settings
@@ -23,7 +17,10 @@ from ...core.language.phrases import Phrases
 from ...core.text.decoding import clean, decode
 from .common.deadline import advancing
 from .common.markdown import Converted, heading, one_line, paragraph, titled
-from .common.tables import table
+from .common.mathml import formula
+from .common.nested_tables import Cell, table_of_blocks
+from .common.office_text import GAP, TICKED, UNTICKED, Piece, description, in_font, joined
+from .web_styles import Loader, height_of, styles_of
 
 _CHARSET = re.compile(rb"""<(?:meta[^>]*?charset|\?xml[^>]*?encoding)\s*=\s*["']?([\w-]+)""", re.IGNORECASE)
 _NOT_CONTENT = (
@@ -35,7 +32,6 @@ _AROUND_CONTENT = (
     "|//*[self::footer or self::aside or self::header[not(.//h1)]]"
     "[not(ancestor::main or ancestor::article or ancestor::section)]"
 )
-_DECORATED = "//*[contains(translate(@style, 'DECORATIN', 'decoratin'), 'decoration')]"
 _SITE_PART = re.compile(f"(?<![a-z]){Phrases('reading.site_parts').unbounded}(?![a-z])")
 _NOTICE = re.compile(r"cookies?[-_]?(?:banner|notice|consent|bar)")
 _HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -45,50 +41,40 @@ _BLOCKS = {
     *("dt", "fieldset", "figcaption", "figure", "footer", "form", "header", "hr", "li", "main", "ol", "p"),
     *("pre", "section", "summary", "table", "tbody", "td", "tfoot", "th", "thead", "tr", "ul"),
 }
+_MATH = "//*[name() = 'math' or substring-after(name(), ':') = 'math']"
+_BOXES = "//input[@type]|//*[@aria-checked]"
+_TYPED = ("text", "number", "date", "time", "email", "tel")  # the fields whose value is what a form says
+# A picture or an icon stands for a word in a cell, an item or a sentence. Elsewhere it only illustrates.
+_ICONS = (
+    "//*[self::img or self::svg or @role='img' or ((self::i or self::span) and not(* or normalize-space()))]"
+    "[ancestor::td or ancestor::th or ancestor::li or ancestor::dd or ancestor::p[normalize-space()]]"
+    "[not(@width > 72 and @height > 72)]"
+)
+_HEIGHTS = {"sup": 1, "sub": -1}
+_CONTROL = re.compile(r"[\x01-\x08\x0b-\x1f\ufffe\uffff]")  # lxml reads these, but refuses to move them
+_HEIGHT, _FONT = "lastro-height", "face"  # the attributes that hold what the styles say
+_LAYOUT = ".//h1|.//h2|self::*[not(.//tr) or (@role='presentation' and .//table)]"
 _BREAK = "\u2028"  # stands for <br>, since a newline in the source is only a space
 _WIDEST_SPAN = 100  # columns; a larger `colspan` would only fill memory
 
-_Look = tuple[bool, bool]  # whether a style is `!important`, and whether it strikes text out
-
 
 def convert(path: Path, settings: Settings) -> Converted:
+    def load(name: str) -> bytes:
+        return sheet.read_bytes() if (sheet := path.parent / name).is_file() else b""
+
     page = _parsed(decode_html(path.read_bytes()))
     title = page.findtext(".//title")
     site_parts = filter(_is_site_part, advancing(page.iter("div", "ul", "td", "header")))
-    _prepare(page, path.parent, [*page.xpath(_AROUND_CONTENT), *site_parts])
+    _prepare(page, load, [*page.xpath(_AROUND_CONTENT), *site_parts])
     roots = page.xpath("(//main|//*[@role='main'])[normalize-space()][not(ancestor::main)]") or [page]
     return Converted([block for root in roots for block in _blocks(root)], titled(title))
 
 
-def html_blocks(source: str) -> list[str]:
+def html_blocks(source: str, load: Loader | None = None) -> list[str]:
     """The blocks of HTML that stands inside another file. With no site around it, its footers are kept."""
     page = _parsed(source)
-    _prepare(page, None, [])
+    _prepare(page, load, [])
     return list(filter(None, _blocks(page)))
-
-
-def _parsed(source: str) -> HtmlElement:
-    # lxml drops what follows a closing tag that came too early, and browsers show it.
-    source = re.sub(r"(?i)</(?:body|html)\s*>", "", clean(source))
-    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
-    page = html.document_fromstring(f"{source}<p></p>".encode(), parser)
-    if any("depth" in error.message for error in parser.error_log):
-        raise RecursionError
-    return page
-
-
-def _prepare(page: HtmlElement, folder: Path | None, unwanted: list[HtmlElement]) -> None:
-    """Take out what is unwanted, unseen or struck out, and write as text what only a tag says."""
-    struck = dict.fromkeys(_struck_elements(page, folder))
-    for element in advancing(dict.fromkeys([*page.xpath(_NOT_CONTENT), *unwanted, *struck])):
-        if element.tag in ("td", "th") and element in struck:
-            element.text, element[:] = None, []  # The cells after it must stay in their columns.
-        elif element.tag not in ("html", "body") and element.find(".//main") is None:
-            element.drop_tree()
-    for element in page.iter("br"):
-        element.text = _BREAK
-    for element in page.iter("sup"):  # A footnote's number must not join the figure before it.
-        element.text = "^" * element.text_content()[:1].isdigit() + (element.text or "")
 
 
 def decode_html(data: bytes) -> str:
@@ -102,6 +88,21 @@ def decode_html(data: bytes) -> str:
     return decode(data)
 
 
+def _parsed(source: str) -> HtmlElement:
+    # lxml drops what follows a closing tag that came too early, and browsers show it.
+    source = re.sub(r"(?i)</(?:body|html)\s*>", "", clean(source))
+    # In XHTML, <title/> is empty. An HTML parser would take all the rest of the page for its text.
+    source = re.sub(r"(?i)<(?:title|script|style|textarea|iframe)\b[^<>]*/>", "", source)
+    parser = html.HTMLParser(encoding="utf-8", remove_comments=True, remove_pis=True, huge_tree=True)
+    page = html.document_fromstring(f"{source}<p></p>".encode(), parser)
+    if any("depth" in error.message for error in parser.error_log):
+        raise RecursionError
+    for text in advancing(page.xpath("//text()")):
+        if _CONTROL.search(text):
+            setattr(text.getparent(), "tail" if text.is_tail else "text", _CONTROL.sub(" ", text))
+    return page
+
+
 def _is_site_part(element: HtmlElement) -> bool:
     """Whether an element is a cookie notice, or is named like a menu and is mostly links."""
     names = f"{element.get('class', '')} {element.get('id', '')}".lower()
@@ -111,14 +112,63 @@ def _is_site_part(element: HtmlElement) -> bool:
     return linked > len(one_line(element.text_content())) / 2
 
 
+def _prepare(page: HtmlElement, load: Loader | None, unwanted: list[HtmlElement]) -> None:
+    """Take out what is unwanted, unseen or struck out, and write as text what only a tag says."""
+    struck = dict.fromkeys(page.iter("s", "del", "strike"))
+    for element, style in advancing(styles_of(page, load).items()):
+        if "line-through" in style.get("text-decoration", ""):
+            struck[element] = None
+        if element.tag not in _BLOCKS and (height := height_of(style)):
+            element.set(_HEIGHT, "sup" if height > 0 else "sub")
+        if "font-family" in style:
+            element.set(_FONT, _CONTROL.sub("", style["font-family"]))
+    _spell_out(page)
+    for element in advancing(dict.fromkeys([*page.xpath(_NOT_CONTENT), *unwanted, *struck])):
+        if element.tag in ("td", "th") and element in struck:
+            element.text, element[:] = None, []  # The cells after it must stay in their columns.
+        elif element.tag != "body" and element.getparent() is not None and element.find(".//main") is None:
+            element.drop_tree()
+
+
+def _spell_out(page: HtmlElement) -> None:
+    """Put text in place of formulas, the fields of forms, icons and line breaks."""
+
+    def write(element: HtmlElement, text: str) -> None:
+        if element.tag not in _BLOCKS:
+            element.tag, element.text, element[:] = "span", GAP + _CONTROL.sub(" ", text) + GAP, []
+
+    for element in advancing(page.xpath(_MATH)):
+        wrapper = element.getparent()
+        if (
+            wrapper is not None
+            and wrapper.tag == "span"
+            and wrapper.text_content().strip() == element.text_content().strip()
+        ):
+            wrapper.attrib.pop("style", None)  # Wikis hide a formula, and show a picture of it.
+        write(element, formula(element))
+    for element in advancing(page.xpath(_ICONS)):
+        labels = (*map(element.get, ("alt", "aria-label", "title")), element.findtext("title"))
+        if label := description(*labels):
+            write(element, f" {label} ")
+    for element in advancing(page.xpath(_BOXES)):
+        kind, state = element.get("type", "").lower(), element.get("aria-checked")
+        if kind in ("checkbox", "radio") or state in ("true", "false"):
+            is_ticked = state == "true" or "checked" in element.attrib
+            write(element, f" {TICKED if is_ticked else UNTICKED} {element.text_content()}")
+        elif kind in _TYPED:
+            write(element, element.get("value", ""))
+    for element in page.iter("br"):
+        element.text = _BREAK
+
+
 def _blocks(element: HtmlElement) -> Iterator[str]:
     if element.tag in _HEADINGS:
-        yield heading(element.text_content().strip().rstrip("¶"), _HEADINGS[element.tag])
+        yield heading(joined(_pieces(element)).strip().rstrip("¶"), _HEADINGS[element.tag])
     elif element.tag == "pre":
-        yield paragraph(element.text_content())
-    elif element.tag == "table" and not element.xpath(".//table|.//h1|.//h2|.//td[string-length() > 2000]"):
-        yield from (paragraph(_flat(caption)) for caption in element.iter("caption"))
-        yield from table(_rows(element))
+        yield paragraph(joined(_pieces(element)))
+    elif element.tag == "table" and not element.xpath(_LAYOUT):
+        yield from (block for caption in element.iterchildren("caption") for block in _flow(caption))
+        yield from table_of_blocks(_rows(element))
     elif element.tag in ("ul", "ol"):
         yield "\n".join(_items(element))
     else:
@@ -127,16 +177,31 @@ def _blocks(element: HtmlElement) -> Iterator[str]:
 
 def _flow(element: HtmlElement) -> Iterator[str]:
     """The blocks inside an element, with the inline text between them as paragraphs."""
-    text = element.text or ""
+    pieces = [Piece(element.text or "")]
     for child in advancing(element):
-        if child.tag in _BLOCKS or next(child.iter(*_BLOCKS), None) is not None:
-            yield paragraph(text.replace("\n", " "))
+        if next(child.iter(*_BLOCKS), None) is not None:
+            yield paragraph(joined(pieces).replace("\n", " "))
             yield from _blocks(child)
-            text = ""
+            pieces = []
         else:
-            text += child.text_content()
-        text += child.tail or ""
-    yield paragraph(text.replace("\n", " "))
+            pieces += _pieces(child)
+        pieces.append(Piece(child.tail or ""))
+    yield paragraph(joined(pieces).replace("\n", " "))
+
+
+def _pieces(element: HtmlElement, height: int = 0, font: str | None = None) -> Iterator[Piece]:
+    """The texts inside an inline element, as its font shows them."""
+    height = _HEIGHTS.get(str(element.tag)) or _HEIGHTS.get(element.get(_HEIGHT, "")) or height
+    font = element.get(_FONT, "").partition(",")[0].strip("'\" ") or font
+    yield Piece(_shown(element.text, font), height)
+    for child in advancing(element):
+        yield from _pieces(child, height, font)
+        yield Piece(_shown(child.tail, font), height)
+
+
+def _shown(text: str | None, font: str | None) -> str:
+    # Word pads a bullet with no-break spaces, which the Symbol font would show as euro signs.
+    return in_font((text or "").replace("\xa0", " "), font) if font else text or ""
 
 
 def _items(element: HtmlElement) -> Iterator[str]:
@@ -150,85 +215,30 @@ def _items(element: HtmlElement) -> Iterator[str]:
         yield from filter(None, [paragraph(child.tail or "")])
 
 
-def _rows(element: HtmlElement) -> list[list[str]]:
-    lines = element.xpath(".//tr[not(parent::tfoot)]") + element.xpath("./tfoot/tr")
-    rows: list[dict[int, str]] = [{} for _ in lines]
+def _rows(element: HtmlElement) -> list[list[Cell]]:
+    lines = sorted(_within(element, "tr"), key=lambda line: line.getparent().tag == "tfoot")
+    rows: list[dict[int, Cell]] = [{} for _ in lines]
     for number, line in enumerate(advancing(lines)):
         column = 0
-        for cell in line.iter("td", "th"):
+        for cell in _within(line, "td", "th"):
             while column in rows[number]:
                 column += 1
+            blocks = list(filter(None, _flow(cell)))
             columns = range(column, column + min(_number(cell, "colspan"), _WIDEST_SPAN))
             for row in rows[number : number + _number(cell, "rowspan")]:
-                row.update(dict.fromkeys(columns, _flat(cell)))
-    return [[row.get(column, "") for column in range(max(row, default=0) + 1)] for row in advancing(rows)]
+                row.update(dict.fromkeys(columns, blocks))
+    return [[row.get(column, []) for column in range(max(row, default=0) + 1)] for row in advancing(rows)]
 
 
-def _flat(element: HtmlElement) -> str:
-    return " ".join(_flow(element)).removeprefix("\\")
+def _within(element: HtmlElement, *tags: str) -> Iterator[HtmlElement]:
+    """A table's rows or a row's cells, however they are wrapped, but not those inside them."""
+    for child in element:
+        if child.tag in tags:
+            yield child
+        else:
+            yield from _within(child, *tags)
 
 
 def _number(element: HtmlElement, attribute: str) -> int:
     value = element.get(attribute, "").strip()
     return max(1, int(value)) if value.isdecimal() else 1
-
-
-def _struck_elements(page: HtmlElement, folder: Path | None) -> list[HtmlElement]:
-    """The elements that a tag or a style strikes out.
-
-    Linked style sheets are looked for from `folder`, and are never fetched from the network.
-    """
-    rules, seen = [], set[Path]()
-    for element in page.xpath("//style|//link[translate(@rel, 'STYLEH', 'styleh') = 'stylesheet']"):
-        if element.tag == "style":
-            rules += _rules(tinycss2.parse_stylesheet(element.text or ""), folder, seen)
-        else:
-            rules += _linked_rules(element.get("href", ""), folder, seen)
-    rules = rules if any(strikes for _, (_, strikes) in rules) else []
-    # As in a browser, `!important` wins, then an inline style, then the more specific rule, then the later.
-    styles: dict[HtmlElement, list[tuple[Any, ...]]] = {}
-    for order, (selectors, (is_important, strikes)) in enumerate(advancing(rules)):
-        with suppress(cssselect.SelectorError, XPathError):  # Browsers also skip a rule they cannot read.
-            for selector in cssselect.parse(selectors):
-                path = cssselect.HTMLTranslator().selector_to_xpath(selector)
-                for element in () if selector.pseudo_element else page.xpath(path):
-                    styles.setdefault(element, []).append(
-                        (is_important, 0, selector.specificity(), order, strikes)
-                    )
-    for element in advancing(page.xpath(_DECORATED)):
-        if look := _look(element.get("style")):
-            styles.setdefault(element, []).append((look[0], 1, look[1]))
-    return [*page.xpath("//s|//del|//strike"), *(each for each, found in styles.items() if max(found)[-1])]
-
-
-def _linked_rules(address: str, folder: Path | None, seen: set[Path]) -> Iterator[tuple[str, _Look]]:
-    name = unquote(address.partition("?")[0].partition("#")[0]).replace("\\", "/")
-    if not folder or ":" in name or name.startswith("/") or not name.lower().endswith(".css"):
-        return
-    with suppress(OSError, ValueError):
-        if (path := (folder / name).resolve()) not in seen and path.is_file():
-            seen.add(path)
-            yield from _rules(tinycss2.parse_stylesheet_bytes(path.read_bytes())[0], path.parent, seen)
-
-
-def _rules(sheet: Iterable[Any], folder: Path | None, seen: set[Path]) -> Iterator[tuple[str, _Look]]:
-    """The selectors of each rule that sets a line through text, or takes it away."""
-    for rule in advancing(sheet):
-        if rule.type == "qualified-rule" and (look := _look(rule.content)):
-            yield tinycss2.serialize(rule.prelude), look
-        elif rule.type == "at-rule" and rule.lower_at_keyword == "import":
-            tokens = (each for token in rule.prelude for each in getattr(token, "arguments", [token]))
-            address = next((token.value for token in tokens if token.type in ("string", "url")), "")
-            yield from _linked_rules(address, folder, seen)
-        elif rule.type == "at-rule" and rule.content:
-            yield from _rules(tinycss2.parse_rule_list(rule.content), folder, seen)
-
-
-def _look(style: Any) -> _Look | None:
-    """What a block of CSS declarations says about striking text out, or None if it says nothing."""
-    looks = [
-        (each.important, "line-through" in tinycss2.serialize(each.value).lower())
-        for each in tinycss2.parse_blocks_contents(style)
-        if each.type == "declaration" and each.lower_name in ("text-decoration", "text-decoration-line")
-    ]
-    return max(reversed(looks), key=lambda look: look[0], default=None)

@@ -46,8 +46,8 @@ FORMATS = [
     Format((".json",), in_worker("json_data")),
     Format((".eml", ".msg", ".zip"), _read_container),
     Format((".pdf",), in_worker("pdf.reader")),
-    Format((".docx",), in_worker("word"), refused_endings=(".doc", ".rtf")),
-    Format((".pptx",), in_worker("powerpoint"), refused_endings=(".ppt",)),
+    Format((".docx",), in_worker("word")),
+    Format((".pptx",), in_worker("powerpoint")),
     Format((".xlsx", ".xlsm"), in_worker("excel")),
     Format((".xls",), in_worker("old_excel")),
     Format((".odt",), in_worker("open_document.writer")),
@@ -55,6 +55,9 @@ FORMATS = [
     Format((".ods",), in_worker("open_document.spreadsheet")),
     Format((".csv", ".tsv"), in_worker("delimited")),
     Format((".html", ".htm", ".xhtml"), in_worker("web")),
+    Format((".epub",), in_worker("epub")),
+    Format((".rtf",), in_worker("rich_text")),
+    Format((".doc", ".ppt"), in_worker("old_office")),
     Format((".png", ".jpg", ".jpeg", ".tif", ".tiff"), in_worker("picture")),
 ]
 

@@ -52,6 +52,20 @@ def with_pdf_oxide(path: str) -> list[str]:
     return [document.to_markdown(page) for page in range(document.page_count())]
 
 
+def with_docling_parse(path: str) -> Iterator[str]:
+    """Docling's parser without its models. It gives pieces of lines, which are put in rows here."""
+    from docling_core.types.doc.page import TextCellUnit
+    from docling_parse.pdf_parser import DoclingPdfParser
+
+    for _, page in DoclingPdfParser(loglevel="fatal").load(path).iterate_pages():
+        rows: list[list[tuple[float, float, str]]] = []
+        for cell in sorted(page.iterate_cells(TextCellUnit.LINE), key=lambda cell: -cell.rect.r_y0):
+            if not rows or rows[-1][0][1] - cell.rect.r_y0 > 4:
+                rows.append([])
+            rows[-1].append((cell.rect.r_x0, cell.rect.r_y0, cell.text))
+        yield "\n".join(" ".join(text for *_, text in sorted(row)) for row in rows)
+
+
 def with_rapid_table(path: str) -> Iterator[str]:
     """Two small ONNX models: one finds the tables in a picture of the page, and one their cells."""
     import numpy as np

@@ -2,10 +2,9 @@
 
 import gzip
 import os
-import shutil
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,7 @@ from .plan import WITHDRAWN, Plan, member_in
 from .restricted_copies import CopyCheck
 
 READER_VERSION = 3  # Raise this when a reader gives other text or fields, so that files are read again.
+_SCANS = (".pdf", ".png", ".jpg", ".jpeg", ".tif", ".tiff")  # These are read again if OCR's setting changes.
 
 
 class FileSync:
@@ -37,11 +37,6 @@ class FileSync:
         self._aliases: list[tuple[Path, Path]] = []  # each real path, and the link that was typed for it
         # The files that were read and that no rule or sidecar calls public, by location.
         self._undecided: dict[str, Path] = {}
-
-    @cached_property
-    def _ocr(self) -> str | None:
-        """The OCR languages, if Tesseract is installed. When they change, PDFs are read again."""
-        return shutil.which("tesseract") and self._settings.ocr_languages
 
     def add(self, paths: Iterable[Path]) -> None:
         typed = {Path(os.path.abspath(path)): path for path in self._with_owners(paths)}  # noqa: PTH100
@@ -136,7 +131,7 @@ class FileSync:
                     stat.st_ctime_ns,
                     READER_VERSION,
                     self._settings.date_order,
-                    self._ocr if container or name.lower().endswith(".pdf") else None,
+                    self._settings.ocr_languages if container or name.lower().endswith(_SCANS) else None,
                     *([self._outside.stamp_of_rules(paths, self._settings)] if container else []),
                 )
                 row = {"location": location, "root": root, "name": name, "stamp": repr(stamp + outside.stamp)}

@@ -1,13 +1,16 @@
 """Members of archives and messages in the index: their names, who may read them, and syncing."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import pytest
 
-from lastro.core import InputError
+from lastro.core import InputError, Settings
 from lastro.graph import graph
 from lastro.index import Index
 from lastro.index.syncing import containers
+from lastro.index.syncing.files import FileSync
+from lastro.index.syncing.plan import Plan
 from support.containers import message, zipped
 from support.embeddings import doc_ids, searchable
 
@@ -206,3 +209,18 @@ def test_the_graph_cites_an_attachment_only_to_those_who_may_read_its_message(wr
     for groups in ([], ["sales"]):
         output = str(graph.invoke({"question": question, "groups": groups}))
         assert "48,500" not in output and "pay.eml" not in output
+
+
+@pytest.mark.parametrize(
+    ("name", "content"), [("a.zip", zipped({"a.txt": "Apples."})), ("a.png", b"")], ids=["zip", "png"]
+)
+def test_a_file_that_may_hold_a_scan_is_read_again_when_ocr_is_turned_on(write, embeddings, name, content):
+    write(f"docs/{name}", content)
+    write("docs/b.txt", "Pears.")
+    Index(Settings(ocr_languages="none"), embeddings=embeddings).ingest("docs")
+    with (
+        patch.object(FileSync, "_refuse") as refuse,
+        patch.object(Plan, "replace", side_effect=InputError("")),
+    ):
+        Index(embeddings=embeddings).ingest("docs")
+    assert [call.args[0].name for call in refuse.call_args_list] == [name]

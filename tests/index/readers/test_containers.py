@@ -276,7 +276,7 @@ def mutated(data, chance):
     for _ in range(chance.randint(1, 6)):
         at, size = chance.randrange(len(data)), chance.choice([1, 1, 2, 4])
         data[at : at + size] = chance.choice(
-            [chance.randbytes(size), b"\xff" * size, bytes(size), b"\n", b"/"]
+            [chance.randbytes(size), b"\xff" * size, bytes(size), b"\n" * size, b"/" * size]
         )
     return data
 

@@ -100,8 +100,9 @@ def _mark(shape: Any) -> str:
     if text := text_of(shape.element).strip():
         return text if text in TICKS else ""
     names = shape.element.find("*/{*}cNvPr")
-    is_small = names is not None and is_icon([shape.width or 0, shape.height or 0])
-    return description(names.get("descr"), names.get("title")) if is_small else ""
+    if names is None or not is_icon([shape.width or 0, shape.height or 0]):
+        return ""
+    return description(names.get("descr"), names.get("title"))
 
 
 def _covered_cells(frame: Any, shapes: dict[int, Any]) -> Iterator[tuple[int, tuple[int, int]]]:

@@ -357,13 +357,17 @@ def _font(looks: list[Any]) -> str | None:
 
 
 def _shift(run: Any) -> int:
-    """1 or -1 if a run was moved above or below the start of its paragraph, by two points or more."""
+    """1 or -1 if a run that touches the text before it was moved up or down, by two points or more."""
 
     def points(element: Any) -> float:
         value = value_of(element, "rPr/position") or "0"
         return float(value.removesuffix("pt")) if value.endswith("pt") else float(value) / 2
 
-    shift = points(run) and points(run) - points(run.getparent().find(W + "r"))
+    if not points(run) or (before := next(run.itersiblings(W + "r", preceding=True), None)) is None:
+        return 0
+    if before.findtext(W + "t", "").endswith(" "):
+        return 0
+    shift = points(run) - points(run.getparent().find(W + "r"))
     return (shift >= 2) - (shift <= -2)
 
 
@@ -378,7 +382,10 @@ def _picture(element: Any) -> str:
     is_in_table = next(frame.iterancestors(W + "tc"), None) is not None
     if not (is_in_table or is_icon(sizes)) or frame.find(f".//{W}txbxContent") is not None:
         return ""
-    return description(element.get("descr"), element.get("title"), frame.get("alt"))
+    text = description(element.get("descr"), element.get("title"), frame.get("alt"))
+    if is_in_table and is_icon(sizes) and not text and frame.getroottree().getroot().tag == W + "document":
+        warn("Small pictures in a table, which may be ticks, were left out. Give them alternative text.")
+    return text
 
 
 def _within(container: Any, *names: str) -> Iterator[Any]:

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote
 from zipfile import ZipFile
 
-from lxml import etree
+from lxml.etree import SubElement, XMLParser, fromstring, tostring
 
 from ....core.trace import warn
 from .deadline import advancing
@@ -65,21 +65,19 @@ def text_parts(path: Path, kinds: Collection[str]) -> BytesIO:
                         parts.append(target)
                         copy.writestr(target, data := read(target))
                         if data.startswith(b"PK"):  # An embedded document is often labelled as XML.
-                            etree.SubElement(
-                                types, _OVERRIDE, PartName="/" + target, ContentType="application/zip"
-                            )
+                            SubElement(types, _OVERRIDE, PartName="/" + target, ContentType="application/zip")
                 elif kind == "officeDocument":
                     raise KeyError(f"its main part, {target}, is missing")
                 else:
                     warn(f"A part of the file ({kind}) is missing, and was left out. Copy the file again.")
                     links.remove(link)
-            copy.writestr(listing, etree.tostring(links))
-        copy.writestr("[Content_Types].xml", etree.tostring(types))
+            copy.writestr(listing, tostring(links))
+        copy.writestr("[Content_Types].xml", tostring(types))
     return stream
 
 
 def _parsed(data: bytes) -> Any:
-    return etree.fromstring(data, etree.XMLParser(resolve_entities=False))
+    return fromstring(data, XMLParser(resolve_entities=False, remove_comments=True, remove_pis=True))
 
 
 def _transitional_name(strict: re.Match[bytes]) -> bytes:

@@ -173,7 +173,7 @@ LINES = [
     (run("2") + run("1", RAISED) + run("/") + run("2", LOWERED), "2 1/2"),
     (run("10") + run("-3", RAISED) + run(" or 2") + run("n", RAISED), "10^-3 or 2^n"),
     (run("10") + run("6", '<w:position w:val="6"/>'), "10^6"),
-    (run("150", '<w:position w:val="6"/>'), "150"),
+    (run("Pay ") + run("150", '<w:position w:val="6"/>'), "Pay 150"),
     (run("1") + run("st", RAISED) + run(" CO") + run("2", LOWERED), "1st CO2"),
     (run("101") + run("2", LOWERED), "101_2"),
     (run("5 ") + run("m", '<w:rFonts w:ascii="Symbol"/>') + run("g ") + sym("Symbol", "F0A3"), "5 μg ≤"),
@@ -267,12 +267,13 @@ def test_an_activex_box_gives_its_state_and_caption(blocks, value, shown):
     ("xml", "warning"),
     [
         (sym("Other", "F041"), "unknown font"),
+        (drawing("tick.png"), "may be ticks"),
         ("<w:r><w:object><v:OLEObject/></w:object></w:r>", "Embedded objects"),
         ("<w:r><w:object><w:control/></w:object></w:r>", "ActiveX"),
     ],
 )
 def test_what_cannot_be_read_gives_a_warning(blocks, caplog, xml, warning):
-    blocks(word(line(run("Text") + xml)))
+    blocks(word(grid(["Text", line(xml)])))
     assert warning in caplog.text
 
 
@@ -317,7 +318,9 @@ def test_embedded_documents_share_the_limits_on_size_and_nesting(blocks):
         blocks(content)
 
 
-@pytest.mark.parametrize("target", [b"media/lost.png", b"NULL", b"#mark", b"C:\\a b.png"])
+@pytest.mark.parametrize(
+    "target", [b"media/lost.png", b"NULL", b"#mark", b'x"/><!-- --><x y="', b"C:\\a b.png"]
+)
 def test_a_picture_with_a_broken_link_costs_nothing(blocks, caplog, target):
     (document := docx.Document()).add_paragraph("Kept").add_run().add_picture(picture())
     deck, shapes = new_slide()

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import combinations_with_replacement, pairwise, takewhile
 from typing import NamedTuple
 
+from ..common.tables import is_year
 from .cells import Cells, is_amount, is_note, is_period, joined_rows, parts_of
 from .words import Row, Word, spans_of, text_of
 
@@ -89,10 +90,19 @@ def _table_of_figures(rows: list[Row], parts: list[list[Row]], first: int, free:
 def _is_header(rows: list[Row], parts: list[list[Row]], at: int, values: list[Row]) -> bool:
     """Whether a line with no figures opens another table, rather than being a row or a wrapped cell."""
     is_bolder = values[0][0].is_bold > rows[at - 1][-1].is_bold
-    has_periods = all(is_period(value[-1].text) for value in values)
+    is_resumed = len(parts[at - 1]) == 1 and all(
+        value[0].text.istitle() and value[0].text.isalpha() for value in values
+    )
     is_alone = len(parts[at]) == len(values) and is_amount(text_of(parts[at - 1][-1]))
     is_over_figures = is_alone and values[-1][-1].right > parts[at - 1][-1][0].left
-    return _gap(rows, at) > 1.2 or is_bolder or has_periods or is_over_figures
+    return _gap(rows, at) > 1.2 or is_bolder or is_resumed or is_over_figures or _are_periods(values)
+
+
+def _are_periods(values: list[Row]) -> bool:
+    """Whether cells name the periods of a header: several dates, or years that follow each other."""
+    ends = [value[-1].text for value in values if value]
+    years = [int(end) for end in ends if is_year(end)] or [0]
+    return len(ends) > 1 and all(map(is_period, ends)) and max(years) - min(years) < len(ends)
 
 
 def _top(
@@ -129,9 +139,9 @@ def _is_row(parts: list[list[Row]], at: int, start: int, label: Row, columns: li
     has_figures = any(
         is_amount(word.text) and not word.text.isdigit() for each in values for word in each[:1]
     )
-    is_alike = own[0].is_bold == label[0].is_bold and own[0].text[:1].isupper()
+    is_alike = own[0].is_bold == label[0].is_bold and not own[0].text[:1].islower()
     is_second = at > start and all(cells) and all(_cells(parts[at - 1], label, columns))
-    return is_alike and (has_figures or is_second) and not is_period(parts[at][-1][-1].text)
+    return is_alike and (has_figures or is_second) and not _are_periods(values)
 
 
 def _header(lines: list[list[Row]], label: Row, columns: list[_Stretch]) -> list[str]:
@@ -220,7 +230,7 @@ def _table_of_words(rows: list[Row], _: list[list[Row]], start: int, __: int) ->
 def _is_table(cells: list[list[str]], columns: list[_Stretch], row: Row, least_gap: float = 0) -> bool:
     if len(cells) < 2 or len(cells) + len(cells[0]) < 5:
         return False
-    is_list = len(cells[0]) == 2 and all(_MARKER.fullmatch(line[0]) for line in cells)
+    is_list = len(cells[0]) == 2 and all(_MARKER.fullmatch(line[0]) for line in cells if line[0])
     is_form = len(cells[0]) == 2 and all(line[0].endswith(":") for line in cells)
     # Stretched lines of justified text leave gaps that line up by chance, but only narrowly.
     is_loose = any(other[0] - one[1] < least_gap * row[0].size for one, other in pairwise(columns))

@@ -30,12 +30,13 @@ def parts_of(row: Row) -> list[Row]:
     for before, word in pairwise(row):
         gap = (word.left - before.right) / word.size
         if BEFORE_FIGURE.fullmatch(before.text) and gap > 0.4:
-            is_parted = not is_amount(word.text)
+            follows_figure = len(parts[-1]) > 1 and parts[-1][-2].text[-1:].isdigit()  # as in "12 €"
+            is_parted = follows_figure or not is_amount(word.text)
         elif AFTER_FIGURE.fullmatch(word.text) and gap < 2:
             is_parted = gap > 1 and not is_amount(before.text)
         elif word.size < 0.8 * before.size and len(word.text) < 5:  # a note's mark
             is_parted = gap > 3
-        elif gap > 1 or gap < 0.2:
+        elif gap > 1 or gap < 0.4:
             is_parted = gap > 1
         else:
             is_sign = BEFORE_FIGURE.fullmatch(word.text)
@@ -62,7 +63,8 @@ def is_note(words: Row, above: Row) -> bool:
     first, label = words[0], above[0]
     is_set_apart = first.size < 0.95 * label.size or first.left > label.left + label.size / 3
     is_title = words[-1].text.endswith(":") or first.is_bold > label.is_bold or text_of(words).isupper()
-    return first.text[:1].islower() or (not is_title and (is_set_apart or first.text[:1] in "(*"))
+    is_remark = first.text[:1] in "(*" or (len(words) > 4 and words[-1].text.endswith("."))
+    return first.text[:1].islower() or (not is_title and (is_set_apart or is_remark))
 
 
 def _belongs(row: list[Cells], line: Cells) -> bool:
@@ -72,10 +74,12 @@ def _belongs(row: list[Cells], line: Cells) -> bool:
     if words[0].top - last[0].bottom > words[0].size:
         return False
     if not any(cell for each in row for cell in each[1:]):  # So far the row has only a label.
-        is_cut = bool(line[0]) and len(last) > 5 and words[0].is_bold == last[0].is_bold
+        is_cut = not line[0] or (len(last) > 5 and words[0].is_bold == last[0].is_bold)
         return not last[-1].text.endswith((":", ".")) and (words[0].text[:1].islower() or is_cut)
     if any(is_amount(text_of(cell)) for cell in line[1:]):
         return False
     if line[0] and any(line[1:]):
-        return all(cell[0].text[:1].islower() for cell in line if cell) and not first[0].text[:1].islower()
+        pairs = [(above, cell) for above, cell in zip(row[-1], line, strict=True) if cell]
+        is_wrapped = all(len(above) > 2 and cell[0].text[:1].islower() for above, cell in pairs)
+        return is_wrapped and first[0].text[:1].isupper()
     return not line[0] or is_note(words, first)

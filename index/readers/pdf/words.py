@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, repeat
 from statistics import median_low
 from typing import Any, NamedTuple
 
@@ -41,7 +41,7 @@ _NAMELESS_SIGNS = dict.fromkeys(range(0xF021, 0xF100), "•") | {
     0xF000 + ord(key): in_font(key, "symbol") for key in "-+=<>mW\xa3\xb0\xb1\xb3\xb4 "
 }
 _HYPHENS = (2, 0xAD)  # PDFium's code for one at a line's end, and the soft one, which fonts use for a minus
-_NO_LETTERS = {0, 1, *range(3, 9), *range(14, 28), 0xFFFD}
+_NO_LETTERS = (0, 1, *range(3, 9), *range(14, 28), 0xFFFD)
 _LARGE = 30  # points; type of this size that leans, or that has other text under it, is a watermark
 _SKEW = 15  # degrees by which the text of a crooked scan may lean
 _ASCENT = 0.8  # of a letter's size, above its baseline
@@ -151,33 +151,25 @@ class Letters(NamedTuple):
 def letters_of(page: Any) -> list[Letters]:
     text_page = page.get_textpage()
     handle, count = text_page.raw, text_page.count_chars()
-    boxes, texts, looks, drawn = (raw.FS_RECTF * count)(), [], [], []
-    fonts, look, latest, is_spaced = cache(_font), tuple[float, ...](), None, False
-    for at in range(count):
-        code, source = raw.FPDFText_GetUnicode(handle, at), raw.FPDFText_GetTextObject(handle, at)
-        if code == 32 or not source:  # A character with no source is a line end that PDFium added.
-            is_spaced |= code == 32
-            continue
-        if (address := bytes(source)) != latest:
-            look, latest = _look(handle, at, source, fonts), address
-        raw.FPDFText_GetLooseCharBox(handle, at, boxes[at])
-        is_unknown = (
-            code > 0x10FFFF
-            or code in _NO_LETTERS
-            or (look[5] and raw.FPDFText_HasUnicodeMapError(handle, at))
-        )
-        if look[6] and (sign := _sign(code, _SIGN_FONTS[int(look[6])])):
-            texts.append(sign)
-        else:
-            texts.append("" if is_unknown else "-" if code in _HYPHENS else chr(code))
-        looks.append(look)
-        drawn.append((at, is_spaced))
-        is_spaced = False
-    text_page.close()
-    if not drawn:
+    codes = _asked(raw.FPDFText_GetUnicode, ctypes.c_uint, handle, range(count))
+    sources = _asked(raw.FPDFText_GetTextObject, ctypes.c_size_t, handle, range(count))
+    # A character with no source is a line end that PDFium added.
+    if not (places := np.flatnonzero((codes != 32) & (sources != 0)).tolist()):
         return []
-    places, spaced = np.array(drawn).T
-    corners, known = np.frombuffer(boxes, np.float32).reshape(-1, 4)[places], np.array(looks)
+    spaced = np.diff(np.cumsum(codes == 32)[places], prepend=0)
+    codes, sources, fonts = codes[places], sources[places], cache(_font)
+    is_first = np.r_[True, sources[1:] != sources[:-1]]  # of the letters of one text object
+    looks = [_look(handle, places[at], fonts) for at in np.flatnonzero(is_first)]
+    known, corners = np.array(looks)[is_first.cumsum() - 1], np.zeros((len(places), 4), np.float32)
+    rows = map(ctypes.c_void_p, range(corners.ctypes.data, corners.ctypes.data + corners.nbytes, 16))
+    _asked(raw.FPDFText_GetLooseCharBox, ctypes.c_int, handle, places, rows)
+    is_unmapped = _asked(raw.FPDFText_HasUnicodeMapError, ctypes.c_int, handle, places) != 0
+    text_page.close()
+    is_unknown = (codes > 0x10FFFF) | np.isin(codes, _NO_LETTERS) | (is_unmapped & (known[:, 5] > 0))
+    texts = np.array(list(map(chr, np.where(is_unknown, 0, codes).tolist())), object)
+    texts[np.isin(codes, _HYPHENS)], texts[is_unknown] = "-", ""
+    for at in np.flatnonzero(known[:, 6]):
+        texts[at] = _sign(int(codes[at]), _SIGN_FONTS[int(known[at, 6])]) or texts[at]
     found, is_placed = [], np.isfinite(corners).all(1) & np.isfinite(known).all(1)
     for angle in np.unique(known[is_placed, 0]):
         frame, chosen = Frame(int(angle), page.get_bbox()), is_placed & (known[:, 0] == angle)
@@ -185,7 +177,7 @@ def letters_of(page: Any) -> list[Letters]:
         placed = frame.boxes(corners[chosen])
         placed[:, 1] = frame.boxes(np.column_stack([x, y, x, y]))[:, 1] - _ASCENT * sizes
         placed[:, 3] = placed[:, 1] + sizes
-        letters = Letters(frame, np.array(texts, object)[chosen], placed, is_bold > 0, spaced[chosen] > 0)
+        letters = Letters(frame, texts[chosen], placed, is_bold > 0, spaced[chosen] > 0)
         if (is_overlay := _overlay(placed)).any():
             found.append(letters.only(is_overlay)._replace(frame=frame._replace(is_overlay=True)))
         found.append(_facing(letters.only(~is_overlay)))
@@ -284,7 +276,13 @@ def _as_read(span: Row, is_mirrored: bool) -> Iterator[Word]:
         left = right + gap
 
 
-def _look(handle: Any, at: int, source: Any, fonts: Any) -> tuple[float, ...]:
+def _asked(function: Any, kind: Any, handle: Any, *arguments: Iterable[Any]) -> NDArray[Any]:
+    """A PDFium function's answer for each letter. A call takes far less time if ctypes checks no types."""
+    bare = ctypes.PYFUNCTYPE(kind)(ctypes.cast(function, ctypes.c_void_p).value or 0)
+    return np.fromiter(map(bare, repeat(handle), *arguments), kind)
+
+
+def _look(handle: Any, at: int, fonts: Any) -> tuple[float, ...]:
     """What the letters of one text object share: angle, a point of the baseline, size, and font."""
     matrix, x, y = raw.FS_MATRIX(), ctypes.c_double(), ctypes.c_double()
     raw.FPDFText_GetMatrix(handle, at, matrix)
@@ -294,7 +292,7 @@ def _look(handle: Any, at: int, source: Any, fonts: Any) -> tuple[float, ...]:
     square = 90 * round(angle / 90)
     height = (matrix.a * matrix.d - matrix.b * matrix.c) / (math.hypot(matrix.a, matrix.b) or 1)
     skew = _SKEW if abs(size * height) < _LARGE else _SKEW / 3
-    font = fonts(bytes(raw.FPDFTextObj_GetFont(source)))
+    font = fonts(bytes(raw.FPDFTextObj_GetFont(raw.FPDFText_GetTextObject(handle, at))))
     return (
         (square if abs(angle - square) <= skew else angle) % 360,
         x.value,

@@ -209,6 +209,21 @@ def test_a_table_keeps_its_empty_cells_and_its_wrapped_labels(blocks, style):
     assert found == [[cell.replace("\n", " ") for cell in row] for row in rows]
 
 
+def test_rows_in_small_letters_are_not_taken_for_wrapped_lines(blocks):
+    rows = [["Term", "Meaning"], ["cache", "a store"], ["API", "a way in"], ["queue", "a line"]]
+    assert cells(*blocks(draw_table(page(), rows, "unruled"))) == rows
+
+
+def test_figures_that_look_like_years_stay_in_their_rows(blocks):
+    rows = [
+        ["Year", "Units", "Since"],
+        ["2029", "1999", "2001"],
+        ["2030", "2100", "2005"],
+        ["2031", "2050", "2007"],
+    ]
+    assert cells(*blocks(draw_table(page(), rows, "unruled"))) == rows
+
+
 def test_a_table_of_words_ruled_between_columns_has_rows(blocks):
     rows = [["Name", "Role"], ["Ana", "Clerk"], ["Rui", "Judge"], ["Eva", "Usher"]]
     assert cells(*blocks(draw_table(page(), rows, "columns"))) == rows
@@ -264,7 +279,7 @@ def test_framed_columns_of_prose_are_no_table(blocks):
 
 FIGURES = st.builds(
     lambda form, number: form.format(number),
-    st.sampled_from(["{:,}", "-{}", "({:,})", "$ {:,}.50", "{},25", "{}%", "0.{}"]),
+    st.sampled_from(["{:,}", "-{}", "({:,})", "$ {:,}.50", "{},25", "{}%", "0.{}", "{},50 €"]),
     st.integers(0, 10**7),
 )
 

@@ -84,7 +84,8 @@ def _from_copies(serve: Callable[..., None], shares: list[list[int]], memory: in
         sending: list[Any] = list(copies)
         while sending:
             deadline.advance()  # Each copy has a deadline of its own, so this wait is sure to end.
-            for receiver in wait(sending, INTERVAL):
+            ready: list[Any] = wait(sending, INTERVAL)
+            for receiver in ready:
                 try:
                     yield receiver.recv()
                 except (EOFError, OSError):

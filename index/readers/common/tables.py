@@ -135,8 +135,8 @@ def _section_name(row: Row) -> str:
 def _with_sections(body: list[Row]) -> list[Row]:
     """The rows, each named after its section as in "South: Rent", since a row is often quoted alone.
 
-    A section row that is not merged may be just a row with no values. So it is kept, and names only the rows
-    whose own names would not tell them apart.
+    A section row may be just a row with no values, unless it is merged, ends in a colon or stands out in
+    capitals, or the same names come in several sections. If in doubt, it is kept and names no row.
     """
     runs = [list(run) for _, run in groupby(advancing(body), key=lambda row: bool(_section_name(row)))]
     if sum(bool(_section_name(run[0])) for run in runs[:-1]) < 2:
@@ -144,16 +144,20 @@ def _with_sections(body: list[Row]) -> list[Row]:
     rows = [] if _section_name(body[0]) else runs.pop(0)
     sections = list(zip(runs[::2], runs[1::2], strict=False))
     seen = Counter(name for _, members in sections for name in {row[0] for row in members})
+    is_regular = all(any(row[0] and seen[row[0]] > 1 for row in members) for _, members in sections)
     path: list[str] = []
     for titles, members in advancing(sections):
         # Several section rows in a row are levels. Fewer of them later replace only the inner ones.
         path[-len(titles) :] = (row[0].rstrip(": ") for row in titles)
         label = ": ".join(path[-3:])
-        is_open = titles[-1][0] == titles[-1][1] and len(label) <= _LONGEST_TITLE
+        title, beside = titles[-1][:2]
+        is_marked = beside or title.endswith(":") or (title.isupper() and not members[0][0].isupper())
+        is_open = (is_marked or is_regular) and len(label) <= _LONGEST_TITLE
         rows += titles[:-3] if is_open and not _TOTALS.search(members[0][0]) else titles
+        was_open = is_open
         for name, *values in advancing(members):
             is_open = is_open and not _TOTALS.search(name)  # A total may be that of the whole table.
-            is_named = is_open or (name and seen[name] > 1 and len(label) <= _LONGEST_TITLE)
+            is_named = is_open or (was_open and seen[name] > 1)
             rows.append([f"{label}: {name}".removesuffix(": ") if is_named else name, *values])
     return rows + (runs[-1] if len(runs) % 2 else [])
 
@@ -177,15 +181,13 @@ def _line(row: Row) -> str:
 
 
 def _sheet_table(rows: list[Row]) -> list[str]:
-    """The blocks of a table on a sheet, where nothing marks a header or a section row as one."""
+    """The blocks of a table on a sheet, where nothing marks a header as one."""
     if len(rows) < 2 or len(rows[0]) < 2:
         return table(rows)
     if _is_form(rows):
         return [paragraph(f"{label.rstrip(': ')}: {value}" if value else label) for label, value in rows]
     if _is_data(rows[0], rows[1:30]):  # As a header, it would be repeated in every chunk.
         rows = [[f"Column {number}" for number in range(1, len(rows[0]) + 1)], *rows]
-    if _section_name(rows[1]):  # A table that opens with a section row is in sections, merged or not.
-        rows = [[row[0]] * len(row) if _section_name(row) else row for row in advancing(rows)]
     return table(rows)
 
 

@@ -179,7 +179,7 @@ class Content:
             self.title = self.title or text
             return heading(text, 1)
         level = element.get(TEXT + "outline-level", "1") if name_of(element) == "h" else None
-        level = level or look.get("default-outline-level") or (named and named[0].partition("_20_")[2])
+        level = level or look.get("default-outline-level") or "".join(named[:1]).partition("_20_")[2]
         # Contracts often give whole clauses a heading's style, only to have them numbered.
         if level and not (text.endswith((".", ";")) and len(text.split()) > 8):
             return heading(text, max(1, int(level)) + bool(self.title))

@@ -2,13 +2,14 @@
 
 A PDF stores only where each letter and line is drawn, so the rest is inferred, in these steps:
 
-1. `words` joins a page's letters into words, or `ocr` recognises them in a scan.
+1. `words` joins a page's letters into words, helped by `spelling`, or `ocr` recognises them in a scan.
 2. `drawing` finds the page's lines. With them, `marks` drops struck-out text and `tables` finds ruled tables.
    `marks` also puts the values of form fields beside their labels.
 3. `margins` takes out the headers, footers and page numbers.
-4. `layout` puts columns in order, and groups lines into paragraphs and tables.
+4. `layout` puts columns in order, and groups lines into paragraphs. `aligned` finds unruled tables.
 5. `flow` joins paragraphs across columns and pages, finds the headings, and writes Markdown.
 
+Steps 1, 2 and 4 take one page at a time, so a long file's pages are shared among the cores for them.
 Distances are in points, or in multiples of the size of the type. The thresholds in this folder were chosen
 by judgement.
 """

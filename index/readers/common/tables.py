@@ -135,8 +135,8 @@ def _section_name(row: Row) -> str:
 def _with_sections(body: list[Row]) -> list[Row]:
     """The rows, each named after its section as in "South: Rent", since a row is often quoted alone.
 
-    A section row may be just a row with no values, unless it is merged, ends in a colon or stands out in
-    capitals, or the same names come in several sections. If in doubt, it is kept and names no row.
+    A section row may be just a row with no values, unless it is merged or stands out in capitals, or
+    the same names come in several sections. If in doubt, it is kept and names no row.
     """
     runs = [list(run) for _, run in groupby(advancing(body), key=lambda row: bool(_section_name(row)))]
     if sum(bool(_section_name(run[0])) for run in runs[:-1]) < 2:
@@ -151,7 +151,7 @@ def _with_sections(body: list[Row]) -> list[Row]:
         path[-len(titles) :] = (row[0].rstrip(": ") for row in titles)
         label = ": ".join(path[-3:])
         title, beside = titles[-1][:2]
-        is_marked = beside or title.endswith(":") or (title.isupper() and not members[0][0].isupper())
+        is_marked = beside or (title.isupper() and not members[0][0].isupper())
         is_open = (is_marked or is_regular) and len(label) <= _LONGEST_TITLE
         rows += titles[:-3] if is_open and not _TOTALS.search(members[0][0]) else titles
         was_open = is_open

@@ -137,7 +137,7 @@ def body(read, text):
     ("rows", "named"),
     [
         ("North;\nRent;31\nSouth;\nRent;52\nGas;7", "North: Rent;31\nSouth: Rent;52\nSouth: Gas;7"),
-        ("North;North\nRent;31\nSouth:;\nGas;7\nTotal;38", "North: Rent;31\nSouth: Gas;7\nTotal;38"),
+        ("North;North\nRent;31\nSouth:;South:\nGas;7\nTotal;38", "North: Rent;31\nSouth: Gas;7\nTotal;38"),
         ("2024;\nNorth;\nRent;31\nSouth;\nRent;52", "2024: North: Rent;31\n2024: South: Rent;52"),
         ("A;\nRent;3\nTotal;3\nB;\nGas;7\nTotal;7", "A: Rent;3\nA: Total;3\nB: Gas;7\nB: Total;7"),
         ("Ana;\nBia;7\nCaio;\nDavi;9\nEva;", "Ana;\nBia;7\nCaio;\nDavi;9\nEva;"),

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,9 +22,10 @@ from .common.office_drawings import chart_blocks, lines_of, paragraph_of, text_o
 from .common.office_text import EMBEDDED_OBJECTS, TICKS, cell_text, description, is_icon
 from .common.packages import text_parts
 from .common.tables import table
-from .slide_order import Box, in_reading_order
+from .slide_order import Box, in_reading_order, under_heading
 
 _PARTS = ("slide", "slideLayout", "slideMaster", "notesSlide", "chart", "diagramData")
+_LOOK = ("a:r[1]/a:rPr/@b[. = '1']", "a:r[1]/a:rPr/@sz", "a:pPr/@lvl[. != '0']")
 _FOOTER_PARTS = (PP_PLACEHOLDER.SLIDE_NUMBER, PP_PLACEHOLDER.FOOTER, PP_PLACEHOLDER.DATE)
 
 
@@ -55,7 +56,10 @@ def convert(path: Path, settings: Settings) -> Converted:
         body += (footer for footer in _footers(slide) if footer not in footers)
         footers.update(_footers(slide))
         if titles[-1] or any(body):
-            blocks += [place_mark(slide=number), heading(titles[-1] or f"Slide {number}", 1), *body]
+            blocks += [
+                place_mark(slide=number),
+                *under_heading(heading(titles[-1] or f"Slide {number}", 1), body),
+            ]
     return Converted(blocks, titled(*titles[:1], presentation.core_properties.title))
 
 
@@ -91,8 +95,10 @@ def _own_blocks(shape: Any) -> list[str]:
 
 def _box(shape: Any, blocks: list[str]) -> Box:
     left, top, width, height = (side or 0 for side in (shape.left, shape.top, shape.width, shape.height))
-    font = next((tuple(map(look.get, ("b", "sz"))) for look in shape.element.iter("{*}rPr")), (None, None))
-    return Box((left, left + width), (top, top + height), font, blocks)
+    lines = list(islice((line for line in shape.element.iter("{*}p") if line.find("{*}r") is not None), 2))
+    looks = [[line.xpath(f"string({path})") for path in _LOOK] for line in lines]
+    has_lead = len(lines) == 2 and (looks[0] != looks[1] or lines[0].getparent() is not lines[1].getparent())
+    return Box((left, left + width), (top, top + height), looks[:1], blocks, has_lead)
 
 
 def _mark(shape: Any) -> str:

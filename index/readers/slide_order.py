@@ -10,7 +10,11 @@ from statistics import fmean
 from typing import NamedTuple
 
 from .common.deadline import advancing
+from .common.markdown import heading
 
+_END_OF_COLUMNS = "\0"  # a block after which the text is no longer under the last column's heading
+
+_LONGEST_TITLE = 50  # characters
 _OVERLAP = 180_000  # half a centimetre, by which the edges of shapes that stand side by side may cross
 _ACROSS, _DOWN = attrgetter("across"), attrgetter("down")
 
@@ -20,10 +24,11 @@ class Box(NamedTuple):
     down: tuple[int, int]  # its top and bottom edges
     font: object
     blocks: list[str]
+    has_lead: bool = False  # whether its first paragraph is set apart from the rest
 
 
 def in_reading_order(boxes: list[Box]) -> list[Box]:
-    """Cut the slide along its empty strips, and then each piece in turn."""
+    """Cut the slide along its empty strips, and then each piece in turn. The blocks go to `under_heading`."""
     sections: list[list[Box]] = []  # Rows that share a gap between columns stay together.
     for row in advancing(_strips(boxes, _DOWN)):
         if sections and 1 < len(_strips(sections[-1], _ACROSS)) <= len(_strips(sections[-1] + row, _ACROSS)):
@@ -31,14 +36,50 @@ def in_reading_order(boxes: list[Box]) -> list[Box]:
         else:
             sections.append(row)
     if len(sections) > 1:
-        pieces = sections
+        pieces, is_by_column = sections, False
     else:
         rows, columns = _strips(boxes, _DOWN), _strips(boxes, _ACROSS)
         # In columns, a heading differs from the text under it. In rows, a label differs from its value.
-        pieces = rows if len(rows) > 1 and _contrast(rows, _ACROSS) > _contrast(columns, _DOWN) else columns
+        is_by_column = len(rows) <= 1 or _contrast(rows, _ACROSS) <= _contrast(columns, _DOWN)
+        pieces = columns if is_by_column else rows
     if len(pieces) <= 1:
         return sorted(boxes, key=lambda box: (box.down[0], box.across[0]))
-    return [box for piece in pieces for box in in_reading_order(piece)]
+    ordered = [in_reading_order(piece) for piece in pieces]
+    if is_by_column and all(_opens(column, 0) for column in ordered):
+        ordered = [_headed(column) for column in ordered]
+        ordered[-1][-1] = (last := ordered[-1][-1])._replace(blocks=[*last.blocks, _END_OF_COLUMNS])
+    return [box for piece in ordered for box in piece]
+
+
+def under_heading(top: str, body: list[str]) -> list[str]:
+    """A slide's heading and its blocks. The heading is said again where text follows headed columns."""
+    blocks = [top, *(top if block == _END_OF_COLUMNS else block for block in body if block)]
+    while len(blocks) > 1 and blocks[-1] == top:
+        blocks.pop()
+    return blocks
+
+
+def _opens(column: list[Box], at: int) -> bool:
+    """Whether a box of a column begins with a title for what follows it."""
+    text, *rest = filter(None, column[at].blocks)
+    is_title = (
+        text[0].isalpha() and len(text) <= _LONGEST_TITLE and "\n" not in text and text[-1] not in ".,;"
+    )
+    return is_title and (column[at].has_lead if rest else at + 1 < len(column))
+
+
+def _headed(column: list[Box]) -> list[Box]:
+    """The column with its titles as headings, so that a text is not taken for the next column's."""
+    boxes: list[Box] = []
+    for at, box in enumerate(column):
+        # A later title looks like the first, and unlike the text above it.
+        is_like_first = not _differences(box, column[0]) and (
+            box.has_lead or _differences(box, column[at - 1])
+        )
+        is_title = at == 0 or (is_like_first and _opens(column, at))
+        first, *rest = filter(None, box.blocks)
+        boxes.append(box._replace(blocks=[heading(first, 2), *rest]) if is_title else box)
+    return boxes
 
 
 def _strips(boxes: list[Box], edges: Callable[[Box], tuple[int, int]]) -> list[list[Box]]:

@@ -16,6 +16,7 @@ from ...core import Settings
 from ...core.language import listed
 from ...core.text.decoding import decode
 from ...core.trace import warn
+from . import rich_text
 from .common.deadline import advancing
 from .common.limits import check_package
 from .common.markdown import (
@@ -240,15 +241,19 @@ class _Reader:
         """The blocks of a web page, a text or a document, which Word merges in when it opens the file."""
         if (part := self._parts.pop(element.get(qn("r:id")), None)) is None:
             return []
-        if part.blob.startswith(b"PK"):
+        if (is_rich := rich_text.is_rich_text(part.blob)) or part.blob.startswith(b"PK"):
             self._allowance.depth += 1
             if self._allowance.depth > _DEEPEST:
                 raise RecursionError
             with TemporaryDirectory() as folder:
-                (path := Path(folder, "part.docx")).write_bytes(part.blob)
-                blocks = _convert(path, self._allowance).blocks
+                (path := Path(folder, "part")).write_bytes(part.blob)
+                found = (
+                    rich_text.convert(path, self._allowance.settings)
+                    if is_rich
+                    else _convert(path, self._allowance)
+                )
             self._allowance.depth -= 1
-            return blocks
+            return found.blocks
         if part.content_type in ("message/rfc822", "multipart/related"):  # a web page with its pictures
             pages = email.message_from_bytes(part.blob.lstrip()).walk()
             if page := next((each for each in pages if each.get_content_type() == "text/html"), None):

@@ -9,7 +9,7 @@ from ....core.trace import warn
 from ...chunking.outline import place_mark
 from ..common.deadline import advancing
 from ..common.markdown import Converted, aside, heading, paragraph, titled
-from ..slide_order import Box, in_reading_order
+from ..slide_order import Box, in_reading_order, under_heading
 from .content import Content
 from .package import DRAW, OFFICE, PRESENTATION, TEXT, Package, Styles, attributes, length
 
@@ -48,7 +48,10 @@ def convert(path: Path, settings: Settings) -> Converted:
             )
             footers.update(own)
             if titles[-1] or any(body):
-                blocks += [place_mark(slide=number), heading(titles[-1] or f"Slide {number}", 1), *body]
+                blocks += [
+                    place_mark(slide=number),
+                    *under_heading(heading(titles[-1] or f"Slide {number}", 1), body),
+                ]
         return Converted(blocks, titled(*titles[:1], package.title()))
 
 

@@ -297,10 +297,15 @@ def test_embedded_parts_are_read_in_their_place(blocks, caplog):
         b'MIME-Version: 1.0\nContent-Type: multipart/related; boundary="b"\n\n--b\nContent-Type: text/html\n'
         b"Content-Transfer-Encoding: quoted-printable\n\n<p>=C3=89 1=\n20</p>\n--b--"
     )
-    parts = [("text/html", page), ("message/rfc822", archive), ("text/plain", b"Plain")]
+    parts = [
+        ("text/html", page),
+        ("message/rfc822", archive),
+        ("text/plain", b"Plain"),
+        ("application/rtf", rb"{\rtf1 Rich}"),
+    ]
     parts += [(CONTENT_TYPE.WML_DOCUMENT_MAIN, word(line("Inner"))), ("application/other", b"?")]
-    body = "".join(f'<w:altChunk r:id="e{at}"/>' for at in range(5))
-    assert blocks(word(body + line("End"), *parts)) == [PRICES_READ, "É 120", "Plain", "Inner", "End"]
+    body = "".join(f'<w:altChunk r:id="e{at}"/>' for at in range(6))
+    assert blocks(word(body + line("End"), *parts)) == [PRICES_READ, "É 120", "Plain", "Rich", "Inner", "End"]
     assert "application/other" in caplog.text
 
 
@@ -385,7 +390,19 @@ def test_a_slide_is_read_by_columns_or_by_rows(blocks, rows, is_by_column):
             shapes.add_textbox(Cm(8 * left), Cm(3 + 3 * top - left / 10), Cm(8.2), Cm(3.1)).text = text
     shapes.add_textbox(0, 0, Cm(24), Cm(1)).text = "Above"
     order = [text for group in (zip(*rows, strict=True) if is_by_column else rows) for text in group]
+    if is_by_column and rows[0][0].isalpha():  # Figures do not head their columns.
+        order = [*(f"## {text}" if text in rows[0] else text for text in order), "# Slide 1"]
     assert blocks(saved(deck), "a.pptx") == ["Above", *order, "Below"]
+
+
+@pytest.mark.parametrize("is_bold", [False, True])
+def test_a_box_s_first_line_heads_its_column_only_if_it_is_set_apart(blocks, is_bold):
+    deck, shapes = new_slide()
+    for left, text in enumerate(["Basic\nSlow", "Premium\nFast"]):
+        (box := shapes.add_textbox(Cm(10 * left), 0, Cm(9), Cm(9))).text = text
+        box.text_frame.paragraphs[0].runs[0].font.bold = is_bold
+    mark = "## " * is_bold
+    assert blocks(saved(deck), "a.pptx") == [f"{mark}Basic", "Slow", f"{mark}Premium", "Fast"]
 
 
 def test_ticks_laid_over_a_slide_s_table_go_in_its_cells(blocks, caplog):

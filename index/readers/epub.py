@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
 
-from lxml import etree
+from lxml.etree import XMLParser, fromstring
 
 from ...core import InputError, Settings
 from ...core.trace import warn
@@ -69,4 +69,4 @@ def _beside(name: str, link: str) -> str:
 
 
 def _xml(book: zipfile.ZipFile, name: str) -> Any:
-    return etree.fromstring(book.read(name).lstrip(), etree.XMLParser(resolve_entities=False))
+    return fromstring(book.read(name).lstrip(), XMLParser(resolve_entities=False))

@@ -36,13 +36,18 @@ _PLACES = (
     "/Applications/LibreOffice.app/Contents/MacOS/soffice",
     r"C:\Program Files\LibreOffice\program\soffice.exe",
 )
-# A file may run no macro, and may not pull in a linked picture or document, from the network or from disk.
-_PROFILE = """<oor:items xmlns:oor="http://openoffice.org/2001/registry">
+# The setting that blocks links misses a Word file's linked pictures. So the parts of LibreOffice that reach
+# the network are removed too: those for HTTP and WebDAV, FTP, CMIS, and GNOME's remote folders.
+_NETWORK = ("3", "4", "4a", "12", "12a", "12b", "6", "43", "999")
+_PROFILE = f"""<oor:items xmlns:oor="http://openoffice.org/2001/registry">
 <item oor:path="/org.openoffice.Office.Common/Security/Scripting">
 <prop oor:name="DisableMacrosExecution"><value>true</value></prop>
 <prop oor:name="MacroSecurityLevel"><value>3</value></prop>
 <prop oor:name="DisableActiveContent"><value>true</value></prop>
 <prop oor:name="BlockUntrustedRefererLinks"><value>true</value></prop>
+</item>
+<item oor:path="/org.openoffice.ucb.Configuration/ContentProviders/Local/SecondaryKeys/Office/ProviderData">
+{"".join(f'<node oor:name="Provider{number}" oor:op="remove"/>' for number in _NETWORK)}
 </item>
 </oor:items>"""
 

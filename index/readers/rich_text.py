@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from lxml import etree
+from lxml.etree import Element, SubElement
 from striprtf.striprtf import charset_map, destinations, specialchars
 
 from ...core import InputError, Settings
@@ -288,9 +288,9 @@ class _Story:
 
     def _shown(self, instruction: str, results: list[Group]) -> str:
         """What a field shows in place of its result, such as a symbol. Word's fields are the same ones."""
-        simple = etree.Element(W + "fldSimple", {W + "instr": _NOT_XML.sub("", instruction)})
+        simple = Element(W + "fldSimple", {W + "instr": _NOT_XML.sub("", instruction)})
         if any(map(_has_text, results)):
-            etree.SubElement(simple, W + "t")
+            SubElement(simple, W + "t")
         return fill_fields(simple, marks_pages=self._is_running).findtext(W + "shown", "")
 
     def _drawing(self, group: Group, look: _Look) -> None:
@@ -303,7 +303,7 @@ class _Story:
                 self._add(GAP + office_text.description(*texts) + GAP, look)
 
     def _equation(self, group: Group, look: _Look) -> None:
-        outer, part = self._math, etree.Element(MATH + group.name[1:])
+        outer, part = self._math, Element(MATH + group.name[1:])
         self._math = part
         self._read(group, look)
         self._math = outer
@@ -330,7 +330,7 @@ class _Story:
         if look.unseen:
             return
         if self._math is not None:
-            etree.SubElement(self._math, MATH + "t").text = _NOT_XML.sub("", text)
+            SubElement(self._math, MATH + "t").text = _NOT_XML.sub("", text)
         else:
             self._pieces.append(Piece(text, look.height))
             self._is_bold &= look.is_bold or not text.strip()

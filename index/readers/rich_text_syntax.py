@@ -82,8 +82,8 @@ def parse(data: bytes) -> Group:
                 skip = fallback if name == "u" else 0
         elif text := token["text"] or token["escaped"] or bytes.fromhex((token["byte"] or b"").decode()):
             text, skip = text[skip:], max(0, skip - len(text))
-            if group and isinstance(group[-1], bytearray):
-                group[-1] += text
+            if group and isinstance(last := group[-1], bytearray):
+                last.extend(text)
             elif text:
                 group.append(bytearray(text))
     raise InputError("The file is cut off. Copy it again, or open it and save it as .docx.")

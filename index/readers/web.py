@@ -241,4 +241,4 @@ def _within(element: HtmlElement, *tags: str) -> Iterator[HtmlElement]:
 
 def _number(element: HtmlElement, attribute: str) -> int:
     value = element.get(attribute, "").strip()
-    return max(1, int(value)) if value.isdecimal() else 1
+    return max(1, int(value)) if value.isdecimal() and len(value) < 10 else 1

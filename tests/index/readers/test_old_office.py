@@ -25,10 +25,12 @@ needs_libreoffice = pytest.mark.skipif(
 def saved_as(tmp_path_factory):
     folder = tmp_path_factory.mktemp("old_office")
 
-    def saved_as(content, name, ending):
+    def saved_as(content, name, ending, *options):
         (path := folder / name).write_bytes(content)
         command = [str(old_office.libreoffice()), f"-env:UserInstallation={(folder / 'profile').as_uri()}"]
-        subprocess.run([*command, "--headless", "--convert-to", ending, name], cwd=folder, check=True)
+        subprocess.run(
+            [*command, *options, "--headless", "--convert-to", ending, name], cwd=folder, check=True
+        )
         return path.with_suffix(f".{ending}").read_bytes()
 
     return saved_as
@@ -56,20 +58,16 @@ def test_a_word_file_keeps_its_figures_and_fetches_no_link(read, saved_as, serve
     chance = random.Random(0)
     pairs = [(chance.randrange(10**9), chance.randrange(99)) for _ in range(20)]
     rows = "".join(
-        rf"\trowd\cellx4000\cellx8000\intbl {{\f1 -}}{one}{{\super {other}}}\cell"
-        rf"{{\v 7}}{other} {{\f1 m}}g\cell\row"
+        f"<tr><td>&minus;{one}<sup>{other}</sup><td><s>7</s>{other} <font face=Symbol>m</font>g"
         for one, other in [(0, 0), *pairs]
     )
-    link = rf'{{\field{{\*\fldinst INCLUDEPICTURE "{address}/a.png" \\d}}{{\fldrslt}}}}'
-    source = (
-        rf"{{\rtf1{{\fonttbl{{\f0 Arial;}}{{\f1\fcharset2 Symbol;}}}}\f0 Doses{link}\par{rows}\pard\par}}"
-    )
-    content = saved_as(source.encode(), "doses.rtf", "doc")
+    page = f"<html><body><p>Doses <img src='{address}/a.png' width=50 height=50></p><table>{rows}</table>"
+    content = saved_as(page.encode(), "doses.html", "doc", "--infilter=HTML (StarWriter)")
+    assert asked and address.encode() in content  # With its usual settings, LibreOffice follows the link.
     asked.clear()
     [document] = read(content, "-a file.DOC")
-    assert document.page_content.splitlines()[-20:] == [
-        f"| −{one}^{other} | {other} μg |" for one, other in pairs
-    ]
+    stored = document.page_content.splitlines()[-20:]
+    assert stored == [f"| −{one}^{other} | {other} μg |" for one, other in pairs]
     assert not asked
 
 

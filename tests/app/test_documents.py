@@ -31,10 +31,10 @@ def test_a_folder_from_ingestion_to_removal(lastro, write):
 def test_unsupported_files_are_listed_briefly_and_are_no_failure(lastro, write):
     write("notes/tea.md", "---\nvalid_from: 03/04/2024\n---\nTea is served at four.")
     for number in range(20):
-        write(f"notes/{number}.png", "")
+        write(f"notes/{number}.mp3", "")
     result = lastro("ingest", "notes")
     assert result.exit_code == 0
-    assert "Passed over 20 files" in result.stderr and result.stderr.count(".png") == 3
+    assert "Passed over 20 files" in result.stderr and result.stderr.count(".mp3") == 3
     assert result.stderr.count("Warning: ") == 1
 
 

@@ -157,7 +157,7 @@ def test_lock_files_hidden_folders_loops_and_a_visible_home_are_passed_over(embe
 
 
 def test_only_an_unreadable_path_is_logged(index, write, caplog):
-    write("docs/photo.png", b"\x89PNG")
+    write("docs/song.mp3", b"ID3")
     [path] = index.ingest(["missing/", "docs"]).unreadable
     assert caplog.messages == [f"{path}: No such file or directory. Check that it exists and is readable."]
 
@@ -238,7 +238,7 @@ def test_the_same_name_in_two_folders_is_two_documents(index, write):
 
 
 def test_an_unknown_kind_of_file_is_a_failure_only_when_asked_for(index, write):
-    path = write("docs/photo.png", b"\x89PNG")
+    path = write("docs/song.mp3", b"ID3")
     report = index.ingest("docs")
     assert (list(report.skipped), report.unreadable) == ([str(path.resolve())], [])
     assert index.ingest(["docs", path]).unreadable == [str(path.resolve())]

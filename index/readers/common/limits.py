@@ -33,7 +33,7 @@ def check_package(path: Path, suffix: str, settings: Settings, unpacked: int = 0
     with zipfile.ZipFile(path) as archive:  # zipfile never unpacks more than these declared sizes.
         members = archive.infolist()
     unpacked += sum(member.file_size for member in members)
-    _check_size(unpacked, settings)
+    check_unpacked_size(unpacked, settings)
     found = {end for folder, end in _PACKAGES.items() if any(m.filename.startswith(folder) for m in members)}
     if not found:
         raise InputError(f"This is not an Office file. Open it, and save it as {suffix}.")
@@ -59,7 +59,7 @@ def check_pdf(data: bytes, settings: Settings) -> None:
             except zlib.error:
                 break  # For a stream packed in another way, the worker's cap on memory is the limit.
             position += _STEP
-            _check_size(size, settings)
+            check_unpacked_size(size, settings)
 
 
 def check_gzip(path: Path, settings: Settings) -> None:
@@ -67,12 +67,12 @@ def check_gzip(path: Path, settings: Settings) -> None:
     try:
         with gzip.open(path) as stream:
             while stream.read(1 << 20):
-                _check_size(stream.tell(), settings)
+                check_unpacked_size(stream.tell(), settings)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise InputError("The file is cut off, damaged or not gzip. Copy or pack it again.") from None
 
 
-def _check_size(size: int, settings: Settings) -> None:
+def check_unpacked_size(size: int, settings: Settings) -> None:
     if size > settings.max_unpacked_megabytes * 1e6:
         raise InputError(
             f"The file unpacks to over the limit of {settings.max_unpacked_megabytes:g} MB. "

@@ -11,7 +11,7 @@ from lxml.etree import XMLParser, fromstring, iterparse
 
 from ....core import InputError, Settings
 from ..common.deadline import advancing
-from ..common.limits import _check_size, check_package
+from ..common.limits import check_package, check_unpacked_size
 
 _NAMESPACE = "{{urn:oasis:names:tc:opendocument:xmlns:{}}}".format
 OFFICE, STYLE, TEXT, TABLE = map(_NAMESPACE, ("office:1.0", "style:1.0", "text:1.0", "table:1.0"))
@@ -71,7 +71,7 @@ class Package:
     def count(self, size: int) -> None:
         """Add to what the file unpacks to. One attribute can repeat a cell millions of times."""
         self._size += size
-        _check_size(self._size, self._settings)
+        check_unpacked_size(self._size, self._settings)
 
     def part(self, name: str) -> Any:
         """The XML of a part, which is empty if the file lacks it."""

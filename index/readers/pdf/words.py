@@ -145,7 +145,8 @@ class Letters(NamedTuple):
 
     def only(self, chosen: NDArray[Any]) -> "Letters":
         """A copy with the letters that a mask or a list of places chooses."""
-        return Letters(self.frame, *(each[chosen] for each in self[1:]))
+        frame, texts, boxes, is_bold, follows_space = self
+        return Letters(frame, texts[chosen], boxes[chosen], is_bold[chosen], follows_space[chosen])
 
 
 def letters_of(page: Any) -> list[Letters]:

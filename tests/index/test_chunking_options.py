@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from langchain_core.documents import Document
 
 from lastro.core import Settings, SettingsError
+from lastro.core.text.excerpts import table_name
 from lastro.index import Index
 from lastro.index.chunking.splitter import split
 from lastro.models import LocalEmbeddings
@@ -87,8 +88,9 @@ def test_semantic_chunks_end_where_the_subject_changes():
 
 
 @pytest.mark.parametrize("before", ["Limits.", TRAVEL])
-def test_semantic_chunks_keep_a_table_whole_where_it_fits(before):
+def test_semantic_chunks_keep_a_table_whole_with_its_name_where_they_fit(before):
+    named = f"{table_name(before)}\n\n{TABLE}"
     _, chunks = chunks_of(
-        f"{before}\n\n{TABLE}\n\n{PASSWORDS}", chunking="semantic", chunk_size=len(TABLE) + 5
+        f"{before}\n\n{TABLE}\n\n{PASSWORDS}", chunking="semantic", chunk_size=len(named) + 5
     )
-    assert [found["passage"] for found in chunks if "|" in found["passage"]] == [TABLE]
+    assert [found["passage"] for found in chunks if "|" in found["passage"]] == [named]

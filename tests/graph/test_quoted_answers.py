@@ -192,3 +192,14 @@ def test_a_misspelt_field_is_pointed_out_even_when_the_filter_lets_everything_th
     out = handbook().invoke({"question": "What is the fee?", "filters": {"clinet": {"$ne": "Acme"}}})
 
     assert "`clinet`" in out["execution"]["warnings"][0]
+
+
+def test_a_sibling_section_is_not_quoted_when_the_question_names_the_heading(over):
+    text = "# Plans\n\n## Bronze plan\n\nSupport replies within four days.\n\n"
+    text += "## Gold plan\n\nSupport replies within two hours."
+
+    answer = over({"plans": text}).invoke({"question": "How fast does support reply on the Bronze plan?"})[
+        "answer"
+    ]
+
+    assert "four days" in answer and "two hours" not in answer

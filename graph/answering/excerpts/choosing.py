@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ....core.evidence import headings_of
 from ....core.text.terms import topic
 from ....index.identity import CODE, name_key, names_of
 from .answerability import Asking
@@ -70,6 +71,9 @@ def _adds_to(item: Candidate, chosen: Sequence[Candidate], asking: Asking) -> bo
         return False
     if item.excerpt.is_row and any(item.words < other.words for other in chosen):
         return False  # rows all look alike, so one with fewer of the question's words is the wrong row
+    heading = headings_of(best.evidence["metadata"])[-1]
+    if item.words < best.words and best.words - item.words <= asking.coverage.found_in(heading):
+        return False  # it lacks only what the best one's heading says: the Premium plan, when Basic was asked
     if wanted.figure == "time" and gives_a_period(best.text) and not gives_a_period(item.text):
         return False  # beside "within 18 months", a fine "per month" is not a second deadline
     # Another document seldom adds to an answer, and nor does another section if one figure is asked for.

@@ -211,11 +211,15 @@ def _kinds(names: Iterable[str]) -> set[str]:
 
 
 def _letterhead(opening: str) -> Iterator[str]:
-    """The short lines before the document's first clause or long paragraph."""
+    """The short lines before the document's first clause, long paragraph or row of figures."""
     for line in opening[:LETTERHEAD].splitlines():
         if opens_clause(line) or re.match(r"\s*\d\d?[.)]? [A-ZÀ-Ý]", line) or len(line) > 400:
             return
-        for cell in line.split("|"):
+        cells = line.split("|")
+        # A row of figures is data. Its label, such as "Forklift", is no name of the document.
+        if sum(any(map(str.isdigit, cell)) and not any(map(str.isalpha, cell)) for cell in cells) > 1:
+            return
+        for cell in cells:
             # Brackets in a heading hold an aside, such as the law that amended this one.
             cell = re.sub(r"\([^()]*\)", "", cell).strip()
             if cell and len(cell) <= 130 and (cell[-1] not in ".:;" or not re.search(r"\b[a-zà-ÿ]{4}", cell)):

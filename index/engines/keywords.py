@@ -223,7 +223,7 @@ class KeywordIndex(Derived):
     """
 
     name = "tantivy"
-    version = 7 + version_of(*_WORDS_STORED)
+    version = 8 + version_of(*_WORDS_STORED)
     _last: tuple[Snapshot, Keywords, Keywords] | None = None
 
     def levels(self, snapshot: Snapshot) -> tuple[Keywords, Keywords]:

@@ -9,7 +9,7 @@ To add a format, write one module in this folder and add its row to `FORMATS`. T
 `delimited.py` is a short example. `common.markdown` has `Converted`, `paragraph` and `heading`, and
 `common.tables` has `table`. Raise `InputError` to refuse a file. Wrap each long loop in `advancing`, from
 `common.deadline`, or `read_timeout` will take it for a hang. Then describe the format in the table of
-docs/documents.md; a test checks that it has every ending.
+docs/formats.md; a test checks that it has every ending.
 """
 
 from collections.abc import Callable, Iterator
@@ -28,9 +28,6 @@ from .text import read_text
 class Format(NamedTuple):
     endings: tuple[str, ...]
     read: Callable[[Path, Settings], Iterator[Document]]
-    # The endings of related formats that Lastro cannot read. Their owner expects them to be read, so they go
-    # to the reader, which refuses them and says how to convert them. Unknown endings are passed over.
-    refused_endings: tuple[str, ...] = ()
 
 
 def _read_container(path: Path, settings: Settings) -> Iterator[Document]:
@@ -102,4 +99,4 @@ def is_supported(path: Path) -> bool:
 
 def _format_of(path: Path) -> Format | None:
     name = path.name.lower()
-    return next((row for row in FORMATS if name.endswith(row.endings + row.refused_endings)), None)
+    return next((row for row in FORMATS if name.endswith(row.endings)), None)

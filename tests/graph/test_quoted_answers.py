@@ -203,3 +203,12 @@ def test_a_sibling_section_is_not_quoted_when_the_question_names_the_heading(ove
     ]
 
     assert "four days" in answer and "two hours" not in answer
+
+
+def test_a_rows_label_is_not_taken_for_the_documents_name(over):
+    table = "| Tool | Daily rate | Deposit |\n| --- | --- | --- |\n| Drill | 48 | 90 |\n| Sander | 21 | 40 |"
+    graph = over({"hire": f"Tools are hired by the day.\n\n## Prices\n\n{table}"})
+
+    answer = graph.invoke({"question": "What is the daily rate of the sander?"})["answer"]
+
+    assert "| Sander | 21 | 40 |" in answer and "Drill" not in answer

@@ -71,6 +71,8 @@ def _adds_to(item: Candidate, chosen: Sequence[Candidate], asking: Asking) -> bo
         return False
     if item.excerpt.is_row and any(item.words < other.words for other in chosen):
         return False  # rows all look alike, so one with fewer of the question's words is the wrong row
+    if item.excerpt.is_row and best.excerpt.text in item.excerpt.text and item.words <= best.words:
+        return False  # the row has the question's words only from the sentence that names its table
     heading = headings_of(best.evidence["metadata"])[-1]
     if item.words < best.words and best.words - item.words <= asking.coverage.found_in(heading):
         return False  # it lacks only what the best one's heading says: the Premium plan, when Basic was asked

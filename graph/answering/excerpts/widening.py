@@ -1,11 +1,12 @@
 """Widen an excerpt to all that a reader needs with it, across page breaks too.
 
-A row gets its table's header. A sentence gets the rest of its explanation, its list or lead-in, the sentence
-that it refers back to, and any exception that follows it.
+A row gets its table's name and header. A sentence gets the rest of its explanation, its list or lead-in, the
+sentence that it refers back to, and any exception that follows it.
 """
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from ....core.evidence import Passage
 from ....core.language.phrases import Phrases
@@ -39,7 +40,7 @@ def widened(excerpt: Excerpt, holder: Passage, view: View, wanted: Wanted) -> li
     start, end = (stretch.offset + place for place in excerpt.span)
     found = [each for each in sentences if each.start < end and start < each.end]
     if excerpt.is_row:
-        kept = _with_table(found[0], sentences, wanted)
+        kept = _with_table(found[0], excerpt.quotes[:-2], sentences, wanted)
     else:
         kept = _with_explanation(found, sentences, wanted)
         kept = _with_lists(kept, sentences, wanted)
@@ -52,8 +53,10 @@ def widened(excerpt: Excerpt, holder: Passage, view: View, wanted: Wanted) -> li
     )
 
 
-def _with_table(row: Sentence, sentences: list[Sentence], wanted: Wanted) -> list[Sentence]:
-    """Add the header, and a caption that gives the unit. If the question picks no row, add a small table."""
+def _with_table(
+    row: Sentence, names: Sequence[str], sentences: list[Sentence], wanted: Wanted
+) -> list[Sentence]:
+    """Add the header, and the name or a caption with the unit. If no row is picked, add a small table."""
     kinds = [*(each.kind for each in sentences), None]
 
     def is_header(place: int) -> bool:
@@ -69,6 +72,9 @@ def _with_table(row: Sentence, sentences: list[Sentence], wanted: Wanted) -> lis
     caption = [
         each for each in above if len(each.text) < LONGEST_CAPTION and _GIVES_UNIT.search(fold(each.text))
     ]
+    prose = [each for each in sentences[:first] if each.kind not in ("row", "rule")]
+    name = list(takewhile(lambda each: any(each.text in name for name in names), reversed(prose)))
+    caption = name[::-1] or caption
     row_words = wanted.stems - topic(header[0].text)
     picks_a_row = any(topic(each.text) & row_words for each in rows)
     return [*caption, *header, *(rows if not picks_a_row and size(rows) <= SHORT else [row])]

@@ -18,6 +18,6 @@ def test_a_new_row_is_read_from_a_folder_and_may_have_sidecars(index, write, mon
 
 
 def test_the_manual_lists_every_ending():
-    manual = (Path(__file__).parents[3] / "docs/documents.md").read_text("utf-8")
+    manual = (Path(__file__).parents[3] / "docs/formats.md").read_text("utf-8")
     first_cells = " ".join(line.split("|")[1] for line in manual.splitlines() if line.startswith("| `."))
     assert sorted(re.findall(r"`(\.[\w.]+)`", first_cells)) == sorted(formats.ENDINGS)

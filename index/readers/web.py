@@ -208,11 +208,21 @@ def _items(element: HtmlElement) -> Iterator[str]:
     number = _number(element, "start")
     yield from filter(None, [paragraph(element.text or "")])
     for child in advancing(element):
+        number = _number(child, "value") if child.tag == "li" and child.get("value") else number
         if text := "\n".join(filter(None, _blocks(child))):
             is_item = child.tag == "li" and not text.startswith(("#", "|"))
-            yield (f"{number}. " if element.tag == "ol" else "- ") + text if is_item else text
+            yield (
+                (f"{_label(number, element.get('type'))}. " if element.tag == "ol" else "- ") + text
+                if is_item
+                else text
+            )
         number += child.tag == "li"
         yield from filter(None, [paragraph(child.tail or "")])
+
+
+def _label(number: int, style: str | None) -> str:
+    """An item's letter, where the page shows one, since its text may say "see item (b)"."""
+    return chr(ord(style) + number - 1) if style in ("a", "A") and 1 <= number <= 26 else str(number)
 
 
 def _rows(element: HtmlElement) -> list[list[Cell]]:

@@ -68,12 +68,16 @@ def _date(value: date, form: str) -> str:
 
 def _number(value: float, form: str, decimal_comma: bool) -> str:
     sections = form.split(";")
-    for_negatives = re.sub(r"\[.*?\]", "", sections[1]) if len(sections) > 1 else ""
-    has_own_sign = value < 0 and ("-" in for_negatives or "(" in for_negatives)
+    if not any(sections):  # The format ";;;" hides a value.
+        return ""
+    if value == 0 and len(sections) > 2 and _marks(sections[2]).isalpha() and not _has_digits(sections[2]):
+        return "".join(map(_literal, _TOKEN.findall(sections[2]))).strip()  # a word, such as "free"
+    # Negatives may have their own mark, as in "(300)" or "300 D". With only a colour, they get a minus.
+    has_own_sign = value < 0 and len(sections) > 1 and _marks(sections[1]) not in ("", _marks(sections[0]))
     tokens = _TOKEN.findall(sections[has_own_sign])
     places = [at for at, token in enumerate(tokens) if token in _DIGITS]
-    if not places or re.search(r"[Ee][+-]|\?/|\[[<>=]|[0#],+(?![0#,])", form):
-        # A general, scientific, fractional, conditional or scaled format gives the plain value.
+    if not places or re.search(r"[Ee][+-]|\?/|\[[<>=]", form):
+        # A general, scientific, fractional or conditional format gives the plain value.
         plain = str(value) if isinstance(value, int) else _separated(f"{value:.15g}", decimal_comma)
         before, general, after = sections[0].partition("General")
         units = ("".join(map(_literal, _TOKEN.findall(part))) for part in (before, after))
@@ -82,11 +86,23 @@ def _number(value: float, form: str, decimal_comma: bool) -> str:
     if before[-1:] == ["."]:
         pattern.insert(0, before.pop())
     amount = abs(Decimal(f"{value:.15g}")) * (100 if "%" in tokens else 1)
+    while after[:1] == [","]:  # Each comma after the digits shows the value in thousands.
+        amount, after = amount / 1000, after[1:]
     digits = _digits(amount, pattern)
     if not _is_mask(pattern):
         digits = _separated(digits, decimal_comma)
     sign = "-" if value < 0 and not has_own_sign else ""
     return sign + "".join([*map(_literal, before), digits, *map(_literal, after)]).strip()
+
+
+def _has_digits(section: str) -> bool:
+    return any(token in _DIGITS for token in _TOKEN.findall(section))
+
+
+def _marks(section: str) -> str:
+    """What a section of a format shows besides its digits and spaces."""
+    shown = (_literal(token) for token in _TOKEN.findall(section) if token not in (*_DIGITS, ",", "."))
+    return "".join("".join(shown).split())
 
 
 def _separated(digits: str, decimal_comma: bool) -> str:

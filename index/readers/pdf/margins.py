@@ -93,6 +93,12 @@ def _counts_lines(column: list[Word], rows: list[Row]) -> bool:
 
     Sentences then run on past the numbers, or, on a court's numbered paper, some stand beside nothing.
     """
+    # Numbers that count lines in fives stand about five lines apart. Quantities stand on every line.
+    if (
+        int(column[-1].text) - int(column[0].text) > 3 * len(rows)
+        and int(column[1].text) - int(column[0].text) > 1
+    ):
+        return False
     lines = {
         at for at, row in enumerate(rows) for n in column if abs(middle(n) - middle(row[0])) < n.size / 2
     }

@@ -212,3 +212,18 @@ def test_a_rows_label_is_not_taken_for_the_documents_name(over):
     answer = graph.invoke({"question": "What is the daily rate of the sander?"})["answer"]
 
     assert "| Sander | 21 | 40 |" in answer and "Drill" not in answer
+
+
+def test_an_unrelated_sentence_above_a_table_is_not_read_with_its_rows(over):
+    table = "| Office | Manager |\n| --- | --- |\n| Lisbon | Rui Prates |\n| Porto | Inês Lobo |"
+    texts = {
+        "plain": f"# Notes\n\n{table}",
+        "under": f"# Notes\n\nWhat a lovely morning for a walk!\n\n{table}",
+    }
+    graph = over({name: (text, {"copy": name}) for name, text in texts.items()})
+
+    def best_odds(name):
+        out = graph.invoke({"question": "Who is the manager in Porto?", "filters": {"copy": name}})
+        return out["execution"]["steps"][-1]["detail"]["odds"][0]
+
+    assert best_odds("under") == best_odds("plain")

@@ -7,7 +7,7 @@ whether they answer.
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ....core.evidence import Passage, as_parent, headings_of, in_context
 from ....core.fallback import with_fallback
@@ -118,6 +118,10 @@ def _candidates(asking: Asking, evidence: Sequence[Passage]) -> Iterator[Candida
             if (excerpt.text, section["document"]) in seen:
                 continue
             seen.add((excerpt.text, section["document"]))
+            # The sentence above a table may be about something else, and then only distracts the encoders.
+            for name in excerpt.quotes[:-2] if excerpt.is_row else ():
+                if not asking.coverage.found_in(name):
+                    excerpt = replace(excerpt, reading=excerpt.reading.removeprefix(name).lstrip())
             quote = excerpt.quotes[-1]
             middle = quote[len(quote) // 4 : -len(quote) // 4 or None]
             holder = next((found for found in chunks if middle in found["passage"]), section)

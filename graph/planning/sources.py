@@ -10,7 +10,7 @@ The numbers here were chosen by judgement. benchmarks/routing.py measures them.
 import re
 from collections.abc import Sequence
 
-from ...core.evidence import DOCUMENTS, Source, in_context
+from ...core.evidence import DOCUMENTS, Source, with_heading
 from ...core.fallback import with_fallback
 from ...core.language.phrases import Phrases
 from ...core.text.folding import words
@@ -101,7 +101,7 @@ def _share_in_best_passage(question: str, view: View) -> float:
     if not coverage.weights:
         return 0
     hits = view.chunks.search(dict.fromkeys(coverage.weights, 1.0), view.scope, PASSAGES_SEARCHED)
-    texts = (in_context(found["passage"], found["metadata"]) for found in view.evidence(hits))
+    texts = (with_heading(found) for found in view.evidence(hits))
     return max((coverage.share(coverage.found_in(text)) for text in texts), default=0)
 
 
@@ -154,7 +154,7 @@ def _judged_passages(question: str, view: View) -> list[tuple[str, float]]:
 
     def judged() -> list[tuple[str, float]]:
         found = best_passages(view, question, PASSAGES_JUDGED)
-        texts = [in_context(each["passage"], each["metadata"]) for each in found]
+        texts = [with_heading(each) for each in found]
         return list(zip(texts, judge(view, [(question, text) for text in texts]), strict=True))
 
     return with_fallback(judged, list, "The sources were ranked by their words alone.", view.settings)

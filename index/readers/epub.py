@@ -11,6 +11,7 @@ from lxml.etree import XMLParser, fromstring
 from ...core import InputError, Settings
 from ...core.trace import warn
 from .common.deadline import advancing
+from .common.limits import check_unpacked_size
 from .common.markdown import Converted, titled
 from .web import decode_html, html_blocks
 
@@ -22,11 +23,7 @@ def convert(path: Path, settings: Settings) -> Converted:
     if not zipfile.is_zipfile(path):
         raise InputError(_NOT_A_BOOK)
     with zipfile.ZipFile(path) as book:
-        if sum(member.file_size for member in book.infolist()) > settings.max_unpacked_megabytes * 1e6:
-            raise InputError(
-                f"The book unpacks to over the limit of {settings.max_unpacked_megabytes:g} MB. "
-                "Split it, or raise LASTRO_MAX_UNPACKED_MEGABYTES."
-            )
+        check_unpacked_size(sum(member.file_size for member in book.infolist()), settings)
         names = set(book.namelist())
         if _CONTAINER not in names or (root := _xml(book, _CONTAINER).find(".//{*}rootfile")) is None:
             raise InputError(_NOT_A_BOOK)

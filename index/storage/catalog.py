@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sqlalchemy import Integer, bindparam, cast, exists, func, select
 
-from ...core.evidence import Passage, in_context
+from ...core.evidence import Passage, with_heading
 from ...models.encoders.embeddings import unit
 from ..building.layout import Layout, Recipe, with_headings
 from ..identity import CLOSING, OPENING, Identity, identity_of
@@ -209,7 +209,7 @@ class Catalog:
     def chunk_vectors(self, embedder: Embedder, chunk_ids: Sequence[int]) -> dict[int, np.ndarray]:
         """The unit vector of each chunk's own text, not of its questions. Dropped chunks are left out."""
         digests = {
-            int(found["id"]): digest_of(in_context(found["passage"], found["metadata"]))
+            int(found["id"]): digest_of(with_heading(found))
             for found in self.evidence([Hit(chunk, 0, 0) for chunk in chunk_ids])
         }
         matrices = self.vectors(embedder, digests.values())

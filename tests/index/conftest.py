@@ -25,3 +25,12 @@ def write():
         return path
 
     return write
+
+
+@pytest.fixture
+def ruled(write, embeddings):
+    def ruled(rules):
+        write("lastro.toml", rules)
+        return Index(embeddings=embeddings)
+
+    return ruled

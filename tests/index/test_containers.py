@@ -26,15 +26,6 @@ def access(index):
     return {one["doc_id"]: one["metadata"].get("access") for one in found}
 
 
-@pytest.fixture
-def ruled(write, embeddings):
-    def ruled(rules):
-        write("lastro.toml", rules)
-        return Index(embeddings=embeddings)
-
-    return ruled
-
-
 def test_members_are_named_by_their_place_and_filtered_by_the_fields_of_their_message(index, write):
     path = write("docs/in/a.eml", bytes(message(attached={"b.zip": zipped({"c/d.txt": "Pears."})})))
     write("docs/other.eml", bytes(message(From="eva@vale.example", Date="1 Jan 2023 10:00 +0000")))

@@ -13,15 +13,6 @@ from lastro.index.syncing import files
 from support.embeddings import doc_ids, searchable
 
 
-@pytest.fixture
-def ruled(write, embeddings):
-    def ruled(rules):
-        write("lastro.toml", rules)
-        return Index(embeddings=embeddings)
-
-    return ruled
-
-
 def fields(index, groups=()):
     [found] = searchable(index, groups=groups)
     return {name: value for name, value in found["metadata"].items() if name != "path"}

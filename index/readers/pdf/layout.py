@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import groupby, pairwise
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
@@ -65,16 +65,8 @@ def turned_blocks(texts: dict[Frame, list[Word]], drawing: Drawing, page: int) -
 
 def blocks_of(words: list[Word], rules: list[Line], page: int) -> Iterator[Block]:
     """The paragraphs and tables of a page, in reading order."""
-    if words and words[0].paragraph:  # OCR has put the page in order itself.
-        for at, (_, group) in enumerate(groupby(words, key=lambda word: word.paragraph)):
-            rows = [list(row) for _, row in groupby(group, key=lambda word: word.top)]
-            for block in _region_blocks(rows, page):
-                block.opens_region &= at == 0 or block.text[:1].islower()
-                block.size = 0
-                yield block
-    else:
-        for region in _regions(words, rules):
-            yield from _region_blocks(rows_of(region), page)
+    for region in _regions(words, rules):
+        yield from _region_blocks(rows_of(region), page)
 
 
 def has_stop(text: str) -> bool:

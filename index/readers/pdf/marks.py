@@ -184,7 +184,7 @@ def _named(field: Word, name: str, fields: Sequence[Word]) -> Word:
 
 
 def _on_line(field: Word, label: Word) -> Word:
-    return field._replace(top=label.top, bottom=label.bottom, size=label.size, paragraph=label.paragraph)
+    return field._replace(top=label.top, bottom=label.bottom, size=label.size)
 
 
 def _is_inside(span: Row, field: Word) -> bool:

@@ -56,7 +56,6 @@ class Word(NamedTuple):
     size: float
     is_bold: bool = False
     cells: list[list[str]] | None = None  # A ruled table takes its place on the page as one large word.
-    paragraph: int = 0  # as numbered by OCR
     is_entry: bool = False  # what was filled into a form field
 
 

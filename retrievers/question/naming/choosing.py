@@ -6,7 +6,7 @@ from typing import get_args
 
 from typing_extensions import TypedDict
 
-from ....core.evidence import Passage, in_context
+from ....core.evidence import Passage, with_heading
 from ....core.language import entry
 from ....core.language.detection import detect_language
 from ....core.language.phrases import Phrases
@@ -114,7 +114,7 @@ def is_anothers(found: Passage, naming: Naming, view: View) -> bool:
         return False
     if naming["outcome"] == "chosen" and identity.claims.get(key_of(naming["name"]), 0) > Claim.MENTIONED:
         return True  # it bears the name but was ruled out, like the same company's report of another year
-    said = set(name_parts(in_context(found["passage"], found["metadata"])))
+    said = set(name_parts(with_heading(found)))
     return not said.issuperset(name_parts(naming["name"]))
 
 

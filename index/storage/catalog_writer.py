@@ -12,7 +12,7 @@ import numpy as np
 from sqlalchemy import Connection, Table, bindparam, exists, select
 
 from ..building.layout import Layout, Recipe
-from ..model import VALIDITY_FIELDS, Chunked, Embedder, Picture, Record, Section, SkippedFile
+from ..model import Chunked, Embedder, Picture, Record, Section, SkippedFile
 from .catalog import SWEEP_DUE_AT, is_unembedded
 from .database import Database, slices
 from .matrices import FLOATS, to_bytes
@@ -114,7 +114,6 @@ class CatalogWriter:
             {
                 **{name: value for name, value in vars(record).items() if name not in ("tables", "pictures")},
                 "restricted": "access" in record.metadata,
-                "dated": not VALIDITY_FIELDS.isdisjoint(record.metadata),
                 "characters": len(record.text),
             }
             for record, _ in added

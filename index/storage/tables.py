@@ -92,7 +92,6 @@ documents = _numbered(
     required("doc_id", Text),
     required("named", Boolean),  # whether metadata gave the doc_id: only such documents have versions
     required("restricted", Boolean, index=True),
-    required("dated", Boolean, index=True),  # it has one of the fields that decide when it is in force
     required("foreign", Boolean),  # not in English
     required("characters", Integer),
     required("metadata", Json),
@@ -282,6 +281,8 @@ def _to_format_4(connection: Connection) -> None:
     )
     for name in ("layout", "document"):
         connection.exec_driver_sql(f"CREATE INDEX ix_unembedded_{name} ON unembedded ({name})")
+    connection.exec_driver_sql("DROP INDEX ix_documents_dated")
+    connection.exec_driver_sql("ALTER TABLE documents DROP COLUMN dated")
 
 
 def _number_and_binary(connection: Connection) -> tuple[str, str]:

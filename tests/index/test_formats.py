@@ -56,7 +56,7 @@ def test_a_stored_catalog_of_each_format_ends_with_todays_tables(version):
     assert Database(CATALOG).exists()
     with Database(fresh := Path("fresh/catalog.sqlite")).writing():
         assert shape() == shape(fresh), (
-            "The tables changed. Raise FORMAT_VERSION, add a step to index/storage/migrations.py, "
+            "The tables changed. Raise FORMAT_VERSION, add a step to index/storage/tables.py, "
             "and run tests/fixtures/make_catalog.py."
         )
 

@@ -141,6 +141,9 @@ def test_an_upgraded_catalog_keeps_the_files_that_another_machine_skipped(postgr
     postgres.execute(
         urls["catalog_url"],
         "DROP TABLE lastro.skipped, lastro.document_pictures, lastro.unembedded; "
+        "ALTER TABLE lastro.documents ADD COLUMN dated BOOLEAN; UPDATE lastro.documents SET dated = FALSE; "
+        "ALTER TABLE lastro.documents ALTER dated SET NOT NULL; "
+        "CREATE INDEX ix_documents_dated ON lastro.documents (dated); "
         "ALTER TABLE lastro.changes DROP COLUMN part; UPDATE lastro.format SET version = 3",
     )
     Path("broken.json").write_text("{")

@@ -25,6 +25,7 @@ from lastro.models.encoders.embeddings import unit
 DIMENSIONS, SUBJECTS, TOPICS = 32, 10, 500
 SECTIONS, CHUNKS, WORDS = 3, 4, 25  # in a document, in a section, and in a chunk
 ONE_IN = (2, 10, 30, 100, 300, 1000)  # of the documents, how many pass each filter
+SERIALS = 10**12
 GROUPS = [f"team{number}" for number in range(10)]
 
 Made = tuple[Record, list[Section], np.ndarray]  # with a vector for each chunk
@@ -50,10 +51,12 @@ class StandIn(Embeddings):
         return list(map(self.embed_query, texts))
 
 
-def fields_for(name: str) -> dict[str, str]:
+def fields_for(name: str) -> dict[str, Any]:
     """A document's value in a field for each filter, drawn without regard to its text."""
     draw = random.Random(name)
-    return {f"one_in_{values}": f"lot{draw.randrange(values)}" for values in ONE_IN}
+    lots = {f"one_in_{values}": f"lot{draw.randrange(values)}" for values in ONE_IN}
+    # No other document has either of these values.
+    return lots | {"reference": f"ref{draw.getrandbits(48):012x}", "serial": draw.randrange(SERIALS)}
 
 
 def far_from(query: Query) -> dict[str, str]:

@@ -126,9 +126,9 @@ def contents(home: Path) -> dict[str, Any]:
         for chunk in section.chunks
     }
     stored = {row.id for row in catalog.stored()}
-    vectors = view.store.derived(layout).vectors
-    view.nearest(view.embedders[0], view.embedders[0].probe, 1)  # opens the collection
-    held = vectors._collections[layout.embedders[0].id].get(include=["embeddings", "metadatas"])
+    vectors, embedder = view.store.derived(layout).vectors, layout.embedders[0]
+    vectors.search(view.snapshot.generation, embedder, embedder.probe, 1)  # opens the collection
+    held = vectors._collections[embedder.id].get(include=["embeddings", "metadatas"])
     rows = zip(held["ids"], held["embeddings"], held["metadatas"], strict=True)
     waiting = set(catalog.some_unembedded(layout, 10**6))
     return {

@@ -126,6 +126,7 @@ class Settings(BaseSettings):
     rerank_depth: int = Field(10, ge=1)
     evidence_threshold: float = -1.0
     filter_mode: Literal["before", "after"] = "before"
+    exact_search_chunks: int = Field(20_000, ge=0)
 
     # Techniques
     techniques: dict[str, bool] = {}

@@ -23,6 +23,7 @@ from ..models.encoders.reranker import Reranker
 from .building.embedders import Embedders, resolve
 from .building.layout import Layout, Recipe
 from .engines.chroma_server import ChromaServer, SharedVectors
+from .engines.exact import ExactVectors
 from .engines.keywords import KeywordIndex
 from .engines.late_interaction import LateIndex
 from .engines.vectors import VectorIndex
@@ -51,7 +52,7 @@ class Store:
         self.catalog = Catalog(Database(settings.home / "catalog.sqlite", settings.catalog_url))
         self._chroma = ChromaServer(settings.chroma_url) if settings.chroma_url else None
         self.embedders = Embedders(settings, embeddings)
-        self.inventory = InventoryKeeper()
+        self.inventory, self.exact = InventoryKeeper(), ExactVectors(self.catalog)
         # The caches do not refer to the store, so dropping an Index closes Chroma without waiting for the
         # garbage collector. Only the layout in use is kept open.
         self.derived = lru_cache(1)(partial(_open_derived, settings.home, self.catalog, self._chroma))

@@ -157,6 +157,11 @@ class View:
         """The keyword index of chunks."""
         return self._keywords[1]
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether the vectors are few enough to be searched in memory, and not through Chroma."""
+        return not self.settings.chroma_url and 0 < len(self.chunks) <= self.settings.exact_search_chunks
+
     def embed(self, embedder: Embedder, text: str) -> np.ndarray:
         return query_vector(self.store.embedders.model_of(embedder), text)
 
@@ -165,6 +170,8 @@ class View:
 
         Under a filter it may stop at `enough`, if the rest are slow to find.
         """
+        if self.is_exact:
+            return self.store.exact.nearest(self.snapshot, embedder, vector, self._parents_passing(), count)
         vectors = self.store.derived(self.snapshot.layout).vectors
         where, generation = self.limit, self.snapshot.generation
         try:
@@ -194,13 +201,9 @@ class View:
 
     def best_matches(self, encoder: Embedder, question: np.ndarray, count: int) -> list[Hit]:
         """The `count` best chunks by MaxSim with a question's vectors, from one of the late encoders."""
-        late, where = self.store.derived(self.snapshot.layout).late, self.limit
+        late = self.store.derived(self.snapshot.layout).late
         assert late
-        passing = partial(self.parents.parents_passing, where)
-        parents = (
-            None if where == EVERYTHING else self.remembered(("passing", where, len(self.parents)), passing)
-        )
-        return late.search(self.snapshot.generation, encoder, question, parents, count)
+        return late.search(self.snapshot.generation, encoder, question, self._parents_passing(), count)
 
     def best_pages(self, text: str, count: int) -> list[Passage]:
         """The pages whose pictures best match a text, each as its first passage."""
@@ -321,8 +324,15 @@ class View:
     def prepare(self) -> None:
         """Build the keyword index and sketch every vector now, so that no later question has to."""
         self.wait_for_keywords()
-        for embedder in self.embedders:
+        for embedder in () if self.is_exact else self.embedders:
             self._sketches(embedder, self.parents.parents_passing(EVERYTHING))
+
+    def _parents_passing(self) -> np.ndarray | None:
+        """The sections within the limit, or None if there is no limit."""
+        if (where := self.limit) == EVERYTHING:
+            return None
+        passing = partial(self.parents.parents_passing, where)
+        return self.remembered(("passing", where, len(self.parents)), passing)
 
     def _passing(self, hits: Sequence[Hit], where: Filter) -> list[Hit]:
         parents = {

@@ -31,6 +31,12 @@ def own_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.fixture
+def through_chroma(monkeypatch):
+    """Even a small index is searched as a large one is."""
+    monkeypatch.setenv("LASTRO_EXACT_SEARCH_CHUNKS", "0")
+
+
 @pytest.fixture(scope="session")
 def handbook_home(tmp_path_factory):
     """A home with the demo's handbook, on the real encoders. Tests only read it."""

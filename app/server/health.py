@@ -95,9 +95,14 @@ class Health:
         return parts
 
     def _vectors(self) -> None:
-        if view := self._view():
+        if not (view := self._view()):
+            return
+        embedder = view.embedders[0]
+        if view.is_exact:
+            view.nearest(embedder, embedder.probe, 1)
+        else:  # `nearest` would hide a Chroma server's failure behind its fallback
             vectors = view.store.derived(view.snapshot.layout).vectors
-            vectors.search(view.snapshot.generation, view.embedders[0], view.embedders[0].probe, 1)
+            vectors.search(view.snapshot.generation, embedder, embedder.probe, 1)
 
     def _keywords(self) -> None:
         if view := self._view():

@@ -116,7 +116,7 @@ class Catalog:
 
     def snapshot(self) -> Snapshot | None:
         """The catalog's present state, or None while there is nothing to search."""
-        rows = self.database.rows(_SNAPSHOT) if self.database.exists() else []
+        rows = self.database.current_rows(_SNAPSHOT) if self.database.exists() else []
         if not rows:
             return None
         row, layout = rows[0], self._layout
@@ -191,14 +191,16 @@ class Catalog:
 
     def sections(self, layout: Layout, document_ids: Sequence[int]) -> Iterator[Section]:
         """The sections of these documents with their chunks, in reading order. They load a few at a time."""
-        query = select(parents.c.id, parents.c.layout).order_by(parents.c.id)
         for some in slices(document_ids, 200):
-            # The layout is tested in Python, or SQLite would start from the layout's rows and read them all.
-            found = [
-                row.id for row in self._among(query, parents.c.document, some) if row.layout == layout.id
-            ]
-            for parent_ids in slices(found, 200):
+            for parent_ids in slices(list(self.parents_of(layout, some)), 200):
                 yield from self._sections(layout, parent_ids)
+
+    def parents_of(self, layout: Layout, document_ids: Sequence[int]) -> dict[int, int]:
+        """The ids of these documents' sections, each with its document."""
+        query = select(parents.c.id, parents.c.document, parents.c.layout).order_by(parents.c.id)
+        # The layout is tested in Python, or SQLite would start from the layout's rows and read them all.
+        rows = self._among(query, parents.c.document, document_ids)
+        return {parent: document for parent, document, its_layout in rows if its_layout == layout.id}
 
     def _sections(self, layout: Layout, parent_ids: Sequence[int]) -> list[Section]:
         owned = select(parents, documents.c.doc_id, documents.c.metadata).join(documents)

@@ -1,7 +1,7 @@
 """The catalog's database, in SQLite or PostgreSQL: creating it, upgrading it, and locking it to write."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,6 +35,7 @@ class Database:
     def __init__(self, path: Path, url: str | None = None) -> None:
         self._home, self._backend = path.parent, Postgres(url) if url else SQLiteFile(path)
         self.host = self._backend.host  # this machine's name, if the catalog is shared
+        self._answers: dict[Any, tuple[Hashable, Sequence[Any]]] = {}  # by statement, each with its mark
 
     def exists(self) -> bool:
         """Whether there is a catalog.
@@ -84,6 +85,14 @@ class Database:
     def rows(self, statement: Any, **values: Any) -> Sequence[Any]:
         return self._backend.read(lambda connection: connection.execute(statement, values).all())
 
+    def current_rows(self, statement: Any) -> Sequence[Any]:
+        """For a statement that each step of a question runs. SQLite's answer is kept until anyone writes."""
+        mark = self._backend.change_mark() if isinstance(self._backend, SQLiteFile) else None
+        answered_at, rows = self._answers.get(statement, (None, ()))
+        if mark is None or mark != answered_at:
+            self._answers[statement] = mark, (rows := self.rows(statement))
+        return rows
+
     @contextmanager
     def locked(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:
         """Hold a lock among all who use this catalog. It is released if its holder dies."""
@@ -125,7 +134,7 @@ class Database:
         """The catalog's format. It is read each time, since a newer Lastro may upgrade it meanwhile."""
         if not self._backend.has_catalog():
             return None
-        [(version,)] = self.rows(_VERSION)
+        [(version,)] = self.current_rows(_VERSION)
         if version > tables.FORMAT_VERSION:
             raise StoreError(
                 f"{self._backend.name} has format {version}, and this Lastro reads up to format "

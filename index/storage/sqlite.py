@@ -2,7 +2,7 @@
 
 import sqlite3
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -29,18 +29,28 @@ class SQLiteFile:
         self._read_only = create_engine("sqlite://", creator=self._connect_read_only, poolclass=NullPool)
         self._locks: dict[str, FileLock] = {}
         self._inode: int | None = None
+        self._watcher: sqlite3.Connection | None = None
         self._checking = threading.Lock()
 
     def has_catalog(self) -> bool:
         with self._checking:
             inode = self._find()
             if inode is None or inode != self._inode:
-                self._inode = None
+                self._inode = self._watcher = None
                 self._engine.dispose()  # the home may have been deleted and made again
                 if inode is None or not self.read(lambda connection: inspect(connection).has_table("format")):
                     return False
                 self._inode = inode
         return True
+
+    def change_mark(self) -> Hashable | None:
+        """A value that differs after any commit, by any process. It is None if SQLite cannot tell."""
+        with self._checking, suppress(sqlite3.Error):
+            # SQLite counts the commits of all connections but the one that asks, so this one never writes.
+            if self._watcher is None:
+                address = f"{self._path.absolute().as_uri()}?mode=rw"
+                self._watcher = sqlite3.connect(address, uri=True, check_same_thread=False)
+            return self._watcher, self._watcher.execute("PRAGMA data_version").fetchone()
 
     def read(self, action: Callable[[Connection], Item]) -> Item:
         with self.explained():

@@ -53,7 +53,7 @@ def ingesting(prefix, count):
 
 
 def test_other_processes_write_while_a_graph_is_open(index, embeddings, caplog):
-    graph = build_graph(Settings(), embeddings=embeddings)
+    graph = build_graph(Settings(exact_search_chunks=700), embeddings=embeddings)
 
     def best(question):
         return graph.invoke({"question": question, "search_only": True})["citations"][0]["doc_id"]
@@ -71,10 +71,11 @@ def test_other_processes_write_while_a_graph_is_open(index, embeddings, caplog):
     assert not caplog.messages
 
 
-def test_threads_ask_during_an_ingestion(index, monkeypatch):
+@pytest.mark.parametrize("exact", [0, 20_000], ids=["through Chroma", "in memory"])
+def test_threads_ask_during_an_ingestion(index, monkeypatch, exact):
     monkeypatch.setattr(writer, "BATCH_CHARACTERS", 4000)
     index.ingest(Document("The harbour opens at seven.", id="harbour"))
-    retriever = HybridRetriever(index=Index(embeddings=WordEmbeddings()))
+    retriever = HybridRetriever(index=Index(Settings(exact_search_chunks=exact), embeddings=WordEmbeddings()))
 
     def ask():
         answers = []

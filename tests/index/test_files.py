@@ -83,7 +83,7 @@ def test_equal_texts_are_each_found_under_their_own_filter(index, write):
         write(f"docs/{number}.md", f"---\ncopy: {number}\n---\nThe same clause.")
     assert counts(index.ingest("docs")) == (300, 0, 0, 0, 1)
     for number in range(0, 300, 13):
-        view = index.view({"copy": number})  # Chroma's own filter can miss one among equal vectors
+        view = index.view({"copy": number})
         hits = view.nearest(view.embedders[0], view.embed(view.embedders[0], "clause"), 5)
         assert [found["doc_id"] for found in view.evidence(hits)] == [f"{number}.md"]
 

@@ -1,5 +1,8 @@
 """Each way to search under a filter gives the ranking that comparing every vector would."""
 
+import sqlite3
+from contextlib import closing
+
 import numpy as np
 import pytest
 from langchain_core.documents import Document
@@ -27,7 +30,8 @@ QUESTION = "harbour x3"
 
 @pytest.fixture(scope="module")
 def index(tmp_path_factory):
-    index = Index(Settings(home=tmp_path_factory.mktemp("home")), embeddings=EMBEDDINGS)
+    settings = Settings(home=tmp_path_factory.mktemp("home"), exact_search_chunks=0)
+    index = Index(settings, embeddings=EMBEDDINGS)
     index.ingest(DOCUMENTS)
     return index
 
@@ -71,8 +75,49 @@ def test_the_nearest_that_pass_are_found(index, ways, field, values, expected):
     assert [hit.score for hit in hits] == pytest.approx(list(map(score_of, passing[: len(hits)])), abs=1e-5)
 
 
-def test_a_chunk_with_several_vectors_scores_as_the_nearest_in_the_catalog_too(ways):
-    index = Index(Settings(chunk_size=3000))
+@pytest.mark.parametrize(("limit", "expected"), [(len(DOCUMENTS), []), (len(DOCUMENTS) - 1, ["wider"])])
+@pytest.mark.parametrize("filters", [{}, {"is_even": True}])
+def test_an_index_is_searched_in_memory_up_to_the_limit(index, ways, filters, limit, expected):
+    settings = index.settings.model_copy(update={"exact_search_chunks": limit})
+    view = Index(settings, embeddings=EMBEDDINGS).view(filters)
+    passing = [each for each in DOCUMENTS if filters.items() <= each.metadata.items()]
+
+    hits = view.nearest(view.embedders[0], view.embed(view.embedders[0], QUESTION), 10)
+
+    assert ways == expected
+    assert [hit.score for hit in hits] == pytest.approx(sorted(map(score_of, passing))[:-11:-1], abs=1e-5)
+
+
+def test_the_vectors_in_memory_follow_every_change_and_copies_tie():
+    writer, reader = Index(embeddings=EMBEDDINGS), Index(embeddings=EMBEDDINGS)
+
+    def found():
+        view = reader.view()
+        hits = view.nearest(view.embedders[0], view.embed(view.embedders[0], QUESTION), 100)
+        assert len({hit.score for hit in hits}) == 1
+        return len(hits), sorted(each["doc_id"] for each in view.evidence(hits))
+
+    def copy(source, target):
+        with closing(sqlite3.connect(source)) as one, closing(sqlite3.connect(target)) as other:
+            one.backup(other)
+
+    writer.ingest(Document("The harbour.", id=name) for name in "abcde")
+    assert found() == (5, list("abcde"))
+    copy(".lastro/catalog.sqlite", "backup")
+    writer.ingest(Document("The harbour!", id="f"), embed=False)
+    assert found() == (5, list("abcde"))
+    writer.embed()
+    writer.remove("a")
+    assert found() == (5, list("bcdef"))
+    copy("backup", ".lastro/catalog.sqlite")
+    writer.ingest(Document("The harbour.", id=name) for name in "ghi")
+    assert found() == (8, list("abcdeghi"))
+    Index(Settings(chunk_size=300), embeddings=EMBEDDINGS).reindex()
+    assert found() == (8, list("abcdeghi"))
+
+
+def test_a_chunk_with_several_vectors_scores_as_the_nearest_whichever_way_it_is_found(ways):
+    index = Index(Settings(chunk_size=3000, exact_search_chunks=0))
     text = "The ferry carries cars across the bay. " * 45 + "Sourdough bread needs a long, slow rise. " * 20
     index.ingest([Document(text, id="long"), *(Document(f"Note {number}.") for number in range(5))])
     whole, narrow = index.view(), index.view({"doc_id": "long"})
@@ -83,8 +128,11 @@ def test_a_chunk_with_several_vectors_scores_as_the_nearest_in_the_catalog_too(w
         whole.nearest(whole.embedders[0], vector, 1),
     )
 
-    assert ways == ["catalog", "wider"]
-    assert (exact.chunk, exact.score) == (found.chunk, pytest.approx(found.score, abs=1e-5))
+    in_memory = Index().view().nearest(whole.embedders[0], vector, 10)
+
+    assert ways == ["catalog", "wider"] and len(in_memory) == 6
+    for hit in (exact, in_memory[0]):
+        assert (hit.chunk, hit.score) == (found.chunk, pytest.approx(found.score, abs=1e-5))
 
 
 @pytest.mark.parametrize("step", [2, 1], ids=["every other one", "all the best"])

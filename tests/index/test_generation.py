@@ -71,7 +71,7 @@ def test_a_chunk_s_questions_do_not_crowd_out_other_chunks():
     assert len(DenseRetriever(index=index, k=4).invoke("Passage: Bread is baked daily.")) == 4
 
 
-def test_nothing_is_paid_for_twice():
+def test_nothing_is_paid_for_twice(through_chroma):
     index = indexed(doc2query=2, summaries=True)
     assert index.ingest([CODE, GUIDE]).generated == 5
     assert index.ingest(Document(GUIDE.page_content + "\n\n# Taxis\nTake one.", id="guide")).generated == 2

@@ -122,7 +122,7 @@ def test_having_no_vector_does_not_put_a_match_below_rows_that_do_not_match(monk
     assert view.chunks.without_vectors(hits).isdisjoint(hit.chunk for hit in hits)
 
 
-def test_a_filter_counts_only_the_chunks_that_have_vectors(monkeypatch):
+def test_a_filter_counts_only_the_chunks_that_have_vectors(through_chroma, monkeypatch):
     index, _ = orders()
     monkeypatch.setattr(type(index.view().store.derived(index.view().snapshot.layout)[0]), "search", None)
     hits = DenseRetriever(index=index, k=50, filters={"doc_id": "orders"}).invoke("orders")

@@ -17,6 +17,8 @@ from lastro.index.storage.database import slices
 from lastro.retrievers import DenseRetriever, KeywordRetriever
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids
 
+pytestmark = pytest.mark.usefixtures("through_chroma")
+
 
 def items(numbers):
     return [Document(f"Item w{number}.", id=str(number)) for number in numbers]

@@ -54,7 +54,9 @@ def test_query_syntax_is_only_text(index):
         assert len(found(HybridRetriever, index, question)) == 4
 
 
-def test_the_dense_score_is_one_minus_half_the_cosine_distance(index):
+@pytest.mark.parametrize("exact", [0, 10])
+def test_the_dense_score_is_one_minus_half_the_cosine_distance(embeddings, exact):
+    index = Index(Settings(exact_search_chunks=exact), embeddings=embeddings)
     index.ingest(Document("Apples."))
     view = index.view()
     vector = view.embed(view.embedders[0], "apples")
@@ -74,7 +76,7 @@ def test_the_end_of_a_chunk_longer_than_the_encoder_reads_is_found():
         assert best["score"] > other["score"] + 0.03
 
 
-def test_one_document_of_6000_chunks(index):
+def test_one_document_of_6000_chunks(through_chroma, index):
     text = "".join(f"## Part p{number}\n\nRule w{number}.\n\n" for number in range(6000))
     assert index.ingest(Document(text, id="long")).embedded == 6000
     assert count_vectors(index) == index.view().chunks.searcher.num_docs == 6000

@@ -44,13 +44,13 @@ def stand_in_for_colbert(monkeypatch):
 
 
 def held_by_chroma(view):
-    """All that Chroma finds, which a search under a filter in so small an index would seldom ask it for."""
+    """All that Chroma finds, which a search of so small an index would not ask it for."""
     vectors, embedder = view.store.derived(view.snapshot.layout)[0], view.embedders[0]
     return vectors.search(view.snapshot.generation, embedder, view.embed(embedder, "anything"), 20_000)
 
 
 def searchable(index, filters=None, groups=()):
-    """Every chunk within the limits, as evidence, once Chroma and tantivy are seen to agree on them."""
+    """Every chunk within the limits, as evidence, once the vectors and tantivy are seen to agree on them."""
     view = index.view(filters, groups)
     embedder = view.embedders[0]
     dense = view.nearest(embedder, view.embed(embedder, "anything"), 20_000)

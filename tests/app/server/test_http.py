@@ -20,7 +20,7 @@ from lastro.app.history import Caller, StoredThread
 from lastro.app.server import health
 from lastro.core import Settings
 from lastro.index import Index
-from lastro.index.engines.vectors import VectorIndex
+from lastro.index.engines.keywords import KeywordIndex
 from lastro.index.storage.history import HistoryStore
 from support.openai_server import HANG, Fault
 from support.serving import until
@@ -285,13 +285,13 @@ def test_health_tells_of_a_database_or_a_catalog_that_is_down(copied_handbook, s
 
 @pytest.mark.parametrize("is_empty_at_first", [False, True])
 def test_an_index_that_is_slow_to_open_is_not_down(handbook_home, serve, monkeypatch, is_empty_at_first):
-    connect, may_open = VectorIndex._connect, threading.Event()
+    connect, may_open = KeywordIndex._connect, threading.Event()
 
     def slowly(*arguments, **options):
         may_open.wait(120)
         connect(*arguments, **options)
 
-    monkeypatch.setattr(VectorIndex, "_connect", slowly)
+    monkeypatch.setattr(KeywordIndex, "_connect", slowly)
     monkeypatch.setattr(health, "START_UP", 0.1)
     monkeypatch.setattr(health, "PATIENCE", 0.5)
     monkeypatch.setattr(health, "FRESH", 0)

@@ -1,0 +1,78 @@
+"""Vector search for a small index: its vectors are held in memory, and a question is compared with them all.
+
+Up to tens of thousands of vectors that is quicker than asking Chroma, and it misses none. A process that only
+asks then never loads Chroma, which ingestion still fills so that the index can grow with no pause.
+"""
+
+import threading
+from typing import NamedTuple
+
+import numpy as np
+
+from ..model import Embedder, Hit
+from ..storage.catalog import Catalog, Snapshot
+from ..storage.tables import VECTORS
+
+
+class _Rows(NamedTuple):
+    """A row for each vector, with a chunk's together. They never change, so a search needs no lock."""
+
+    documents: np.ndarray
+    parents: np.ndarray
+    chunks: np.ndarray
+    matrix: np.ndarray
+
+
+class ExactVectors:
+    """A process's copy of the vectors. It follows the catalog's changes, and any thread may search it."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog, self._updating = catalog, threading.Lock()
+        self._snapshot: Snapshot | None = None
+        self._rows: dict[Embedder, _Rows] = {}
+
+    def nearest(
+        self, snapshot: Snapshot, embedder: Embedder, vector: np.ndarray, among: np.ndarray | None, count: int
+    ) -> list[Hit]:
+        """The nearest chunks of some sections, or of all, scored as Chroma's are."""
+        rows = self._at(snapshot)[embedder]
+        # Unlike a matrix product, this rounds each row alike, so that copies of a text tie.
+        scores = np.clip((1 + np.vecdot(rows.matrix, vector.astype(np.float32))) / 2, 0, 1)
+        # A chunk can have several vectors, and scores as the nearest of them.
+        firsts = np.flatnonzero(np.diff(rows.chunks, prepend=-1))
+        scores = np.maximum.reduceat(scores, firsts)
+        if among is not None:
+            passes = np.isin(rows.parents[firsts], among)
+            firsts, scores = firsts[passes], scores[passes]
+        least = np.partition(scores, -count)[-count] if count < len(scores) else 0
+        firsts, scores = firsts[scores >= least], scores[scores >= least]
+        order = np.lexsort((rows.chunks[firsts], -scores))[:count]
+        columns = rows.chunks[firsts[order]], rows.parents[firsts[order]], scores[order]
+        return list(map(Hit, *(column.tolist() for column in columns)))
+
+    def _at(self, snapshot: Snapshot) -> dict[Embedder, _Rows]:
+        """Each embedder's rows, at a snapshot or later."""
+        with self._updating:
+            held = self._snapshot
+            if held == snapshot:
+                return self._rows
+            # A reindex gives another layout, and a restored backup other stamps.
+            start, before = 0, {}
+            if held and held.layout == snapshot.layout and held.stamp == self._catalog.stamp(held.generation):
+                start, before = held.generation, self._rows
+            if start < snapshot.generation:
+                self._rows, self._snapshot = self._changed(before, start, snapshot), snapshot
+            return self._rows
+
+    def _changed(self, before: dict[Embedder, _Rows], start: int, end: Snapshot) -> dict[Embedder, _Rows]:
+        added, dropped = self._catalog.changes(start, end.generation, VECTORS)
+        documents, after = self._catalog.parents_of(end.layout, added), {}
+        for embedder in end.layout.embedders:
+            parents, chunks, matrix = self._catalog.vectors_under(embedder, list(documents))
+            owners = np.array([documents[each] for each in parents.tolist()], np.int64)
+            rows = _Rows(owners, parents, chunks, matrix)
+            if old := before.get(embedder):
+                stays = ~np.isin(old.documents, [*added, *dropped])
+                rows = _Rows(*map(np.concatenate, zip((column[stays] for column in old), rows, strict=True)))
+            after[embedder] = rows
+        return after

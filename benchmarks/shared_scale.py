@@ -15,11 +15,11 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from invented_store import GROUPS, ONE_IN, StandIn, change_one, far_from, fields_for, fill
+from invented_store import GROUPS, ONE_IN, SERIALS, StandIn, change_one, far_from, fields_for, fill
 
 from lastro.app.evaluation import Query, read_collection
 from lastro.core import Settings
@@ -29,25 +29,55 @@ from lastro.graph.wiring import wired
 from lastro.index import Index
 from lastro.index.engines.chroma_server import ChromaServerError
 from lastro.index.readers.formats import read_file
+from lastro.models.encoders.int8 import Int8Network
 from support.chroma import Chroma
 from support.postgres import Postgres
 
 Options = Callable[[Query], dict[str, Any]]
 
 
-def lot_of(values: int) -> Options:
+def with_its(field: str) -> Options:
     """The filter passes the question's own abstract."""
-    name = f"one_in_{values}"
-    return lambda query: {"filters": {name: fields_for(min(query.relevant))[name]}}
+    return lambda query: {"filters": {field: fields_for(min(query.relevant))[field]}}
+
+
+def around_its_serial(query: Query) -> dict[str, Any]:
+    serial, reach = fields_for(min(query.relevant))["serial"], SERIALS // 200
+    return {"filters": {"serial": {"$gte": serial - reach, "$lte": serial + reach}}}
 
 
 CASES: dict[str, Options] = {
     "no filter, in every group": lambda _: {"groups": GROUPS},
     "no filter, in one group": lambda query: {"groups": [GROUPS[len(query.text) % len(GROUPS)]]},
     "as of an earlier date": lambda _: {"as_of": "2021-06-01"},
-    **{f"1 in {values:,} passes": lot_of(values) for values in ONE_IN},
+    **{f"1 in {values:,} passes": with_its(f"one_in_{values}") for values in ONE_IN},
     "1 in 10, all far from the question": lambda query: {"filters": far_from(query)},
+    "a range that 1 in 100 passes": around_its_serial,
+    "a value that one document has": with_its("reference"),
+    "a value that none has": lambda query: {"filters": {"reference": f"ref{len(query.text):012x}"}},
 }
+
+
+class Cost(NamedTuple):
+    """A question's, in milliseconds."""
+
+    processor: float
+    clock: float
+    encoders: float  # their part of the processor's time
+
+
+ENCODED: list[float] = []  # the processor seconds of each text that an encoder has read
+_run_one = Int8Network._run_one
+
+
+def _timed(network: Int8Network, given: Any) -> Any:
+    started = time.thread_time()  # a text is read by one thread
+    output = _run_one(network, given)
+    ENCODED.append(time.thread_time() - started)
+    return output
+
+
+Int8Network._run_one = _timed  # type: ignore[method-assign]
 
 
 class Deployment:
@@ -105,14 +135,14 @@ class Deployment:
             },
         }
 
-    def ask(self, question: str, options: dict[str, Any]) -> tuple[float, float]:
-        """A question's processor time and its time on the clock, in milliseconds."""
+    def ask(self, question: str, options: dict[str, Any]) -> Cost:
+        ENCODED.clear()
         used, started = self.seconds(), time.perf_counter()
         output = self._graph.invoke({"question": question, **options})
         waited = time.perf_counter() - started
         if output["execution"]["status"] == "failed":
             sys.exit(output["answer"])
-        return 1000 * (self.seconds() - used), 1000 * waited
+        return Cost(1000 * (self.seconds() - used), 1000 * waited, 1000 * sum(ENCODED))
 
     def ingest_elsewhere(self, number: int) -> None:
         """Another machine replaces one document with its next version, and brings Chroma up to date."""
@@ -144,15 +174,15 @@ def _megabytes(process: int | str) -> float:
 
 def in_turns(
     deployments: Sequence[Deployment], queries: Sequence[Query], options: Options, *, ingesting: bool = False
-) -> list[tuple[float, ...]]:
-    """Each deployment's median processor time, and its median time on the clock."""
-    times: dict[Deployment, list[tuple[float, float]]] = {each: [] for each in deployments}
+) -> list[Cost]:
+    """Each deployment's medians."""
+    times: dict[Deployment, list[Cost]] = {each: [] for each in deployments}
     for number, query in enumerate(queries):
         for each in deployments[:: -1 if number % 2 else 1]:
             if ingesting:
                 each.ingest_elsewhere(number)
             times[each].append(each.ask(query.text, options(query)))
-    return [tuple(map(median, zip(*own, strict=True))) for own in times.values()]
+    return [Cost(*map(median, zip(*own, strict=True))) for own in times.values()]
 
 
 def main() -> None:
@@ -178,12 +208,14 @@ def main() -> None:
         print("| | small | large |\n| --- | --- | --- |")
         for label in small:
             print(f"| {label} | {small[label]:,.0f} | {large[label]:,.0f} |")
-        print("\n| A question | small, ms | large, ms | ratio | ratio on the clock |\n" + "| --- " * 5 + "|")
+        print("\n| A question | small, ms | large, ms | ratio | ratio on the clock | the encoders' part, ms |")
+        print("| --- " * 6 + "|")
         first = "the first after an ingestion"
         for label, options in (CASES | {first: lambda _: {}}).items():
             less, more = in_turns(both, queries[: arguments.limit], options, ingesting=label == first)
-            ratios = f"{more[0] / less[0]:.2f} | {more[1] / less[1]:.2f}"
-            print(f"| {label} | {less[0]:.0f} | {more[0]:.0f} | {ratios} |", flush=True)
+            times = f"{less.processor:.0f} | {more.processor:.0f}"
+            ratios = f"{more.processor / less.processor:.2f} | {more.clock / less.clock:.2f}"
+            print(f"| {label} | {times} | {ratios} | {less.encoders:.0f}; {more.encoders:.0f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -208,7 +208,7 @@ def main() -> None:
         print("| | small | large |\n| --- | --- | --- |")
         for label in small:
             print(f"| {label} | {small[label]:,.0f} | {large[label]:,.0f} |")
-        print("\n| A question | small, ms | large, ms | ratio | ratio on the clock | the encoders' part, ms |")
+        print("\n| A question | small, ms | large, ms | ratio | ratio on the clock | in the encoders, ms |")
         print("| --- " * 6 + "|")
         first = "the first after an ingestion"
         for label, options in (CASES | {first: lambda _: {}}).items():

@@ -19,6 +19,8 @@ from .filters import (
 from .inventory import Counts
 from .view import View
 
+MANY_VALUES = 5000  # comparing a value with more would take longer than the search
+
 _SIGNS: dict[str, str] = dict(zip(OPERATORS, "=≠=≠>≥<≤", strict=True))
 
 
@@ -33,8 +35,15 @@ class Facets(Mapping[str, Counter[Scalar]]):
             raise KeyError(name)
         total: Counter[Scalar] = Counter()
         for part in self._parts:
-            total.update(part.get(name))
+            own = part.get(name, Counter())
+            # Counter's own sum is a loop in Python, so it is kept for the values that both have.
+            sums = {value: total[value] + own[value] for value in total.keys() & own.keys()}
+            dict.update(total, own)
+            dict.update(total, sums)
         return total
+
+    def has_many_values(self, name: str) -> bool:
+        return any(len(part.get(name, ())) > MANY_VALUES for part in self._parts)
 
     def __contains__(self, name: object) -> bool:
         return name in self._names
@@ -80,6 +89,8 @@ def doubts_about(view: View, filters: Mapping[str, Any], found_nothing: bool) ->
         operators = operators_of(condition)
         if ends := _backward_ends(operators):
             yield f"The range of `{field}` is backwards: {ends[0]} comes after {ends[1]}. Swap its ends."
+        if facets.has_many_values(field):
+            continue
         for value in map(str, [operators["$eq"]] if "$eq" in operators else operators.get("$in", [])):
             meant = _closest(value, facets[field], 0.8)
             if meant and loosely(meant) != loosely(value) and not value.isdigit():

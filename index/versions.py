@@ -264,6 +264,8 @@ class Timeline:
         )
 
     def _versions_in(self, family: Family) -> list[Version]:
+        if all(self._may_see(row.metadata) for row in family.rows):
+            return family.whole  # which other callers share, and most ingestions leave alone
         return self._versions.get(family) or self._versions.setdefault(family, family.versions(self._may_see))
 
 

@@ -12,7 +12,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import chain, pairwise
+from itertools import chain, pairwise, product
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
@@ -70,6 +70,7 @@ SCHEMA = (
 
 PATIENCE = 5  # seconds for which a replica's questions wait for its index to be built
 MANY = 200  # up to so many documents are cheap to name in a query, and so many results are cheap to read
+MOST_BRANCHES = 6  # running a query so many times costs no more than reading a set of common tags
 MOST_COUNTS = 64  # for so many filters, the count of what passes is kept until the index changes
 
 _SEGMENT_FILES = ("fast", "fieldnorm", "idx", "pos", "store", "term")
@@ -125,7 +126,12 @@ class Keywords:
         if (count := self._counts.get(where)) is None:
             if len(self._counts) >= MOST_COUNTS:
                 self._counts.clear()
-            count = self._counts[where] = self._count(self._compile(where))
+            rest, left_out = _apart(where)
+            if left_out and (at_most := self.count_matching(rest)) <= len(left_out):
+                count = len(self._rows(Query.all_query(), where, at_most))
+            else:
+                count = self._count(self._compile(where))
+            self._counts[where] = count
         return count
 
     def count_holding(self, word: str, where: Filter) -> float:
@@ -255,8 +261,15 @@ class Keywords:
                 return _any_of([self._compile(part) for part in parts])
 
     def _limited(self, query: Query, where: Filter) -> Query:
-        where = all_of(part for part in _parts_of(where) if not self._passes_all(part))
-        return query if where == EVERYTHING else query.and_must_match(_unscored(self._compile(where)))
+        parts = [part for part in _parts_of(where) if not self._passes_all(part)]
+        choices = [part.tags for part in parts if isinstance(part, HasAny)]
+        rest = [part for part in parts if not isinstance(part, HasAny)]
+        # Reading a set of tags takes as long for a rare word as for a common one. So if there are few ways to
+        # have the tags, as for a caller in a group or two, the query skips through the entries of each way.
+        if 1 < math.prod(map(len, choices)) <= MOST_BRANCHES and all(isinstance(p, Without) for p in rest):
+            ways = ([self._compile(HasAny((tag,))) for tag in tags] for tags in product(*choices))
+            query, parts = Query.disjunction_max_query([query.and_must_match(*way) for way in ways]), rest
+        return query.and_must_match(_unscored(self._compile(all_of(parts)))) if parts else query
 
     def _passes_all(self, where: Filter) -> bool:
         """Whether every entry has one of a filter's tags, as with the access of a caller in every group.

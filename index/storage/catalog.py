@@ -448,4 +448,5 @@ class Catalog:
 
     def _among(self, query: Any, column: Any, values: Sequence[Any]) -> list[Any]:
         """The rows of a query where `column` is one of `values`, however many those are."""
-        return [row for some in slices(values) for row in self.database.rows(query.where(column.in_(some)))]
+        conditions = (self.database.is_among(column, some) for some in slices(values))
+        return [row for condition in conditions for row in self.database.rows(query.where(condition))]

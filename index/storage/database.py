@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, nullco
 from pathlib import Path
 from typing import Any, TypeVar
 
-from sqlalchemy import Connection, select
+from sqlalchemy import ARRAY, Connection, any_, literal, select
 from sqlalchemy.exc import DBAPIError
 
 from ...core import StoreError
@@ -92,6 +92,12 @@ class Database:
         if mark is None or mark != answered_at:
             self._answers[statement] = mark, (rows := self.rows(statement))
         return rows
+
+    def is_among(self, column: Any, values: Sequence[Any]) -> Any:
+        """The condition `column IN values`. PostgreSQL's driver sends one array faster than its items."""
+        if isinstance(self._backend, SQLiteFile):
+            return column.in_(values)
+        return column == any_(literal(list(values), ARRAY(column.type)))
 
     @contextmanager
     def locked(self, name: str, on_wait: Callable[[], object] = lambda: None) -> Iterator[None]:

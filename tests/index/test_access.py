@@ -47,6 +47,14 @@ def test_no_filter_or_hint_reaches_past_the_groups(office):
     )
 
 
+def test_the_groups_values_are_added_up_and_too_many_give_no_hint(office, monkeypatch):
+    office.ingest(Document("Another.", id="fee", metadata={"access": "hr", "client": "Vale"}))
+    view = office.view(groups=["hr"])
+    assert facets_of(view)["client"] == {"Vale": 2, "Hidden": 1}
+    monkeypatch.setattr("lastro.index.facets.MANY_VALUES", 0)
+    assert list(doubts_about(view, {"client": "hiden"}, found_nothing=True)) == []
+
+
 def test_the_first_restricted_document_is_hidden_from_a_search_under_way(index):
     index.ingest(Document("Apples.", id="open"))
     view = index.view()

@@ -152,6 +152,24 @@ def test_a_long_list_of_documents_is_left_out_as_a_short_one_is(index, monkeypat
     monkeypatch.setattr(keywords, "MANY", 1000)
     assert quickly == found() and quickly[0]
 
+    monkeypatch.setattr(keywords, "MANY", 60)
+    few = all_of([where, parse_filters({"lot": [7, 8]})])
+    assert level.count_matching(few) == len(level.matching(few)) > 0
+
+
+def test_a_filter_that_is_run_as_branches_gives_what_its_sets_do(index, monkeypatch):
+    level, numbers = index.view().chunks, index.view().document_ids()
+    lots = parse_filters({"lot": [3, 10, 11], "subject": ["harbour", "cellar"]})
+    where = all_of([lots, Without(frozenset(numbers[:5]))])
+
+    def found():
+        best = level.search({"harbour": 1, "x3": 1}, where, 5)
+        return best, level.matching(where), level.count_holding("x3", where)
+
+    in_branches = found()
+    monkeypatch.setattr(keywords, "MOST_BRANCHES", 1)
+    assert in_branches == found() and len(in_branches[1]) == 17
+
 
 def test_access_is_skipped_only_while_every_entry_passes_it(tmp_path, monkeypatch):
     index = Index(Settings(home=tmp_path), embeddings=EMBEDDINGS)

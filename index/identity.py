@@ -37,6 +37,7 @@ MOST_WORDS = 14
 KIND_OF = {
     fold(word): kind for kind in entry("identity.kinds", DEFAULT) for word in listed(f"identity.kinds.{kind}")
 }
+_KIND_STARTS = frozenset(start for word in KIND_OF for start in accumulate(word))
 # Documents of these kinds resemble each other, so a clause means little unless one knows whose it is.
 KINDS_WITH_PARTIES = frozenset({"contract", "amendment", "report", "proposal", "invoice"})
 COMPANY_FORMS = word_set("identity.company_forms")
@@ -209,7 +210,15 @@ def _is_a_rule_book(title: str) -> bool:
 
 
 def _kinds(names: Iterable[str]) -> set[str]:
-    found = {KIND_OF[key] for key in _keys(names) if key in KIND_OF} - {"document"}
+    """The kinds that any stretch of these names spells, as "10-K" and "e-Manual" do."""
+    found = {
+        KIND_OF[key]
+        for parts in map(name_parts, names)
+        for start, part in enumerate(parts)
+        if part in _KIND_STARTS
+        for key in accumulate(parts[start : start + LONGEST_NAME])
+        if key in KIND_OF
+    } - {"document"}
     return found | {"contract"} if "amendment" in found else found
 
 

@@ -1,5 +1,6 @@
 """`lastro ingest`, `remove`, `reindex` and `status`: change the index, and say what changed."""
 
+import gc
 import shlex
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -95,6 +96,7 @@ def _resumable() -> Iterator[None]:
 
 
 def _index(home: str | None, **flags: object) -> "Index":
+    gc.set_threshold(50_000)  # By default, each batch of chunks has all the imported modules searched again.
     from ...index import Index
 
     return Index(read_settings(home=home, **flags))

@@ -32,6 +32,8 @@ _LEAST_CONFIDENCE = 0.85
 
 _SIGNS = {code: word_set("words.function", code) - word_set("words.no_sign", code) for code in VOCABULARIES}
 _SURE_SIGNS = {code: _SIGNS[code] - word_set("words.shared", code) for code in VOCABULARIES}
+_NO_SIGNS = word_set("words.no_sign")
+_VOTING = EVERY_FUNCTION_WORD | _NO_SIGNS
 _loading = threading.Lock()
 
 
@@ -40,11 +42,14 @@ def identify_language(text: str) -> Language | None:
     return _identify(text[:_SAMPLE])
 
 
-@lru_cache(maxsize=32)  # dozens of rules each ask for the language of the same question
+# Dozens of rules each ask about the same question. And the keyword index asks about each section again, a few
+# batches after it was chunked.
+@lru_cache(maxsize=4096)
 def _identify(sample: str) -> Language | None:
     found = words(sample)
-    voted = _vote(found, sample)
-    if voted and _share(found, _SURE_SIGNS[voted]) >= 0.1:
+    voting = list(filter(_VOTING.__contains__, found))
+    voted = _vote(voting, sample)
+    if voted and _count(voting, _SURE_SIGNS[voted]) / max(len(found), 1) >= 0.1:
         return voted
     if sum(map(str.isalpha, found)) >= _FEWEST_WORDS and (guess := _confident_guess(sample)):
         # A table of names has no language, whichever one its names come from.
@@ -82,6 +87,11 @@ def is_foreign(text: str) -> bool:
     return is_prose or sum(not word.isascii() for word in found) > len(found) / 2
 
 
+def expect_doubts() -> None:
+    """Load the detector in a thread. Most of that is unpacking, which runs beside Python on another core."""
+    threading.Thread(target=_detector, name="lastro-detector").start()
+
+
 def language_name(language: Language) -> str:
     """The language's name in English, for a prompt."""
     if language in VOCABULARIES:
@@ -91,13 +101,14 @@ def language_name(language: Language) -> str:
 
 def _vote(found: list[str], text: str) -> Language | None:
     """The language with the most function words, or among equals the most accented letters."""
-    letters, as_written = set("" if text.isascii() else text.lower()), set(text.split())
+    accented = "" if text.isascii() else text.lower()
+    as_written = () if _NO_SIGNS.isdisjoint(found) else text.split()
     # Names and borrowed phrases seldom have two of these in lower case: "Los Angeles", "a la carte".
-    borrowed = {code: len(as_written & word_set("words.no_sign", code)) for code in VOCABULARIES}
+    borrowed = {code: len(word_set("words.no_sign", code).intersection(as_written)) for code in VOCABULARIES}
     votes = {
         code: (
-            sum(map(signs.__contains__, found)) + (borrowed[code] if borrowed[code] > 1 else 0),
-            len(letters.intersection(entry("accents.letters", code))),
+            _count(found, signs) + (borrowed[code] if borrowed[code] > 1 else 0),
+            sum(map(accented.__contains__, entry("accents.letters", code))),
         )
         for code, signs in _SIGNS.items()
     }
@@ -106,19 +117,27 @@ def _vote(found: list[str], text: str) -> Language | None:
     return None if len(leaders) > 1 and DEFAULT in leaders else max(leaders, key=borrowed.__getitem__)
 
 
+def _count(found: list[str], signs: frozenset[str]) -> int:
+    return sum(map(signs.__contains__, found))
+
+
 def _share(found: list[str], signs: frozenset[str]) -> float:
-    return sum(map(signs.__contains__, found)) / max(len(found), 1)
+    return _count(found, signs) / max(len(found), 1)
 
 
 def _confident_guess(text: str) -> Language | None:
-    with _loading:
-        detector = _detector()
+    detector = _detector()
     language, confidence = detector.classify(text) if detector else (None, 0)
     return language if confidence >= _LEAST_CONFIDENCE else None
 
 
-@cache
 def _detector() -> Any:
+    with _loading:
+        return _loaded_detector()
+
+
+@cache
+def _loaded_detector() -> Any:
     from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
     try:

@@ -7,7 +7,9 @@ _MARKS = re.compile("[\u0300-\u036f\u00ad\u200b]")  # accents, soft hyphens and 
 # Scripts written without spaces count a character as a word. C++ and C# are not the letter C.
 _WORD = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]|[^\W_\u3040-\u30ff\u3400-\u9fff]+(?:(?:\+\+|#)(?!\w))?")
 _SHARP = re.compile(r"#(?<=\w#)")
-_ONLY_WORDS = bytes(byte if chr(byte).isalnum() else ord(" ") for byte in range(256))
+_UNSPACED = re.compile(r"[\u3040-\u30ff\u3400-\u9fff]")
+_WIDE_SIGN = re.compile(r"[^\0-\x7f](?<!\w)")  # beyond ASCII, and no part of a word
+_ONLY_WORDS = bytes(byte if byte > 127 or chr(byte).isalnum() else ord(" ") for byte in range(256))
 
 
 def fold(text: str) -> str:
@@ -21,10 +23,14 @@ def fold(text: str) -> str:
 def words(text: str) -> list[str]:
     """The folded words of a text."""
     folded = fold(text)
+    if "++" in folded or ("#" in folded and _SHARP.search(folded)):
+        return _WORD.findall(folded)
+    if not folded.isascii():
+        if _UNSPACED.search(folded):
+            return _WORD.findall(folded)
+        folded = _WIDE_SIGN.sub(" ", folded)
     # Splitting gives the same words several times as fast, where the pattern has nothing subtle to decide.
-    if folded.isascii() and "++" not in folded and not ("#" in folded and _SHARP.search(folded)):
-        return folded.encode().translate(_ONLY_WORDS).decode().split()
-    return _WORD.findall(folded)
+    return folded.encode().translate(_ONLY_WORDS).decode().split()
 
 
 def fold_in_place(text: str) -> str:

@@ -2,8 +2,7 @@
 
 import re
 import threading
-from functools import lru_cache
-from itertools import filterfalse, repeat
+from itertools import filterfalse
 
 import Stemmer
 
@@ -17,8 +16,6 @@ from ..language.detection import (
 )
 from .folding import fold, words
 
-_STEMMERS = {code: Stemmer.Stemmer(entry("stemming.algorithm", code)) for code in VOCABULARIES}
-_stemming = threading.Lock()  # a stemmer keeps state while it works
 # The stemmers that `topic` applies in turn. English has the fewest endings, so it comes last.
 FOR_ANY_TEXT = sorted(
     (code for code in VOCABULARIES if entry("stemming.in_any_text", code)), key=lambda code: code == DEFAULT
@@ -26,10 +23,39 @@ FOR_ANY_TEXT = sorted(
 _ACRONYM = re.compile(r"[A-Z](?<!\w.)[A-Z]{1,2}\b")  # opening with a letter, and not with \b, is quicker
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _LONGEST_WORD = 60
+_MOST_STEMS = 100_000  # that are remembered for each language
+
+
+class _Stems(dict[str, str]):
+    """One language's stems, by folded word. Ingestion looks up millions, and `lru_cache` is half as fast."""
+
+    def __init__(self, language: Language) -> None:
+        self._rules = entry("stemming", language)
+        self._stemmer = Stemmer.Stemmer(self._rules["algorithm"], 0)  # with no cache of its own
+        self._stemming = threading.Lock()  # a stemmer keeps state while it works
+
+    def __missing__(self, word: str) -> str:
+        if len(self) >= _MOST_STEMS:
+            self.clear()
+        found = self[word] = self._stem(word[:_LONGEST_WORD])
+        return found
+
+    def _stem(self, word: str) -> str:
+        if not word.isalpha():
+            return word
+        # Snowball gives "refeição" and "refeições" different stems, so such plurals become singular first.
+        word = _with_ending(word, self._rules["plurals"], shortest_root=2)
+        # Its rules also expect accents, which folding removed and which people do not always type.
+        word = _with_ending(word, self._rules["accented_endings"], shortest_root=2)
+        with self._stemming:
+            return self._stemmer.stemWord(word)
+
+
+_STEMS = {code: _Stems(code) for code in VOCABULARIES}
 
 
 def terms(text: str, language: Language) -> list[str]:
-    return list(map(stem, content_words(text, language), repeat(language)))
+    return list(map(_STEMS[language].__getitem__, content_words(text, language)))
 
 
 def content_words(text: str, language: Language | None) -> list[str]:
@@ -55,18 +81,9 @@ def topic(text: str) -> set[str]:
     return stems
 
 
-@lru_cache(maxsize=200_000)
 def stem(word: str, language: Language) -> str:
     """The stem of a folded word."""
-    word = word[:_LONGEST_WORD]
-    if not word.isalpha():
-        return word
-    # Snowball gives "refeição" and "refeições" different stems, so irregular plurals become singular first.
-    word = _with_ending(word, entry("stemming.plurals", language), shortest_root=2)
-    # Its rules also expect accents, which folding removed and which people do not always type.
-    word = _with_ending(word, entry("stemming.accented_endings", language), shortest_root=2)
-    with _stemming:
-        return _STEMMERS[language].stemWord(word)
+    return _STEMS[language][word]
 
 
 def with_accents(question: str, reference: str) -> str:
@@ -99,7 +116,7 @@ def with_accents(question: str, reference: str) -> str:
 
 def _with_ending(word: str, replacements: dict[str, str], shortest_root: int) -> str:
     """Replace the longest ending of `word` that is among the replacements."""
-    for cut in range(shortest_root, len(word)):
+    for cut in range(shortest_root, len(word)) if replacements else ():
         if word[cut:] in replacements:
             return word[:cut] + replacements[word[cut:]]
     return word

@@ -68,7 +68,7 @@ class Writer:
             self._add(layout, plan, handover.after, unfinished)
         self._write.end(plan.files)
         if layout:
-            self._finish(layout)
+            self._finish(layout, is_first=snapshot is None)
         else:  # finish the work of an interrupted run that removed the last document
             self._sweep(None)
 
@@ -166,8 +166,12 @@ class Writer:
             for place, name in enumerate([*names, *recipe.late_encoders])
         ]
 
-    def _finish(self, layout: Layout, *, retire: bool = False) -> None:
-        self._store.catch_up(layout, checksums=True)
+    def _finish(self, layout: Layout, *, retire: bool = False, is_first: bool = False) -> None:
+        if is_first and self._catalog.first_unembedded(layout, 0) is not None:
+            # There is no vector to add or to drop yet, and the first questions would wait while Chroma loads.
+            self._store.derived(layout).keywords.follow(self._catalog.generation())
+        else:
+            self._store.catch_up(layout, checksums=True)
         multilingual = self._is_multilingual()
         self._write.activate(layout, multilingual, retire=retire)
         self._sweep(multilingual)

@@ -196,12 +196,17 @@ class _Cuts:
     def reach(self, start: int, end: int, size: int, header: str = "") -> int:
         """How far towards `end` the text from `start` fits in `size`, after `header`."""
         most = min(end - start, _LONGEST_UNIT * size)
-        length = _longest(most, lambda n: self.measure(header + self.text[start : start + n]) <= size)
-        return start + max(1, length)
+        return start + max(1, self._fitting(most, size, lambda n: header + self.text[start : start + n]))
 
     def reach_back(self, end: int, most: int, size: int) -> int:
         """Where the longest text starts that ends at `end` and fits in `size` and in `most` characters."""
-        return end - _longest(most, lambda n: self.measure(self.text[end - n : end]) <= size)
+        return end - self._fitting(most, size, lambda n: self.text[end - n : end])
+
+    def _fitting(self, most: int, size: int, piece: Callable[[int], str]) -> int:
+        """How many characters, up to `most`, a piece can take and still fit in `size`."""
+        if self.measure is len:
+            return min(most, max(0, size - len(piece(0))))
+        return _longest(most, lambda n: self.measure(piece(n)) <= size)
 
     def cut(self, after: int, low: int, ideal: int, high: int) -> int:
         """The best place to end a piece, past `after` and up to `high`.

@@ -47,9 +47,10 @@ def mentions_access(content: str | bytes, *, anywhere: bool = False) -> bool:
 def check_for_stray_access(body: str) -> None:
     """Refuse a text that starts with what looks like misplaced or badly fenced front matter with `access`."""
     paragraphs = body[:2000].partition("```")[0].strip().split("\n\n")
-    if any(mentions_access(paragraph) and _FENCE_LIKE.search(paragraph) for paragraph in paragraphs):
+    mentioning = list(filter(mentions_access, paragraphs))
+    if any(map(_FENCE_LIKE.search, mentioning)):
         raise AccessError("`access` is outside the front matter. Put it at the top, between two `---` lines.")
-    if mentions_access(paragraphs[0]):
+    if paragraphs[0] in mentioning:
         warn("An `access` line in the text restricts nothing. To restrict, put it between two `---` lines.")
 
 

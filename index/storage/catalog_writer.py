@@ -255,5 +255,8 @@ def _add_parents(connection: Connection, layout: Layout, sections: Sequence[tupl
 
 
 def _insert(connection: Connection, table: Table, rows: Sequence[Mapping[str, Any]]) -> Sequence[int]:
-    statement = table.insert().returning(table.c.id, sort_by_parameter_order=True)
-    return connection.execute(statement, rows).scalars().all() if rows else []
+    """Gives the new ids, in the rows' order."""
+    # To keep that order in SQLite, SQLAlchemy would insert one row at a time. But there the ids only rise.
+    is_sqlite = connection.dialect.name == "sqlite"
+    statement = table.insert().returning(table.c.id, sort_by_parameter_order=not is_sqlite)
+    return sorted(connection.scalars(statement, rows).all()) if rows else []

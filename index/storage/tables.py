@@ -31,6 +31,7 @@ WITH_PICTURES = " with pictures"  # ends the stamp of a file whose pages were dr
 WHOLE, WORDS, VECTORS = "whole", "words", "vectors"  # the part of a document that a change is about
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")  # PostgreSQL refuses NUL, and both refuse half a surrogate pair
+_JSON = json.JSONEncoder(ensure_ascii=False)
 
 # SQLite's integers always have 64 bits, but it numbers rows automatically only if the type is INTEGER.
 Number = BigInteger().with_variant(Integer, "sqlite")
@@ -44,7 +45,8 @@ class Text(TypeDecorator[str]):
     impl, cache_ok = sqlalchemy.Text, True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and _UNSTORABLE.sub("\ufffd", value)
+        is_plain = not value or (value.isascii() and "\0" not in value)  # quicker to tell than by a search
+        return value if is_plain else _UNSTORABLE.sub("\ufffd", value)
 
 
 class Json(TypeDecorator[Any]):
@@ -53,7 +55,7 @@ class Json(TypeDecorator[Any]):
     impl, cache_ok = sqlalchemy.Text, True
 
     def process_bind_param(self, value: Any, dialect: Dialect) -> str:
-        return json.dumps(value, ensure_ascii=False).encode(errors="backslashreplace").decode()
+        return _JSON.encode(value).encode(errors="backslashreplace").decode()
 
     def process_result_value(self, value: str | None, dialect: Dialect) -> Any:
         return value and json.loads(value)

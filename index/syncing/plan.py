@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 from langchain_core.documents import Document
 
 from ...core import InputError
-from ...core.language.detection import is_foreign
+from ...core.language.detection import expect_doubts, is_foreign
 from ..model import MOST_WEIGHT, Record, Report, SkippedFile, TableData, digest_of
 from ..readers.common.worker import Pictured, Spreadsheet
 from ..storage.catalog import Catalog
@@ -21,6 +21,9 @@ REMOVED = "It was removed on request."
 _GONE = "Its file is gone."
 
 WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
+
+# Among so many new documents and their sections, one is likely to be in doubt as to its language.
+MANY_DOCUMENTS = 200
 
 _MARK = "\x1f"  # stands on both sides of a member's name at the start of a key
 
@@ -100,6 +103,8 @@ class Plan:
             self.report.changed += 1
         else:
             self.report.added += 1
+            if self.report.added == MANY_DOCUMENTS:
+                expect_doubts()
         record = Record(
             location, key, digest, doc_id, bool(given_id), is_foreign(text), metadata, text, tables, pictures
         )
@@ -183,7 +188,8 @@ class Plan:
 
     def leaving(self) -> set[int]:
         """The stored documents that are dropped or replaced."""
-        return self.dropped | {replaced for _, replaced in self.pending() if replaced is not None}
+        pending = self.pending() if self.report.changed else ()
+        return self.dropped | {replaced for _, replaced in pending if replaced is not None}
 
     def has_begun(self, location: str) -> bool:
         """Whether this location was given, even if it had no text."""

@@ -126,6 +126,8 @@ def _totals(report: "Report") -> Iterator[str]:
         f"Documents: {report.added:,} added, {report.changed:,} changed, "
         f"{report.unchanged:,} unchanged, {report.dropped:,} dropped."
     )
+    if report.embedded and not (report.added or report.changed):
+        yield f"Embedded {counted(report.embedded, 'text')} that an earlier run had left."
     if report.extracted:
         read = "would read" if report.dry_run else "read"
         yield f"The chat model {read} {counted(report.extracted, 'document')} to extract fields."

@@ -6,6 +6,7 @@ from unittest.mock import Mock
 
 import pytest
 
+from lastro.index import Index
 from lastro.index.building.chunks_and_vectors import Preparation
 from support.plain_pdf import pdf
 from support.roles import analysis
@@ -56,6 +57,13 @@ def test_ctrl_c_says_that_the_same_command_goes_on_and_it_does(lastro, write, mo
         stopped = lastro(*command)
     assert stopped.exit_code == 1 and "run the same command to go on" in stopped.stderr
     assert lastro(*command).exit_code == 0
+
+
+def test_an_ingestion_that_only_embeds_says_so(lastro, write):
+    write("notes/a.md", "Apples."), write("notes/b.md", "Bread.")
+    Index().ingest("notes", embed=False)
+    assert lastro("ingest", "notes").stdout.endswith("Embedded 2 texts that an earlier run had left.\n")
+    assert "Embedded" not in lastro("ingest", "notes").stdout
 
 
 def test_a_dry_run_shows_the_same_report_first(lastro, write, tmp_path):

@@ -12,7 +12,7 @@ from langchain_core.language_models import BaseChatModel
 from ..core import InputError, ModelError, Settings
 from ..core.text.decoding import clean
 from ..core.trace import Trace, tracing, warn
-from .building.filler import Filler
+from .building.filler import Filler, refusals_in
 from .building.layout import CHUNKING
 from .building.writer import Writer
 from .facets import check_exclusions
@@ -180,7 +180,7 @@ class Index:
             "embedding_version": layout.embedders[0].id,
             "chunking_version": recipe.chunking_version,
             "generation": snapshot.generation,
-            "warnings": [waiting, *self._advice()] if unembedded else self._advice(),
+            "warnings": [waiting] * bool(unembedded) + refusals_in(catalog, layout) + self._advice(),
         }
 
     def view(

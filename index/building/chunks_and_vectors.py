@@ -13,8 +13,9 @@ import numpy as np
 from langchain_core.embeddings import Embeddings
 
 from ...core.evidence import in_context
+from ...core.trace import warn
 from ...models.encoders.embeddings import unit
-from ...models.encoders.providers import count_tokens, document_matrices
+from ...models.encoders.providers import RefusalError, count_tokens, document_matrices
 from ..model import Chunk, Chunked, Record, Report, Section, VectorKind, Wanted, digest_of
 from ..storage.database import slices
 from ..store import Store
@@ -38,9 +39,7 @@ class Preparation:
     def sections(self, records: Sequence[Record]) -> list[Chunked]:
         """Each record's sections, and the vectors of theirs that the catalog lacks."""
         recipe = self._layout.recipe
-        measure = partial(count_tokens, self._first_model) if recipe.chunk_unit == "tokens" else len
-        embed = self._embed_sentences if recipe.chunking == "semantic" else None
-        by_record = [sections_of(record, recipe, measure, embed) for record in records]
+        by_record = list(map(self._split, records))
 
         chunked = []
         for record, sections, written in zip(
@@ -58,6 +57,19 @@ class Preparation:
             Chunked(sections, [each for each in wanted if each.digest in missing])
             for sections, wanted in chunked
         ]
+
+    def _split(self, record: Record) -> list[Section]:
+        recipe = self._layout.recipe
+        measure = partial(count_tokens, self._first_model) if recipe.chunk_unit == "tokens" else len
+        if recipe.chunking == "semantic":
+            try:
+                return sections_of(record, recipe, measure, self._embed_sentences)
+            except RefusalError:
+                if not self._store.settings.fallbacks:
+                    raise
+                self._store.embedders.raise_if_down(self._layout.embedders[0])
+                warn(f"The embedder refused a sentence of {record.doc_id}, so it is chunked by structure.")
+        return sections_of(record, recipe, measure, None)
 
     def _missing(self, wanted: Sequence[Wanted]) -> set[str]:
         """The digests that some encoder has no vectors for."""

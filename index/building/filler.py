@@ -2,6 +2,9 @@
 
 The catalog lists the work in numbered batches. Whoever fills a batch holds a lock on it, so machines share
 the batches out, and one that dies leaves its batch to the others.
+
+A text that the embedder *refuses*, as too long or forbidden, goes without a vector, and the catalog keeps the
+reason. One on which it only *fails*, as by a timeout, stays listed for the next run.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,7 +17,9 @@ from ...core.progress import progress_bar
 from ...core.trace import raise_if_stopped, warn
 from ...models.encoders.embeddings import unit
 from ...models.encoders.pages import PAGES_AT_ONCE
+from ...models.encoders.providers import RefusalError
 from ..model import Embedder, Report
+from ..storage.catalog import Catalog
 from ..storage.catalog_writer import CatalogWriter
 from ..storage.database import slices
 from ..store import Store
@@ -25,7 +30,7 @@ EMBEDDED_AT_ONCE = 128
 # The vector indexes are updated after so many texts, and later less often, since they save all they hold.
 FOLLOWED_AT_ONCE = 800
 MOST_MACHINES = 64  # that can embed at the same time
-MOST_NAMED = 5  # of the documents that have a refused text
+MOST_NAMED = 5  # documents in one message
 
 
 class Filler:
@@ -34,8 +39,9 @@ class Filler:
     def __init__(self, store: Store, layout: Layout, report: Report) -> None:
         self._store, self._layout, self._report = store, layout, report
         self._catalog, self._write = store.catalog, CatalogWriter(store.catalog.database)
-        self._refused: dict[str, ModelError] = {}  # by the text's digest
-        self._held_up: set[int] = set()  # the documents that have such a text
+        self._refusals: dict[str, str] = {}  # the reasons, by the text's digest
+        self._failures: dict[str, ModelError] = {}  # likewise
+        self._held_up: set[int] = set()  # the documents that have a text which failed
 
     def fill_active(self) -> None:
         """Fill the layout that answers, together with any other process that does."""
@@ -56,13 +62,15 @@ class Filler:
         ):
             self.fill(lambda batch: f"embedding-{batch % lanes}", advance)
         self._store.catch_up(self._layout, checksums=True)
-        if refusal := self.refusal():
+        for refusal in refusals_in(self._catalog, self._layout) if self._refusals else ():
+            warn(refusal)
+        if failure := self.failure():
             if not self._store.settings.fallbacks:
-                raise ModelError(refusal)
-            warn(f"{refusal} Meanwhile, only keywords find those documents.")
+                raise ModelError(failure)
+            warn(f"{failure} Meanwhile, only keywords find those documents.")
 
     def fill(self, lock_of: Callable[[int], str], advance: Callable[[int], None]) -> None:
-        """Work until only refused texts are left, and tell `advance` how many texts each batch had."""
+        """Work until only failed texts are left, and tell `advance` how many texts each batch had."""
         # The first pass takes what is free. Later ones begin by waiting for the oldest batch that was not.
         may_wait = False
         while self._next_batch(-1) is not None:
@@ -75,14 +83,13 @@ class Filler:
                 advance(count)
             may_wait = True
 
-    def refusal(self) -> str | None:
-        """Which documents are left without their vectors, and why."""
+    def failure(self) -> str | None:
+        """Which documents are still waiting for their vectors, and why."""
         if not (names := [row.doc_id for row in self._catalog.descriptions(sorted(self._held_up))]):
             return None
-        named = ", ".join(names[:MOST_NAMED]) + (", …" if len(names) > MOST_NAMED else "")
         return (
-            f"The embedder runs, but refused a part of {named}. Change or remove that part, or try again. "
-            f"{next(iter(self._refused.values()))}"
+            f"The embedder runs, but failed on a part of {_named(names)}. "
+            f"Try again, or change or remove that part. {next(iter(self._failures.values()))}"
         )
 
     def _next_batch(self, batch: int) -> int | None:
@@ -100,7 +107,7 @@ class Filler:
         return self._catalog.unembedded(self._layout, start, start + EMBEDDED_AT_ONCE)
 
     def _is_stuck(self, row: Any) -> bool:
-        return row.document in self._held_up and (row.kind == "mean" or row.digest in self._refused)
+        return row.document in self._held_up and (row.kind == "mean" or row.digest in self._failures)
 
     def _fill_batch(self, batch: int) -> int:
         start, waiting = batch * EMBEDDED_AT_ONCE, self._rows(batch)
@@ -110,7 +117,7 @@ class Filler:
             size = PAGES_AT_ONCE if encoder == self._layout.page_encoder else EMBEDDED_AT_ONCE
             for some in slices(self._missing(encoder, texts), size):
                 self._encode_or_split(encoder, some)
-        self._held_up.update(row.document for row in texts if row.digest in self._refused)
+        self._held_up.update(row.document for row in texts if row.digest in self._failures)
         means = [
             row
             for row in waiting
@@ -121,14 +128,14 @@ class Filler:
         ]
         for encoder in self._layout.encoders:
             self._add_means(encoder, self._missing(encoder, means))
-        filled = [row for row in texts if row.digest not in self._refused] + means
-        self._write.settle(self._layout, filled)
+        filled = [row for row in texts if row.digest not in self._failures] + means
+        self._write.settle(self._layout, filled, self._refusals)
         return len(filled)
 
     def _missing(self, encoder: Embedder, rows: Sequence[Any]) -> list[Any]:
         wanted = {row.digest: row for row in rows if encoder in self._layout.encoders_of(row.kind)}
         known = self._catalog.embedded(encoder, wanted)
-        return [row for digest, row in wanted.items() if digest not in known and digest not in self._refused]
+        return [row for digest, row in wanted.items() if digest not in known and digest not in self._failures]
 
     def _encode_or_split(self, encoder: Embedder, rows: Sequence[Any]) -> None:
         """A provider refuses a whole request for one text in it, so halves are tried until that is alone."""
@@ -136,12 +143,14 @@ class Filler:
             self._encode(encoder, rows)
         except ModelError as error:
             self._store.embedders.raise_if_down(encoder)
-            if len(rows) == 1:
-                self._refused[rows[0].digest] = error
-                return
-            for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
-                raise_if_stopped()
-                self._encode_or_split(encoder, half)
+            if len(rows) > 1:
+                for half in (rows[: len(rows) // 2], rows[len(rows) // 2 :]):
+                    raise_if_stopped()
+                    self._encode_or_split(encoder, half)
+            elif isinstance(error, RefusalError) and self._store.settings.fallbacks:
+                self._refusals[rows[0].digest] = error.reason
+            else:
+                self._failures[rows[0].digest] = error
 
     def _encode(self, encoder: Embedder, rows: Sequence[Any]) -> None:
         if encoder == self._layout.page_encoder:
@@ -163,3 +172,20 @@ class Filler:
             if sums := [np.vstack(list(group.values())).sum(axis=0) for group in groups if group]:
                 means[row.digest] = unit(np.sum(sums, axis=0))
         self._write.add_vectors(embedder, means)
+
+
+def refusals_in(catalog: Catalog, layout: Layout) -> list[str]:
+    """Which documents have a refused text, and why. It checks no access, so it is for the owner alone."""
+    reasons = dict(catalog.refused(layout))
+    refusals = [
+        f"The embedder refused a part of {name}, so only keywords find that part. Change it, or run "
+        f"`lastro reindex` to try it again. The provider said: {reason}"
+        for name, reason in list(reasons.items())[:MOST_NAMED]
+    ]
+    if others := list(reasons)[MOST_NAMED:]:
+        refusals.append(f"It also refused parts of {len(others):,} more: {_named(others)}.")
+    return refusals
+
+
+def _named(names: Sequence[str]) -> str:
+    return ", ".join(names[:MOST_NAMED]) + (", …" if len(names) > MOST_NAMED else "")

@@ -22,7 +22,7 @@ from ..store import Store
 from ..syncing.plan import Plan
 from .chunks_and_vectors import Preparation
 from .embedders import resolve
-from .filler import Filler
+from .filler import Filler, refusals_in
 from .following import following
 from .layout import Layout, Recipe
 from .pictures import draw_missing
@@ -88,6 +88,7 @@ class Writer:
             while True:
                 with database.writing():
                     if not (lacking := [row for row in self._catalog.lacking(layout) if row.id not in done]):
+                        self._check_refusals(layout)
                         return self._finish(layout, retire=True)
                     if layout.recipe.has_pictures:
                         draw_missing(self._catalog, self._write, self._store.settings)
@@ -112,8 +113,20 @@ class Writer:
     def _fill_aside(self, layout: Layout, report: Report) -> None:
         filler = Filler(self._store, layout, report)
         filler.fill(lambda _: REINDEXING, lambda _: None)
-        if refusal := filler.refusal():  # the layout that answers may have all its vectors
-            raise ModelError(refusal)
+        if failure := filler.failure():  # the layout that answers may have all its vectors
+            raise ModelError(failure)
+
+    def _check_refusals(self, layout: Layout) -> None:
+        """Tell of the refused texts. If most were refused, the fault is the embedder's, and not theirs."""
+        refused = self._catalog.refused(layout)
+        if refused and 2 * len(refused) > self._catalog.count_entries(layout):
+            self._write.drop_layouts([layout.id])  # so that the next reindex tries them again
+            raise ModelError(
+                "The embedder refused most of the texts, so the index is left as it was. Check that it takes "
+                f"texts as long as `chunk_size`. The provider said: {refused[0].reason}"
+            )
+        for refusal in refusals_in(self._catalog, layout):
+            warn(refusal)
 
     def _add(
         self, layout: Layout, plan: Plan, leaving: Mapping[int, list[int]], unfinished: Sequence[int]

@@ -43,6 +43,7 @@ from .tables import (
     generated,
     layouts,
     parents,
+    refused,
     skipped,
     unembedded,
     vectors,
@@ -317,6 +318,11 @@ class Catalog:
         counts = func.count(unembedded.c.document.distinct()).label("documents"), func.count().label("texts")
         return self.database.rows(select(*counts).where(unembedded.c.layout == layout.id))[0]
 
+    def refused(self, layout: Layout) -> Sequence[Any]:
+        """The `doc_id` and the `reason` of each text that an embedder refused for good."""
+        query = select(documents.c.doc_id, refused.c.reason).join_from(refused, documents)
+        return sorted(self.database.rows(query.where(refused.c.layout == layout.id)))
+
     def changes(self, after: int, through: int, part: str) -> tuple[list[int], list[int]]:
         """The documents whose WORDS or VECTORS came between two generations, and those that were dropped."""
         rows = self.database.rows(select(changes).where(changes.c.id.between(after + 1, through)))
@@ -442,6 +448,11 @@ class Catalog:
     def count_chunks(self, layout: Layout) -> int:
         query = select(func.count()).select_from(chunks.join(parents)).where(parents.c.layout == layout.id)
         return self.database.rows(query)[0][0]
+
+    def count_entries(self, layout: Layout) -> int:
+        """How many texts and pictures lead to a layout's chunks."""
+        query = select(func.count()).select_from(entries.join(chunks).join(parents))
+        return self.database.rows(query.where(parents.c.layout == layout.id))[0][0]
 
     def _of_documents(self, query: Any, ids: Sequence[int] | None) -> Sequence[Any]:
         return self.database.rows(query) if ids is None else self._among(query, documents.c.id, ids)

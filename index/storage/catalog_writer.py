@@ -34,6 +34,7 @@ from .tables import (
     generated,
     layouts,
     parents,
+    refused,
     skipped,
     unembedded,
     vectors,
@@ -66,11 +67,21 @@ class CatalogWriter:
             ]:
                 connection.execute(vectors.insert(), rows)
 
-    def settle(self, layout: Layout, filled: Sequence[Any]) -> None:
-        """Delete these rows of `unembedded`, and log the documents that now have all their vectors."""
+    def settle(self, layout: Layout, filled: Sequence[Any], refusals: Mapping[str, str]) -> None:
+        """Delete these rows of `unembedded`, and log the documents that wait for nothing more.
+
+        `refusals` has the reason for each text that gets no vector, by its digest.
+        """
         done = unembedded.delete().where(unembedded.c.id.in_([row.id for row in filled]))
         with self._transaction() as connection:
-            touched = set(connection.scalars(done.returning(unembedded.c.document)))
+            settled = connection.execute(done.returning(unembedded.c.document, unembedded.c.digest)).all()
+            touched = {document for document, _ in settled}
+            if rows := [
+                {"layout": layout.id, "document": document, "reason": refusals[digest]}
+                for document, digest in settled
+                if digest in refusals
+            ]:
+                connection.execute(refused.insert(), rows)
             if connection.scalar(select(layouts.c.active).where(layouts.c.id == layout.id)):
                 whole = select(documents.c.id).where(documents.c.id.in_(touched), ~is_unembedded(layout))
                 _log(connection, dict.fromkeys(sorted(connection.scalars(whole)), VECTORS))

@@ -184,6 +184,15 @@ unembedded = _numbered(
     required("source", Json),
 )
 
+# A row for each text that left `unembedded` with no vector, since an embedder refuses it for good.
+refused = Table(
+    "refused",
+    schema,
+    _owner("layout", "layouts.id"),
+    _owner("document", "documents.id"),
+    required("reason", Text),
+)
+
 # The questions and summaries that the chat model wrote, keyed by a digest of its input.
 generated = Table(
     "generated",
@@ -281,8 +290,13 @@ def _to_format_4(connection: Connection) -> None:
         f"document {number} NOT NULL REFERENCES documents (id) ON DELETE CASCADE, "
         "kind TEXT NOT NULL, digest TEXT NOT NULL, source TEXT NOT NULL)"
     )
-    for name in ("layout", "document"):
-        connection.exec_driver_sql(f"CREATE INDEX ix_unembedded_{name} ON unembedded ({name})")
+    connection.exec_driver_sql(
+        "CREATE TABLE refused (layout TEXT NOT NULL REFERENCES layouts (id) ON DELETE CASCADE, "
+        f"document {number} NOT NULL REFERENCES documents (id) ON DELETE CASCADE, reason TEXT NOT NULL)"
+    )
+    for table in ("unembedded", "refused"):
+        for name in ("layout", "document"):
+            connection.exec_driver_sql(f"CREATE INDEX ix_{table}_{name} ON {table} ({name})")
     connection.exec_driver_sql("DROP INDEX ix_documents_dated")
     connection.exec_driver_sql("ALTER TABLE documents DROP COLUMN dated")
 

@@ -18,6 +18,16 @@ from .embeddings import LocalEmbeddings, unit
 
 Result = TypeVar("Result")
 
+_BAD_INPUT = (400, 413, 422)  # HTTP statuses
+
+
+class RefusalError(ModelError):
+    """The provider blames the request. Some say that of a wrong key too, so try a harmless text to tell."""
+
+    def __init__(self, message: str, reason: str) -> None:
+        super().__init__(message)
+        self.reason = reason  # in the provider's words
+
 
 def open_embeddings(name: str, settings: Settings) -> Embeddings:
     """`provider:model` is one of LangChain's. Anything else is a sentence-transformers model or folder."""
@@ -83,12 +93,23 @@ def _call(embeddings: Embeddings, action: Callable[[], Result]) -> Result:
     except LastroError:
         raise
     except Exception as error:
-        problem = _brief(error, embeddings)
+        problem, status = _brief(error, embeddings), _status_of(error)
     # Outside the `except`, so that the provider's exception, which may hold a key, is not chained.
-    raise ModelError(f"The embedder failed: {problem} Check its name, key and address with `lastro check`.")
+    message = f"The embedder failed: {problem} Check its name, key and address with `lastro check`."
+    raise RefusalError(message, problem) if status in _BAD_INPUT else ModelError(message)
+
+
+def _status_of(error: BaseException | None) -> int | None:
+    """The HTTP status, which a client keeps on its error or its response, and an integration may wrap."""
+    if error is None:
+        return None
+    status = getattr(error, "status_code", None) or getattr(
+        getattr(error, "response", None), "status_code", None
+    )
+    return status or _status_of(error.__cause__)
 
 
 def _brief(error: Exception, holder: object) -> str:
-    if getattr(error, "status_code", None) == 401:
+    if _status_of(error) == 401:
         return "The API key was refused (401). LASTRO_EMBEDDER_BASE_URL gets LASTRO_EMBEDDER_API_KEY."
     return " ".join(redact(str(error) or type(error).__name__, holder).split())[:400]

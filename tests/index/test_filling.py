@@ -1,6 +1,7 @@
 """Documents are stored first and embedded afterwards, outside the writer's lock."""
 
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 
 import pytest
 from langchain_core.documents import Document
@@ -14,6 +15,7 @@ from lastro.index.storage import tables
 from lastro.retrievers import HybridRetriever
 from lastro.retrievers.pipeline import FILLING
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids
+from support.openai_server import Fault, OpenAIServer
 
 
 class Interrupted(WordEmbeddings):
@@ -81,8 +83,8 @@ def test_documents_come_and_go_during_a_reindex(index):
     assert stored_vectors(other) == 3
 
 
-class Refusing(WordEmbeddings):
-    """Refuses any request that has this word in it."""
+class Failing(WordEmbeddings):
+    """Fails on any request that has this word in it."""
 
     def __init__(self, word, seed=0):
         super().__init__(seed=seed)
@@ -91,28 +93,84 @@ class Refusing(WordEmbeddings):
     def embed_documents(self, texts):
         self.requests += 1
         if any(self._word in text for text in texts):
-            raise ConnectionError("Refused.")
+            raise ConnectionError("Dropped.")
         return super().embed_documents(texts)
 
 
 @pytest.mark.parametrize("at_once", [1, 128])
-def test_a_text_that_the_embedder_refuses_holds_up_only_its_document(monkeypatch, at_once):
+def test_a_text_on_which_the_embedder_fails_holds_up_only_its_document(monkeypatch, at_once):
     monkeypatch.setattr(filler, "EMBEDDED_AT_ONCE", at_once)
-    index = Index(Settings(summaries=True), embeddings=Refusing("poison"))
+    index = Index(Settings(summaries=True), embeddings=Failing("poison"))
     bad = [note(f"bad{n}", f"# One\nIt is poison {n}.\n\n# Two\nIt is sound.") for n in range(3)]
     for count, documents in enumerate(([*bad, note("good")], [note("later")]), 1):
         [warning] = index.ingest(documents).warnings
-        assert "refused a part of bad0, bad1, bad2." in warning and "Refused." in warning
+        assert "failed on a part of bad0, bad1, bad2." in warning and "Dropped." in warning
         assert (index.status()["unembedded"], count_vectors(index)) == (3, count)
     assert search(index, "poison")[0][0].startswith("bad")
     assert Index(embeddings=WordEmbeddings()).ingest([]).embedded == 3
     assert count_vectors(index) == 11  # with the mean of each two chunks
-    with pytest.raises(ModelError, match="refused a part of later"):
-        Index(embeddings=Refusing("later", seed=1)).reindex()
+    with pytest.raises(ModelError, match="failed on a part of later"):
+        Index(embeddings=Failing("later", seed=1)).reindex()
 
 
 def test_an_embedder_that_is_down_is_not_asked_for_each_text():
-    down = Refusing("")
-    with pytest.raises(ModelError, match=r"Refused.*keywords find them"):
+    down = Failing("")
+    with pytest.raises(ModelError, match=r"Dropped.*keywords find them"):
         Index(embeddings=down).ingest([note(f"n{n}") for n in range(20)])
     assert down.requests == 2
+
+
+class Provider(OpenAIServer):
+    """Answers with `status` to any request that has `word` in it."""
+
+    word, status = "poison", 400
+
+    def answer(self, request):
+        is_bad = self.word in str(request.body["input"])
+        return super().answer(request) or (Fault(self.status, "Not allowed.") if is_bad else None)
+
+    def index(self, model="one", **settings):
+        return Index(
+            Settings(embedder=f"openai:{model}", embedder_base_url=self.url, llm_retries=0, **settings)
+        )
+
+
+def test_a_text_that_a_provider_refuses_is_left_to_keywords_and_only_the_owner_is_told():
+    bad = note("bad", "# One\nIt is sound.\n\n# Two\nIt is poison. " + "It stings. " * 60)
+    with Provider() as provider:
+        index = provider.index(summaries=True)
+        [warning] = index.ingest([bad, *(note(f"n{n}") for n in range(20))]).warnings
+        assert "refused a part of bad," in warning and "Not allowed." in warning
+        assert (index.status()["unembedded"], index.status()["warnings"]) == (0, [warning])
+        assert count_vectors(index) == 23  # with the mean of the two sound chunks
+        provider.word = "is poison"  # which lets the question through
+        found, warnings = search(index, "poison")
+        assert (found[0], warnings) == ("bad", [])
+        asked = len(provider.requests)
+        assert (index.ingest([]).warnings, len(provider.requests)) == ([], asked)
+
+        other = provider.index("two", chunking="semantic")
+        cut, refused = other.reindex().warnings
+        assert ("bad, so it is chunked by structure" in cut, refused) == (True, warning)
+        assert (other.status()["embedder"], search(other, "poison")[1]) == ("openai:two", [])
+
+        provider.word = "note"
+        with pytest.raises(ModelError, match=r"refused most.*Not allowed"):
+            provider.index("three").reindex()
+        assert other.status()["embedder"] == "openai:two"
+        provider.word = "nothing"
+        assert provider.index("three").reindex().warnings == Index().status()["warnings"] == []
+
+
+@pytest.mark.parametrize(
+    ("word", "status"), [("", 400), ("", 401), ("", 503), ("poison", 429), ("poison", 500)]
+)
+def test_a_bad_key_or_an_outage_is_no_refusal(word, status):
+    with Provider() as provider:
+        (index := provider.index()).ingest([note("poison"), note("bread")], embed=False)
+        provider.word, provider.status = word, status
+        with pytest.raises(ModelError) if not word else nullcontext():
+            index.embed()
+        provider.word = "nothing"
+        index.embed()
+        assert (count_vectors(index), index.status()["warnings"]) == (2, [])

@@ -140,7 +140,7 @@ def test_an_upgraded_catalog_keeps_the_files_that_another_machine_skipped(postgr
     replica("a").ingest(note("a"))
     postgres.execute(
         urls["catalog_url"],
-        "DROP TABLE lastro.skipped, lastro.document_pictures, lastro.unembedded; "
+        "DROP TABLE lastro.skipped, lastro.document_pictures, lastro.unembedded, lastro.refused; "
         "ALTER TABLE lastro.documents ADD COLUMN dated BOOLEAN; UPDATE lastro.documents SET dated = FALSE; "
         "ALTER TABLE lastro.documents ALTER dated SET NOT NULL; "
         "CREATE INDEX ix_documents_dated ON lastro.documents (dated); "

@@ -48,6 +48,7 @@ UNSEEN_TEXTS = (
     "Name the document in the question",
     "{} already exists. Delete it",
     "Cannot write {}: {}.",
+    "The embedder refused",
 )
 _TELLS = re.compile(r"(^|\.)(warn|_?refusal|HTTPException|_Unusable|\w*Error)$")
 # What goes by these names describes the API to a program, or a database to a model.

@@ -115,8 +115,9 @@ def test_a_home_of_format_2_gets_its_tables_with_nothing_embedded(index, write, 
     with closing(sqlite3.connect(".lastro/catalog.sqlite")) as catalog:
         catalog.executescript(
             "DROP TABLE document_tables; DROP TABLE skipped; DROP TABLE document_pictures; "
-            "DROP TABLE unembedded; DELETE FROM changes WHERE part = 'vectors'; "
-            "ALTER TABLE changes DROP COLUMN part; "
+            "DROP TABLE unembedded; DROP TABLE refused; DELETE FROM changes WHERE part = 'vectors'; "
+            "ALTER TABLE changes DROP COLUMN part; ALTER TABLE documents ADD COLUMN dated BOOLEAN; "
+            "CREATE INDEX ix_documents_dated ON documents (dated); "
             "UPDATE format SET version = 2"
         )
     report = index.ingest("docs")
@@ -132,6 +133,8 @@ def test_a_shared_catalog_is_upgraded_and_holds_tables(write, embeddings, monkey
         server.execute(
             url,
             "DROP TABLE lastro.document_tables, lastro.skipped, lastro.document_pictures, lastro.unembedded; "
+            "DROP TABLE lastro.refused; ALTER TABLE lastro.documents ADD COLUMN dated BOOLEAN; "
+            "CREATE INDEX ix_documents_dated ON lastro.documents (dated); "
             "DELETE FROM lastro.changes WHERE part = 'vectors'; ALTER TABLE lastro.changes DROP COLUMN part; "
             "UPDATE lastro.format SET version = 2",
         )

@@ -1,7 +1,7 @@
 """The values that the index stores and reports: documents, their sections and chunks, and reports."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
@@ -117,6 +117,36 @@ class Hit(NamedTuple):
     chunk: int
     parent: int
     score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking(Sequence[Hit]):
+    """Hits as columns, best first. A search weighs hundreds, and makes objects of the few that it reads."""
+
+    chunks: np.ndarray
+    parents: np.ndarray
+    scores: np.ndarray
+
+    @classmethod
+    def of(cls, hits: Sequence[Hit]) -> "Ranking":
+        if isinstance(hits, Ranking):
+            return hits
+        chunks, parents, scores = zip(*hits, strict=True) if hits else ((), (), ())
+        return cls(np.array(chunks, np.int64), np.array(parents, np.int64), np.array(scores, float))
+
+    def only(self, places: np.ndarray | slice) -> "Ranking":
+        return Ranking(self.chunks[places], self.parents[places], self.scores[places])
+
+    def __len__(self) -> int:
+        return len(self.chunks)
+
+    def __iter__(self) -> Iterator[Hit]:
+        return map(Hit, self.chunks.tolist(), self.parents.tolist(), self.scores.tolist())
+
+    def __getitem__(self, place: Any) -> Any:
+        if isinstance(place, slice):
+            return list(self.only(place))
+        return Hit(self.chunks.item(place), self.parents.item(place), self.scores.item(place))
 
 
 def digest_of(text: str) -> str:

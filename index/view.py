@@ -165,7 +165,7 @@ class View:
     def embed(self, embedder: Embedder, text: str) -> np.ndarray:
         return query_vector(self.store.embedders.model_of(embedder), text)
 
-    def nearest(self, embedder: Embedder, vector: np.ndarray, count: int, enough: int = 0) -> list[Hit]:
+    def nearest(self, embedder: Embedder, vector: np.ndarray, count: int, enough: int = 0) -> Sequence[Hit]:
         """The `count` nearest chunks.
 
         Under a filter it may stop at `enough`, if the rest are slow to find.

@@ -6,9 +6,8 @@ strong one, and in Portuguese the list by meaning is often weak.
 
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from operator import attrgetter, itemgetter
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from ..core.language import DEFAULT
 from ..core.language.detection import detect_language
 from ..core.text.terms import content_words, question_words
 from ..index.engines.late_interaction import SHORTLIST
-from ..index.model import Embedder, Hit
+from ..index.model import Embedder, Hit, Ranking
 from ..index.view import View
 from ..models.encoders.embeddings import unit
 from ..models.encoders.providers import document_matrices
@@ -75,57 +74,65 @@ def best_passages(view: View, text: str, count: int) -> list[Passage]:
     return view.top(hybrid_hits(view, index_query(view, text), count), count)
 
 
-def hybrid_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+def hybrid_hits(view: View, query: IndexQuery, depth: int) -> Sequence[Hit]:
     """Best first, and at least `depth` if there are so many."""
     parents = view.parents.search(query.words, view.limit, SAMPLE)
     chunks, dense = keyword_hits(view, query, depth), dense_hits(view, query, depth)
     late = _late_hits(view, query, depth)
-    waiting = view.unembedded([*parents, *chunks]) if view.snapshot.is_filling else set()
-    waiting -= {hit.parent for hit in dense}
+    waiting = set()
+    if view.snapshot.is_filling:
+        waiting = view.unembedded([*parents, *chunks]) - set(dense.parents.tolist())
     return _combine(parents, chunks, dense, late, _stand_ins(view, chunks, dense), waiting)
 
 
-def colbert_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+def colbert_hits(view: View, query: IndexQuery, depth: int) -> Sequence[Hit]:
     """The ColBERT index's own ranking, on the hybrid's scale. Without that index, the hybrid ranking."""
-    if not (hits := _late_hits(view, query, depth)):
-        return hybrid_hits(view, query, depth)
-    return [hit._replace(score=weights.COLBERT * hit.score) for hit in hits]
+    if hits := _late_hits(view, query, depth):
+        return replace(hits, scores=weights.COLBERT * hits.scores)
+    return hybrid_hits(view, query, depth)
 
 
-def _late_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+def _late_hits(view: View, query: IndexQuery, depth: int) -> Ranking:
     if not (encoder := view.colbert):
-        return []
+        return Ranking.of([])
 
     def search() -> list[Hit]:
         [question] = view.store.embedders.late_model_of(encoder).embed_questions([query.text])
         return view.best_matches(encoder, question, max(SHORTLIST, depth))
 
-    return with_fallback(search, list, "The ColBERT index was not searched.", view.settings)
+    return Ranking.of(with_fallback(search, list, "The ColBERT index was not searched.", view.settings))
 
 
-def keyword_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+def keyword_hits(view: View, query: IndexQuery, depth: int) -> Ranking:
     return view.chunks.search(query.words, view.limit, max(POOL, depth))
 
 
-def dense_hits(view: View, query: IndexQuery, depth: int) -> list[Hit]:
+def dense_hits(view: View, query: IndexQuery, depth: int) -> Ranking:
     """With several embedders, their lists are fused by RRF, since their distances are not on one scale."""
     counts = max(POOL, depth), max(LEAST_POOL, depth)
     lists = [view.nearest(embedder, vector, *counts) for embedder, vector in query.vectors().items()]
     if len(lists) == 1:
-        return lists[0]
+        return Ranking.of(lists[0])
     rankings, k = [[(hit.chunk, hit.parent) for hit in hits] for hits in lists], view.settings.rrf_k
+    fused = reciprocal_rank_fusion(rankings, k=k)
     # The scores are scaled so that a chunk that is first in every list gets 1.
-    return [Hit(*key, score * (k + 1) / len(lists)) for key, score in reciprocal_rank_fusion(rankings, k=k)]
+    return Ranking.of([Hit(*key, score * (k + 1) / len(lists)) for key, score in fused])
 
 
-def best_of_each_parent(hits: Sequence[Hit]) -> list[Hit]:
-    best: dict[int, Hit] = {}
-    for hit in hits:
-        best.setdefault(hit.parent, hit)
-    return list(best.values())
+def best_of_each_parent(hits: Sequence[Hit]) -> Ranking:
+    ranking = Ranking.of(hits)
+    return ranking.only(_better_siblings(ranking.parents) == 0)
 
 
-def _stand_ins(view: View, chunks: Sequence[Hit], dense: Sequence[Hit]) -> dict[Hit, float]:
+def _better_siblings(parents: np.ndarray) -> np.ndarray:
+    """For each place in a ranking, how many chunks of the same section come before it."""
+    order, counts = parents.argsort(kind="stable"), np.empty_like(parents)
+    together = parents[order]
+    counts[order] = np.arange(len(parents)) - together.searchsorted(together)
+    return counts
+
+
+def _stand_ins(view: View, chunks: Ranking, dense: Ranking) -> dict[Hit, float]:
     """For each keyword hit that has no vector, the best score of a vector in its document.
 
     Such a chunk holds rows like those of its table that were embedded, so its vector would be like theirs.
@@ -133,7 +140,7 @@ def _stand_ins(view: View, chunks: Sequence[Hit], dense: Sequence[Hit]) -> dict[
     if not dense or not (lacking := view.chunks.without_vectors(chunks)):
         return {}
     documents = view.parents.documents_of([*chunks, *dense])
-    best = {documents[hit.parent]: hit.score for hit in reversed(dense) if hit.parent in documents}
+    best = {documents[hit.parent]: hit.score for hit in dense[::-1] if hit.parent in documents}
     return {
         hit: best[documents[hit.parent]]
         for hit in chunks
@@ -142,60 +149,60 @@ def _stand_ins(view: View, chunks: Sequence[Hit], dense: Sequence[Hit]) -> dict[
 
 
 def _combine(
-    parents: Sequence[Hit],
-    chunks: Sequence[Hit],
-    dense: Sequence[Hit],
-    late: Sequence[Hit],
+    parents: Ranking,
+    chunks: Ranking,
+    dense: Ranking,
+    late: Ranking,
     stand_ins: Mapping[Hit, float],
     waiting: Collection[int],
-) -> list[Hit]:
-    # A chunk scores for its section's words, for its own words, and for its meaning.
-    by_parent = weights.SECTION_WORDS * _keyword_scale(parents)([hit.score for hit in parents])
-    from_parent = dict(zip((hit.parent for hit in parents), by_parent.tolist(), strict=True))
+) -> Ranking:
+    # A chunk gains for its own words and for its meaning.
     chunk_scale, dense_scale = _keyword_scale(chunks), _cosine_scale(dense)
-    scores: dict[tuple[int, int], float] = {}
-    for hits, scale, weight in (
-        (chunks, chunk_scale, weights.CHUNK_WORDS),
-        (dense, dense_scale, weights.MEANING),
-        (late, _cosine_scale(late), weights.LATE),
-    ):
-        own = np.array([hit.score for hit in hits])
-        ranks = 1 + np.searchsorted(-own, -own)  # equal scores share a rank, and the fresher one then wins
-        gains = weight * scale(own) + TIE_BREAK / ranks
-        for (chunk, parent, _), gain in zip(hits, gains.tolist(), strict=True):
-            scores[chunk, parent] = scores.get((chunk, parent), from_parent.get(parent, 0.0)) + gain
-
+    gains = [_gains(chunks, chunk_scale, weights.CHUNK_WORDS), _gains(dense, dense_scale, weights.MEANING)]
+    if late:
+        gains.append(_gains(late, _cosine_scale(late), weights.LATE))
     if stand_ins:
         # Only the best match of the words gets all of its stand-in's score. Otherwise a word of the header
         # would lift every row of the table to the top.
-        best = max(1.0, chunk_scale([chunks[0].score])[0])
-        shares = chunk_scale([hit.score for hit in stand_ins]) / best
-        gains = weights.MEANING * shares * dense_scale(list(stand_ins.values()))
-        for (chunk, parent, _), gain in zip(stand_ins, gains.tolist(), strict=True):
-            scores[chunk, parent] += gain
-
+        hits, best = Ranking.of(list(stand_ins)), max(1.0, chunk_scale(chunks.scores[:1])[0])
+        shares = chunk_scale(hits.scores) / best
+        gains.append(replace(hits, scores=weights.MEANING * shares * dense_scale(list(stand_ins.values()))))
     # A section may match as a whole though none of its chunks does. Its first chunk then stands for it.
-    reached = {parent for _, parent in scores}
-    scores |= {
-        (hit.chunk, hit.parent): from_parent[hit.parent] for hit in parents if hit.parent not in reached
-    }
+    unreached = parents.only(~np.isin(parents.parents, _joined(gains).parents))
+    every = _joined([*gains, replace(unreached, scores=np.zeros(len(unreached)))])
 
-    # In the sections that are waiting for their vectors, the words stand in for the meaning too.
-    lift = 1 + (weights.MEANING + weights.LATE * bool(late)) / (weights.SECTION_WORDS + weights.CHUNK_WORDS)
-    scores |= {key: lift * score for key, score in scores.items() if key[1] in waiting}
+    # Those gains are added to what it scores for its section's words.
+    by_parent = weights.SECTION_WORDS * _keyword_scale(parents)(parents.scores)
+    from_parent = dict(zip(parents.parents.tolist(), by_parent.tolist(), strict=True))
+    _, firsts, places = np.unique(every.chunks, return_index=True, return_inverse=True)
+    found = every.only(firsts)
+    scores = np.array([from_parent.get(parent, 0.0) for parent in found.parents.tolist()])
+    np.add.at(scores, places, every.scores)
 
-    discounts, combined = {}, []
-    for (chunk, parent), score in sorted(scores.items(), key=itemgetter(1), reverse=True):
-        discount = discounts.get(parent, 1.0)
-        combined.append(Hit(chunk, parent, score * discount))
-        discounts[parent] = discount * weights.SIBLING_DISCOUNT
-    return sorted(combined, key=attrgetter("score"), reverse=True)
+    if waiting:  # in the sections that are waiting for their vectors, the words stand in for the meaning too
+        lift = (weights.MEANING + weights.LATE * bool(late)) / (weights.SECTION_WORDS + weights.CHUNK_WORDS)
+        scores[np.isin(found.parents, list(waiting))] *= 1 + lift
+
+    ranked = replace(found, scores=scores).only(np.lexsort((firsts, -scores)))
+    discounted = ranked.scores * weights.SIBLING_DISCOUNT ** _better_siblings(ranked.parents)
+    return replace(ranked, scores=discounted).only(np.argsort(-discounted, kind="stable"))
 
 
-def _cosine_scale(hits: Sequence[Hit]) -> Standard:
-    return Standard.of([hit.score for hit in best_of_each_parent(hits)], least_spread=0.005)
+def _gains(hits: Ranking, scale: Standard, weight: float) -> Ranking:
+    # Equal scores share a rank, and the fresher one then wins.
+    ranks = 1 + np.searchsorted(-hits.scores, -hits.scores)
+    return replace(hits, scores=weight * scale(hits.scores) + TIE_BREAK / ranks)
 
 
-def _keyword_scale(hits: Sequence[Hit]) -> Standard:
+def _joined(rankings: Sequence[Ranking]) -> Ranking:
+    columns = zip(*((each.chunks, each.parents, each.scores) for each in rankings), strict=True)
+    return Ranking(*map(np.concatenate, columns))
+
+
+def _cosine_scale(hits: Ranking) -> Standard:
+    return Standard.of(best_of_each_parent(hits).scores.tolist(), least_spread=0.005)
+
+
+def _keyword_scale(hits: Ranking) -> Standard:
     """The chunks that BM25 did not return count as zeros. Without them, a lone match would be the floor."""
-    return Standard.of([hit.score for hit in best_of_each_parent(hits)] + [0.0] * SAMPLE, least_spread=0.1)
+    return Standard.of(best_of_each_parent(hits).scores.tolist() + [0.0] * SAMPLE, least_spread=0.1)

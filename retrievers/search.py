@@ -92,7 +92,7 @@ class Context:
     may_escalate: bool = True
     earlier_questions: Sequence[str] = ()
     retrievers: Mapping[str, BaseRetriever] = field(default_factory=dict)  # the user's own
-    first_stage: Callable[[View, IndexQuery, int], list[Hit]] = hybrid_hits
+    first_stage: Callable[[View, IndexQuery, int], Sequence[Hit]] = hybrid_hits
 
     @property
     def most_kept(self) -> int:

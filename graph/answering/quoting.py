@@ -152,10 +152,7 @@ def _unknown_names(question: str, view: View, evidence: Sequence[Passage]) -> li
     unknown = "|".join(
         re.escape(name)
         for name in [*CODE.findall(question), *unknown_names(question, "")]
-        if not all(
-            word in elsewhere or view.parents.search({word: 1.0}, view.scope, 1)
-            for word in question_words(name)
-        )
+        if not all(word in elsewhere or view.parents.has(word, view.scope) for word in question_words(name))
     )
     return re.findall(rf"(?<!\w)(?:{unknown})(?: (?:{unknown}))*(?!\w)", question) if unknown else []
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..model import Embedder, Hit
+from ..model import Embedder, Ranking
 from ..storage.catalog import Catalog, Snapshot
 from ..storage.tables import VECTORS
 
@@ -33,7 +33,7 @@ class ExactVectors:
 
     def nearest(
         self, snapshot: Snapshot, embedder: Embedder, vector: np.ndarray, among: np.ndarray | None, count: int
-    ) -> list[Hit]:
+    ) -> Ranking:
         """The nearest chunks of some sections, or of all, scored as Chroma's are."""
         rows = self._at(snapshot)[embedder]
         # Unlike a matrix product, this rounds each row alike, so that copies of a text tie.
@@ -47,8 +47,7 @@ class ExactVectors:
         least = np.partition(scores, -count)[-count] if count < len(scores) else 0
         firsts, scores = firsts[scores >= least], scores[scores >= least]
         order = np.lexsort((rows.chunks[firsts], -scores))[:count]
-        columns = rows.chunks[firsts[order]], rows.parents[firsts[order]], scores[order]
-        return list(map(Hit, *(column.tolist() for column in columns)))
+        return Ranking(rows.chunks[firsts[order]], rows.parents[firsts[order]], scores[order].astype(float))
 
     def _at(self, snapshot: Snapshot) -> dict[Embedder, _Rows]:
         """Each embedder's rows, at a snapshot or later."""

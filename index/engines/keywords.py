@@ -43,7 +43,7 @@ from ..filters import (
     fields_of,
 )
 from ..identity import is_a_deal, names_of
-from ..model import Hit, Section
+from ..model import Hit, Ranking, Section
 from ..storage.catalog import Catalog, Snapshot
 from ..storage.tables import WORDS
 from .derived import DamageError, Derived
@@ -72,9 +72,11 @@ PATIENCE = 5  # seconds for which a replica's questions wait for its index to be
 MANY = 200  # up to so many documents are cheap to name in a query, and so many results are cheap to read
 MOST_BRANCHES = 6  # running a query so many times costs no more than reading a set of common tags
 MOST_COUNTS = 64  # for so many filters, the count of what passes is kept until the index changes
+MOST_WORDS = 2000  # likewise for words' forms, which each step of a question looks up
 
 _SEGMENT_FILES = ("fast", "fieldnorm", "idx", "pos", "store", "term")
 _NO_VECTOR = "no vector"  # the tag of a chunk that only keywords can find
+_RANKED = np.dtype([("score", float), ("chunk", np.int64), ("parent", np.int64)])
 _LEVELS = ("parents", "chunks")
 # The parts of the vocabularies that decide a section's language, its stems and its document's names. When
 # one is edited or a language is added, the index's version changes, and it is rebuilt from the catalog.
@@ -99,6 +101,7 @@ class Keywords:
     index: tantivy.Index
     searcher: tantivy.Searcher
     _counts: dict[Filter, int] = dataclasses.field(default_factory=dict)
+    _known_forms: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     @cache
@@ -111,12 +114,18 @@ class Keywords:
 
     def search(
         self, words: Mapping[str, float], where: Filter, count: int, parents: Sequence[int] | None = None
-    ) -> list[Hit]:
+    ) -> Ranking:
         """The best matches for folded words, each with a weight; only under `parents`, if given."""
         query = _any_of([self._word(*item) for item in words.items()])
         if parents is not None:
             query = query.and_must_match(_unscored(Query.term_set_query(SCHEMA, "parent", parents)))
-        return self._hits(query, where, count)
+        rows = np.array(self._rows(query, where, count, "chunk", "parent"), _RANKED)
+        found = Ranking(rows["chunk"], rows["parent"], rows["score"])
+        return found.only(np.lexsort((found.chunks, -found.scores)))
+
+    def has(self, word: str, where: Filter) -> bool:
+        """Whether an entry that passes a filter holds a folded word, in any of its forms."""
+        return bool(self._forms(word) and self._rows(self._word(word, 1), where, 1))
 
     def matching(self, where: Filter, count: int | None = None) -> list[Hit]:
         """The entries that pass a filter, in no useful order."""
@@ -209,6 +218,13 @@ class Keywords:
         """How many parents hold a value. It counts those that the caller may not see, so never show it."""
         return self.searcher.doc_freq(field, value)
 
+    def has_value(self, field: Plain, value: str, where: Filter) -> bool:
+        return bool(self._rows(Query.term_query(SCHEMA, field, value, "basic"), where, 1))
+
+    def has_near(self, field: Plain, value: str) -> bool:
+        """Whether a parent holds this value, or one that is a slip away. This checks no access."""
+        return bool(self._rows(Query.fuzzy_term_query(SCHEMA, field, value, distance=1), EVERYTHING, 1))
+
     def frequency(self, word: str) -> int:
         """How many entries hold a folded word, in any of its forms."""
         return sum(self._forms(word).values())
@@ -221,8 +237,13 @@ class Keywords:
         """A word's stem in each language, with how many entries have it."""
         # Each parent is stemmed in its own language, and the prefix keeps the stemmers' outputs apart.
         # Without it, the Portuguese stem of "rate" would match the English "rat".
-        forms = (f"{language}:{stem(word, language)}" for language in FUNCTION_WORDS)
-        return {form: count for form in forms if (count := self.searcher.doc_freq("terms", form))}
+        if (counts := self._known_forms.get(word)) is None:
+            if len(self._known_forms) >= MOST_WORDS:
+                self._known_forms.clear()
+            forms = (f"{language}:{stem(word, language)}" for language in FUNCTION_WORDS)
+            counts = {form: count for form in forms if (count := self.searcher.doc_freq("terms", form))}
+            self._known_forms[word] = counts
+        return counts
 
     def _word(self, word: str, weight: float) -> Query:
         # A word's rarity is that of all its forms together, or it would seem rare in the corpus's less common

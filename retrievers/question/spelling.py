@@ -45,10 +45,12 @@ def _is_unknown(view: View, word: str) -> bool:
     # A word with a capital is left alone: Mariana is another person, and not a typo for Marina.
     if not word.islower() or fold(word) in EVERY_FUNCTION_WORD:
         return False
-    return not view.parents.search({fold(word): 1.0}, view.scope, 1)
+    return not view.parents.has(fold(word), view.scope)
 
 
 def _nearest(view: View, word: str) -> str | None:
+    if not view.parents.has_near("words", fold(word)):
+        return None
     counts = Counter({edit: view.parents.count("words", edit) for edit in edits(fold(word))})
     for candidate, _ in (+counts).most_common():
         hits = view.parents.holding("words", [candidate], view.scope, 1)

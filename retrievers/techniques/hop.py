@@ -7,6 +7,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -173,17 +174,16 @@ def _references_of(view: View, found: Passage, text: str | None = None) -> list[
 def _named_in(view: View, text: str) -> Iterator[str]:
     """The documents' names that a text spells out, the longest first where they overlap."""
     tokens = [(word, run[0].isupper()) for run in re.findall(r"\w[\w+#]*", text) for word in _words_of(run)]
-    spelled, start, count = [word for word, _ in tokens], 0, view.parents.count
-    while start < len(tokens):
-        longest = MOST_WORDS if count("openings", " ".join(spelled[start : start + 2])) else 1
-        for end in range(min(len(tokens), start + longest), start, -1):
+    spelled, count, read = [word for word, _ in tokens], view.parents.count, 0
+    for start, opening in enumerate(map(" ".join, pairwise([*spelled, ""]))):
+        # A title that is also an everyday word or phrase counts only when written as a name.
+        is_an_opening = count("openings", opening) > 0
+        if start < read or not (is_an_opening or tokens[start][1]):
+            continue
+        for end in range(min(len(tokens), start + (MOST_WORDS if is_an_opening else 1)), start, -1):
             key = " ".join(spelled[start:end])
-            if not count("names", key):
-                continue
-            # A title that is also an everyday word or phrase counts only when written as a name.
             is_capitalised = any(capital for _, capital in tokens[max(start, 1) : end])
-            if len(question_words(key)) >= (1 if is_capitalised else 2):
+            if count("names", key) and len(question_words(key)) >= (1 if is_capitalised else 2):
                 yield key
-                start = end - 1
+                read = end
                 break
-        start += 1

@@ -170,7 +170,7 @@ def usage(text: str, view: View) -> Usage:
 
 def is_unknown(text: str, view: View) -> bool:
     """Whether one of these words is in no document that the caller may see, in any of its forms."""
-    return not all(view.parents.search({word: 1.0}, view.access, 1) for word in _content(text))
+    return not all(view.parents.has(word, view.access) for word in _content(text))
 
 
 def is_rare(word: str, view: View) -> bool:
@@ -269,7 +269,8 @@ def _misspelt_or_unknown(token: Unit, view: View) -> Unit:
     if token.role != "word" or token.key in COMPANY_FORMS or _is_in_glossary(token, view):
         return token
     may_be_a_typo = len(token.key) >= 5 and token.key.isalpha()
-    if may_be_a_typo and not view.parents.holding("words", [token.key], view.access, 1):
+    is_new = may_be_a_typo and not view.parents.has_value("words", token.key, view.access)
+    if is_new and view.parents.has_near("called", token.key):
         for spelling in dict.fromkeys(edits(token.key)):
             bearers = {
                 each: claim for each, claim in bearers_of(spelling, view).items() if claim >= Claim.PARTY
@@ -346,7 +347,7 @@ def _is_one_stranger(first: Unit, second: Unit, view: View) -> bool:
     if other.bearers.keys() & name.bearers.keys() or other.text.isupper() or other.role == "name":
         return False
     own = view.within(list(name.bearers)).with_history()
-    return not all(own.parents.search({word: 1.0}, own.scope, 1) for word in _content(other.text))
+    return not all(own.parents.has(word, own.scope) for word in _content(other.text))
 
 
 def _joined(question: str, first: Unit, last: Unit) -> Unit:

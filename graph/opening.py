@@ -10,7 +10,7 @@ from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig, RunnableLambda
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import NodeBuilder
@@ -39,7 +39,7 @@ def with_opening(graph: CompiledStateGraph, resources: Resources) -> CompiledSta
         writer.invoke(update, config)
         return read[START]
 
-    opening = {"channels": [START, "messages"], "bound": RunnableLambda(open_turn)}
+    opening = {"channels": [START, "messages"], "bound": NodeBuilder().do(open_turn).build().bound}
     graph.nodes[START] = graph.nodes[START].copy(opening)
     return graph
 

@@ -50,8 +50,9 @@ def index_query(view: View, text: str, imagined: Sequence[str] = ()) -> IndexQue
             words[word] = words.get(word, 0) + count / (QUESTION_WEIGHT * len(imagined))
 
     def vector(embedder: Embedder) -> np.ndarray:
-        model = view.store.embedders.model_of(embedder)
-        matrices = document_matrices(model, imagined) if imagined else []
+        if not imagined:
+            return view.embed(embedder, text)
+        matrices = document_matrices(view.store.embedders.model_of(embedder), imagined)
         parts = [unit(matrix.mean(axis=0)) for matrix in matrices]
         return unit(np.mean([*parts, view.embed(embedder, text)] if uses_text else parts, axis=0))
 

@@ -4,6 +4,7 @@ Each step takes the retrieval so far, and returns the keys that it changes.
 """
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import takewhile
 from typing import Literal
 
@@ -146,7 +147,8 @@ def retrieve(retrieval: Retrieval, context: Context) -> Update:
     pages = fuse_evidence([each for each in rankings if each], view.settings) if any(rankings) else []
 
     if [main, *extra] != before:
-        if not view.is_empty and (ignored := view.store.ignored_settings(view.snapshot)):
+        ignoring = partial(view.store.ignored_settings, view.snapshot)
+        if not view.is_empty and (ignored := view.remembered("ignored settings", ignoring)):
             warn(ignored)
         if view.snapshot.is_filling:
             warn(FILLING)

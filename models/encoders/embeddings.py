@@ -73,9 +73,9 @@ def expect_query(embeddings: Embeddings, text: str) -> None:
         if len(_expected) >= _MOST_EXPECTED:  # nobody fetched these: they were reworded, or needed no search
             _expected.clear()
         network = embeddings._network()
-        _expected[os.getpid(), network, text] = workers().submit(
-            network.run, [network.card.query_prefix + text]
-        )
+        # It is tokenised here, since a worker would wait for Python's lock at each step of that.
+        tokens = network.read(network.card.query_prefix + text)
+        _expected[os.getpid(), network, text] = workers().submit(network.run, [tokens])
 
 
 def likeness(

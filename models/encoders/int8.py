@@ -36,7 +36,7 @@ class Reader:
 
     def feed(self, given: str | tuple[str, str] | Encoding) -> Feed:
         texts = (given,) if isinstance(given, str) else given
-        encoding = self._encode(texts) if isinstance(texts, tuple) else texts
+        encoding = self.encode(texts) if isinstance(texts, tuple) else texts
         rows = np.asarray(self._words).take(encoding.ids)
         return {
             "states": (rows["levels"] * rows["step"][:, None])[None],
@@ -44,7 +44,7 @@ class Reader:
             "attended": np.array([sum(encoding.attention_mask)], np.int64),
         }
 
-    def _encode(self, texts: tuple[str, ...]) -> Encoding:
+    def encode(self, texts: tuple[str, ...]) -> Encoding:
         """Tokenise a text or a pair, shortening the longer side to fit."""
         sides = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
         room = self.card.token_limit - self.tokenizer.num_special_tokens_to_add(len(sides) == 2)
@@ -61,6 +61,9 @@ class Int8Network:
         self._reader = Reader(folder, card)
         self._session = open_session(folder / MODEL)
         self.card, self.tokenizer = card, self._reader.tokenizer
+
+    def read(self, text: str) -> Encoding:
+        return self._reader.encode((text,))
 
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
         # Each text runs alone, on one core. So no work goes to padding, and a text's result does not

@@ -14,7 +14,7 @@ from ...core import ModelError
 from .unigram import Unigram
 
 Kind = Literal["embedder", "reranker", "colbert"]
-Inputs = Sequence[str] | Sequence[tuple[str, str]] | Sequence[Encoding]
+Inputs = Sequence[str | Encoding] | Sequence[tuple[str, str]]
 
 
 class ExportError(Exception):
@@ -43,6 +43,10 @@ class Tokenizing(Protocol):
 
 class Network(Tokenizing, Protocol):
     """A loaded model."""
+
+    def read(self, text: str) -> str | Encoding:
+        """A text as `run` takes it with the least work left for Python."""
+        ...
 
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
         """One output for each text, pair of texts or sequence of tokens."""

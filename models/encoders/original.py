@@ -32,6 +32,9 @@ class Original:
         self.tokenizer = _bare_tokenizer(self.model)
         self._running = threading.Lock()  # its tokenizer cannot be shared between threads
 
+    def read(self, text: str) -> str:
+        return text
+
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
         with self._running:
             return list(self._run(list(inputs)))

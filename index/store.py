@@ -12,6 +12,7 @@ from langchain_core.embeddings import Embeddings
 from langchain_core.language_models import BaseChatModel
 
 from ..core import Settings, SettingsError
+from ..core.language.detector import keep_detector_in
 from ..models.chat import Chat, open_chats, patient
 from ..models.encoders.defaults import (
     ENGLISH_COLBERT,
@@ -49,6 +50,7 @@ class Store:
         self, settings: Settings, embeddings: Embeddings | None, llm: BaseChatModel | None = None
     ) -> None:
         self.settings, self._llm = settings, llm
+        keep_detector_in(settings.cache)
         self.catalog = Catalog(Database(settings.home / "catalog.sqlite", settings.catalog_url))
         self._chroma = ChromaServer(settings.chroma_url) if settings.chroma_url else None
         self.embedders = Embedders(settings, embeddings)

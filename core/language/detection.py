@@ -1,18 +1,17 @@
 """Tell the language of a question or a passage.
 
 The vocabularies' function words vote first, because a statistical detector is misled by short questions
-that are full of names, and takes half a second and 80 MB to load. The detector, py3langid, is asked only
-when the words leave doubt, as they do for about one real question in six.
+that are full of names. The detector is asked only when the words leave doubt, as they do for about one real
+question in six.
 """
 
-import threading
-from functools import cache, lru_cache
-from typing import Any
+from functools import lru_cache
 
 from babel import Locale
 
 from ..text.folding import words
 from . import DEFAULT, VOCABULARIES, entry, word_set
+from .detector import detector_of
 
 Language = str  # a two-letter code
 
@@ -34,7 +33,6 @@ _SIGNS = {code: word_set("words.function", code) - word_set("words.no_sign", cod
 _SURE_SIGNS = {code: _SIGNS[code] - word_set("words.shared", code) for code in VOCABULARIES}
 _NO_SIGNS = word_set("words.no_sign")
 _VOTING = EVERY_FUNCTION_WORD | _NO_SIGNS
-_loading = threading.Lock()
 
 
 def identify_language(text: str) -> Language | None:
@@ -87,11 +85,6 @@ def is_foreign(text: str) -> bool:
     return is_prose or sum(not word.isascii() for word in found) > len(found) / 2
 
 
-def expect_doubts() -> None:
-    """Load the detector in a thread. Most of that is unpacking, which runs beside Python on another core."""
-    threading.Thread(target=_detector, name="lastro-detector").start()
-
-
 def language_name(language: Language) -> str:
     """The language's name in English, for a prompt."""
     if language in VOCABULARIES:
@@ -126,23 +119,6 @@ def _share(found: list[str], signs: frozenset[str]) -> float:
 
 
 def _confident_guess(text: str) -> Language | None:
-    detector = _detector()
+    detector = detector_of(DETECTED)  # with none, the vote alone decides
     language, confidence = detector.classify(text) if detector else (None, 0)
     return language if confidence >= _LEAST_CONFIDENCE else None
-
-
-def _detector() -> Any:
-    with _loading:
-        return _loaded_detector()
-
-
-@cache
-def _loaded_detector() -> Any:
-    from py3langid.langid import MODEL_FILE, LanguageIdentifier
-
-    try:
-        detector = LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
-    except OSError:  # it unpacks its model into a temporary file; with a full disk, the vote alone decides
-        return None
-    detector.set_languages([code for code in DETECTED if code in detector.labels])
-    return detector

@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 from langchain_core.documents import Document
 
 from ...core import InputError
-from ...core.language.detection import expect_doubts, is_foreign
+from ...core.language.detection import is_foreign
 from ..model import MOST_WEIGHT, Record, Report, SkippedFile, TableData, digest_of
 from ..readers.common.worker import Pictured, Spreadsheet
 from ..storage.catalog import Catalog
@@ -21,9 +21,6 @@ REMOVED = "It was removed on request."
 _GONE = "Its file is gone."
 
 WITHDRAWN = "Who may read it is in doubt, so it is out until that is fixed."
-
-# Among so many new documents and their sections, one is likely to be in doubt as to its language.
-MANY_DOCUMENTS = 200
 
 _MARK = "\x1f"  # stands on both sides of a member's name at the start of a key
 
@@ -103,8 +100,6 @@ class Plan:
             self.report.changed += 1
         else:
             self.report.added += 1
-            if self.report.added == MANY_DOCUMENTS:
-                expect_doubts()
         record = Record(
             location, key, digest, doc_id, bool(given_id), is_foreign(text), metadata, text, tables, pictures
         )

@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import lru_cache
 from itertools import accumulate
 from pathlib import PurePosixPath
 from typing import Any
@@ -137,6 +138,7 @@ def name_parts(text: str) -> list[str]:
     return [part.lstrip("0") or "0" for part in _FIGURES_OR_NOT.findall(" ".join(kept))]
 
 
+@lru_cache(maxsize=4096)  # the rules ask for each word of a question several times
 def key_of(name: str) -> str:
     return "".join(name_parts(name))
 

@@ -45,6 +45,7 @@ NextStep = Literal["dependent_query", "escalation", "documents", "hop"]
 
 FILLING = "Some documents are still being indexed, and were searched only by their keywords."
 DOUBT = 2.0  # the further relevance that a passage needs when its document was only a guess
+MOST_AT_ONCE = 8  # searches, which mostly wait for an encoder or a server
 MOST_VALUES = 1000  # of a field, for the documents that lack it to be looked for
 
 
@@ -137,7 +138,7 @@ def retrieve(retrieval: Retrieval, context: Context) -> Update:
         return {**search, "found": run_search(search, retrieval, context)} if _is_due(search) else search
 
     view, before = context.view, searches_of(retrieval)
-    with ContextThreadPoolExecutor() as pool:
+    with ContextThreadPoolExecutor(MOST_AT_ONCE) as pool:
         others = pool.map(run, retrieval["extra"])
         main, extra = run(retrieval["main"]), list(others)
     # A page encoder is slow, so it reads the question and its parts, and not their other wordings.

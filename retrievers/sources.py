@@ -28,12 +28,14 @@ PART_HITS = 4  # for each part of a compound question
 def run_search(search: Search, retrieval: Retrieval, context: Context) -> list[Passage]:
     """Ask the search's sources at the same time, and fuse what they find into one ranking."""
     question = retrieval["reading"]["question"]
-    depth = PART_HITS if search["step"] else max(context.most_kept, context.view.settings.deepest)
+    settings = context.view.settings
+    most_read = settings.deepest if "rerank" in retrieval["chosen"] else settings.candidates
+    depth = PART_HITS if search["step"] else max(context.most_kept, most_read)
     index, own = DOCUMENTS in search["sources"], [name for name in search["sources"] if name != DOCUMENTS]
-    with ContextThreadPoolExecutor() as pool:
+    with ContextThreadPoolExecutor(len(own) or 1) as pool:
         others = pool.map(lambda name: own_passages(name, search, question, context)[:depth], own)
         rankings = [_from_index(search, context, retrieval["chosen"], depth) if index else [], *others]
-    fused = fuse_evidence([ranking for ranking in rankings if ranking], context.view.settings)
+    fused = fuse_evidence([ranking for ranking in rankings if ranking], settings)
     return [{**passage, "query": search["text"]} for passage in fused]
 
 

@@ -100,6 +100,7 @@ class Keywords:
 
     index: tantivy.Index
     searcher: tantivy.Searcher
+    deleted: float = math.inf  # at most so many deleted entries still count in the words' frequencies
     _counts: dict[Filter, int] = dataclasses.field(default_factory=dict)
     _known_forms: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
 
@@ -125,7 +126,7 @@ class Keywords:
 
     def has(self, word: str, where: Filter) -> bool:
         """Whether an entry that passes a filter holds a folded word, in any of its forms."""
-        return bool(self._forms(word) and self._rows(self._word(word, 1), where, 1))
+        return any(self._has_term("terms", form, count, where) for form, count in self._forms(word).items())
 
     def matching(self, where: Filter, count: int | None = None) -> list[Hit]:
         """The entries that pass a filter, in no useful order."""
@@ -219,7 +220,7 @@ class Keywords:
         return self.searcher.doc_freq(field, value)
 
     def has_value(self, field: Plain, value: str, where: Filter) -> bool:
-        return bool(self._rows(Query.term_query(SCHEMA, field, value, "basic"), where, 1))
+        return self._has_term(field, value, self.count(field, value), where)
 
     def has_near(self, field: Plain, value: str) -> bool:
         """Whether a parent holds this value, or one that is a slip away. This checks no access."""
@@ -232,6 +233,11 @@ class Keywords:
     def rarity(self, frequency: int) -> float:
         """BM25's inverse document frequency."""
         return math.log(1 + (max(len(self) - frequency, 0) + 0.5) / (frequency + 0.5))
+
+    def _has_term(self, field: str, term: str, frequency: int, where: Filter) -> bool:
+        if frequency > self.deleted and where == EVERYTHING:
+            return True
+        return frequency > 0 and bool(self._rows(Query.term_query(SCHEMA, field, term, "freq"), where, 1))
 
     def _forms(self, word: str) -> dict[str, int]:
         """A word's stem in each language, with how many entries have it."""
@@ -396,7 +402,7 @@ class KeywordIndex(Derived):
         try:
             self._opening_since = time.monotonic()
             parents, chunks = self._use(
-                snapshot.generation, lambda: [Keywords(index, index.searcher()) for index in self._indexes]
+                snapshot.generation, lambda: list(map(self._level, _LEVELS, self._indexes))
             )
             # A copy in memory must warn at each use.
             self._last = (snapshot, parents, chunks) if self._is_on_disk else None
@@ -404,6 +410,12 @@ class KeywordIndex(Derived):
         finally:
             self._opening_since = math.inf
             self._opening.release()
+
+    def _level(self, name: str, index: tantivy.Index) -> Keywords:
+        if not self._is_on_disk:
+            return Keywords(index, index.searcher())
+        deletes = filter(None, (segment["deletes"] for segment in self._segments(name)))
+        return Keywords(index, index.searcher(), sum(each["num_deleted_docs"] for each in deletes))
 
     def _connect(self, folder: Path | None, create: bool) -> None:
         self._indexes, self._is_on_disk = [], folder is not None
@@ -433,10 +445,13 @@ class KeywordIndex(Derived):
     def _files(self) -> Iterator[Path]:
         """The files of the last commit. A killed write leaves others, half written, which do not count."""
         for level in _LEVELS:
-            for segment in json.loads((self.folder / level / "meta.json").read_bytes())["segments"]:
+            for segment in self._segments(level):
                 deletes = [f"{segment['deletes']['opstamp']}.del"] if segment["deletes"] else []
                 for ending in (*_SEGMENT_FILES, *deletes):
                     yield self.folder / level / f"{segment['segment_id'].replace('-', '')}.{ending}"
+
+    def _segments(self, level: str) -> list[dict[str, Any]]:
+        return json.loads((self.folder / level / "meta.json").read_bytes())["segments"]
 
     def _apply(self, added: Iterable[Section], dropped: Sequence[int], replay: bool) -> None:
         writers = [index.writer(30_000_000, 1) for index in self._indexes]

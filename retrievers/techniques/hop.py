@@ -18,6 +18,7 @@ from ...core.text.sentences import sentence_spans
 from ...core.text.terms import question_words
 from ...core.trace import note, ran
 from ...index.identity import CODE, MOST_WORDS, name_key, names_of, path_key
+from ...index.model import Hit
 from ...index.view import View
 from .. import weights
 from ..coverage import Coverage
@@ -35,6 +36,10 @@ _words_of = lru_cache(maxsize=20_000)(words)
 class Reference(NamedTuple):
     key: str
     is_document: bool  # a document goes by this name; otherwise other passages may only mention it
+
+    @property
+    def most_found(self) -> int:
+        return MOST_PARENTS if self.is_document else MOST_DOCUMENTS
 
 
 def leads_on(view: View, question: str, best: Passage) -> bool:
@@ -94,9 +99,10 @@ class _Walk:
         return sorted(self.passages.values(), key=lambda found: -found["score"])
 
     def raise_named(self, reference: Reference) -> None:
-        targets = sorted(
-            self._targets(reference, self._coverage.weights), key=lambda found: -self._score(found)
-        )
+        if not (parents := self._leads(reference)):
+            return
+        targets = self._targets(reference, parents, self._coverage.weights)
+        targets.sort(key=lambda found: -self._score(found))
         # Of several documents with one title, the question means one. All that cite a code bear on it.
         for found in targets[: 1 if reference.is_document else None]:
             if found["doc_id"] not in self.named:
@@ -106,10 +112,15 @@ class _Walk:
 
     def follow(self, source: Passage, own_scores: dict[str, float]) -> None:
         coverage = self._coverage
+        references = _references_of(self._view, source)
+        if not (
+            leads := {each: found for each in references if (found := self._leads(each, source["parent"]))}
+        ):
+            return
         missing = coverage.weights.keys() - coverage.found_in(with_heading(source))
         words = {word: 1.0 + (word in missing) for word in coverage.weights}
-        for reference in _references_of(self._view, source):
-            for target in self._targets(reference, words, source["parent"]):
+        for reference, parents in leads.items():
+            for target in self._targets(reference, parents, words):
                 supplied = missing & coverage.found_in(with_heading(target))
                 if target["document"] == source["document"] or not (reference.is_document or supplied):
                     continue
@@ -127,16 +138,17 @@ class _Walk:
     def _score(self, found: Passage) -> float:
         return self.passages[found["id"]]["score"] if found["id"] in self._head else 0.0
 
-    def _targets(self, reference: Reference, words: dict[str, float], origin: int = 0) -> list[Passage]:
-        """The passage that best meets `words`, of each document that the reference leads to."""
+    def _leads(self, reference: Reference, origin: int = 0) -> list[Hit]:
+        """The sections that a reference leads to. Most rare names lead only back to the one that has them."""
         view, (key, is_document) = self._view, reference
-        most = MOST_PARENTS if is_document else MOST_DOCUMENTS
-        parents = view.parents.holding(
-            *(("names", [key]) if is_document else ("words", key.split())), view.scope, most + 1
-        )
-        # Most rare names lead only back to the parent that they came from.
-        if all(hit.parent == origin for hit in parents) or (len(parents) > most and not is_document):
-            return []
+        field, values = ("names", [key]) if is_document else ("words", key.split())
+        parents = view.parents.holding(field, values, view.scope, reference.most_found + 1)
+        is_common = len(parents) > reference.most_found and not is_document
+        return [] if is_common or all(hit.parent == origin for hit in parents) else parents
+
+    def _targets(self, reference: Reference, parents: list[Hit], words: dict[str, float]) -> list[Passage]:
+        """The passage that best meets `words`, of each document that these sections are in."""
+        view, (key, is_document), most = self._view, reference, reference.most_found
         words = words if is_document else words | dict.fromkeys(key.split(), 1.0)
         matching = view.chunks.search(words, view.scope, most, [hit.parent for hit in parents])
         found = view.evidence(best_of_each_parent([*matching, *parents]))

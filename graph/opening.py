@@ -5,12 +5,12 @@ state of a thread's last turn to the next caller, who may not be allowed to see 
 """
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from operator import itemgetter
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import Runnable, RunnableConfig
 from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import NodeBuilder
@@ -26,22 +26,31 @@ KNOWN = (*Input.__annotations__, *Output.__annotations__)
 
 def with_opening(graph: CompiledStateGraph, resources: Resources) -> CompiledStateGraph:
     """Extend LangGraph's own START step, so that it notes unknown keys and clears the last turn's state."""
-    keys = (*blank_state(), "unknown_keys", "messages")
-    [writer] = NodeBuilder().write_to(**{key: itemgetter(key) for key in keys}).build().writers
+    clearing, noting = _writer_of(blank_state()), _writer_of(["unknown_keys", "messages"])
 
     def open_turn(read: dict[str, Any], config: RunnableConfig) -> Any:
         given = read[START] if isinstance(read[START], Mapping) else {}
         is_nested = "|" in config.get("configurable", {}).get("checkpoint_ns", "")
-        update = blank_state() | {"unknown_keys": _unknown_keys(given, is_nested), "messages": []}
+        update = {"unknown_keys": _unknown_keys(given, is_nested), "messages": []}
         with suppress(LastroError):  # `analyze` meets the same error, and reports it
             groups = read_options({"groups": given.get("groups")}).groups
             update["messages"] = withheld(read["messages"], groups, resources)
-        writer.invoke(update, config)
+        if "execution" in read:  # the thread has had a turn
+            clearing.invoke(blank_state(), config)
+        noting.invoke(update, config)
         return read[START]
 
-    opening = {"channels": [START, "messages"], "bound": NodeBuilder().do(open_turn).build().bound}
+    opening = {
+        "channels": [START, "messages", "execution"],
+        "bound": NodeBuilder().do(open_turn).build().bound,
+    }
     graph.nodes[START] = graph.nodes[START].copy(opening)
     return graph
+
+
+def _writer_of(keys: Iterable[str]) -> Runnable:
+    [writer] = NodeBuilder().write_to(**{key: itemgetter(key) for key in keys}).build().writers
+    return writer
 
 
 def _unknown_keys(given: Mapping[Any, Any], is_nested: bool) -> list[str]:

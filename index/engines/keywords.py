@@ -288,7 +288,8 @@ class Keywords:
                 return _any_of([self._compile(part) for part in parts])
 
     def _limited(self, query: Query, where: Filter) -> Query:
-        parts = [part for part in _parts_of(where) if not self._passes_all(part)]
+        if not (parts := [part for part in _parts_of(where) if not self._passes_all(part)]):
+            return query
         choices = [part.tags for part in parts if isinstance(part, HasAny)]
         rest = [part for part in parts if not isinstance(part, HasAny)]
         # Reading a set of tags takes as long for a rare word as for a common one. So if there are few ways to

@@ -117,8 +117,7 @@ class Catalog:
 
     def snapshot(self) -> Snapshot | None:
         """The catalog's present state, or None while there is nothing to search."""
-        rows = self.database.current_rows(_SNAPSHOT) if self.database.exists() else []
-        if not rows:
+        if not (rows := self.database.current_rows(_SNAPSHOT)):
             return None
         row, layout = rows[0], self._layout
         if layout is None or layout.id != row.id:

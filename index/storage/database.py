@@ -86,11 +86,15 @@ class Database:
         return self._backend.read(lambda connection: connection.execute(statement, values).all())
 
     def current_rows(self, statement: Any) -> Sequence[Any]:
-        """For a statement that each step of a question runs. SQLite's answer is kept until anyone writes."""
+        """For a statement that each step of a question runs. It gives no rows if there is no catalog.
+
+        SQLite's answer is kept until anyone writes.
+        """
         mark = self._backend.change_mark() if isinstance(self._backend, SQLiteFile) else None
         answered_at, rows = self._answers.get(statement, (None, ()))
         if mark is None or mark != answered_at:
-            self._answers[statement] = mark, (rows := self.rows(statement))
+            rows = self.rows(statement) if self.exists() else ()
+            self._answers[statement] = mark, rows
         return rows
 
     def is_among(self, column: Any, values: Sequence[Any]) -> Any:
@@ -140,7 +144,7 @@ class Database:
         """The catalog's format. It is read each time, since a newer Lastro may upgrade it meanwhile."""
         if not self._backend.has_catalog():
             return None
-        [(version,)] = self.current_rows(_VERSION)
+        [(version,)] = self.rows(_VERSION)
         if version > tables.FORMAT_VERSION:
             raise StoreError(
                 f"{self._backend.name} has format {version}, and this Lastro reads up to format "

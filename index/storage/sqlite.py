@@ -45,6 +45,8 @@ class SQLiteFile:
 
     def change_mark(self) -> Hashable | None:
         """A value that differs after any commit, by any process. It is None if SQLite cannot tell."""
+        if not self.has_catalog():
+            return None
         with self._checking, suppress(sqlite3.Error):
             # SQLite counts the commits of all connections but the one that asks, so this one never writes.
             if self._watcher is None:

@@ -45,7 +45,7 @@ def read_constraints(question: str, view: View) -> Constraints:
     ranges = Ranges(question, _blanked(folded, values), _fields_held(schema, [*values, *types], view), view)
     conditions = _with_alternatives(_without_overlaps([*values, *ranges.conditions()]), question)
     leftovers = Leftovers(question, _blanked(folded, conditions), schema, view)
-    unread = leftovers.unread([*ranges.on_periods, *ranges.on_figures])
+    unread = leftovers.unread(ranges)
 
     types = [each for each in types if _limits_the_type(each, folded, bool(conditions))]
     everything = _without_overlaps([*conditions, *types])

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import cached_property
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ....core.evidence import Passage
 from ....core.language.detection import own_function_words
@@ -142,18 +142,32 @@ class Ranges:
 
     def __init__(self, question: str, folded: str, schema: Schema, view: View) -> None:
         self._question, self._folded, self._schema, self._view = question, folded, schema, view
-        periods = sorted(find_periods(folded, view.settings.date_order == "day_first"))
-        periods = [each for each in periods if not (each.is_year and self._is_amount(each))]
+
+    @cached_property
+    def _periods(self) -> list[Period]:
+        periods = sorted(find_periods(self._folded, self._view.settings.date_order == "day_first"))
+        return [each for each in periods if not (each.is_year and self._is_amount(each))]
+
+    @cached_property
+    def _on_periods(self) -> list[Comparison[Period]]:
+        return list(comparisons(self._folded, self._periods))
+
+    @cached_property
+    def _on_figures(self) -> list[Comparison[Figure]]:
         figures = [
             figure
-            for figure in find_figures(question)
-            if not figure.is_article and not any(each.start <= figure.start < each.end for each in periods)
+            for figure in find_figures(self._question)
+            if not (figure.is_article or any(each.start <= figure.start < each.end for each in self._periods))
         ]
-        self.on_periods = list(comparisons(folded, periods))
-        self.on_figures = list(comparisons(folded, figures))
+        return list(comparisons(self._folded, figures))
+
+    def __iter__(self) -> Iterator[Comparison[Any]]:
+        """Every comparison. They are found only when asked for, since most questions set no limit."""
+        yield from (*self._on_periods, *self._on_figures)
 
     def conditions(self) -> list[Condition]:
-        found = [*map(self._on_period, self.on_periods), *map(self._on_number, self.on_figures)]
+        found = list(map(self._on_period, self._on_periods)) if self._schema.of_kind("year", "date") else []
+        found += map(self._on_number, self._on_figures) if self._schema.of_kind("number") else []
         return [self._with_negation(condition) for condition in found if condition]
 
     def _is_amount(self, year: Period) -> bool:
@@ -293,7 +307,7 @@ class Ranges:
     @cached_property
     def _is_terse(self) -> bool:
         """Whether the question is little more than its limits, as in "deals above 1 million"."""
-        rest = blanked(self._folded, [(each.start, each.end) for each in self.on_figures])
+        rest = blanked(self._folded, [(each.start, each.end) for each in self._on_figures])
         return len(subject_words(rest)) <= 1
 
 

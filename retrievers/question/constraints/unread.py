@@ -6,7 +6,7 @@ what a law about contracts speaks of. The passages closest to the question decid
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -65,7 +65,7 @@ class Leftovers:
         self._stored_types = topic(" ".join(str(value) for field in typed for value in field.values))
         self._kinds = list(filter(self._is_a_kind, WORD.finditer(folded)))  # its words for documents
 
-    def unread(self, found: Sequence[Comparison[Any]]) -> list[Unread]:
+    def unread(self, found: Iterable[Comparison[Any]]) -> list[Unread]:
         """The limits among the comparisons that were found, and those that have no figure or date."""
         if not self._kinds:
             return []

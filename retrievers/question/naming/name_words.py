@@ -201,7 +201,7 @@ def _tokens(question: str) -> Iterator[Unit]:
         telling = text[1:] if opens else text  # any word has a capital at the start of a sentence
         is_capital = is_cased and not question.isupper() and bool(telling) and not telling.islower()
         unit = Unit("word", text, *match.span(), is_capital and any(map(str.isalpha, text)))
-        yield replace(unit, role=_plain_role(unit, question))
+        yield unit if (role := _plain_role(unit, question)) == "word" else replace(unit, role=role)
         opens = text in ".:?!"
 
 

@@ -19,6 +19,7 @@ from .loading import load_network, run_documents
 from .network import Network, workers
 
 _MOST_EXPECTED = 32
+_HANDOVER = 0.0005  # seconds; a worker that takes longer to start is busy with another question
 _LONGEST_WORD = 30  # characters; a longer text is unlikely to be compared again
 
 # The questions that `expect_query` has started on, by process, model and text.
@@ -73,9 +74,16 @@ def expect_query(embeddings: Embeddings, text: str) -> None:
         if len(_expected) >= _MOST_EXPECTED:  # nobody fetched these: they were reworded, or needed no search
             _expected.clear()
         network = embeddings._network()
-        # It is tokenised here, since a worker would wait for Python's lock at each step of that.
-        tokens = network.read(network.card.query_prefix + text)
-        _expected[os.getpid(), network, text] = workers().submit(network.run, [tokens])
+        # A worker needs Python's lock until the model starts, and this thread seldom lets go of it. So the
+        # text is read here, and then the lock is handed over.
+        ready, has_started = network.read(network.card.query_prefix + text), threading.Event()
+
+        def run() -> Sequence[np.ndarray]:
+            has_started.set()
+            return network.run([ready])
+
+        _expected[os.getpid(), network, text] = workers().submit(run)
+        has_started.wait(_HANDOVER)
 
 
 def likeness(

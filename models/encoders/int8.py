@@ -16,13 +16,11 @@ from tokenizers import Encoding
 
 from ...core import ModelError
 from ...core.progress import announce
-from .network import Card, ExportError, Inputs, Kind, workers
+from .network import Card, ExportError, Feed, Inputs, Kind, workers
 from .unigram import open_tokenizer
 
 EXPORT_VERSION = 4  # raise it when export.py makes something different
 MODEL, WEIGHTS, WORDS, RESULT = "model.onnx", "weights.bin", "words.npy", "result.json"
-
-Feed = dict[str, np.ndarray]
 
 
 class Reader:
@@ -36,7 +34,7 @@ class Reader:
 
     def feed(self, given: str | tuple[str, str] | Encoding) -> Feed:
         texts = (given,) if isinstance(given, str) else given
-        encoding = self.encode(texts) if isinstance(texts, tuple) else texts
+        encoding = self._encode(texts) if isinstance(texts, tuple) else texts
         rows = np.asarray(self._words).take(encoding.ids)
         return {
             "states": (rows["levels"] * rows["step"][:, None])[None],
@@ -44,7 +42,7 @@ class Reader:
             "attended": np.array([sum(encoding.attention_mask)], np.int64),
         }
 
-    def encode(self, texts: tuple[str, ...]) -> Encoding:
+    def _encode(self, texts: tuple[str, ...]) -> Encoding:
         """Tokenise a text or a pair, shortening the longer side to fit."""
         sides = [self.tokenizer.encode(text, add_special_tokens=False) for text in texts]
         room = self.card.token_limit - self.tokenizer.num_special_tokens_to_add(len(sides) == 2)
@@ -62,8 +60,8 @@ class Int8Network:
         self._session = open_session(folder / MODEL)
         self.card, self.tokenizer = card, self._reader.tokenizer
 
-    def read(self, text: str) -> Encoding:
-        return self._reader.encode((text,))
+    def read(self, text: str) -> Feed:
+        return self._reader.feed(text)
 
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
         # Each text runs alone, on one core. So no work goes to padding, and a text's result does not
@@ -79,8 +77,10 @@ class Int8Network:
             for future in running.values():  # after Ctrl-C, or a failure
                 future.cancel()
 
-    def _run_one(self, given: str | tuple[str, str] | Encoding) -> np.ndarray:
-        return run_session(self._session, self._reader.feed(given))[0][0]
+    def _run_one(self, given: str | tuple[str, str] | Encoding | Feed) -> np.ndarray:
+        return run_session(self._session, given if isinstance(given, dict) else self._reader.feed(given))[0][
+            0
+        ]
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
@@ -97,7 +97,7 @@ def run_session(session: onnxruntime.InferenceSession, feed: Feed) -> list[np.nd
     return [np.asarray(output) for output in session.run(None, wanted)]
 
 
-def _size(given: str | tuple[str, str] | Encoding) -> int:
+def _size(given: str | tuple[str, str] | Encoding | Feed) -> int:
     return sum(map(len, given)) if isinstance(given, tuple) else len(given)
 
 

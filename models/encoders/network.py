@@ -14,7 +14,8 @@ from ...core import ModelError
 from .unigram import Unigram
 
 Kind = Literal["embedder", "reranker", "colbert"]
-Inputs = Sequence[str | Encoding] | Sequence[tuple[str, str]]
+Feed = dict[str, np.ndarray]  # a text, as the arrays that an export takes
+Inputs = Sequence[str | Feed] | Sequence[tuple[str, str]] | Sequence[Encoding]
 
 
 class ExportError(Exception):
@@ -44,7 +45,7 @@ class Tokenizing(Protocol):
 class Network(Tokenizing, Protocol):
     """A loaded model."""
 
-    def read(self, text: str) -> str | Encoding:
+    def read(self, text: str) -> str | Feed:
         """A text as `run` takes it with the least work left for Python."""
         ...
 

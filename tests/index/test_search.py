@@ -7,6 +7,7 @@ from langchain_core.documents import Document
 from lastro.core import Settings
 from lastro.index import Index
 from lastro.retrievers import DenseRetriever, HybridRetriever, KeywordRetriever
+from lastro.retrievers.question.spelling import edits
 from support.embeddings import count_vectors
 
 
@@ -104,3 +105,26 @@ def test_a_folder_of_several_batches(embeddings, write):
     assert found(KeywordRetriever, index, "w119x99") == ["d119"]
     assert count_vectors(index) == 12_000
     assert index.ingest("docs").unchanged == 120
+
+
+def test_a_word_is_known_only_while_a_document_that_passes_has_it(index):
+    index.ingest(Document(f"Otters swim w{number}.", id=str(number)) for number in range(20))
+    index.ingest([Document("Beavers build.", id="beaver"), Document("Herons wade.", metadata={"year": 2023})])
+    index.remove("0")
+    index.ingest(Document("Moles dig.", id="beaver"))  # its old words stay in the index's counts
+    view = index.view()
+
+    def known(word, scope=view.scope):
+        return view.parents.has(word, scope), view.parents.has_value("words", word, scope)
+
+    assert view.parents.frequency("beavers") == 1
+    assert [known(word) for word in ("otters", "otter", "moles", "beavers", "zebras")] == [
+        (True, True),
+        (True, False),
+        (True, True),
+        (False, False),
+        (False, False),
+    ]
+    assert known("otters", view.narrowed({"year": 2023}).scope) == (False, False)
+    assert all(view.parents.has_near("words", slip) for slip in edits("herons"))
+    assert not view.parents.has_near("words", "hreosn")

@@ -144,7 +144,7 @@ def test_a_long_list_of_documents_is_left_out_as_a_short_one_is(index, monkeypat
     )
 
     def found():
-        best = level.search({"harbour": 1, "x3": 1}, where, 3)
+        best = list(level.search({"harbour": 1, "x3": 1}, where, 3))
         return best, level.matching(where), level.count_holding("x3", where), level.count_holding("w4", where)
 
     monkeypatch.setattr(keywords, "MANY", 60)
@@ -163,7 +163,7 @@ def test_a_filter_that_is_run_as_branches_gives_what_its_sets_do(index, monkeypa
     where = all_of([lots, Without(frozenset(numbers[:5]))])
 
     def found():
-        best = level.search({"harbour": 1, "x3": 1}, where, 5)
+        best = list(level.search({"harbour": 1, "x3": 1}, where, 5))
         return best, level.matching(where), level.count_holding("x3", where)
 
     in_branches = found()

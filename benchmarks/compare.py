@@ -32,6 +32,7 @@ from lastro.core.progress import announce
 SCRIPTS = Path(__file__).resolve().with_name("peers")
 COLD_QUESTIONS = 3
 ANSWER, SEARCH, UNRERANKED = "Lastro, with the answer", "Lastro, search", "Lastro, search, no reranker"
+AS_IF_LARGE = "Lastro, through Chroma"  # no reranker when warm, and the whole answer when cold
 DENSE, HYBRID = "LangChain, dense", "LangChain, hybrid"
 # Each system's variants, with their rows' names.
 OWN = {"answer": ANSWER, "search": SEARCH, "unreranked": UNRERANKED, "retriever": "Lastro, HybridRetriever"}
@@ -49,9 +50,11 @@ RATIOS = {
     "a reranked search, against its hybrid search and reranker": (HYBRID, SEARCH, "warm_ms", "encoders_ms"),
     "a whole answer with its checks, against that same search": (HYBRID, ANSWER, "warm_ms", "encoders_ms"),
     "a search with no reranker, against its dense search": (DENSE, UNRERANKED, "warm_ms", "encoders_ms"),
+    "the same through Chroma, as in a large index": (DENSE, AS_IF_LARGE, "warm_ms", "encoders_ms"),
     "ingestion": (HYBRID, ANSWER, "ingest_s", "encoders_s"),
     "a cold question": (HYBRID, ANSWER, "cold_s", None),
     "its memory": (HYBRID, ANSWER, "cold_mb", None),
+    "a cold question through Chroma": (HYBRID, AS_IF_LARGE, "cold_s", None),
 }
 
 Rows = dict[str, dict[str, float]]  # each row's figures, by its name
@@ -121,17 +124,11 @@ class Comparison:
             return {ANSWER: costs}
 
         rows = {name: self._warm([*script, "ask", "lastro", variant])[0] for variant, name in OWN.items()}
-        cold = [
-            self.run([*LASTRO, "ask", "--home", "lastro", "--", query.text])
-            for query in self._queries[:COLD_QUESTIONS]
-        ]
-        rows[ANSWER] |= costs | {
-            # An answer cites only what it quotes, so it is given the score of the search behind it.
-            "quality": rows[SEARCH]["quality"],
-            "cold_s": median(each.seconds for each in cold),
-            "cold_mb": median(each.megabytes for each in cold),
-        }
-        return rows
+        # An answer cites only what it quotes, so it is given the score of the search behind it.
+        rows[ANSWER] |= costs | self._cold(LASTRO) | {"quality": rows[SEARCH]["quality"]}
+        as_if_large = ["env", "LASTRO_EXACT_SEARCH_CHUNKS=0"]
+        warm, _ = self._warm([*as_if_large, *script, "ask", "lastro", "unreranked"])
+        return rows | {AS_IF_LARGE: warm | self._cold([*as_if_large, *LASTRO])}
 
     def peer(self, name: str, *, rehearses: bool) -> Rows:
         announce(f"{' and '.join(PEERS[name].values())}: ingesting, then asking.")
@@ -151,6 +148,14 @@ class Comparison:
 
     def run(self, command: list[str], given: Any = None) -> Process:
         return measured(command, self._scratch, self._variables, given)
+
+    def _cold(self, lastro: list[str]) -> dict[str, float]:
+        asking = [*lastro, "ask", "--home", "lastro", "--"]
+        runs = [self.run([*asking, query.text]) for query in self._queries[:COLD_QUESTIONS]]
+        return {
+            "cold_s": median(run.seconds for run in runs),
+            "cold_mb": median(run.megabytes for run in runs),
+        }
 
     def _warm(self, command: list[str]) -> tuple[dict[str, float], dict[str, float]]:
         """Ask the questions of a new process. Return their figures, and those of the one that warmed it."""

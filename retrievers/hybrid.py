@@ -77,20 +77,23 @@ def best_passages(view: View, text: str, count: int) -> list[Passage]:
 
 def hybrid_hits(view: View, query: IndexQuery, depth: int) -> Sequence[Hit]:
     """Best first, and at least `depth` if there are so many."""
-    parents = view.parents.search(query.words, view.limit, SAMPLE)
-    chunks, dense = keyword_hits(view, query, depth), dense_hits(view, query, depth)
-    late = _late_hits(view, query, depth)
-    waiting = set()
-    if view.snapshot.is_filling:
-        waiting = view.unembedded([*parents, *chunks]) - set(dense.parents.tolist())
-    return _combine(parents, chunks, dense, late, _stand_ins(view, chunks, dense), waiting)
+    return _with_the_other_indexes(view, query, depth, _late_hits(view, query, depth))
 
 
 def colbert_hits(view: View, query: IndexQuery, depth: int) -> Sequence[Hit]:
     """The ColBERT index's own ranking, on the hybrid's scale. Without that index, the hybrid ranking."""
-    if hits := _late_hits(view, query, depth):
-        return replace(hits, scores=weights.COLBERT * hits.scores)
-    return hybrid_hits(view, query, depth)
+    if late := _late_hits(view, query, depth):
+        return replace(late, scores=weights.COLBERT * late.scores)
+    return _with_the_other_indexes(view, query, depth, late)
+
+
+def _with_the_other_indexes(view: View, query: IndexQuery, depth: int, late: Ranking) -> Ranking:
+    parents = view.parents.search(query.words, view.limit, SAMPLE)
+    chunks, dense = keyword_hits(view, query, depth), dense_hits(view, query, depth)
+    waiting = set()
+    if view.snapshot.is_filling:
+        waiting = view.unembedded([*parents, *chunks]) - set(dense.parents.tolist())
+    return _combine(parents, chunks, dense, late, _stand_ins(view, chunks, dense), waiting)
 
 
 def _late_hits(view: View, query: IndexQuery, depth: int) -> Ranking:

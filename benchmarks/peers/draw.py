@@ -8,7 +8,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 figure = Figure(figsize=(8, 3.6), layout="constrained")
 axes = figure.subplots()
-for (name, row), marker in zip(json.load(sys.stdin).items(), "osD^osD", strict=False):
+for (name, row), marker in zip(json.load(sys.stdin).items(), "osD^vosD", strict=False):
     colour = "#0f5c5e" if name.startswith("Lastro") else "#c26a1b"
     axes.scatter(row["warm_ms"], row["quality"], s=70, color=colour, marker=marker, label=name)
 axes.set(xscale="log", xlabel="a warm question, median (ms)", ylabel=sys.argv[3], title=sys.argv[2])

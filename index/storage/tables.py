@@ -45,8 +45,9 @@ class Text(TypeDecorator[str]):
     impl, cache_ok = sqlalchemy.Text, True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        is_plain = not value or (value.isascii() and "\0" not in value)  # quicker to tell than by a search
-        return value if is_plain else _UNSTORABLE.sub("\ufffd", value)
+        if not value or (value.isascii() and "\0" not in value):  # quicker to tell than by a search
+            return value
+        return _UNSTORABLE.sub("\ufffd", value)
 
 
 class Json(TypeDecorator[Any]):

@@ -22,6 +22,8 @@ from .unigram import open_tokenizer
 EXPORT_VERSION = 4  # raise it when export.py makes something different
 MODEL, WEIGHTS, WORDS, RESULT = "model.onnx", "weights.bin", "words.npy", "result.json"
 
+Given = str | tuple[str, str] | Encoding | Feed
+
 
 class Reader:
     """Turns a text into what an export's graph takes."""
@@ -32,7 +34,9 @@ class Reader:
         # Most of a multilingual model is this table, and a text needs few of its rows.
         self._words = np.load(folder / WORDS, mmap_mode="r")
 
-    def feed(self, given: str | tuple[str, str] | Encoding) -> Feed:
+    def feed(self, given: Given) -> Feed:
+        if isinstance(given, dict):
+            return given
         texts = (given,) if isinstance(given, str) else given
         encoding = self._encode(texts) if isinstance(texts, tuple) else texts
         rows = np.asarray(self._words).take(encoding.ids)
@@ -77,10 +81,8 @@ class Int8Network:
             for future in running.values():  # after Ctrl-C, or a failure
                 future.cancel()
 
-    def _run_one(self, given: str | tuple[str, str] | Encoding | Feed) -> np.ndarray:
-        return run_session(self._session, given if isinstance(given, dict) else self._reader.feed(given))[0][
-            0
-        ]
+    def _run_one(self, given: Given) -> np.ndarray:
+        return run_session(self._session, self._reader.feed(given))[0][0]
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
@@ -97,7 +99,7 @@ def run_session(session: onnxruntime.InferenceSession, feed: Feed) -> list[np.nd
     return [np.asarray(output) for output in session.run(None, wanted)]
 
 
-def _size(given: str | tuple[str, str] | Encoding | Feed) -> int:
+def _size(given: Given) -> int:
     return sum(map(len, given)) if isinstance(given, tuple) else len(given)
 
 

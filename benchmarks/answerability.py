@@ -19,6 +19,7 @@ from sklearn.linear_model import LogisticRegression
 from lastro.app.evaluation import Query
 from lastro.app.evaluation.judging import Passage, is_right, passage_of
 from lastro.core import Settings
+from lastro.core.evidence import SHEETS
 from lastro.graph import build_graph
 from lastro.graph.answering import quoting
 from lastro.graph.answering.excerpts import answerability
@@ -34,7 +35,7 @@ class Run(NamedTuple):
     """One question as the graph answered it, kept so that its choice can be made again with other weights."""
 
     query: Query
-    choice: Any  # the arguments of the graph's call to `choose`, or None if it made no such call
+    choice: Any  # the arguments of the graph's call to `choose`, or None if no excerpt decided the answer
     is_shown: bool
     is_right: bool
 
@@ -54,7 +55,8 @@ def runs_of(folder: Path, work: Path) -> list[Run]:
             output = graph.invoke({"question": query.text})
         quoted = [passage_of(each, " ".join(each["quotes"]), query) for each in output["citations"]]
         is_shown = output["execution"]["status"] == "answered"
-        choice = spy.call_args_list[0] if spy.called else None
+        is_computed = any(each["source"] == SHEETS for each in output["citations"])
+        choice = spy.call_args_list[0] if spy.called and not is_computed else None
         runs.append(Run(query, choice, is_shown, is_shown and is_right(output["answer"], quoted, query)))
     return runs
 

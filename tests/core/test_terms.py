@@ -2,6 +2,7 @@ import unicodedata
 
 import pytest
 
+from lastro.core.text.folding import words
 from lastro.core.text.terms import question_words, terms, topic, with_accents
 
 
@@ -29,6 +30,14 @@ def test_forms_of_a_word_are_one_term(language, forms):
 
 def test_different_words_stay_apart():
     assert len(set(terms("C C++ C# 2023 2024 A320 A321", "en"))) == 7
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [("“Ação”—§5º_ß ±2", "acao 5 ss 2"), ("Мир, β-cell", "мир β cell"), ("a東京b “C#”", "a 東 京 b c#")],
+)
+def test_signs_part_words_in_any_script(text, expected):
+    assert words(text) == expected.split()
 
 
 def test_function_words_go_and_acronyms_stay():

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -28,9 +28,10 @@ from .storage.history import HistoryStore
 from .storage.tables import FORMAT_VERSION, GONE
 from .store import Store
 from .syncing.files import FileSync, is_folder
-from .syncing.langchain_documents import Source, plan_documents
+from .syncing.langchain_documents import Source, listed_paths, plan_documents
 from .syncing.moves import files_here, folders_elsewhere, plan_moves
 from .syncing.plan import Plan
+from .syncing.read_ahead import ReadAhead
 from .syncing.removal import CHEAP_CHARACTERS, Erasure, plan_removal
 from .syncing.replaced_uploads import drop_replaced_uploads
 from .syncing.report import complete_report
@@ -87,19 +88,18 @@ class Index:
         chat = extraction_chat(self.settings, self._llm, dry_run=dry_run)
         if not dry_run:
             self._store.chat_for(snapshot.layout.recipe if snapshot else self._store.wanted_recipe(None))
-        with self._rehearsing() if dry_run else self._planning(finish=True, embed=embed) as (plan, answers):
+        with (
+            self._reading_ahead([] if dry_run else sources, quiet_seconds) as ahead,
+            self._rehearsing() if dry_run else self._planning(finish=True, embed=embed) as (plan, answers),
+        ):
             book, known = RuleBook(self.settings, self._store.catalog.database), plan.known_files()
             outside = OutsideMetadata(book.rules)
             paths = plan_documents(plan, sources, outside, self.settings)
             drop_unnamed_copies(plan)
             here = files_here(plan, known, outside)
-            # Pages are drawn for the encoder that the index has, whatever the settings say.
-            stored = self._store.catalog.snapshot()
-            page_encoder = (stored.layout.recipe if stored else self.settings).page_encoder
-            sync = FileSync(
-                plan, here, outside, self.settings.model_copy(update={"page_encoder": page_encoder})
-            )
+            sync = FileSync(plan, here, outside, self._settings_to_read(), ahead)
             sync.add(paths, quiet_seconds)
+            ahead.close()  # frees its disk space before the long embedding
             outside.warn_of_idle_rules()
             drop_replaced_uploads(plan, known)
             plan_moves(plan, here)
@@ -224,6 +224,22 @@ class Index:
         if (snapshot := self._store.catalog.snapshot()) is None:
             raise EmptyIndexError(EMPTY)
         return snapshot
+
+    def _settings_to_read(self) -> Settings:
+        """Pages are drawn for the encoder that the index has, whatever the settings say."""
+        stored = self._store.catalog.snapshot()
+        page_encoder = (stored.layout.recipe if stored else self.settings).page_encoder
+        return self.settings.model_copy(update={"page_encoder": page_encoder})
+
+    @contextmanager
+    def _reading_ahead(self, sources: Any, quiet_seconds: float) -> Iterator[ReadAhead]:
+        """Only on a shared catalog, since two readers on one machine would compete for its cores."""
+        catalog = self._store.catalog
+        with closing(ReadAhead()) as ahead:
+            if catalog.database.host and (paths := listed_paths(sources)):
+                known = catalog.files() if catalog.database.exists() else {}
+                ahead.read(paths, known, self._settings_to_read(), quiet_seconds)
+            yield ahead
 
     @contextmanager
     def _planning(self, *, finish: bool, embed: bool = False) -> Iterator[tuple[Plan, AnswerStore]]:

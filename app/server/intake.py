@@ -105,7 +105,7 @@ class Intake:
         paths = {upload: str(upload.folder / record.name) for upload, record in batch.items()}
         try:
             with tracing(Trace()):  # the run's own warnings are about the whole index, and not for a sender
-                report = self._index().ingest(map(Path, paths.values()), embed=False)
+                report = self._index().ingest(list(map(Path, paths.values())), embed=False)
             readers = self._index().readers_of(paths.values())
         except Exception as error:
             is_outage = isinstance(error, LastroError | OSError) and not isinstance(error, InputError)

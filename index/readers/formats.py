@@ -114,6 +114,11 @@ def is_container(path: Path) -> bool:
     return (row := _format_of(path)) is not None and row.read is _read_container
 
 
+def is_converted(path: Path) -> bool:
+    """Whether a file with this name goes to the worker, which may take long, as for a PDF or a scan."""
+    return holds_one_document(path) and (row := _format_of(path)) is not None and row.read is not read_text
+
+
 def holds_one_document(path: Path) -> bool:
     """Whether a file with this name is one document, and never several with an `access` each."""
     return (row := _format_of(path)) is not None and row.read not in (_read_container, read_json_lines)

@@ -23,6 +23,7 @@ from ..uploads import Upload
 from .containers import Container
 from .folders import FoundFile, Unreachable, find_files, real_path
 from .plan import WITHDRAWN, Plan, as_text, member_in
+from .read_ahead import ReadAhead, state_of
 from .restricted_copies import CopyCheck
 from .skipped import Met, clear_skipped, note_skipped
 
@@ -51,10 +52,15 @@ class FileSync:
     """Compares the files on disk with `known`, the catalog's rows for the files that it has stored."""
 
     def __init__(
-        self, plan: Plan, known: Mapping[str, Any], outside: OutsideMetadata, settings: Settings
+        self,
+        plan: Plan,
+        known: Mapping[str, Any],
+        outside: OutsideMetadata,
+        settings: Settings,
+        ahead: ReadAhead,
     ) -> None:
         self._plan, self._known, self._outside, self._settings = plan, known, outside, settings
-        self._skip = plan.skip
+        self._ahead, self._skip = ahead, plan.skip
         self._aliases: list[tuple[Path, Path]] = []  # each real path, and the link that was typed for it
         # The files that were read and that no rule or sidecar calls public, by location.
         self._undecided: dict[str, Path] = {}
@@ -183,7 +189,7 @@ class FileSync:
 
     def _sync(self, found: FoundFile, root: str, name: str) -> None:
         """Read a file, unless its stamp shows that nothing which affects its documents has changed."""
-        location, stat, groups = str(found.real_path), found.stat, []
+        location, groups = str(found.real_path), []
         paths = list(dict.fromkeys(self._paths_to(found, Path(root, name))))
         upload = Upload.at(location)
         known_as = upload.name_of(location) if upload else name
@@ -194,9 +200,7 @@ class FileSync:
             with tracing(Trace()) as doubts:
                 outside = self._outside.of(paths, self._settings)
                 stamp = (
-                    stat.st_size,
-                    stat.st_mtime_ns,
-                    stat.st_ctime_ns,
+                    *state_of(found.stat),
                     READER_VERSION,
                     self._settings.date_order,
                     (self._settings.ocr_languages, self._settings.ocr_pictures)
@@ -252,7 +256,7 @@ class FileSync:
         return [found.real_path, *typed, found.path, named]
 
     def _documents(self, found: FoundFile, outside: Outside, beside: Given) -> Iterator[tuple[str, Document]]:
-        for document in read_file(found.path, self._settings):
+        for document in self._ahead.documents(found, self._settings) or read_file(found.path, self._settings):
             document.metadata = outside.merge(document.metadata, beside)
             document.metadata.setdefault("path", str(found.real_path))
             yield "", document

@@ -11,7 +11,7 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -50,8 +50,8 @@ def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings:
     for source in [sources] if _is_one(sources) else sources:
         if isinstance(source, Document):
             _add(plan, _normalised(source, settings), None, outside, settings)
-        elif isinstance(source, str | os.PathLike) and str(source).strip() and "\0" not in str(source):
-            paths.append(Path(os.path.expanduser(source)))  # noqa: PTH111 (Path's raises on "~draft.md")
+        elif path := _path_of(source):
+            paths.append(path)
         elif hasattr(source, "lazy_load"):
             for document in (_normalised(given, settings) for given in _load(source)):
                 by_loader.add(_source_location(document))
@@ -65,6 +65,18 @@ def plan_documents(plan: Plan, sources: Any, outside: OutsideMetadata, settings:
             for location in locations:
                 plan.begin(location)
     return paths
+
+
+def listed_paths(sources: Any) -> list[Path]:
+    """The paths among `sources`, unless looking would use them up, as it would a generator's."""
+    listed = [sources] if _is_one(sources) else sources if isinstance(sources, Collection) else []
+    return list(filter(None, map(_path_of, listed)))
+
+
+def _path_of(source: Any) -> Path | None:
+    if isinstance(source, str | os.PathLike) and str(source).strip() and "\0" not in str(source):
+        return Path(os.path.expanduser(source))  # noqa: PTH111 (Path's raises on "~draft.md")
+    return None
 
 
 def is_known_by_text(location: str) -> bool:

@@ -20,12 +20,15 @@ from lastro.index.chunking.long_tables import FIRST_CHUNKS
 from lastro.index.engines import chroma_server, keywords
 from lastro.index.engines.keywords import KeywordIndex
 from lastro.index.engines.vectors import VectorSearch
+from lastro.index.readers import formats
 from lastro.index.storage.catalog_writer import CatalogWriter
+from lastro.index.syncing import files, read_ahead
 from lastro.retrievers import ColbertRetriever, DenseRetriever, HybridRetriever, KeywordRetriever
 from lastro.tools import SQLTool
 from support.chroma import Chroma, stopped
 from support.embeddings import WordEmbeddings, doc_ids, stand_in_for_colbert
 from support.pictures import chart, colours_in, stand_in_for_page_encoder
+from support.plain_pdf import pdf
 from support.postgres import Postgres
 
 TERMINATE_WRITER = "SELECT pg_terminate_backend(pid, 5000) FROM pg_locks WHERE locktype = 'advisory'"
@@ -251,6 +254,38 @@ def test_two_first_ingestions_at_once_take_turns(replica):
         reports = list(pool.map(lambda name: indexes[name].ingest([note(name), note("both")]), indexes))
     assert sorted(report.added for report in reports) == [1, 2]
     assert doc_ids(replica("c")) == ["a", "b", "both"]
+
+
+def test_files_are_read_before_the_lock_and_planned_as_they_are_under_it(replica, write, monkeypatch):
+    secret = " ".join(f"Pilot {number} earns {number * 731} a month." for number in range(40))
+    pages = {"copy": secret, "edited": "Old.", "gone": "Gone.", "limited": "Pay.", "plain": "Plain."}
+    for name, text in pages.items():
+        write(f"a/{name}.html", f"<p>{text}</p>")
+    write("a/broken.json", "{"), write("a/words.pdf", pdf("Cranes lift."))
+    write("b/secret.html", f"<p>{secret}</p>"), write("b/secret.html.meta.yaml", "access: hr")
+    one, other, read, read_file = replica("one"), replica("other"), [], formats.read_file
+
+    def ahead(path, settings):
+        yield from read_file(path, settings)
+        if path.name == "words.pdf":  # The last one. The other machine would wait for ever on a held lock.
+            ThreadPoolExecutor().submit(other.ingest, "b").result(120)
+            write("a/edited.html", "<p>Newer.</p>"), write("a/limited.html.meta.yaml", "access: hr")
+            Path("a/gone.html").unlink()
+
+    monkeypatch.setattr(read_ahead, "read_file", ahead)
+    monkeypatch.setattr(
+        files, "read_file", lambda path, *rest: read.append(path.name) or read_file(path, *rest)
+    )
+    report = one.ingest("a")
+    assert read == ["edited.html"]
+    assert sorted(Path(path).name for path in report.skipped) == ["broken.json", "copy.html"]
+    assert doc_ids(other) == ["edited.html", "plain.html", "words.pdf"]
+    assert doc_ids(other, groups=["hr"]).count("limited.html") == 1
+    assert search(other, "newer")[0] == "edited.html"
+
+    monkeypatch.setattr(read_ahead, "read_file", lambda path, *_: read.append(path.name) or ())
+    Path("a/broken.json").unlink(), Path("a/copy.html").unlink()
+    assert (one.ingest("a").unchanged, read) == (4, ["edited.html"])
 
 
 MACHINE = """

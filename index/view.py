@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from copy import copy
 from datetime import date
 from functools import cached_property, partial
-from itertools import groupby
+from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any, TypeVar
 
@@ -190,7 +190,12 @@ class View:
             warn(f"{for_caller(error)} Only keywords were searched.")
             return []
 
-    def unembedded(self, hits: Sequence[Hit]) -> set[int]:
+    def lacking_vectors(self, rankings: Sequence[Sequence[Hit]]) -> set[int]:
+        """Sections that have yet to be embedded, among these hits', and those that the embedder refuses."""
+        refused = self.remembered("refused", lambda: self.store.catalog.refused_parents(self.snapshot.layout))
+        return refused | self._unembedded(list(chain(*rankings))) if self.snapshot.is_filling else refused
+
+    def _unembedded(self, hits: Sequence[Hit]) -> set[int]:
         """Those of these hits' sections whose documents have yet to be embedded.
 
         It asks the catalog whatever the snapshot says, since the keyword index may be ahead of that.
@@ -351,7 +356,7 @@ class View:
         """The embedder's sketches, with those of these sections that have been embedded."""
         sketches = self.inventory.sketches_of(self.snapshot.layout, embedder)
         if len(lacking := sketches.lacking(parents)):
-            waiting = self.unembedded([Hit(0, parent, 0) for parent in lacking.tolist()])
+            waiting = self._unembedded([Hit(0, parent, 0) for parent in lacking.tolist()])
             sketches.add(self.store.catalog, np.setdiff1d(lacking, list(waiting)))
         return sketches
 

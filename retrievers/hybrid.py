@@ -90,9 +90,7 @@ def colbert_hits(view: View, query: IndexQuery, depth: int) -> Sequence[Hit]:
 def _with_the_other_indexes(view: View, query: IndexQuery, depth: int, late: Ranking) -> Ranking:
     parents = view.parents.search(query.words, view.limit, SAMPLE)
     chunks, dense = keyword_hits(view, query, depth), dense_hits(view, query, depth)
-    waiting = set()
-    if view.snapshot.is_filling:
-        waiting = view.unembedded([*parents, *chunks]) - set(dense.parents.tolist())
+    waiting = view.lacking_vectors([parents, chunks]).difference(dense.parents.tolist())
     return _combine(parents, chunks, dense, late, _stand_ins(view, chunks, dense), waiting)
 
 
@@ -183,7 +181,7 @@ def _combine(
     scores = np.array([from_parent.get(parent, 0.0) for parent in found.parents.tolist()])
     np.add.at(scores, places, every.scores)
 
-    if waiting:  # in the sections that are waiting for their vectors, the words stand in for the meaning too
+    if waiting:  # in the sections that lack their vectors, the words stand in for the meaning too
         lift = (weights.MEANING + weights.LATE * bool(late)) / (weights.SECTION_WORDS + weights.CHUNK_WORDS)
         scores[np.isin(found.parents, list(waiting))] *= 1 + lift
 

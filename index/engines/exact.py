@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...models.encoders.embeddings import unit
 from ..model import Embedder, Ranking
 from ..storage.catalog import Catalog, Snapshot
 from ..storage.tables import VECTORS
@@ -37,7 +38,7 @@ class ExactVectors:
         """The nearest chunks of some sections, or of all, scored as Chroma's are."""
         rows = self._at(snapshot)[embedder]
         # Unlike a matrix product, this rounds each row alike, so that copies of a text tie.
-        scores = np.clip((1 + np.vecdot(rows.matrix, vector.astype(np.float32))) / 2, 0, 1)
+        scores = np.clip((1 + np.vecdot(rows.matrix, unit(vector))) / 2, 0, 1)
         # A chunk can have several vectors, and scores as the nearest of them.
         firsts = np.flatnonzero(np.diff(rows.chunks, prepend=-1))
         scores = np.maximum.reduceat(scores, firsts)

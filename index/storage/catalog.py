@@ -448,6 +448,13 @@ class Catalog:
         query = select(func.count()).select_from(chunks.join(parents)).where(parents.c.layout == layout.id)
         return self.database.rows(query)[0][0]
 
+    def refused_parents(self, layout: Layout) -> set[int]:
+        """The sections that have such a text."""
+        rows = self.database.rows(select(refused.c.document).distinct().where(refused.c.layout == layout.id))
+        is_its = (vectors.c.embedder == layout.embedders[0].id) & (vectors.c.digest == entries.c.digest)
+        query = select(parents.c.id).join(chunks).join(entries).where(~exists().where(is_its))
+        return {row.id for row in self._among(query, parents.c.document, [row.document for row in rows])}
+
     def count_entries(self, layout: Layout) -> int:
         """How many texts and pictures lead to a layout's chunks."""
         query = select(func.count()).select_from(entries.join(chunks).join(parents))

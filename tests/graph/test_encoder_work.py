@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from lastro.models.encoders.int8 import Int8Network
+from lastro.models.encoders.int8 import Reader
 
 FILLER = {f"note-{number}": f"The {thing} is cleaned on day {number}." for number, thing in enumerate(
     ["hall", "lift", "roof", "yard", "canteen", "garage", "cellar", "lobby", "porch", "shed"] * 3
@@ -15,8 +15,8 @@ HARBOUR = FILLER | {"harbour": "The harbour office opens at seven."}
 
 @pytest.fixture
 def read(monkeypatch):
-    given, run = [], Int8Network.run
-    monkeypatch.setattr(Int8Network, "run", lambda self, inputs: given.extend(inputs) or run(self, inputs))
+    given, feed = [], Reader.feed
+    monkeypatch.setattr(Reader, "feed", lambda self, each: given.append(each) or feed(self, each))
     return given
 
 

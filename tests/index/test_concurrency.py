@@ -134,7 +134,7 @@ def test_a_search_overtaken_by_a_reindex_ends_on_the_old_layout_until_the_next_w
     other = Index(embeddings=WordEmbeddings(seed=1))
     other.reindex()
     embedder = view.embedders[0]
-    hits = view.chunks.matching(view.limit) + view.nearest(embedder, view.embed(embedder, "item a1"), 1)
+    hits = [*view.chunks.matching(view.limit), *view.nearest(embedder, view.embed(embedder, "item a1"), 1)]
     assert [found["doc_id"] for found in view.evidence(hits)] == ["a0", "a1", "a1"]
     assert not caplog.messages
 

@@ -13,6 +13,7 @@ from lastro.index import Index
 from lastro.index.building import filler
 from lastro.index.storage import tables
 from lastro.retrievers import HybridRetriever
+from lastro.retrievers.hybrid import hybrid_hits, index_query
 from lastro.retrievers.pipeline import FILLING
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids
 from support.openai_server import Fault, OpenAIServer
@@ -160,6 +161,23 @@ def test_a_text_that_a_provider_refuses_is_left_to_keywords_and_only_the_owner_i
         assert other.status()["embedder"] == "openai:two"
         provider.word = "nothing"
         assert provider.index("three").reindex().warnings == Index().status()["warnings"] == []
+
+
+def test_a_refused_section_is_not_outranked_for_lacking_its_vector():
+    with Provider() as provider:
+        provider.word = "poison"
+        index = provider.index()
+        index.ingest(
+            [note("bad", "The red kettle is poison."), *(note(f"n{n}", "A kettle.") for n in range(9))]
+        )
+        view = index.view()
+        [refused] = view.chunks.search({"poison": 1}, view.scope, 5)
+        assert view.lacking_vectors([]) == {refused.parent}
+        query = index_query(view, "red kettle")
+        lifted = hybrid_hits(view, query, 5)[0]
+        view.lacking_vectors = lambda _: set()
+        [unlifted] = (hit for hit in hybrid_hits(view, query, 5) if hit.parent == refused.parent)
+        assert lifted.parent == refused.parent and lifted.score == pytest.approx(1.8 * unlifted.score)
 
 
 @pytest.mark.parametrize(

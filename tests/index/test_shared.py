@@ -110,8 +110,8 @@ def test_rankings_are_the_embedded_ones_with_either_server_or_both(replica):
 
     def rankings(index):
         return [
-            [
-                (found.page_content, found.metadata)
+            [  # Chroma and the exact search round their sums differently
+                (found.page_content, found.metadata | {"score": pytest.approx(found.metadata["score"], 1e-5)})
                 for found in kind(index=index, k=8, **given).invoke("crane dock")
             ]
             for kind in (DenseRetriever, KeywordRetriever, HybridRetriever)

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from huggingface_hub import snapshot_download, try_to_load_from_cache
-from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
+from huggingface_hub import hf_hub_download, snapshot_download, try_to_load_from_cache
+from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError, RemoteEntryNotFoundError
 from safetensors import safe_open
 from tokenizers import BertWordPieceTokenizer, Tokenizer
 
@@ -59,8 +59,7 @@ class Checkpoint:
             self.config = {_CONFIG_SYNONYMS.get(key, key): value for key, value in config.items()}
             self._check_architecture()
             if repository:
-                patterns = [WEIGHTS, f"*_Dense/{WEIGHTS}"]
-                snapshot_download(repository, revision=self.folder.name, allow_patterns=patterns)
+                self._download_weights(repository)
             self._places = self._find_tensors()
         except ExportError:
             raise
@@ -131,6 +130,21 @@ class Checkpoint:
             if (value := self.config.get(key)) not in values:
                 raise ExportError(f"Lastro cannot export a model whose {key} is {value}.")
 
+    def _download_weights(self, repository: str) -> None:
+        """Weights that cannot be reached are an error. Those in another format only prevent an export."""
+        modules = [module["path"] for module in self.settings("modules.json")]
+        for module in ["", *(path for path in modules if path.endswith("_Dense"))]:
+            folder = self.folder / module
+            if (folder / WEIGHTS).exists():
+                continue
+            try:
+                hf_hub_download(repository, WEIGHTS, subfolder=module, revision=self.folder.name)
+            except RemoteEntryNotFoundError:
+                pass
+            except LocalEntryNotFoundError:
+                if not any(file.suffix in (".bin", ".safetensors") for file in folder.glob("*")):
+                    raise
+
     def _find_tensors(self) -> dict[str, tuple[Path, str]]:
         places = {}
         for path in [*self.folder.glob(WEIGHTS), *self.folder.glob(f"*_Dense/{WEIGHTS}")]:
@@ -146,14 +160,14 @@ class Checkpoint:
 
 
 def _locate(kind: Kind, name: str) -> tuple[Path, str | None]:
-    """The model's folder, and the repository from which its weights have yet to come."""
+    """The model's folder, and its repository, from which weights may have yet to come."""
     if (folder := Path(name).expanduser()).is_dir():
         return folder, None
     # As in sentence-transformers, a name with no owner is first looked for among its own models.
     owned = [f"{_OWNERS[kind]}/{name}"] if kind in _OWNERS and "/" not in name else []
     for repository in (*owned, name):
         if isinstance(weights := try_to_load_from_cache(repository, WEIGHTS), str):
-            return Path(weights).parent, None
+            return Path(weights).parent, repository
     for repository in owned:
         with suppress(HfHubHTTPError, LocalEntryNotFoundError):
             return Path(snapshot_download(repository, allow_patterns=_SMALL_FILES)), repository

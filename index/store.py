@@ -15,6 +15,7 @@ from ..core import Settings, SettingsError
 from ..core.language.detector import keep_detector_in
 from ..models.chat import Chat, open_chats, patient
 from ..models.encoders.defaults import (
+    COLBERT_LANGUAGE_WARNING,
     ENGLISH_COLBERT,
     ENGLISH_EMBEDDER,
     ENGLISH_RERANKER,
@@ -135,9 +136,7 @@ class Store:
                 f"To switch to a multilingual embedder, {first}run `lastro reindex`."
             )
         if snapshot.multilingual and snapshot.layout.recipe.colbert_model == ENGLISH_COLBERT:
-            advice.append(
-                f"{ENGLISH_COLBERT} reads only English, and many of the documents are not in English."
-            )
+            advice.append(COLBERT_LANGUAGE_WARNING)
         if unfinished := self.catalog.unfinished(snapshot.layout):
             advice.append(
                 f"The chat model has yet to write questions or summaries for {len(unfinished):,} of the "

@@ -75,7 +75,10 @@ class TokenCache:
 
 
 def _pack(matrix: np.ndarray) -> bytes:
-    """Store each number in one byte. No scale is kept, since only a vector's direction matters."""
+    """Store each number in one byte. No scale is kept, since only a vector's direction matters.
+
+    The catalog packs twice as tightly, with more error. This file has a limit, so it can afford the bytes.
+    """
     return np.round(127 * matrix / np.abs(matrix).max(axis=1, keepdims=True)).astype(np.int8).tobytes()
 
 

@@ -12,6 +12,9 @@ ENGLISH_RERANKER = "cross-encoder/ms-marco-MiniLM-L6-v2"
 MULTILINGUAL_RERANKER = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
 ENGLISH_COLBERT = Settings.model_fields["colbert_model"].default
+COLBERT_LANGUAGE_WARNING = (
+    f"{ENGLISH_COLBERT} reads only English, and many of the documents are not in English."
+)
 COLBERT_DIMENSIONS = 128
 # ColBERT marks questions and documents with these spare tokens of BERT's vocabulary.
 MARKERS = {"query": "[unused0]", "document": "[unused1]"}

@@ -8,7 +8,7 @@ from ...core.fallback import with_fallback
 from ...core.trace import ran, warn
 from ...index.engines.token_cache import TokenCache
 from ...models.encoders.colbert import Colbert, max_sim
-from ...models.encoders.defaults import ENGLISH_COLBERT
+from ...models.encoders.defaults import COLBERT_LANGUAGE_WARNING, ENGLISH_COLBERT
 from .. import weights
 from ..fusion import with_opinions
 from ..search import Context, Retrieval, Update
@@ -29,7 +29,7 @@ def colbert(retrieval: Retrieval, context: Context) -> Update:
         return {}
     ran("colbert")
     if context.view.snapshot.multilingual and settings.colbert_model == ENGLISH_COLBERT:
-        warn(f"{ENGLISH_COLBERT} reads only English, and many of the documents are not in English.")
+        warn(COLBERT_LANGUAGE_WARNING)
     opinions = [weights.COLBERT * (match - weights.COLBERT_TOSS_UP) for match in matches]
     return {"evidence": with_opinions(evidence, opinions)}
 

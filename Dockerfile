@@ -5,7 +5,7 @@ COPY constraints.txt /tmp/
 # Build with EXTRAS=mysql,torch for what needs PyTorch. Its CPU build comes first, to leave out several GB of CUDA.
 ARG EXTRAS=mysql
 ARG TORCH_INDEX=https://download.pytorch.org/whl/cpu
-RUN case "$EXTRAS" in *torch*) pip install --no-deps --index-url "$TORCH_INDEX" torch ;; esac
+RUN case "$EXTRAS" in *torch* | *pages*) pip install --no-deps --index-url "$TORCH_INDEX" torch ;; esac
 
 COPY . /tmp/lastro
 RUN pip install "/tmp/lastro[$EXTRAS]" \

@@ -1,3 +1,4 @@
+# make torch                     adds PyTorch to the active environment, or to .venv. VENV=path names another.
 # make setup PYTHON=python3.12   picks the interpreter.
 # make setup CPU=0               takes PyTorch with CUDA, which Linux otherwise gets only with an NVIDIA GPU.
 PYTHON ?= python3
@@ -5,6 +6,7 @@ CPU ?= $(shell nvidia-smi --list-gpus >/dev/null 2>&1 && echo 0 || echo 1)
 TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 
 BIN := .venv/bin
+VENV ?= $(or $(VIRTUAL_ENV),.venv)
 # With this layout, setuptools gives a general notice about editable installs, which pip shows as a warning.
 INSTALL := PYTHONWARNINGS='ignore:Editable installation' $(BIN)/python -m pip install --quiet --constraint constraints.txt
 TOO_OLD := Lastro needs Python 3.11 or later, and $(PYTHON) is not. Name one: make setup PYTHON=python3.12
@@ -18,12 +20,18 @@ install_cpu_torch = $(1)/pip $(CPU_TORCH) 2>/dev/null || $(1)/pip $(CPU_TORCH) -
 	|| { echo '$(NO_TORCH)' >&2; exit 1; }
 endif
 
-.PHONY: setup setup-studio demo test lint docs studio benchmark benchmark-documents
+.PHONY: setup setup-studio torch demo test lint docs studio benchmark benchmark-documents
 .NOTPARALLEL:
 
 setup: .venv/.installed
 
 setup-studio: .venv/.studio-installed
+
+# The packages of the extras `torch` and `pages`. Naming the extras would install Lastro itself again.
+torch: $(if $(filter .venv,$(VENV)),.venv/.lastro-installed)
+	@echo "Installing PyTorch into $(VENV). This takes a few minutes."
+	@$(call install_cpu_torch,"$(VENV)/bin")
+	@"$(VENV)/bin/pip" install --quiet --constraint constraints.txt torch transformers sentence-transformers faiss-cpu
 
 demo: .venv/.lastro-installed
 	@$(BIN)/lastro demo

@@ -16,6 +16,7 @@ from pydantic import Field
 
 from ...core import ModelError
 from ..credentials import redact
+from ..pytorch import INSTALL_TORCH, explaining_gpu_faults
 from .failures import ContextTooLongError
 
 DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -116,7 +117,7 @@ def _tokens(network: Any, prompt: list[int], temperature: float) -> Iterator[int
     unread, past = prompt, None
     while True:
         step, unread = unread[:_PROMPT_TOKENS_A_STEP], unread[_PROMPT_TOKENS_A_STEP:]
-        with _stepping, torch.inference_mode():
+        with _stepping, explaining_gpu_faults(network.name_or_path), torch.inference_mode():
             output = network(torch.tensor([step], device=network.device), cache=past, use_cache=True)
             past, logits = output.cache, output.logits[0, -1].float()
             choice = (logits / temperature).softmax(-1).multinomial(1) if temperature else logits.argmax()
@@ -133,9 +134,7 @@ def _load(name: str) -> tuple[Any, Any]:
         from transformers import AutoModelForCausalLM, AutoTokenizer
         from transformers.utils.logging import disable_progress_bar
     except ModuleNotFoundError:
-        raise ModelError(
-            "A local chat model needs torch. In Lastro's folder, run `pip install '.[torch]'`."
-        ) from None
+        raise ModelError(f"A local chat model needs torch. {INSTALL_TORCH}") from None
 
     source = str(Path(name).expanduser()) if name.startswith("~") else name
     disable_progress_bar()
@@ -144,7 +143,8 @@ def _load(name: str) -> tuple[Any, Any]:
 
     def read(*, offline: bool) -> tuple[Any, Any]:
         network: Any = AutoModelForCausalLM.from_pretrained(source, dtype=dtype, local_files_only=offline)
-        return AutoTokenizer.from_pretrained(source, local_files_only=offline), network.to(device)
+        with explaining_gpu_faults(name):
+            return AutoTokenizer.from_pretrained(source, local_files_only=offline), network.to(device)
 
     try:
         try:
@@ -152,6 +152,8 @@ def _load(name: str) -> tuple[Any, Any]:
             return read(offline=True)
         except OSError:
             return read(offline=False)
+    except ModelError:
+        raise
     except Exception as error:
         problem = redact(str(error)).partition("\n")[0]
     raise ModelError(

@@ -54,10 +54,13 @@ class Network(Tokenizing, Protocol):
         ...
 
 
+def first_line(error: Exception) -> str:
+    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+
+
 def unavailable(name: str, error: Exception) -> ModelError:
-    cause = (str(error).strip().splitlines() or [type(error).__name__])[0]
     return ModelError(
-        f"Cannot load the model {name}: {cause} Check its name, and that huggingface.co can be "
+        f"Cannot load the model {name}: {first_line(error)} Check its name, and that huggingface.co can be "
         "reached the first time that it is used; or give the path of a folder that holds it."
     )
 

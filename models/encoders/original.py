@@ -1,21 +1,25 @@
 """Run a model as it was published, on torch. It needs the extra `torch`."""
 
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from sentence_transformers import CrossEncoder, SentenceTransformer
-from tokenizers import Tokenizer
+from tokenizers import Encoding, Tokenizer
+from torch.nn.utils.rnn import pad_sequence
 from transformers import AutoTokenizer, BertConfig, BertModel, BertPreTrainedModel
 from transformers.utils.logging import disable_progress_bar
 
+from ...core import ModelError
+from ..pytorch import explaining_gpu_faults
 from .defaults import COLBERT_DIMENSIONS, MARKERS, TOKEN_LIMITS, card_of
 from .network import Inputs, Kind, unavailable
 
 # The name of each input of a transformer, and the attribute of an Encoding that holds it.
 FIELDS = {"input_ids": "ids", "attention_mask": "attention_mask", "token_type_ids": "type_ids"}
+BATCH = 32  # texts, as in sentence-transformers. Four times as many gain a fifth, for twice the GPU's memory
 
 
 class Original:
@@ -25,7 +29,8 @@ class Original:
 
     def __init__(self, name: str) -> None:
         disable_progress_bar()
-        self.model = self._fetch(name)
+        self._name = name
+        self.model = self._fetch()
         if name in TOKEN_LIMITS:
             self.model.max_seq_length = TOKEN_LIMITS[name]
         self.card = card_of(name, self.model.max_seq_length or 512, self.model.prompts)
@@ -36,20 +41,22 @@ class Original:
         return text
 
     def run(self, inputs: Inputs) -> Sequence[np.ndarray]:
-        with self._running:
+        with self._running, explaining_gpu_faults(self._name):
             return list(self._run(list(inputs)))
 
     def _run(self, inputs: list[Any]) -> Iterable[np.ndarray]:
         raise NotImplementedError
 
-    def _fetch(self, name: str) -> Any:
+    def _fetch(self, *, offline: bool = True) -> Any:
         try:
-            return self.loader(name, local_files_only=True)
-        except Exception:  # it may not be downloaded yet; any other fault shows again in the second try
-            try:
-                return self.loader(name)
-            except Exception as error:
-                raise unavailable(name, error) from None
+            with explaining_gpu_faults(self._name):
+                return self.loader(self._name, local_files_only=offline)
+        except ModelError:
+            raise
+        except Exception as error:
+            if not offline:
+                raise unavailable(self._name, error) from None
+        return self._fetch(offline=False)  # it may not be downloaded yet; any other fault shows again
 
 
 class OriginalEmbedder(Original):
@@ -100,14 +107,23 @@ class ColbertCheckpoint(torch.nn.Module):
 class OriginalColbert(Original):
     loader = ColbertCheckpoint
 
+    def _run(self, inputs: list[Any]) -> list[np.ndarray]:
+        # Texts of about the same length share a batch, so that little work goes to padding.
+        order = sorted(range(len(inputs)), key=lambda place: len(inputs[place]))
+        matrices = {}
+        for start in range(0, len(order), BATCH):
+            places = order[start : start + BATCH]
+            matrices.update(zip(places, self._run_batch([inputs[place] for place in places]), strict=True))
+        return [matrices[place] for place in range(len(inputs))]
+
     @torch.inference_mode()
-    def _run(self, inputs: list[Any]) -> Iterator[np.ndarray]:
-        for encoding in inputs:
-            features = {
-                name: torch.tensor([getattr(encoding, field)], device=self.model.device)
-                for name, field in FIELDS.items()
-            }
-            yield self.model(features)[0].cpu().numpy()
+    def _run_batch(self, encodings: list[Encoding]) -> list[np.ndarray]:
+        def padded(field: str) -> torch.Tensor:
+            rows = [torch.from_numpy(np.array(getattr(encoding, field))) for encoding in encodings]
+            return pad_sequence(rows, batch_first=True).to(self.model.device)
+
+        matrices = self.model({name: padded(field) for name, field in FIELDS.items()}).float().cpu().numpy()
+        return [matrix[: len(encoding)] for matrix, encoding in zip(matrices, encodings, strict=True)]
 
 
 ORIGINALS: dict[Kind, type[Original]] = {

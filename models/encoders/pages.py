@@ -9,6 +9,8 @@ import numpy as np
 from cachetools import cached
 
 from ...core import ModelError
+from ..pytorch import INSTALL_TORCH, explaining_gpu_faults
+from .network import first_line, unavailable
 
 ARCHITECTURES = ("colpali", "colqwen2", "colmodernvbert")  # those that transformers has a retrieval class for
 PAGES_AT_ONCE = 4  # a page is about a thousand tokens, so more would mostly cost memory
@@ -42,13 +44,13 @@ class PageEncoder:
         import torch
 
         try:
-            with running, torch.inference_mode():
+            with running, explaining_gpu_faults(self.name), torch.inference_mode():
                 batch = getattr(processor, method)(inputs).to(network.device)
                 batch.pop("labels", None)  # some processors add these, for training
                 rows = zip(network(**batch).embeddings, batch["attention_mask"], strict=True)
                 return [vectors[mask.bool()].float().cpu().numpy() for vectors, mask in rows]
         except (RuntimeError, ValueError, IndexError) as error:
-            raise ModelError(f"The page encoder {self.name} failed: {_first_line(error)}") from None
+            raise ModelError(f"The page encoder {self.name} failed: {first_line(error)}") from None
 
 
 @cached({}, condition=threading.Condition())
@@ -58,9 +60,7 @@ def _load(name: str) -> tuple[Any, Any, threading.Lock]:
         import torch  # noqa: F401
         from transformers.utils.logging import disable_progress_bar
     except ImportError:
-        raise ModelError(
-            "The page encoder needs torch and transformers. Install Lastro with its extra `pages`."
-        ) from None
+        raise ModelError(f"The page encoder needs torch. {INSTALL_TORCH}") from None
     disable_progress_bar()
     try:
         try:
@@ -70,10 +70,7 @@ def _load(name: str) -> tuple[Any, Any, threading.Lock]:
     except ModelError:
         raise
     except Exception as error:
-        raise ModelError(
-            f"Cannot load the model {name}: {_first_line(error)} Check its name, and that huggingface.co can "
-            "be reached the first time that it is used; or give the path of a folder that holds it."
-        ) from None
+        raise unavailable(name, error) from None
 
 
 def _read(name: str, *, offline: bool) -> tuple[Any, Any]:
@@ -98,8 +95,5 @@ def _read(name: str, *, offline: bool) -> tuple[Any, Any]:
     )
     if loading["missing_keys"]:  # they would be left random, and every search would be noise
         raise ModelError(_OTHER_FORMAT.format(name=name))
-    return AutoProcessor.from_pretrained(name, local_files_only=offline), network.to(device)
-
-
-def _first_line(error: Exception) -> str:
-    return (str(error).strip().splitlines() or [type(error).__name__])[0]
+    with explaining_gpu_faults(name):
+        return AutoProcessor.from_pretrained(name, local_files_only=offline), network.to(device)

@@ -31,7 +31,7 @@ def test_punctuation_is_skipped_and_only_passages_past_the_limit_are_cut(setting
 
 def test_the_export_agrees_with_the_original(settings):
     def vectors(model):
-        return np.vstack([*model.embed_questions([QUESTION]), *model.embed_passages([PASSAGE])])
+        return np.vstack([*model.embed_questions([QUESTION]), *model.embed_passages([PASSAGE, "Yes."])])
 
     cosines = np.sum(vectors(Colbert(settings)) * vectors(Colbert(Settings(int8=False))), axis=1)
     assert 0.995 < cosines.mean() < 0.99999

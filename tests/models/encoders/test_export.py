@@ -225,27 +225,59 @@ def test_an_unknown_model_is_named(exports, embed, monkeypatch, int8):
     assert not list(Path().glob(f"cache/encoders/*/{RESULT}"))
 
 
+@pytest.mark.parametrize("weights", ["model.safetensors", "2_Dense/model.safetensors"])
+def test_weights_that_have_yet_to_be_downloaded_are_tried_again(tiny, exports, embed, monkeypatch, weights):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(Path("hub").resolve()))
+    repository, commit = Path("hub/models--someone--model"), "0" * 40
+    name = save_pipeline(tiny, "mean", modules.Dense(32, 16))
+    snapshot = shutil.copytree(name, repository / "snapshots" / commit)
+    (repository / "refs").mkdir()
+    (repository / "refs" / "main").write_text(commit)
+    (snapshot / weights).unlink()
+    with pytest.raises(ModelError, match="Cannot load the model someone/model"):
+        embed("someone/model")
+    shutil.copy(Path(name, weights), snapshot / weights)
+    assert embed("someone/model")[1] == []
+
+
 def test_what_needs_torch_says_how_to_install_it(exports, embed, monkeypatch):
     other = save_model(Path("model").resolve(), "electra")
     monkeypatch.setitem(sys.modules, "torch", None)
     monkeypatch.delitem(sys.modules, original.__name__)
     for use in (lambda: embed(other), lambda: embed(int8=False), LocalChatModel(model=other).load):
-        with pytest.raises(ModelError, match=r"needs torch.*pip install '.\[torch\]'"):
+        with pytest.raises(ModelError, match=r"needs torch.*make torch"):
             use()
 
 
-def test_many_documents_go_to_the_gpu_until_it_fails(tiny, exported, expected, monkeypatch):
+def test_long_work_moves_to_the_gpu_until_it_fails(tiny, exported, expected, monkeypatch):
     """Torch's CPU stands in for the GPU. Only the original gives exactly the expected vector."""
-    monkeypatch.setattr(loading, "_has_gpu", lambda: True)
-    monkeypatch.setattr(loading, "_failed_on_gpu", set())
+    for name, value in {
+        "_may_have_gpu": lambda: True,
+        "_has_gpu": lambda: True,
+        "START_SECONDS": 1e-9,
+        "AT_ONCE": loading.MANY,
+    }.items():
+        monkeypatch.setattr(loading, name, value)
 
-    def is_original(count):
-        vectors = LocalEmbeddings(tiny, Settings(cache=exported)).embed_documents([TEXT] * count)
-        return np.allclose(vectors, expected, atol=1e-5)
+    def are_original(count, **settings):
+        vectors = LocalEmbeddings(tiny, Settings(cache=exported, **settings)).embed_documents([TEXT] * count)
+        return [np.allclose(vector, expected, atol=1e-5) for vector in vectors]
 
-    assert is_original(loading.MANY) and not is_original(loading.MANY - 1)
-    monkeypatch.setattr(SentenceTransformer, "encode", Mock(side_effect=torch.OutOfMemoryError("It is full")))
+    assert are_original(loading.MANY + 1) == [False] * loading.MANY + [True]
+    assert all(are_original(loading.MANY)) and not any(are_original(loading.MANY - 1))
+
+    full = Mock(side_effect=torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 2.00 MiB."))
+    monkeypatch.setattr(SentenceTransformer, "encode", full)
+    with pytest.raises(ModelError, match=r"failed on the GPU \(CUDA out of memory\)\. Free"):
+        are_original(1, int8=False)
     with tracing(Trace()) as trace:
-        assert not is_original(loading.MANY) and not is_original(loading.MANY)
-    assert trace.warnings == [f"{tiny} failed on the GPU (It is full). It runs on the CPU."]
-    assert SentenceTransformer.encode.call_count == 1
+        assert not any(are_original(3 * loading.MANY))
+    [warning] = trace.warnings
+    assert "failed on the GPU" in warning and warning.endswith("runs on the CPU instead.")
+    assert full.call_count == 2
+
+    loading._mover.cache_clear()
+    monkeypatch.setattr(SentenceTransformer, "encode", lambda _, texts, **__: [-expected] * len(texts))
+    with pytest.raises(ModelError, match="gives other vectors than its int8 export"):
+        are_original(2 * loading.MANY, fallbacks=False)

@@ -64,5 +64,5 @@ def test_a_checkpoint_that_cannot_serve_is_refused_with_the_fix(tmp_path, monkey
     with pytest.raises(ModelError, match="Cannot load the model"):
         PageEncoder(str(tmp_path / "absent")).embed_questions(QUESTIONS)
     monkeypatch.setitem(sys.modules, "torch", None)
-    with pytest.raises(ModelError, match="its extra `pages`"):
+    with pytest.raises(ModelError, match=r"needs torch.*make torch"):
         PageEncoder("any").embed_questions(QUESTIONS)

@@ -19,8 +19,8 @@ from ..pytorch import INSTALL_TORCH
 from .network import ExportError, Inputs, Kind, Network
 
 # A model moves to the GPU once it has worked on the CPU for as long as torch takes to start. So a small
-# ingestion never waits for torch, and no ingestion takes more than twice as long as it had to.
-START_SECONDS = 10
+# ingestion never waits for torch, and none takes much over twice as long as it had to.
+START_SECONDS = 15
 MANY = 32  # texts; more than a question brings, so that no question waits for torch
 AT_ONCE = 512  # texts, after which a long list may move
 LEAST_COSINE = 0.95  # between one text's two vectors. The default embedders' are above 0.99

@@ -16,6 +16,7 @@ LASTRO = [sys.executable, "-m", "lastro.app.cli"]
 class Process(NamedTuple):
     output: str
     seconds: float
+    processor_seconds: float  # on all cores
     megabytes: float  # at its peak
 
 
@@ -35,6 +36,5 @@ def measured(
         stdout.seek(0), stderr.seek(0)
         if child.returncode:
             sys.exit(f"It failed:\n{stderr.read()[-3000:]}")
-        return Process(
-            stdout.read(), seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
-        )
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e6 / 1024)
+        return Process(stdout.read(), seconds, usage.ru_utime + usage.ru_stime, megabytes)

@@ -2,7 +2,8 @@
 
 python benchmarks/scale.py BEIR_FOLDER WORK_FOLDER [--chunks 20000 200000]
 
-docs/benchmarks.md gives the method. WORK_FOLDER keeps the indexes, so a second run times only the questions.
+docs/benchmarks.md gives the method. Times are processor time, which other work on the machine changes less.
+WORK_FOLDER keeps the indexes, so a second run times only the questions.
 """
 
 import argparse
@@ -78,7 +79,8 @@ def ingested(work: Path, real: Sequence[Record], queries: Sequence[Query], chunk
             work / "corpus.jsonl", real, {name for query in queries for name in query.relevant}, chunks
         )
         ingestion = measured([*LASTRO, "ingest", "corpus.jsonl", "--home", "home"], work)
-        note.write_text(json.dumps({"ingestion, s": ingestion.seconds, "its peak, MB": ingestion.megabytes}))
+        costs = {"ingestion, s": ingestion.processor_seconds, "its peak, MB": ingestion.megabytes}
+        note.write_text(json.dumps(costs))
     cold = [
         measured([*LASTRO, "ask", "--home", "home", "--", query.text], work)
         for query in islice(queries, COLD_QUESTIONS)
@@ -87,7 +89,7 @@ def ingested(work: Path, real: Sequence[Record], queries: Sequence[Query], chunk
         "chunks": Index(Settings(home=work / "home")).status()["chunks"],
         **json.loads(note.read_text()),
         "on disk, MB": sum(path.stat().st_size for path in (work / "home").rglob("*")) / 1e6,
-        "cold question, s": median(each.seconds for each in cold),
+        "cold question, s": median(each.processor_seconds for each in cold),
         "its peak memory, MB": median(each.megabytes for each in cold),
     }
 
@@ -110,9 +112,9 @@ def timed(graphs: Sequence[CompiledStateGraph], queries: Sequence[Query], field:
     for number, query in enumerate(queries):
         filters = field and {field: fields_for(min(query.relevant))[field]}
         for graph, own in list(zip(graphs, times, strict=True))[:: -1 if number % 2 else 1]:
-            started = time.perf_counter()
+            started = time.process_time()
             output = graph.invoke({"question": query.text, "filters": filters})
-            own.append((time.perf_counter() - started) * 1000)
+            own.append((time.process_time() - started) * 1000)
             if output["execution"]["status"] == "failed":
                 sys.exit(output["answer"])
     return list(map(median, times))

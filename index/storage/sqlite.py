@@ -36,6 +36,8 @@ class SQLiteFile:
         with self._checking:
             inode = self._find()
             if inode is None or inode != self._inode:
+                if self._watcher:  # if it closed later, it would free the locks of the new file's connections
+                    self._watcher.close()
                 self._inode = self._watcher = None
                 self._engine.dispose()  # the home may have been deleted and made again
                 if inode is None or not self.read(lambda connection: inspect(connection).has_table("format")):

@@ -1,9 +1,13 @@
+import gc
 import os
 import shutil
 import signal
+import sqlite3
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from pathlib import Path
 
 import pytest
 from langchain_core.documents import Document
@@ -126,6 +130,22 @@ def test_a_home_is_deleted_and_made_again(index):
         shutil.rmtree(".lastro")
         maker.ingest(items(name, 1))
         assert doc_ids(index) == [f"{name}0"]
+
+
+def test_a_reader_keeps_its_lock_when_the_catalog_is_replaced(index):
+    index.ingest(items("a", 1))
+    index.view().store.catalog.database.compact()
+    with closing(sqlite3.connect(".lastro/catalog.sqlite")) as connection:
+        connection.execute("VACUUM INTO 'copy'")
+    Path("copy").replace(".lastro/catalog.sqlite")
+    index.ingest(items("b", 1))
+    gc.collect()  # A connection to the old file that closed only now would take the new ones' locks with it.
+
+    # Without SQLite's lock on this byte, the next process would empty the file while this one has it mapped.
+    lock = "fcntl.lockf(open('.lastro/catalog.sqlite-shm', 'r+'), fcntl.LOCK_EX | fcntl.LOCK_NB, 1, 128)"
+    other = subprocess.run([sys.executable, "-c", f"import fcntl; {lock}"], capture_output=True, check=False)
+    assert b"BlockingIOError" in other.stderr
+    assert doc_ids(index) == ["a0", "b0"]
 
 
 def test_a_search_overtaken_by_a_reindex_ends_on_the_old_layout_until_the_next_write(index, caplog):

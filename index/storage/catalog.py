@@ -322,6 +322,15 @@ class Catalog:
         query = select(documents.c.doc_id, refused.c.reason).join_from(refused, documents)
         return sorted(self.database.rows(query.where(refused.c.layout == layout.id)))
 
+    def refused_parents(self, layout: Layout) -> set[int]:
+        """The sections that have such a text."""
+        rows = self.database.rows(select(refused.c.document).distinct().where(refused.c.layout == layout.id))
+        # A picture is an entry too, and only the page encoder has its vectors.
+        makers = [each.id for each in (layout.embedders[0], layout.page_encoder) if each]
+        is_its = vectors.c.embedder.in_(makers) & (vectors.c.digest == entries.c.digest)
+        query = select(parents.c.id).join(chunks).join(entries).where(~exists().where(is_its))
+        return {row.id for row in self._among(query, parents.c.document, [row.document for row in rows])}
+
     def changes(self, after: int, through: int, part: str) -> tuple[list[int], list[int]]:
         """The documents whose WORDS or VECTORS came between two generations, and those that were dropped."""
         rows = self.database.rows(select(changes).where(changes.c.id.between(after + 1, through)))
@@ -447,13 +456,6 @@ class Catalog:
     def count_chunks(self, layout: Layout) -> int:
         query = select(func.count()).select_from(chunks.join(parents)).where(parents.c.layout == layout.id)
         return self.database.rows(query)[0][0]
-
-    def refused_parents(self, layout: Layout) -> set[int]:
-        """The sections that have such a text."""
-        rows = self.database.rows(select(refused.c.document).distinct().where(refused.c.layout == layout.id))
-        is_its = (vectors.c.embedder == layout.embedders[0].id) & (vectors.c.digest == entries.c.digest)
-        query = select(parents.c.id).join(chunks).join(entries).where(~exists().where(is_its))
-        return {row.id for row in self._among(query, parents.c.document, [row.document for row in rows])}
 
     def count_entries(self, layout: Layout) -> int:
         """How many texts and pictures lead to a layout's chunks."""

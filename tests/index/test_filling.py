@@ -17,6 +17,7 @@ from lastro.retrievers.hybrid import hybrid_hits, index_query
 from lastro.retrievers.pipeline import FILLING
 from support.embeddings import WordEmbeddings, count_vectors, doc_ids
 from support.openai_server import Fault, OpenAIServer
+from support.pictures import report, stand_in_for_page_encoder
 
 
 class Interrupted(WordEmbeddings):
@@ -178,6 +179,17 @@ def test_a_refused_section_is_not_outranked_for_lacking_its_vector():
         view.lacking_vectors = lambda _: set()
         [unlifted] = (hit for hit in hybrid_hits(view, query, 5) if hit.parent == refused.parent)
         assert lifted.parent == refused.parent and lifted.score == pytest.approx(1.8 * unlifted.score)
+
+
+def test_a_picture_does_not_make_its_page_count_as_refused(monkeypatch, tmp_path):
+    stand_in_for_page_encoder(monkeypatch)
+    (tmp_path / "a.pdf").write_bytes(report(("The kettle is poison.", "red"), ("The pan is sound.", "blue")))
+    with Provider() as provider:
+        index = provider.index(page_encoder="colours", ocr_languages="none")
+        index.ingest("a.pdf")
+    view = index.view()
+    [refused], [sound] = (view.chunks.search({word: 1}, view.scope, 5) for word in ("poison", "sound"))
+    assert view.lacking_vectors([]) == {refused.parent} != {sound.parent}
 
 
 @pytest.mark.parametrize(

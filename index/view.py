@@ -172,6 +172,7 @@ class View:
         """
         if self.is_exact:
             return self.store.exact.nearest(self.snapshot, embedder, vector, self._parents_passing(), count)
+        self.store.exact.release()
         vectors = self.store.derived(self.snapshot.layout).vectors
         where, generation = self.limit, self.snapshot.generation
         try:

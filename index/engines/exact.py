@@ -50,6 +50,11 @@ class ExactVectors:
         order = np.lexsort((rows.chunks[firsts], -scores))[:count]
         return Ranking(rows.chunks[firsts[order]], rows.parents[firsts[order]], scores[order].astype(float))
 
+    def release(self) -> None:
+        """Free the vectors of an index that has outgrown this search."""
+        with self._updating:
+            self._snapshot, self._rows = None, {}
+
     def _at(self, snapshot: Snapshot) -> dict[Embedder, _Rows]:
         """Each embedder's rows, at a snapshot or later."""
         with self._updating:

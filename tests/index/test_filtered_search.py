@@ -116,6 +116,22 @@ def test_the_vectors_in_memory_follow_every_change_and_copies_tie():
     assert found() == (8, list("abcdeghi"))
 
 
+def test_an_index_that_outgrows_the_limit_lets_go_of_its_vectors_until_it_shrinks():
+    index = Index(Settings(exact_search_chunks=1), embeddings=EMBEDDINGS)
+
+    def found_and_held():
+        view = index.view()
+        hits = view.nearest(view.embedders[0], view.embed(view.embedders[0], QUESTION), 10)
+        return [each["doc_id"] for each in view.evidence(hits)], bool(view.store.exact._rows)
+
+    index.ingest(Document("A cellar.", id="a"))
+    assert found_and_held() == (["a"], True)
+    index.ingest(Document(QUESTION, id="b"))
+    assert found_and_held() == (["b", "a"], False)
+    index.remove("a")
+    assert found_and_held() == (["b"], True)
+
+
 def test_a_chunk_with_several_vectors_scores_as_the_nearest_whichever_way_it_is_found(ways):
     index = Index(Settings(chunk_size=3000, exact_search_chunks=0))
     text = "The ferry carries cars across the bay. " * 45 + "Sourdough bread needs a long, slow rise. " * 20

@@ -4,6 +4,7 @@ Unpacking its model takes over half a second and 80 MB. So the part for Lastro's
 the cache, where a later process reads only the few pages that its texts need.
 """
 
+import os
 import threading
 import uuid
 from contextlib import suppress
@@ -63,7 +64,10 @@ def _save(parts: list[np.ndarray], folder: Path) -> None:
     for name, part in zip(_PARTS, parts, strict=True):
         draft = folder / f"{uuid.uuid4().hex}.npy"  # another process may be reading or writing the file
         try:
-            np.save(draft, part)
+            with draft.open("wb") as file:
+                np.save(file, part)
+                file.flush()
+                os.fsync(file.fileno())  # or a power cut could leave zeros under the final name
             draft.replace(folder / f"{name}.npy")
         finally:
             draft.unlink(missing_ok=True)

@@ -29,7 +29,10 @@ def plan_removal(plan: Plan, files: Mapping[str, Any], names: Iterable[str]) -> 
         is_path = remove_skipped(plan, _path_of(name)) or bool(locations or rows)
         rows = rows if is_path else [row for row in documents if _has_id(row, name, files)]
         if not is_path and not rows:
-            raise InputError(f"Nothing stored has the path or doc_id {name!r}. See `lastro status`.")
+            raise InputError(
+                f"Nothing stored has the path or doc_id {name!r}. "
+                "Give the file's path, or its whole name as an answer's sources show it."
+            )
         if not is_path:
             _check_one_owner(name, rows, files)
         plan.dropped.update(row.id for row in rows)

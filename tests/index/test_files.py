@@ -283,6 +283,6 @@ def test_a_default_doc_id_that_files_share_is_refused_and_a_given_one_is_not(ind
 @pytest.mark.parametrize("name", ["nothing", "", "\0"])
 def test_an_unknown_name_removes_nothing(index, write, name):
     index.ingest(write("a.md", "Apples."))
-    with pytest.raises(InputError, match="Nothing stored has"):
+    with pytest.raises(InputError, match=r"Nothing stored has .* Give the file's path"):
         index.remove("a.md", name)
     assert doc_ids(index) == ["a.md"]

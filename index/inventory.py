@@ -6,14 +6,17 @@ only as much as it changed. It holds restricted documents too, and `View` shows 
 
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
+
+from cachetools import LRUCache
 
 from ..core.evidence import shown_name
 from .building.layout import Layout
 from .engines.sketches import Sketches
 from .filters import Fields, Scalar, fields_of, leaves
+from .identity import Identity
 from .model import VALIDITY_FIELDS, Embedder, StoredTable
 from .storage.catalog import Catalog, Snapshot
 from .storage.tables import WORDS
@@ -21,6 +24,8 @@ from .versions import Families
 
 Audience = tuple[str, ...] | None  # the groups that may read a document; None means everyone
 Counts = dict[str, Counter[Scalar]]  # for each field, how many documents have each value
+
+MOST_NAMES = 500_000  # in the identities that are kept, which then take about 50 MB
 
 
 class Listed(NamedTuple):
@@ -42,6 +47,26 @@ class Listed(NamedTuple):
         return str(self.metadata.get("title") or self.name)
 
 
+class Identities:
+    """What the documents that were last asked about are called. A stored document never changes."""
+
+    def __init__(self) -> None:
+        self._known: LRUCache[int, Identity] = LRUCache(MOST_NAMES, _size_of)
+        self._using = threading.Lock()
+
+    def of(self, documents: Collection[int], catalog: Catalog) -> dict[int, Identity]:
+        with self._using:
+            known = {number: self._known[number] for number in documents if number in self._known}
+        read = catalog.identities([number for number in documents if number not in known])
+        with self._using:
+            self._known.update(read)
+        return dict(sorted((known | read).items()))
+
+    def forget(self, document: int) -> None:
+        with self._using:
+            self._known.pop(document, None)
+
+
 @dataclass(frozen=True)
 class Inventory:
     """The documents at a generation or later. A change makes a new one, so searches need no lock."""
@@ -53,9 +78,10 @@ class Inventory:
     families: Families = field(default_factory=Families)
     # Each table, with the fields that a filter is tested on.
     tables: Sequence[tuple[StoredTable, Fields]] = ()
-    # These two are filled as they are needed, and pass from each inventory to the next.
+    # These are filled as they are needed, and pass from each inventory to the next.
     sketches: dict[tuple[str, Embedder], Sketches] = field(default_factory=dict)  # by layout and embedder
     cards: dict[int, Any] = field(default_factory=dict)  # what the library has worked out of each document
+    identities: Identities = field(default_factory=Identities)
 
     def sketches_of(self, layout: Layout, embedder: Embedder) -> Sketches:
         """Those of other layouts are let go."""
@@ -78,6 +104,7 @@ class Inventory:
         for number in gone:
             del documents[number]
             self.cards.pop(number, None)
+            self.identities.forget(number)
         dated = [each for each in fresh if not VALIDITY_FIELDS.isdisjoint(each.metadata)]
         # A document with no dates is a version too, if it shares its doc_id with one that has some.
         names = {each.doc_id for each in dated if each.named}
@@ -133,6 +160,10 @@ def _recounted(
         audience: {name: values for name, values in (before.get(audience, {}) | own).items() if values}
         for audience, own in changed.items()
     }
+
+
+def _size_of(identity: Identity) -> int:
+    return min(10 + len(identity.claims), MOST_NAMES)  # the cache refuses what is larger than itself
 
 
 def _fields_of_table(stored: StoredTable) -> Fields:

@@ -268,10 +268,9 @@ class View:
 
         This checks no access, so the ids must come from this view's hits.
         """
-        known: dict[int, Identity] = self.remembered("identities", dict)
-        known.update(self.store.catalog.identities([each for each in documents if each not in known]))
-        came_across(key_of(DOCUMENTS, known[each].doc_id) for each in documents if each in known)
-        return {each: known[each] for each in sorted(documents) if each in known}
+        known = self.inventory.identities.of(documents, self.store.catalog)
+        came_across(key_of(DOCUMENTS, each.doc_id) for each in known.values())
+        return known
 
     def sections(self, document: int) -> list[Passage]:
         """A document's sections that are within the scope, whole and in order."""

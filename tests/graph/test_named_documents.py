@@ -384,3 +384,8 @@ def test_the_documents_that_bear_an_everyday_word_are_not_read_to_find_that_it_i
     assert label.role == "label" and len(label.bearers) > name_words.FEW_BEARERS and not read
     [name] = name_words.units_of("quillfeather", view)
     assert name.role == "name" and sorted(read) == list(name.bearers)
+
+    index.remove("0.md")
+    read.clear()  # the others are not read again, for any caller
+    kept = index.view(groups=["crew"]).identities(name.bearers)
+    assert read == [1] and [1, *kept] == list(name.bearers)

@@ -7,7 +7,7 @@ from lastro.core import Settings
 from lastro.core.trace import Trace, tracing
 from lastro.index import Index
 from lastro.retrievers import SelfQueryRetriever
-from lastro.retrievers.question.constraints import read_constraints
+from lastro.retrievers.question.constraints import read_constraints, schema
 from support.embeddings import WordEmbeddings
 from support.roles import playing, prompts_for
 
@@ -299,3 +299,18 @@ def test_the_askers_own_unknown_value_matches_nothing(index):
     model = proposing(("client", "eq", ["Petrobras"]))
 
     assert found(SelfQueryRetriever(index=index, llm=model), "multa da Petrobras") == (set(), [])
+
+
+def test_a_value_is_spelt_once_and_read_only_for_those_who_can_see_it_now(tmp_path, monkeypatch):
+    index, spelt, forms = Index(Settings(home=tmp_path), embeddings=WordEmbeddings()), [], schema._forms
+    monkeypatch.setattr(schema, "_forms", lambda value: spelt.append(value) or forms(value))
+
+    def named(client, *groups):
+        return read_constraints(f"What is the fee for {client}?", index.view(groups=list(groups))).filter
+
+    index.ingest(Document("Fees.", id="open", metadata={"client": "Acme"}))
+    index.ingest(Document("Fees.", id="secret", metadata={"client": "Initech", "access": "board"}))
+    assert named("Initech", "board") == {"client": "Initech"} and not named("Initech")
+    index.ingest(Document("Fees.", id="open", metadata={"client": "Globex"}))
+    assert named("Globex") == {"client": "Globex"} and not named("Acme")
+    assert spelt == ["Acme", "Initech", "Globex"]

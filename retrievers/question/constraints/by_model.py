@@ -176,7 +176,7 @@ def _typed(field: Field, given: Scalar, question: str, schema: Schema) -> Scalar
         return plain_number(numbers[0])
 
     stored = {spelling(str(value)): value for value in field.values}
-    short_forms = [value for owner, value in schema.spellings.get(spelling(text), ()) if owner is field]
+    short_forms = [value for owner, value in schema.values_spelt(spelling(text)) if owner is field]
     close = [
         stored[key]
         for key in difflib.get_close_matches(spelling(text), stored, n=1, cutoff=0.9)

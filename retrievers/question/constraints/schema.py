@@ -1,9 +1,12 @@
 """What the documents offer to a question's constraints: their fields, stored values and closest passages."""
 
 import re
+import threading
 from collections import Counter
 from dataclasses import dataclass
+from itertools import filterfalse
 from typing import Literal
+from weakref import WeakKeyDictionary
 
 from ....core.evidence import Passage, in_context
 from ....core.language import DEFAULT, VOCABULARIES, entry, listed
@@ -13,6 +16,7 @@ from ....core.text.terms import question_words, topic
 from ....index.facets import facets_of
 from ....index.filters import Scalar, magnitude
 from ....index.identity import COMPANY_FORMS
+from ....index.store import Store
 from ....index.view import View
 from ..wording import stems_of
 
@@ -20,6 +24,7 @@ Kind = Literal["text", "number", "year", "date", "boolean"]
 
 TYPE_FIELDS = tuple(listed("limits.type_fields"))
 LONGEST_VALUE = 8  # words; a question is not expected to spell out a longer value
+SAMPLED = 1000  # values of a field that are read to tell its kind
 CLOSEST = 5  # passages that are read to tell a constraint from a topic; chosen by judgement
 
 # Each set holds the stems of words that mean the same, in all languages.
@@ -40,15 +45,48 @@ class Field:
     description: str
     cues: frozenset[str]  # the stems of the words by which a question may refer to it
 
+    @property
+    def is_spelt_out(self) -> bool:
+        """Whether a question names its values as they are written. Types of document have synonyms."""
+        return self.kind == "text" and self.name not in TYPE_FIELDS
+
+
+class _Spellings:
+    """The text values that any caller has met, with their fields, under each way to write them.
+
+    A field may have a value for each document, so this is not made again for each caller or ingestion.
+    """
+
+    def __init__(self) -> None:
+        self.values: dict[str, list[tuple[str, Scalar]]] = {}
+        self._met: dict[str, set[Scalar]] = {}
+        self._adding = threading.Lock()
+
+    def add(self, field: Field) -> None:
+        with self._adding:
+            met = self._met.setdefault(field.name, set())
+            for value in list(filterfalse(met.__contains__, field.values)):
+                for form in _forms(str(value)):
+                    self.values.setdefault(form, []).append((field.name, value))
+                met.add(value)
+
+
+_SPELLINGS: WeakKeyDictionary[Store, _Spellings] = WeakKeyDictionary()
+
 
 @dataclass(frozen=True)
 class Schema:
     fields: dict[str, Field]
-    spellings: dict[str, list[tuple[Field, str]]]  # the stored text values, under each way to write them
+    _spellings: _Spellings
     type_words: frozenset[str]  # KIND_STEMS, and the stems of the types that these documents have
 
     def of_kind(self, *kinds: Kind) -> list[Field]:
         return [field for field in self.fields.values() if field.kind in kinds]
+
+    def values_spelt(self, form: str) -> list[tuple[Field, str]]:
+        """The text values of this caller's documents that may be written in this way."""
+        met = ((self.fields.get(name), value) for name, value in self._spellings.values.get(form, ()))
+        return [(own, str(value)) for own, value in met if own and own.is_spelt_out and value in own.values]
 
 
 def schema_of(view: View) -> Schema:
@@ -83,19 +121,17 @@ def _build(view: View) -> Schema:
             cues = names | topic(note.description)
             fields[name] = Field(name, _kind(values), values, note.description, cues)
 
-    spellings: dict[str, list[tuple[Field, str]]] = {}
-    type_words = set(KIND_STEMS)
+    spellings, type_words = _SPELLINGS.setdefault(view.store, _Spellings()), set(KIND_STEMS)
     for field in fields.values():
-        for value in map(str, field.values):
-            if field.name in TYPE_FIELDS:
-                type_words |= topic("".join(value.split()[:1]))
-            elif field.kind == "text":
-                for form in _forms(value):
-                    spellings.setdefault(form, []).append((field, value))
+        if field.is_spelt_out:
+            spellings.add(field)
+        for value in field.values if field.name in TYPE_FIELDS else ():
+            type_words |= topic("".join(str(value).split()[:1]))
     return Schema(fields, spellings, frozenset(type_words))
 
 
-def _kind(values: Counter[Scalar]) -> Kind:
+def _kind(every: Counter[Scalar]) -> Kind:
+    values = list(every)[:: 1 + len(every) // SAMPLED]
     if all(isinstance(value, bool) for value in values):
         return "boolean"
     if all(len(text) == 4 and text.isdecimal() and text[:2] in ("19", "20") for text in map(str, values)):

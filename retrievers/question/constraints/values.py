@@ -66,7 +66,7 @@ class Values:
 
     def _value_at(self, start: int, end: int) -> Condition | None:
         key = spelling(self.folded[start:end])
-        stored = [pair for pair in self.schema.spellings.get(key, ()) if self._is_meant(start, end, *pair)]
+        stored = [pair for pair in self.schema.values_spelt(key) if self._is_meant(start, end, *pair)]
         if not stored:
             return None
         # Prefer a value that is written in full, and then one whose field is named just before it.

@@ -1,6 +1,7 @@
 """Signs of life during slow work, on standard error: bars for a person, or plain lines for a log."""
 
 import io
+import re
 import sys
 import threading
 import time
@@ -62,7 +63,8 @@ def progress_lines() -> Iterator[None]:
 
 
 def _described(bar: tqdm) -> str:
-    return f"{bar.desc}: {bar.n:,.0f}{f' of {bar.total:,.0f}' if bar.total else ''}{bar.unit}"
+    unit = re.sub("ies$", "y", bar.unit).removesuffix("s") if (bar.total or bar.n) == 1 else bar.unit
+    return f"{bar.desc}: {bar.n:,.0f}{f' of {bar.total:,.0f}' if bar.total else ''}{unit}"
 
 
 def _is_watched() -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 
 from ...core.language import message
 from ...graph.state import Citation, Execution, Output
+from ...index.index import EmptyIndexError
 from ..citation_labels import closest_previews, language_of, source_lines
 from ..history import Caller, Thread
 from ..turn_runner import Listener, Outcome, TurnRunner
@@ -67,9 +68,13 @@ def run_turn(
             raise KeyboardInterrupt
         stop.set()
 
+    def explain(error: Exception) -> str:
+        is_empty = isinstance(error, EmptyIndexError)  # often because the command ran in another folder
+        return f"{error} Lastro looked in {runner.settings.home}." if is_empty else str(error)
+
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
-        return runner.run(request, caller_of(request), Listener(stop, on_piece), thread)
+        return runner.run(request, caller_of(request), Listener(stop, on_piece, explain=explain), thread)
     finally:
         stop.set()  # the run must not go on after an error here, such as a closed pipe
         signal.signal(signal.SIGINT, previous)

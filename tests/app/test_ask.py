@@ -30,7 +30,7 @@ def test_json_holds_the_public_keys_alone(lastro, handbook):
     [
         (["Does the company offer a dental plan?"], "I found nothing"),
         (["Write a poem", "--strategy", "direct_answer"], "needs a chat model"),
-        ([REMOTE, "--home", "empty"], "lastro ingest"),
+        ([REMOTE, "--home", "empty"], "lastro ingest FOLDER`. Lastro looked in /"),
     ],
 )
 def test_having_no_answer_is_not_a_failure(lastro, handbook, arguments, said):

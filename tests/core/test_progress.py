@@ -31,4 +31,7 @@ def test_a_log_gets_plain_lines_even_while_one_step_stands_still(monkeypatch):
             bar.update(1200)
             for _ in range(2):
                 log.wait_for("] Indexing: 1,200 of 5,000 characters")
-    assert "\r" not in log.getvalue()
+        with progress.progress_bar("Reading", None, " files") as bar:
+            bar.update()
+            log.wait_for("] Reading: 1 file")
+    assert "1 files" not in log.getvalue() and "\r" not in log.getvalue()

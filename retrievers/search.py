@@ -61,6 +61,7 @@ class Limits(TypedDict):
     unread: str | None  # the words of a limit that could not be made a filter
     is_in_text: bool  # only the documents' text could tell which of them are within that limit
     is_whole_question: bool  # nothing is left to search for, as in "which contracts are from 2023?"
+    kinds: list[list[str]]  # the words of each kind of document to be listed, if no field tells them apart
 
 
 class Retrieval(TypedDict):

@@ -24,8 +24,8 @@ from ...retrievers.question.naming import with_capitals
 from ...retrievers.question.small_talk import small_talk, without_courtesies
 from ...retrievers.question.splitting import split_question
 from ...retrievers.question.summaries import without_summary_request
-from ...retrievers.question.time import read_timing
-from ...retrievers.question.wording import PLURAL_ENDING
+from ...retrievers.question.time import read_timing, without
+from ...retrievers.question.wording import PLURAL_ENDING, kind_in_plural
 from ...retrievers.search import Reading, Update
 from ...retrievers.techniques.rewrite import reworded
 from ...tools.database import Database
@@ -142,6 +142,8 @@ def _understood(
     if view and DOCUMENTS in sources:
         turn["when"], time_words = read_timing(question, view)
         task = "compare" if turn["when"]["mode"] == "every" else task
+        if task == "answer" and time_words and _lists_a_kind(without(question, time_words), view):
+            task = "list"
     if not turn["techniques"].get("rewrite", True):
         question = asked
     elif view and sources == [DOCUMENTS]:  # a word that the index lacks is no typo if another source has it
@@ -171,6 +173,12 @@ def _understood(
         "databases": [database.source for database in databases],
         "execution": {"analysis": analysis},
     }
+
+
+def _lists_a_kind(question: str, view: View) -> bool:
+    """Whether it asks only for documents, as "Which laws are in force?" does without its words of time."""
+    kind = _LIST.match(fold(question).lstrip(END_MARKS))
+    return bool(kind and kind_in_plural(kind[1]) and read_constraints(question, view).kinds)
 
 
 def _new_messages(state: StateWithInput, turn: Turn, resources: Resources) -> list[Any]:

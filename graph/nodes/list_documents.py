@@ -4,6 +4,7 @@ from ...core.evidence import CERTAIN
 from ...core.language import message
 from ...core.trace import note
 from ...index.facets import describe
+from ...retrievers.question.constraints import documents_of_kinds
 from ...retrievers.search import Update
 from ..answering.declining import because
 from ..answering.draft import Draft, title_of
@@ -15,12 +16,19 @@ from ..state import State, filters_of, language_of
 
 def list_documents(state: State, resources: Resources) -> Update:
     view = resources.view(state["turn"]).narrowed(state["main"]["filter"])
+    if kinds := state["limits"] and state["limits"]["kinds"]:
+        note(kinds=[" ".join(kind) for kind in kinds])
+        view = view.within(documents_of_kinds(kinds, view))
     language, draft = language_of(state), Draft()
     hits, filters = view.documents(), filters_of(state)
     listed = view.evidence(hits[: resources.settings.max_listed_documents])
     note(documents=len(hits), listed=len(listed))
     if not listed:
-        draft.say(because("no_match" if filters else "no_evidence", language, filter=describe(filters)))
+        if kinds:
+            draft.say(because("no_kind_under" if filters else "no_kind", language, filter=describe(filters)))
+            draft.say(message("kind_inferred", language), " ")
+        else:
+            draft.say(because("no_match" if filters else "no_evidence", language, filter=describe(filters)))
         return draft.finish(state, "no_evidence")
 
     draft.say(
@@ -33,5 +41,7 @@ def list_documents(state: State, resources: Resources) -> Update:
         draft.say(f"- {name} {draft.cite({**found, 'score': CERTAIN}, quotes)}", "\n")
     if len(listed) < len(hits):
         draft.say(message("listed_in_part", language, shown=len(listed)), "\n\n")
+    if kinds:
+        draft.say(message("kind_inferred", language), "\n\n")
     say_what_has_no_dates(draft, state, resources.settings)
     return draft.finish(state, "answered")

@@ -44,10 +44,14 @@ def is_plural(word: str) -> bool:
     return any(word.endswith(plural) for plural, _ in _PLURALS)
 
 
+def singulars_of(word: str) -> list[str]:
+    """What a folded word might be the plural of, in any language."""
+    return [word.removesuffix(plural) + one for plural, one in _PLURALS if word.endswith(plural)]
+
+
 def kind_in_plural(word: str) -> str | None:
     """The kind of document that a folded word names several of: "agreements" gives "contract"."""
-    singulars = (word.removesuffix(plural) + one for plural, one in _PLURALS if word.endswith(plural))
-    return next(filter(None, map(KIND_OF.get, singulars)), None)
+    return next(filter(None, map(KIND_OF.get, singulars_of(word))), None)
 
 
 def kind_of(word: str) -> str | None:

@@ -26,5 +26,6 @@ def self_query(retrieval: Retrieval, context: Context) -> Update:
             unread=unread.words if unread else None,
             is_in_text=bool(unread and unread.is_in_text),
             is_whole_question=not found.text,
+            kinds=list(found.kinds),
         ),
     }

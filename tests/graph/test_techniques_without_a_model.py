@@ -221,6 +221,42 @@ def test_a_list_comes_from_the_catalog_and_says_when_it_is_cut(over):
     assert cut["answer"].endswith("[3]\n\nThese are the first 3.")
 
 
+UNTYPED = {
+    "a": ("# Service Agreement\n\nAcme pays monthly.", {"year": 2023}),
+    "b": ("# Lease Agreement\n\nThe rent is due on the fifth.", {"year": 2024}),
+    "c": ("# Contrato de Fusão\n\nA Initech compra a Globex.", {"year": 2024, "access": "board"}),
+    "law": ("# Consumer Act\n\nContracts that waive a refund are void.", {"valid_from": "2020-01-01"}),
+    "old": ("# Trade Act\n\nFairs are held in May.", {"valid_to": "2019-12-31"}),
+    "leave": ("# Leave\n\nStaff rest for thirty days.", {"year": 2023, "document_type": "policy"}),
+}
+
+
+def test_a_kind_that_no_field_gives_is_listed_by_what_documents_call_themselves(over):
+    graph = over(UNTYPED)
+
+    for question, options, expected in [
+        ("List the contracts", {}, ["a", "b"]),
+        ("Quais são os nossos contratos?", {"groups": ["board"]}, ["a", "b", "c"]),
+        ("¿Qué contratos tenemos?", {"filters": {"year": 2024}}, ["b"]),
+        ("List the agreements of 2023", {}, ["a"]),
+        ("List the lease agreements and the policies", {}, ["b", "leave"]),
+        ("Which laws are in force?", {}, ["law"]),
+        ("List the laws", {"as_of": "2018-06-01"}, ["old"]),
+        ("List the invoices", {}, []),
+        ("List the laws", {"filters": {"year": 2024}}, []),
+    ]:
+        out = graph.invoke({"question": question, **options})
+        assert cited(out) == expected and "`document_type`" in out["answer"], question
+        assert out["execution"]["status"] == ("answered" if expected else "no_evidence")
+        assert detail(out, "list_documents")["documents"] == len(expected)
+
+    for question in ("List the policies", "Quais são as nossas políticas?", "List the policy documents"):
+        out = graph.invoke({"question": question})
+        assert cited(out) == ["leave"] and "document_type = policy" in out["answer"], question
+    for question in ("Which contracts are void under the law?", "List the laws in the contracts"):
+        assert detail(graph.invoke({"question": question}), "retrieve")
+
+
 def test_a_filter_from_the_question_that_matches_nothing_is_said_to(handbook):
     out = handbook().invoke({"question": "Qual é a multa dos contratos de 2019?"})
 

@@ -3,6 +3,7 @@
 from .by_model import ask_constraints
 from .by_rule import read_constraints
 from .conditions import Constraints, Unread
+from .kinds import documents_of_kinds
 from .schema import KIND_STEMS, TYPE_FIELDS, schema_of
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "Constraints",
     "Unread",
     "ask_constraints",
+    "documents_of_kinds",
     "read_constraints",
     "schema_of",
 ]

@@ -57,12 +57,14 @@ class _Topic(_Unusable):
 
 def ask_constraints(question: str, view: View, assistant: Assistant) -> Constraints:
     """The model's usable conditions. The rules make up for a limit that it missed or got wrong."""
+    by_rule = read_constraints(question, view)
+    if by_rule.kinds:  # the rules have read all of it, and the model has no field to say the kind with
+        return by_rule
     schema = schema_of(view)
     lines = [_describe(field, question) for field in list(schema.fields.values())[:SHOWN_FIELDS]]
     lines.append("- header_path (text): the heading of a section, when the question keeps to one")
     fields = elastic("\n".join(lines), start=0.9)
     reply = assistant.structured("self_query", SelfQuery, question=question, fields=fields)
-    by_rule = read_constraints(question, view)
     if not reply.conditions and (by_rule.sets_a_limit or not reply.search_text.strip()):
         # Otherwise "List the contracts" would list every document.
         return replace(by_rule, unread=[each for each in by_rule.unread if not each.is_in_text])

@@ -14,8 +14,19 @@ from ....core.text.folding import fold_in_place, words
 from ....core.text.terms import topic
 from ....index.view import View
 from ...coverage import Coverage
-from ..wording import LONGEST_QUESTION, blanked, is_plural, stems_of, tidied, unambiguous
+from ..wording import (
+    LONGEST_QUESTION,
+    blanked,
+    is_plural,
+    kind_in_plural,
+    kind_of,
+    singulars_of,
+    stems_of,
+    tidied,
+    unambiguous,
+)
 from .conditions import Condition, Constraints
+from .kinds import kinds_asked
 from .ranges import Ranges
 from .schema import KIND_STEMS, TYPE_FIELDS, Field, Schema, closest_passages, schema_of, text_of
 from .unread import Leftovers
@@ -24,7 +35,7 @@ from .values import WORD, Values
 # The share of a condition's words that a passage must hold to be speaking of them. Chosen by judgement.
 SPOKEN_OF = 0.8
 
-_LISTING, _ANY_DOCUMENT = stems_of("limits.listing"), stems_of("limits.types.document")
+_LISTING, _OWNERS = stems_of("limits.listing"), stems_of("listing.owners")
 _IN_THE, _ARTICLES = Phrases("limits.in_the"), word_set("grammar.definite")
 _CLOSING_QUESTION = re.compile(
     rf"(?<=[.!?:\n])\s*([^.!?\n](?:[^.!?\n]|\.\d){{1,{LONGEST_QUESTION // 2}}}\?)\s*$"
@@ -36,7 +47,7 @@ def read_constraints(question: str, view: View) -> Constraints:
     if len(question) > LONGEST_QUESTION:  # of pasted material, only a question at its end is read
         asked = _CLOSING_QUESTION.search(question[-LONGEST_QUESTION:])
         found = read_constraints(asked[1], view) if asked else Constraints([], question)
-        return replace(found, text=question)
+        return replace(found, text=question, kinds=())
 
     # Stored values come first, so that a figure inside a name is not read as an amount.
     schema, folded = schema_of(view), fold_in_place(question)
@@ -47,11 +58,21 @@ def read_constraints(question: str, view: View) -> Constraints:
     leftovers = Leftovers(question, _blanked(folded, conditions), schema, view)
     unread = leftovers.unread(ranges)
 
+    rest = tidied(_blanked(question, conditions))
+    if listed := _only_lists(rest, conditions, schema):
+        stored = {word: _types_named(word, types, named) for word in listed}
+        if all(stored[word] or kind_of(word) == "document" for word in listed):
+            # "The contract amendments" are amendments, but "the contract documents" are contracts.
+            wanted = [word for word in listed if is_plural(word) and stored[word]] or listed
+            types = [each for word in wanted for each in stored[word]]
+            return Constraints(_without_overlaps([*conditions, *types]), "", unread)
+        # A heading asks what that section says, and the user's own retrievers cannot be listed.
+        is_for_the_text = view.is_empty or any(each.field == "header_path" for each in conditions)
+        if not is_for_the_text and (kinds := kinds_asked(rest, listed)):
+            return Constraints(conditions, "", unread, kinds)
+
     types = [each for each in types if _limits_the_type(each, folded, bool(conditions))]
     everything = _without_overlaps([*conditions, *types])
-    if _only_lists(tidied(_blanked(question, conditions)), conditions, schema, view):
-        return Constraints(everything, "", unread)
-
     # Several values of one field stay in the text, since they tell the sides of a comparison apart.
     counts = Counter(each.field for each in values if each.operator == "$eq")
     spent = [each for each in conditions if counts[each.field] < 2 and not _is_needed(each, values, folded)]
@@ -108,19 +129,28 @@ def _limits_the_type(named: Condition, folded: str, has_other_conditions: bool) 
     return has_other_conditions or named.operator == "$ne" or is_opening or bool(_IN_THE.after(folded, start))
 
 
-def _only_lists(rest: str, conditions: list[Condition], schema: Schema, view: View) -> bool:
-    """Whether the question, without its conditions, asks for documents and for nothing in their text."""
+def _only_lists(rest: str, conditions: list[Condition], schema: Schema) -> list[str]:
+    """The words for documents in a question that, without its conditions, asks for nothing in their text."""
     said = words(rest)
-    kinds = [word for word in said if topic(word) & schema.type_words]
-    if not any(map(is_plural, kinds)) or unambiguous(rest, "words.negation").search(rest):
-        return False  # a negation that no condition took up would be lost
+    if not any(kind_in_plural(word) or topic(word) & schema.type_words for word in filter(is_plural, said)):
+        return []
+    if unambiguous(rest, "words.negation").search(rest):
+        return []  # a negation that no condition took up would be lost
+    kinds = [word for word in said if kind_of(word) or topic(word) & schema.type_words]
     # "The value of the contracts" asks for values, but "contracts with a value above" only names a field.
     opening = topic(" ".join(said[: said.index(kinds[0])]))
     cues = [schema.fields[each.field].cues for each in conditions if each.field in schema.fields]
-    if opening - _LISTING or topic(rest).difference(_LISTING, schema.type_words, *cues):
-        return False
-    types = Values(rest, fold_in_place(rest), schema, view).of_types()
-    return bool(conditions or types or topic(rest) & _ANY_DOCUMENT)
+    others = topic(rest).difference(topic(" ".join(kinds)), *cues)
+    return kinds if opening | others <= _LISTING | _OWNERS else []
+
+
+def _types_named(word: str, types: list[Condition], named: Values) -> list[Condition]:
+    """The stored types that a word names. A plural may have a stem of its own, as "policies" does."""
+    if found := [each for each in types if word in words(named.folded[slice(*each.span)])]:
+        return found
+    singulars = " ".join(filter(kind_of, singulars_of(word)))
+    in_singular = Values(singulars, singulars, named.schema, named.view).of_types()
+    return [replace(each, span=(0, 0)) for each in in_singular]
 
 
 def _is_needed(condition: Condition, values: list[Condition], folded: str) -> bool:

@@ -36,6 +36,7 @@ class Constraints:
     conditions: Sequence[Condition]
     text: str  # what is left to search for; it is empty if the question only asks which documents match
     unread: Sequence[Unread] = ()
+    kinds: Sequence[list[str]] = ()  # the words of each kind to be listed, if no field tells them apart
 
     @property
     def sets_a_limit(self) -> bool:

@@ -11,6 +11,7 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mean, median, mode
@@ -30,6 +31,7 @@ from lastro.core.language.detection import detect_language, language_name
 from lastro.core.progress import announce
 
 SCRIPTS = Path(__file__).resolve().with_name("peers")
+OWN_SCRIPT = [sys.executable, str(SCRIPTS / "with_lastro.py")]
 COLD_QUESTIONS = 3
 ANSWER, SEARCH, UNRERANKED = "Lastro, with the answer", "Lastro, search", "Lastro, search, no reranker"
 AS_IF_LARGE = "Lastro, through Chroma"  # no reranker when warm, and the whole answer when cold
@@ -96,8 +98,8 @@ def read_sample(arguments: argparse.Namespace, scratch: Path) -> tuple[Path, lis
 
 
 class Comparison:
-    def __init__(self, corpus: Path, queries: list[Query], python: str, scratch: Path, *, asks: bool) -> None:
-        self._corpus, self._queries, self._asks = corpus, queries, asks
+    def __init__(self, corpus: Path, queries: list[Query], python: str, scratch: Path) -> None:
+        self._corpus, self._queries = corpus, queries
         self._python, self._scratch = python, scratch
         self.measure = EVIDENCE if corpus.is_dir() else "nDCG@10"
         # Every system runs with its default settings and with telemetry off.
@@ -112,39 +114,40 @@ class Comparison:
         lines = (json.dumps({"_id": n, "text": f"{queries[n % len(queries)].text} {n}"}) for n in range(30))
         (scratch / "rehearsal.jsonl").write_text("\n".join(lines), "utf-8")
 
-    def lastro(self) -> Rows:
-        announce("Lastro: ingesting, then its encoder alone, then asking.")
+    def ingest_lastro(self) -> Rows:
+        announce("Lastro: ingesting, and then its encoder alone.")
         self.run([*LASTRO, "ingest", "rehearsal.jsonl", "--home", "rehearsal"])
         ingestion = self.run([*LASTRO, "ingest", str(self._corpus), "--home", "lastro"])
-        script = [sys.executable, str(SCRIPTS / "with_lastro.py")]
-        floor = json.loads(self.run([*script, "ingest", "lastro", str(self._corpus)]).output)
+        floor = json.loads(self.run([*OWN_SCRIPT, "ingest", "lastro", str(self._corpus)]).output)
         self._variables |= {"EMBEDDER": floor["embedder"], "RERANKER": floor["reranker"]}
-        costs = _ingestion_costs(ingestion) | {"encoders_s": floor["seconds"]}
-        if not self._asks:
-            return {ANSWER: costs}
+        return {ANSWER: _ingestion_costs(ingestion) | {"encoders_s": floor["seconds"]}}
 
-        rows = {name: self._warm([*script, "ask", "lastro", variant])[0] for variant, name in OWN.items()}
-        # An answer cites only what it quotes, so it is given the score of the search behind it.
-        rows[ANSWER] |= costs | self._cold(LASTRO) | {"quality": rows[SEARCH]["quality"]}
-        as_if_large = ["env", "LASTRO_EXACT_SEARCH_CHUNKS=0"]
-        warm, _ = self._warm([*as_if_large, *script, "ask", "lastro", "unreranked"])
-        return rows | {AS_IF_LARGE: warm | self._cold([*as_if_large, *LASTRO])}
-
-    def peer(self, name: str, *, rehearses: bool) -> Rows:
-        announce(f"{' and '.join(PEERS[name].values())}: ingesting, then asking.")
-        script = [self._python, str(SCRIPTS / f"with_{name}.py")]
+    def ingest_peer(self, name: str, *, rehearses: bool) -> Rows:
+        announce(f"{' and '.join(PEERS[name].values())}: ingesting.")
         if rehearses:
-            self.run([*script, "ingest", f"{name}-rehearsal", "rehearsal.jsonl"])
-            self.run([*script, "ask", f"{name}-rehearsal", "hybrid"], [])
-        script = ["env", "HF_HUB_OFFLINE=1", *script]  # or it would call the hub at each start
-        costs = _ingestion_costs(self.run([*script, "ingest", name, str(self._corpus)]))
-        if not self._asks:
-            return {PEERS[name]["hybrid"]: costs}
-        return {
-            label: warm | cold | costs
-            for variant, label in PEERS[name].items()
-            for warm, cold in [self._warm([*script, "ask", name, variant])]
-        }
+            self.run([*self._peer(name, offline=False), "ingest", f"{name}-rehearsal", "rehearsal.jsonl"])
+            self.run([*self._peer(name, offline=False), "ask", f"{name}-rehearsal", "hybrid"], [])
+        costs = _ingestion_costs(self.run([*self._peer(name), "ingest", name, str(self._corpus)]))
+        return dict.fromkeys(PEERS[name].values(), costs)
+
+    def ask_everyone(self, peers: Sequence[str]) -> Rows:
+        """One round, in which each row's questions go to a new process."""
+        asking = [*OWN_SCRIPT, "ask", "lastro"]
+        rows = {name: self._warm([*asking, variant])[0] for variant, name in OWN.items()}
+        # An answer cites only what it quotes, so it is given the score of the search behind it.
+        rows[ANSWER] |= self._cold(LASTRO) | {"quality": rows[SEARCH]["quality"]}
+        as_if_large = ["env", "LASTRO_EXACT_SEARCH_CHUNKS=0"]
+        rows[AS_IF_LARGE] = self._warm([*as_if_large, *asking, "unreranked"])[0]
+        rows[AS_IF_LARGE] |= self._cold([*as_if_large, *LASTRO])
+        for name in peers:
+            for variant, label in PEERS[name].items():
+                warm, cold = self._warm([*self._peer(name), "ask", name, variant])
+                rows[label] = warm | cold
+        return rows
+
+    def _peer(self, name: str, *, offline: bool = True) -> list[str]:
+        """Unless it is offline, a peer calls the hub at each start."""
+        return ["env", f"HF_HUB_OFFLINE={offline:d}", self._python, str(SCRIPTS / f"with_{name}.py")]
 
     def run(self, command: list[str], given: Any = None) -> Process:
         return measured(command, self._scratch, self._variables, given)
@@ -180,7 +183,7 @@ def _ingestion_costs(ingestion: Process) -> dict[str, float]:
     return {"ingest_s": ingestion.seconds, "ingest_mb": ingestion.megabytes}
 
 
-def report(rows: Rows, measure: str) -> str:
+def report(rows: Rows, rounds: Sequence[Rows], measure: str) -> str:
     def cell(value: float | None) -> str:
         return "" if value is None else f"{value:,.{int(value < 100)}f}"
 
@@ -193,6 +196,9 @@ def report(rows: Rows, measure: str) -> str:
         {
             "LangChain's cost over Lastro's": name,
             "Times": f"{rows[theirs][cost] / rows[ours][cost]:.2f}",
+            "In each round": ", ".join(
+                f"{each[theirs][cost] / each[ours][cost]:.2f}" for each in rounds if cost in each[ours]
+            ),
             "Lastro's encoders alone": f"{cell(floor)} {cost.rpartition('_')[2]}" if floor else "",
             "Times, if they were its only cost": f"{rows[theirs][cost] / floor:.2f}" if floor else "",
         }
@@ -211,6 +217,7 @@ def main() -> None:
     parser.add_argument("--split", default="test", help="of a BEIR folder")
     parser.add_argument("--limit", type=int, help="take only the first questions")
     parser.add_argument("--documents", type=int, help="take only so many, first those that answer")
+    parser.add_argument("--rounds", type=int, default=3, help="of questions; each figure is their median")
     parser.add_argument("--only-ingestion", action="store_true", help="ask no question")
     parser.add_argument(
         "--rehearsed", action="store_true", help="the peers have run on these encoders before"
@@ -221,12 +228,22 @@ def main() -> None:
 
     with TemporaryDirectory() as scratch:
         corpus, queries = read_sample(arguments, Path(scratch))
-        comparison = Comparison(corpus, queries, python, Path(scratch), asks=not arguments.only_ingestion)
-        rows = comparison.lastro()
+        comparison = Comparison(corpus, queries, python, Path(scratch))
+        rows = comparison.ingest_lastro()
         for name in arguments.against:
-            rows |= comparison.peer(name, rehearses=not arguments.rehearsed)
-        print(report(rows, comparison.measure), flush=True)
-        if not arguments.only_ingestion:
+            rows |= comparison.ingest_peer(name, rehearses=not arguments.rehearsed)
+        # A row's questions may take under a second, so one disturbance would decide a lone round.
+        rounds = []
+        for number in range(0 if arguments.only_ingestion else arguments.rounds):
+            announce(f"Asking, round {number + 1} of {arguments.rounds}.")
+            rounds.append(comparison.ask_everyone(arguments.against))
+        if rounds:
+            rows = {
+                name: rows.get(name, {}) | {key: median(each[name][key] for each in rounds) for key in row}
+                for name, row in rounds[0].items()
+            }
+        print(report(rows, rounds, comparison.measure), flush=True)
+        if rounds:
             picture, title = str(arguments.picture.absolute()), arguments.folder.name
             comparison.run([python, str(SCRIPTS / "draw.py"), picture, title, comparison.measure], rows)
             print(f"\nQuality against latency is drawn in {arguments.picture}.")

@@ -46,7 +46,8 @@ def logged(node: Node, resources: Resources) -> Callable[..., Update]:
             update |= _attempt(node, state, resources, trace)
         execution = _with_step(state["execution"] | update.get("execution", {}), trace, started)
         carried = {"unavailable": trace.unavailable, "model": trace.model, "read": sorted(trace.read)}
-        return update | carried | {"execution": execution}
+        changed = {key: value for key, value in carried.items() if value != state[key]}
+        return update | changed | {"execution": execution}
 
     return run
 

@@ -207,7 +207,7 @@ def next_step(retrieval: Retrieval, context: Context) -> NextStep | None:
     # A reference out of a named document would lead to another party's.
     may_hop = "hop" in chosen and not (main["naming"] and main["naming"]["outcome"] != "unnamed")
     view = context.view.narrowed(main["filter"])
-    return "hop" if may_hop and (context.forces("hop") or leads_on(view, main["text"], evidence[0])) else None
+    return "hop" if may_hop and (context.forces("hop") or leads_on(view, main["text"], evidence)) else None
 
 
 def can_escalate(retrieval: Retrieval) -> bool:

@@ -5,7 +5,8 @@ asks then never loads Chroma, which ingestion still fills so that the index can 
 """
 
 import threading
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -15,13 +16,19 @@ from ..storage.catalog import Catalog, Snapshot
 from ..storage.tables import VECTORS
 
 
-class _Rows(NamedTuple):
+@dataclass(frozen=True)
+class _Rows:
     """A row for each vector, with a chunk's together. They never change, so a search needs no lock."""
 
     documents: np.ndarray
     parents: np.ndarray
     chunks: np.ndarray
     matrix: np.ndarray
+
+    @cached_property
+    def firsts(self) -> np.ndarray:
+        """Where each chunk's rows start."""
+        return np.flatnonzero(np.diff(self.chunks, prepend=-1))
 
 
 class ExactVectors:
@@ -38,17 +45,18 @@ class ExactVectors:
         """The nearest chunks of some sections, or of all, scored as Chroma's are."""
         rows = self._at(snapshot)[embedder]
         # Unlike a matrix product, this rounds each row alike, so that copies of a text tie.
-        scores = np.clip((1 + np.vecdot(rows.matrix, unit(vector))) / 2, 0, 1)
-        # A chunk can have several vectors, and scores as the nearest of them.
-        firsts = np.flatnonzero(np.diff(rows.chunks, prepend=-1))
-        scores = np.maximum.reduceat(scores, firsts)
+        firsts, cosines = rows.firsts, np.vecdot(rows.matrix, unit(vector))
+        if len(firsts) < len(cosines):  # a chunk with several vectors scores as the nearest of them
+            cosines = np.maximum.reduceat(cosines, firsts)
         if among is not None:
             passes = np.isin(rows.parents[firsts], among)
-            firsts, scores = firsts[passes], scores[passes]
-        least = np.partition(scores, -count)[-count] if count < len(scores) else 0
-        firsts, scores = firsts[scores >= least], scores[scores >= least]
-        order = np.lexsort((rows.chunks[firsts], -scores))[:count]
-        return Ranking(rows.chunks[firsts[order]], rows.parents[firsts[order]], scores[order].astype(float))
+            firsts, cosines = firsts[passes], cosines[passes]
+        if count < len(cosines):
+            is_near = cosines >= np.partition(cosines, -count)[-count]
+            firsts, cosines = firsts[is_near], cosines[is_near]
+        scores = ((1 + cosines) / 2).clip(0, 1).astype(float)
+        found = Ranking(rows.chunks[firsts], rows.parents[firsts], scores)
+        return found.only(np.lexsort((found.chunks, -scores))[:count])
 
     def release(self) -> None:
         """Free the vectors of an index that has outgrown this search."""
@@ -75,9 +83,10 @@ class ExactVectors:
         for embedder in end.layout.embedders:
             parents, chunks, matrix = self._catalog.vectors_under(embedder, list(documents))
             owners = np.array([documents[each] for each in parents.tolist()], np.int64)
-            rows = _Rows(owners, parents, chunks, matrix)
+            columns = [owners, parents, chunks, matrix]
             if old := before.get(embedder):
                 stays = ~np.isin(old.documents, [*added, *dropped])
-                rows = _Rows(*map(np.concatenate, zip((column[stays] for column in old), rows, strict=True)))
-            after[embedder] = rows
+                kept = (column[stays] for column in (old.documents, old.parents, old.chunks, old.matrix))
+                columns = list(map(np.concatenate, zip(kept, columns, strict=True)))
+            after[embedder] = _Rows(*columns)
         return after

@@ -42,7 +42,16 @@ class Reference(NamedTuple):
         return MOST_PARENTS if self.is_document else MOST_DOCUMENTS
 
 
-def leads_on(view: View, question: str, best: Passage) -> bool:
+def leads_on(view: View, question: str, evidence: Sequence[Passage]) -> bool:
+    """Whether a hop is called for, and has anywhere to go."""
+    if not _is_unfinished(view, question, evidence[0]):
+        return False
+    best = sorted(evidence, key=lambda found: -found["score"])[:FOLLOWED]
+    leads = (_leads(view, each, source["parent"]) for source in best for each in _references_of(view, source))
+    return bool(CODE.search(question)) or any(_named_in(view, question)) or any(leads)
+
+
+def _is_unfinished(view: View, question: str, best: Passage) -> bool:
     """Whether the best passage leaves part of the question open, or answers by pointing elsewhere."""
     coverage, passage = Coverage(view, question), best["passage"]
     if CODE.search(question) or coverage.weights.keys() - coverage.found_in(with_heading(best)):
@@ -99,9 +108,7 @@ class _Walk:
         return sorted(self.passages.values(), key=lambda found: -found["score"])
 
     def raise_named(self, reference: Reference) -> None:
-        if not (parents := self._leads(reference)):
-            return
-        targets = self._targets(reference, parents, self._coverage.weights)
+        targets = self._targets(reference, self._coverage.weights)
         targets.sort(key=lambda found: -self._score(found))
         # Of several documents with one title, the question means one. All that cite a code bear on it.
         for found in targets[: 1 if reference.is_document else None]:
@@ -112,15 +119,10 @@ class _Walk:
 
     def follow(self, source: Passage, own_scores: dict[str, float]) -> None:
         coverage = self._coverage
-        references = _references_of(self._view, source)
-        if not (
-            leads := {each: found for each in references if (found := self._leads(each, source["parent"]))}
-        ):
-            return
         missing = coverage.weights.keys() - coverage.found_in(with_heading(source))
         words = {word: 1.0 + (word in missing) for word in coverage.weights}
-        for reference, parents in leads.items():
-            for target in self._targets(reference, parents, words):
+        for reference in _references_of(self._view, source):
+            for target in self._targets(reference, words, source["parent"]):
                 supplied = missing & coverage.found_in(with_heading(target))
                 if target["document"] == source["document"] or not (reference.is_document or supplied):
                     continue
@@ -138,17 +140,11 @@ class _Walk:
     def _score(self, found: Passage) -> float:
         return self.passages[found["id"]]["score"] if found["id"] in self._head else 0.0
 
-    def _leads(self, reference: Reference, origin: int = 0) -> list[Hit]:
-        """The sections that a reference leads to. Most rare names lead only back to the one that has them."""
-        view, (key, is_document) = self._view, reference
-        field, values = ("names", [key]) if is_document else ("words", key.split())
-        parents = view.parents.holding(field, values, view.scope, reference.most_found + 1)
-        is_common = len(parents) > reference.most_found and not is_document
-        return [] if is_common or all(hit.parent == origin for hit in parents) else parents
-
-    def _targets(self, reference: Reference, parents: list[Hit], words: dict[str, float]) -> list[Passage]:
-        """The passage that best meets `words`, of each document that these sections are in."""
+    def _targets(self, reference: Reference, words: dict[str, float], origin: int = 0) -> list[Passage]:
+        """The passage that best meets `words`, of each document that the reference leads to."""
         view, (key, is_document), most = self._view, reference, reference.most_found
+        if not (parents := _leads(view, reference, origin)):
+            return []
         words = words if is_document else words | dict.fromkeys(key.split(), 1.0)
         matching = view.chunks.search(words, view.scope, most, [hit.parent for hit in parents])
         found = view.evidence(best_of_each_parent([*matching, *parents]))
@@ -162,6 +158,15 @@ class _Walk:
             if is_document or key in name_key(each["passage"]):
                 best.setdefault(each["document"], {"query": self._question, **each})
         return list(best.values()) if len(documents) <= MOST_DOCUMENTS else []
+
+
+def _leads(view: View, reference: Reference, origin: int = 0) -> list[Hit]:
+    """The sections that a reference leads to. Most rare names lead only back to the one that has them."""
+    key, is_document = reference
+    field, values = ("names", [key]) if is_document else ("words", key.split())
+    parents = view.parents.holding(field, values, view.scope, reference.most_found + 1)
+    is_common = len(parents) > reference.most_found and not is_document
+    return [] if is_common or all(hit.parent == origin for hit in parents) else parents
 
 
 def _references_of(view: View, found: Passage, text: str | None = None) -> list[Reference]:

@@ -316,3 +316,13 @@ def test_questions_about_a_companys_contracts(over, turns, present, absent):
 
     assert [text for text in present if text not in answer] == [], answer
     assert [text for text in absent if text in answer] == [], answer
+
+
+def test_a_hop_runs_only_if_a_reference_leads_somewhere(over):
+    def steps(text):
+        graph = over({"trips": text, "hotels": ("Six hundred a night.", {"title": "Hotel Rules"})})
+        out = graph.invoke({"question": "What is the lodging ceiling for trips?", "search_only": True})
+        return [step["detail"].get("step") for step in out["execution"]["steps"]]
+
+    assert "hop" not in steps("Trips have a limit on lodging.")
+    assert "hop" in steps("Trips have a limit on lodging, in the Hotel Rules.")

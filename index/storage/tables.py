@@ -25,7 +25,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-FORMAT_VERSION = 4  # raise it with any change to the tables, and add a step to MIGRATIONS below
+FORMAT_VERSION = 5  # raise it with any change to the tables, and add a step to MIGRATIONS below
 GONE = "gone"  # the stamp of a missing file, until the run that drops its documents has finished
 WITH_PICTURES = " with pictures"  # ends the stamp of a file whose pages were drawn
 WHOLE, WORDS, VECTORS = "whole", "words", "vectors"  # the part of a document that a change is about
@@ -291,13 +291,18 @@ def _to_format_4(connection: Connection) -> None:
         f"document {number} NOT NULL REFERENCES documents (id) ON DELETE CASCADE, "
         "kind TEXT NOT NULL, digest TEXT NOT NULL, source TEXT NOT NULL)"
     )
+    for name in ("layout", "document"):
+        connection.exec_driver_sql(f"CREATE INDEX ix_unembedded_{name} ON unembedded ({name})")
+
+
+def _to_format_5(connection: Connection) -> None:
+    number, _ = _number_and_binary(connection)
     connection.exec_driver_sql(
         "CREATE TABLE refused (layout TEXT NOT NULL REFERENCES layouts (id) ON DELETE CASCADE, "
         f"document {number} NOT NULL REFERENCES documents (id) ON DELETE CASCADE, reason TEXT NOT NULL)"
     )
-    for table in ("unembedded", "refused"):
-        for name in ("layout", "document"):
-            connection.exec_driver_sql(f"CREATE INDEX ix_{table}_{name} ON {table} ({name})")
+    for name in ("layout", "document"):
+        connection.exec_driver_sql(f"CREATE INDEX ix_refused_{name} ON refused ({name})")
     connection.exec_driver_sql("DROP INDEX ix_documents_dated")
     connection.exec_driver_sql("ALTER TABLE documents DROP COLUMN dated")
 
@@ -314,4 +319,9 @@ def _numbered_key(connection: Connection) -> str:
 # The step that leads to each format from the one before. A step spells out its own SQL, valid in SQLite and
 # PostgreSQL, since the tables above will change again. It runs in one transaction with foreign keys on, so
 # dropping a table also deletes the rows that refer to it.
-MIGRATIONS: dict[int, Callable[[Connection], object]] = {2: _to_format_2, 3: _to_format_3, 4: _to_format_4}
+MIGRATIONS: dict[int, Callable[[Connection], object]] = {
+    2: _to_format_2,
+    3: _to_format_3,
+    4: _to_format_4,
+    5: _to_format_5,
+}

@@ -73,6 +73,7 @@ def test_readers_are_chosen_and_a_file_is_removed_by_keyboard_alone(serve, visit
     hit("#composer .open-upload")
     expect(page.get_by_role("button", name=words["pick_files"])).to_be_focused()
     page.keyboard.press("Enter")
+    expect(page.locator("#send-files")).to_be_focused()  # once the file has been picked
     expect(page.locator("#upload input:checked")).to_have_count(2)
     hit("#upload input[value=staff]", "Space")
     hit("#upload input[value=hr]", "Space")  # the last tick stays

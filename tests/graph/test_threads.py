@@ -17,7 +17,7 @@ from support.embeddings import WordEmbeddings
 from support.roles import analysis, number_of, playing, text_of
 
 THREAD = {"configurable": {"thread_id": "1"}}
-BONUS, OFFICE = "The bonus pool is 48150 dollars.", "The office opens at nine."
+BONUS, OFFICE = "The bonus pool is 48,150 dollars.", "The office opens at nine."
 CHANGES = {
     "restricted": lambda index: index.ingest(Document(BONUS, id="pay", metadata={"access": ["hr"]})),
     "removed": lambda index: index.remove("pay"),
@@ -42,7 +42,7 @@ def parrot():
     return playing(
         analyze=lambda prompt: analysis(needs_grounding=not prompt.rstrip().endswith("Say that again.")),
         answer=answer,
-        direct_answer=lambda prompt: BONUS if "48150" in prompt else "I have nothing to repeat.",
+        direct_answer=lambda prompt: BONUS if "48,150" in prompt else "I have nothing to repeat.",
     )
 
 
@@ -58,7 +58,7 @@ def test_an_answer_and_its_repetition_leave_with_their_source(index, change):
     calls = len(llm.prompts)
     events = list(graph.stream({"question": "Say that again."}, THREAD, stream_mode="values"))
 
-    assert "48150" not in str(events) + "".join(map(text_of, llm.prompts[calls:]))
+    assert "48,150" not in str(events) + "".join(map(text_of, llm.prompts[calls:]))
     answers = [message.text for message in events[-1]["messages"] if message.type == "ai"]
     assert "nine" in answers[0] and "Ask again" in answers[1] and "Ask again" in answers[2]
 
@@ -68,7 +68,7 @@ def test_an_answer_outlasts_an_edit_elsewhere_in_its_document(index):
     graph.invoke({"question": "How big is the bonus pool?"}, THREAD)
     index.ingest(Document(f"# Pay\n\n{BONUS} It is paid in May.", id="pay"))
 
-    assert "48150" in graph.invoke({"question": "Thanks"}, THREAD)["messages"][1].text
+    assert "48,150" in graph.invoke({"question": "Thanks"}, THREAD)["messages"][1].text
 
 
 def test_messages_that_the_caller_keeps_are_checked_too(index):
@@ -76,8 +76,8 @@ def test_messages_that_the_caller_keeps_are_checked_too(index):
     messages = graph.invoke({"question": "How big is the bonus pool?"})["messages"]
     index.remove("pay")
 
-    assert "48150" in str(messages)
-    assert "48150" not in str(graph.invoke({"messages": messages, "question": "Thanks"}))
+    assert "48,150" in str(messages)
+    assert "48,150" not in str(graph.invoke({"messages": messages, "question": "Thanks"}))
 
 
 def test_rows_leave_a_thread_when_their_database_is_limited(copied_handbook):

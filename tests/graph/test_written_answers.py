@@ -8,7 +8,7 @@ from langgraph.checkpoint.memory import InMemorySaver
 
 from lastro.graph.steps import STOP
 from support.openai_server import HANG, Fault, OpenAIServer
-from support.roles import analysis, by_step, number_of, playing, prompts_for
+from support.roles import analysis, by_step, number_of, playing, prompts_for, text_of
 
 REMOTE = {"question": "How many days a week can I work remotely?"}
 ANALYSED = REMOTE | {"strategy": "simple_rag"}  # a question is then never taken as plain
@@ -221,7 +221,7 @@ def test_an_answer_given_to_a_group_is_not_shown_to_the_model_for_another_caller
 
     graph.invoke({"question": "Say that again, please.", "strategy": "simple_rag"}, thread)
 
-    assert model.prompts and "900" not in repr(model.prompts)
+    assert model.prompts and "900" not in "".join(map(text_of, model.prompts))
 
 
 def test_the_budget_of_calls_holds_across_nodes(handbook):

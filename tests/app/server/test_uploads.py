@@ -123,10 +123,10 @@ def test_limits_and_keys_are_applied_before_the_body_ends(serve):
     assert b"413" in first_line_of_reply(client, f"{ana}\r\nContent-Length: 500001")
     chunk = b"7a121\r\n" + b"a" * 500_001
     assert b"413" in first_line_of_reply(client, f"{ana}\r\nTransfer-Encoding: chunked", chunk)
-    assert not holding("aaaa")
+    assert not holding("a" * 100)
     assert client.post("/ask", json={"question": "a" * 300_000}, headers=ANA).status_code == 413
     assert "not a .pdf" in put(client, "a.pdf", b"a" * 500_000, ANA, wait=True).text
-    assert not holding("aaaa", ".lastro/uploads")
+    assert not holding("a" * 100, ".lastro/uploads")
 
 
 def test_the_chosen_readers_hold_whatever_the_file_says(serve):

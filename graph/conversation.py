@@ -33,7 +33,7 @@ def recent(
     bases, reach = [], resources.reach(groups)
     for message in reversed(messages):
         marks = message.response_metadata
-        if len(said) == RECENT or not _is_for(groups, marks):
+        if len(said) == RECENT or marks.get("for_others") or not _is_for(groups, marks):
             break
         # An answer of Lastro's own that records no sources cannot be checked, so it is left out.
         basis = marks.get("basis", None if "groups" in marks else {})
@@ -50,11 +50,14 @@ def withheld(messages: Sequence[AnyMessage], groups: Sequence[str], resources: R
     notices, reach = [], resources.reach(groups)
     for message in messages:
         marks = message.response_metadata
-        may_stay = _is_for(groups, marks) and _stands(marks.get("basis", {}), reach)
-        if not (may_stay or marks.get("withheld")):
-            notice = said_in("withheld", detect_language(message.text) or DEFAULT)
-            marks = {"groups": marks.get("groups", []), "withheld": True}
-            notices.append(AIMessage(notice, id=message.id, response_metadata=marks))
+        if not _is_for(groups, marks):  # even the names of those groups are not for this caller
+            marks = {"for_others": True}
+        elif not _stands(marks.get("basis", {}), reach):
+            marks = {"groups": marks.get("groups", [])}
+        else:
+            continue
+        notice = said_in("withheld", detect_language(message.text) or DEFAULT)
+        notices.append(AIMessage(notice, id=message.id, response_metadata=marks | {"withheld": True}))
     return notices
 
 

@@ -105,6 +105,7 @@ def test_turn_two_inherits_nothing_but_the_messages(over):
     assert "rerank" in second["execution"]["techniques"]
     assert (third["execution"]["status"], third["citations"]) == ("no_evidence", [])
     assert "Ask again" in third["messages"][1].text  # in place of the answer that was written for `hr`
+    assert "hr" not in str(third["messages"][1].response_metadata)
     assert len(third["messages"]) == 6 and "900" not in str(
         [each.text for each in second["messages"] + third["messages"]]
     )

@@ -131,8 +131,15 @@ class Ranking(Sequence[Hit]):
     def of(cls, hits: Sequence[Hit]) -> "Ranking":
         if isinstance(hits, Ranking):
             return hits
-        chunks, parents, scores = zip(*hits, strict=True) if hits else ((), (), ())
+        return cls.of_columns(*zip(*hits, strict=True)) if hits else cls.of_columns((), (), ())
+
+    @classmethod
+    def of_columns(cls, chunks: Sequence[int], parents: Sequence[int], scores: Sequence[float]) -> "Ranking":
         return cls(np.array(chunks, np.int64), np.array(parents, np.int64), np.array(scores, float))
+
+    def best_first(self) -> "Ranking":
+        """Among equal scores, the chunk that was stored first comes first."""
+        return self.only(np.lexsort((self.chunks, -self.scores)))
 
     def only(self, places: np.ndarray | slice) -> "Ranking":
         return Ranking(self.chunks[places], self.parents[places], self.scores[places])

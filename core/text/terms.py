@@ -6,6 +6,7 @@ from itertools import filterfalse
 
 import Stemmer
 
+from ..bounded import BoundedDict
 from ..language import DEFAULT, VOCABULARIES, entry
 from ..language.detection import (
     EVERY_FUNCTION_WORD,
@@ -26,17 +27,16 @@ _LONGEST_WORD = 60
 _MOST_STEMS = 100_000  # that are remembered for each language
 
 
-class _Stems(dict[str, str]):
+class _Stems(BoundedDict[str, str]):
     """One language's stems, by folded word. Ingestion looks up millions, and `lru_cache` is half as fast."""
 
     def __init__(self, language: Language) -> None:
+        super().__init__(_MOST_STEMS)
         self._rules = entry("stemming", language)
         self._stemmer = Stemmer.Stemmer(self._rules["algorithm"], 0)  # with no cache of its own
         self._stemming = threading.Lock()  # a stemmer keeps state while it works
 
     def __missing__(self, word: str) -> str:
-        if len(self) >= _MOST_STEMS:
-            self.clear()
         found = self[word] = self._stem(word[:_LONGEST_WORD])
         return found
 

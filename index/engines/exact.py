@@ -55,8 +55,7 @@ class ExactVectors:
             is_near = cosines >= np.partition(cosines, -count)[-count]
             firsts, cosines = firsts[is_near], cosines[is_near]
         scores = ((1 + cosines) / 2).clip(0, 1).astype(float)
-        found = Ranking(rows.chunks[firsts], rows.parents[firsts], scores)
-        return found.only(np.lexsort((found.chunks, -scores))[:count])
+        return Ranking(rows.chunks[firsts], rows.parents[firsts], scores).best_first().only(slice(count))
 
     def release(self) -> None:
         """Free the vectors of an index that has outgrown this search."""

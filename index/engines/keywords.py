@@ -11,8 +11,8 @@ import os
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from itertools import chain, pairwise, product
+from functools import cache, partial
+from itertools import chain, compress, pairwise, product
 from operator import itemgetter
 from pathlib import Path, PurePosixPath
 from typing import Any, Literal
@@ -22,6 +22,7 @@ import tantivy
 from tantivy import Occur, Query
 
 from ...core import StoreError
+from ...core.bounded import BoundedDict
 from ...core.evidence import heading_of
 from ...core.language import version_of
 from ...core.language.detection import FUNCTION_WORDS, Language, identify_language
@@ -76,7 +77,6 @@ MOST_WORDS = 2000  # likewise for words' forms, which each step of a question lo
 
 _SEGMENT_FILES = ("fast", "fieldnorm", "idx", "pos", "store", "term")
 _NO_VECTOR = "no vector"  # the tag of a chunk that only keywords can find
-_RANKED = np.dtype([("score", float), ("chunk", np.int64), ("parent", np.int64)])
 _LEVELS = ("parents", "chunks")
 # The parts of the vocabularies that decide a section's language, its stems and its document's names. When
 # one is edited or a language is added, the index's version changes, and it is rebuilt from the catalog.
@@ -101,8 +101,10 @@ class Keywords:
     index: tantivy.Index
     searcher: tantivy.Searcher
     deleted: float = math.inf  # at most so many deleted entries still count in the words' frequencies
-    _counts: dict[Filter, int] = dataclasses.field(default_factory=dict)
-    _known_forms: dict[str, dict[str, int]] = dataclasses.field(default_factory=dict)
+    _counts: dict[Filter, int] = dataclasses.field(default_factory=lambda: BoundedDict(MOST_COUNTS))
+    _known_forms: dict[str, dict[str, int]] = dataclasses.field(
+        default_factory=lambda: BoundedDict(MOST_WORDS)
+    )
 
     @classmethod
     @cache
@@ -120,9 +122,8 @@ class Keywords:
         query = _any_of([self._word(*item) for item in words.items()])
         if parents is not None:
             query = query.and_must_match(_unscored(Query.term_set_query(SCHEMA, "parent", parents)))
-        rows = np.array(self._rows(query, where, count, "chunk", "parent"), _RANKED)
-        found = Ranking(rows["chunk"], rows["parent"], rows["score"])
-        return found.only(np.lexsort((found.chunks, -found.scores)))
+        scores, chunks, parents = self._columns(query, where, count, "chunk", "parent")
+        return Ranking.of_columns(chunks, parents, scores).best_first()
 
     def has(self, word: str, where: Filter) -> bool:
         """Whether an entry that passes a filter holds a folded word, in any of its forms."""
@@ -134,8 +135,6 @@ class Keywords:
 
     def count_matching(self, where: Filter) -> int:
         if (count := self._counts.get(where)) is None:
-            if len(self._counts) >= MOST_COUNTS:
-                self._counts.clear()
             rest, left_out = _apart(where)
             if left_out and (at_most := self.count_matching(rest)) <= len(left_out):
                 count = len(self._rows(Query.all_query(), where, at_most))
@@ -219,6 +218,10 @@ class Keywords:
         """How many parents hold a value. It counts those that the caller may not see, so never show it."""
         return self.searcher.doc_freq(field, value)
 
+    def held(self, field: Plain, values: Iterable[str]) -> set[str]:
+        """Those of these values that some parent holds. This checks no access."""
+        return set(filter(partial(self.searcher.doc_freq, field), values))
+
     def has_value(self, field: Plain, value: str, where: Filter) -> bool:
         return self._has_term(field, value, self.count(field, value), where)
 
@@ -244,8 +247,6 @@ class Keywords:
         # Each parent is stemmed in its own language, and the prefix keeps the stemmers' outputs apart.
         # Without it, the Portuguese stem of "rate" would match the English "rat".
         if (counts := self._known_forms.get(word)) is None:
-            if len(self._known_forms) >= MOST_WORDS:
-                self._known_forms.clear()
             forms = (f"{language}:{stem(word, language)}" for language in FUNCTION_WORDS)
             counts = {form: count for form in forms if (count := self.searcher.doc_freq("terms", form))}
             self._known_forms[word] = counts
@@ -316,17 +317,20 @@ class Keywords:
 
     def _rows(self, query: Query, where: Filter, count: int, *fields: str) -> list[tuple[Any, ...]]:
         """For each of the best `count` matches that pass a filter, its score and then these fields."""
+        return list(zip(*self._columns(query, where, count, *fields), strict=True))
+
+    def _columns(self, query: Query, where: Filter, count: int, *fields: str) -> list[list[Any]]:
+        """The same as `_rows`, with a list for the scores and one for each field."""
         rest, left_out = _apart(where)
         if left_out:
-            rows = self._rows(query, rest, depth := 2 * count + MANY, *fields, "document")
-            kept = [row[:-1] for row in rows if row[-1] not in left_out]
-            if len(kept) >= count or len(rows) < depth:
-                return kept[:count]
+            *columns, documents = self._columns(query, rest, depth := 2 * count + MANY, *fields, "document")
+            stays = [document not in left_out for document in documents]
+            if sum(stays) >= count or len(documents) < depth:
+                return [list(compress(column, stays))[:count] for column in columns]
         limit = max(1, min(count, len(self)))
         found = self.searcher.search(self._limited(query, where), limit, count=False).hits
-        addresses = [address for _, address in found]
-        columns = (self.searcher.fast_field_values(field, addresses) for field in fields)
-        return list(zip((score for score, _ in found), *columns, strict=True))
+        scores, addresses = [score for score, _ in found], [address for _, address in found]
+        return [scores, *(self.searcher.fast_field_values(field, addresses) for field in fields)]
 
     def _count(self, query: Query) -> int:
         result: Any = self.searcher.search(query, 1, count=True)

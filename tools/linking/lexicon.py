@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from ...core import ModelError, Settings
+from ...core.bounded import BoundedDict
 from ...core.language import word_set
 from ...core.language.detection import EVERY_FUNCTION_WORD
 from ...core.text.folding import words
@@ -24,6 +25,7 @@ from .words import Token, name_words, naming_columns, own_words, phrase_of, root
 _COLUMN, _COMMENT = 0.5, 0.3
 # These bound the encoder's work on a large schema. The words of tables' names are encoded first.
 _MOST_ENCODED, _MOST_CATEGORIES = 3000, 500
+_MOST_SEARCHES = 256
 _MOST_VECTORS = 20_000
 
 Phrase = tuple[str, ...]
@@ -73,7 +75,7 @@ class Lexicon:
 
         self.values: dict[Phrase, list[Value]] = {}
         self.short_names: dict[str, list[Value]] = {}  # "Ana" and "Souza" for 'Ana Souza'
-        self.searched: dict[Phrase, list[Value]] = {}  # what the database found for recent questions
+        self.searched = BoundedDict[Phrase, list[Value]](_MOST_SEARCHES)  # what the database itself found
         self._index_values()
         self.scopes: list[Any] = []  # what `lookups.totals` has worked out about each table
 

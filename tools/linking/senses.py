@@ -28,7 +28,6 @@ from .words import (
 _MOST_WORDS = 60  # of a question
 _LONGEST = 12  # words of a value
 _MOST_SEARCHED = 12  # phrases of one question that are looked for in the database
-_REMEMBERED = 256  # questions whose search is kept
 
 # The numbers below were chosen by judgement, with the `tune` split of Spider in view.
 # The cosine of two words gives no confidence at the first of these, and full confidence at the second.
@@ -199,8 +198,6 @@ def _search(question: str, tokens: list[Token], lexicon: Lexicon, database: Data
         except (QueryError, UnavailableError) as error:
             warn(f"Only sampled values of {database.name} were matched to the question. {for_caller(error)}")
             return []
-        if len(lexicon.searched) >= _REMEMBERED:
-            lexicon.searched.clear()
         lexicon.searched[phrases] = values
     return values
 

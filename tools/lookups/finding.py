@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 from ...core import QueryError, UnavailableError
+from ...core.bounded import BoundedDict
 from ...core.language import DEFAULT, VOCABULARIES, entry, listed, word_set
 from ...core.language.detection import detect_language
 from ...core.trace import for_caller, warn
@@ -33,7 +34,7 @@ _PRONOUN_PHRASES = {
 
 def statement_for(question: str, database: Database) -> Statement | None:
     """The query for a question, or None unless all of the question is understood, in exactly one way."""
-    found, now = _found.setdefault(lexicon_of(database), {}), time.monotonic()
+    found, now = _found.setdefault(lexicon_of(database), BoundedDict(_REMEMBERED)), time.monotonic()
     if (known := found.get(question)) and now - known[0] < _SECONDS:
         return known[1]
     text = _with_name_in_place(question)
@@ -43,8 +44,6 @@ def statement_for(question: str, database: Database) -> Statement | None:
     except (QueryError, UnavailableError) as error:
         warn(f"A look-up on {database.name} could not be checked. {for_caller(error)}")
         return None
-    if len(found) >= _REMEMBERED:
-        found.clear()
     found[question] = now, statement
     return statement
 

@@ -35,4 +35,6 @@ def words(text: str) -> list[str]:
 
 def fold_in_place(text: str) -> str:
     """Fold one character into one, so that an offset in the result is also an offset in `text`."""
+    if text.isascii():
+        return text.lower()
     return "".join((fold(character) or character)[0] for character in text)

@@ -3,7 +3,7 @@
 from ...core.evidence import DOCUMENTS
 from ...core.trace import note, warn
 from ...retrievers.pipeline import asks_for_a_part, begin
-from ...retrievers.question.naming import naming_in_thread
+from ...retrievers.question.naming import for_a_search, naming_in_thread
 from ...retrievers.question.numbered_parts import find_part
 from ...retrievers.question.small_talk import small_talk
 from ...retrievers.search import Context, Update
@@ -101,8 +101,7 @@ def _beside_a_plan(reasons: dict[str, str], state: State, context: Context) -> d
 def _optional_nodes(state: State, context: Context, asks_databases: bool) -> dict[str, str]:
     """Those that this question needs, each with why."""
     reading, reasons = state["reading"], {}
-    is_about_documents = DOCUMENTS in sources_of(state)
-    if is_about_documents and naming_in_thread(reading["question"], context.earlier_questions, context.view):
+    if DOCUMENTS in sources_of(state) and _speaks_of_a_document(reading["question"], context):
         reasons["find_document"] = "it speaks of a document"
     if asks_databases:
         reasons["plan"] = "it picks each source"
@@ -115,3 +114,8 @@ def _optional_nodes(state: State, context: Context, asks_databases: bool) -> dic
     elif reading["task"] == "compare" and not context.search_only:
         reasons["compare_versions"] = "it asks what changed"
     return reasons
+
+
+def _speaks_of_a_document(question: str, context: Context) -> bool:
+    naming = naming_in_thread(question, context.earlier_questions, context.view)
+    return bool(for_a_search(naming) if context.search_only else naming)

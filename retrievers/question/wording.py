@@ -15,6 +15,7 @@ from ...index.identity import KIND_OF
 LONGEST_QUESTION = 600
 
 _PLURALS = [pair for code in VOCABULARIES for pair in entry("grammar.plurals", code).items()]
+_PLURAL_ENDINGS = tuple(plural for plural, _ in _PLURALS)
 _POSSESSIVES = tuple(listed("grammar.possessive"))
 # A regular expression for the plural endings that are just added to the singular.
 PLURAL_ENDING = "|".join({plural: None for plural, singular in _PLURALS if not singular})
@@ -41,7 +42,7 @@ def stems_of(*keys: str) -> set[str]:
 
 
 def is_plural(word: str) -> bool:
-    return any(word.endswith(plural) for plural, _ in _PLURALS)
+    return word.endswith(_PLURAL_ENDINGS)
 
 
 def singulars_of(word: str) -> list[str]:
@@ -51,7 +52,7 @@ def singulars_of(word: str) -> list[str]:
 
 def kind_in_plural(word: str) -> str | None:
     """The kind of document that a folded word names several of: "agreements" gives "contract"."""
-    return next(filter(None, map(KIND_OF.get, singulars_of(word))), None)
+    return next(filter(None, map(KIND_OF.get, singulars_of(word))), None) if is_plural(word) else None
 
 
 def kind_of(word: str) -> str | None:

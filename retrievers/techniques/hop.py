@@ -192,12 +192,12 @@ def _named_in(view: View, text: str) -> Iterator[str]:
     """The documents' names that a text spells out, the longest first where they overlap."""
     tokens = [(word, run[0].isupper()) for run in re.findall(r"\w[\w+#]*", text) for word in _words_of(run)]
     spelled, count, read = [word for word, _ in tokens], view.parents.count, 0
-    for start, opening in enumerate(map(" ".join, pairwise([*spelled, ""]))):
-        # A title that is also an everyday word or phrase counts only when written as a name.
-        is_an_opening = count("openings", opening) > 0
-        if start < read or not (is_an_opening or tokens[start][1]):
-            continue
-        for end in range(min(len(tokens), start + (MOST_WORDS if is_an_opening else 1)), start, -1):
+    pairs = list(map(" ".join, pairwise([*spelled, ""])))
+    openings = view.parents.held("openings", pairs)
+    # A title that is also an everyday word or phrase counts only when written as a name.
+    for start in [place for place, pair in enumerate(pairs) if pair in openings or tokens[place][1]]:
+        longest = MOST_WORDS if pairs[start] in openings else 1
+        for end in range(min(len(tokens), start + longest), start, -1) if start >= read else ():
             key = " ".join(spelled[start:end])
             is_capitalised = any(capital for _, capital in tokens[max(start, 1) : end])
             if count("names", key) and len(question_words(key)) >= (1 if is_capitalised else 2):

@@ -34,6 +34,8 @@ class Values:
 
     def of_fields(self) -> list[Condition]:
         """The values of text fields. At each place in the question, the longest value is taken."""
+        if not any(field.is_spelt_out for field in self.schema.fields.values()):
+            return []
         tokens, found, taken = list(WORD.finditer(self.folded)), [], 0
         for place, first in enumerate(tokens):
             for last in reversed(tokens[place : place + LONGEST_VALUE]) if first.start() >= taken else ():

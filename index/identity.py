@@ -16,7 +16,7 @@ from enum import IntEnum
 from functools import lru_cache
 from itertools import accumulate
 from pathlib import PurePosixPath
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..core.evidence import shown_name
 from ..core.language import DEFAULT, entry, listed, word_set
@@ -50,26 +50,49 @@ _IDENTIFIER = re.compile(r"([a-z]+)(\d\d+)([a-z]?)")
 
 _NOT_NAMES = frozenset(("path", "source", "access", "header_path", "language", "extracted", "doc_id"))
 _BETWEEN = Phrases("identity.before_parties").unbounded
-_CAPITALISED = r"(?:[A-ZÀ-Ý]|\d+[A-Z])[\w&'’]*(?:[.-]\w+)*"
+_CAPITALISED = r"(?:[A-ZÀ-Ý]|\d+[A-Z])[\w&'’]*(?:[.-]\w+|/A\b)*"
 # A run of capitalised words, which may be a name. It ends at a full stop that closes a sentence.
 _RUN = re.compile(
     rf"(?<!\w)(?!(?i:{_BETWEEN}|{Phrases('identity.never_start_names')})\b){_CAPITALISED}"
     rf"(?:(?:\.?,? | (?:{Phrases('identity.inside_names')}|&) )(?<![a-z]{{4}}\. ){_CAPITALISED})*"
 )
 _DEFINED = re.compile(r'["“][^"“”\n]{1,40}["”]')  # a term that the text defines, in quotes
-# The end of the text before a party: "between", "between ... and", or a label that opens the line.
+# The end of the text before a party: "between", or "between ... and".
 _BEFORE_A_PARTY = re.compile(
     rf"\b(?:{_BETWEEN}|{Phrases('identity.before_one_party').unbounded},?"
     rf"|{_BETWEEN}\b.{{0,500}}\b{Phrases('words.and').unbounded})[\s:]*"
-    rf"(?:{Phrases('identity.before_party_name').unbounded}\s+)*\Z|^\w{{2,15}}: *\Z",
-    re.IGNORECASE | re.DOTALL | re.MULTILINE,
+    rf"(?:{Phrases('identity.before_party_name').unbounded}\s+)*\Z",
+    re.IGNORECASE | re.DOTALL,
 )
+_LABEL_BEFORE, _REST_OF_LABEL = re.compile(r"(?m)^\w{2,15}: *\Z"), re.compile(r"(?: [a-zà-ÿ]+)?:")
 _SHORT_NAME = re.compile(rf' ?\((?:{Phrases("identity.before_short_name")} )?["“]?([A-Z]{{2,8}})["”]?\)')
-_ROLE_BEFORE = re.compile(r"\b([A-ZÀ-Ý]{5,15}): *\Z")  # as in "SUPPLIER: Acme"
-# As in 'Acme, of Ohio (the "Supplier")'. The role must come before the next party does.
+ROLES = Phrases("identity.roles")
+# Where a name ends inside a run: at its legal form and a mark, or before a label or "CNPJ".
+_NAME_END = re.compile(
+    rf"(?<=[\w.,&] )(?P<form>{'|'.join(r'[./]?'.join(form) for form in sorted(COMPANY_FORMS))})(?:\.,?|,) "
+    rf"|\.?,? (?={ROLES}:|{Phrases('identity.after_party_name')})",
+    re.IGNORECASE,
+)
+# The end of the text before a further party: "..., and".
+_BEFORE_THE_NEXT = re.compile(
+    rf"(?:;|[,;)] {Phrases('words.and').unbounded})\s+"
+    rf"(?:{Phrases('identity.before_party_name').unbounded}\s+)*\Z"
+)
+_DESCRIBED = re.compile(rf",\s(?:[a-z]|(?i:{Phrases('identity.after_party_name')}))")  # "Ana Lima, a lawyer"
+# As in "SUPPLIER: Acme", "| Supplier | Acme", or "Supplier" above "Name: Acme".
+_ROLE_BEFORE = re.compile(
+    rf"(?:^|[|.;] )((?i:{ROLES}))(?:\([ao]\))?(?::| \||$)\s*(?:[\w ]{{2,20}}: *)?\Z"
+    r"|\b([A-ZÀ-Ý]{5,15}): *\Z",
+    re.MULTILINE,
+)
+# As in 'Acme, of Ohio (the "Supplier")'. The role must come before the next party or paragraph does. An "and"
+# between two words, as in "England and Wales", leads to no party.
+_NEXT_PARTY = rf"\s{Phrases('identity.before_next_party')}\s"
 _ROLE_AFTER = re.compile(
-    rf'(?:(?! {Phrases("identity.before_next_party")} )[^()"“\n]){{0,250}}?'
-    rf'(?:\([^()"“]{{0,40}}["“]([^"”]{{2,30}})["”]|{Phrases("identity.before_role").unbounded} ["“]?(\w+))'
+    rf"(?!\.?(?:{_NEXT_PARTY}|\n[A-Z]))"
+    rf'(?:(?![,;.]{_NEXT_PARTY}|{_NEXT_PARTY}[^a-zA-Z]|[.;:\n]\n|[A-Z]\w*\n[A-Z])[^()"“]|\(\d+\)){{0,400}}?'
+    rf'(?:\([^()"“]{{0,40}}["“]([^"”]{{2,30}})["”]|\((?:\w+\s)?((?i:{ROLES}))\)'
+    rf'|{Phrases("identity.before_role")}\s["“]?((?i:{ROLES})|[A-ZÀ-Ý]\w+))'
 )
 _FISCAL_YEAR = re.compile(rf"{Phrases('identity.fiscal_year')} ?(?=\d\d\b)")
 # A thousands separator, or the ending of an owner, as in "Acme's".
@@ -87,6 +110,12 @@ class Claim(IntEnum):
     GIVEN = 4  # by its title, file, folder or fields
 
 
+class Party(NamedTuple):
+    name: str
+    role: str  # such as "Supplier", or an empty string
+    is_a_side: bool  # of a contract, unlike a bank or a parent company that its opening also names
+
+
 @dataclass(frozen=True)
 class Identity:
     doc_id: str
@@ -94,6 +123,7 @@ class Identity:
     kinds: frozenset[str]
     roles: Mapping[str, str]  # for each key of a party, its role, such as "Supplier", or an empty string
     claims: Mapping[str, Claim]  # for the key of each stretch of each of its names
+    sides: tuple[Party, ...]
 
     @property
     def has_parties(self) -> bool:
@@ -109,7 +139,8 @@ def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing:
     heads = list(_letterhead(_MARKUP.sub("", marked.partition("\n##")[0]) if marked[:2] == "# " else opening))
     kinds = _declared_kinds(doc_id, metadata, opening) | _kinds(_RUN.findall("\n".join(heads[:12])))
     kinds -= KINDS_WITH_PARTIES if _is_a_rule_book(title) else set()
-    parties = dict(_parties(opening, is_contract="contract" in kinds))
+    found = list(_parties(opening, is_contract="contract" in kinds))
+    parties = {each.name: each.role for each in found}
     path = PurePosixPath(str(metadata.get("path", "")).replace("\\", "/"))
     folders = [*file.parent.parts, *([path.parent.name] if path.name == file.name else [])]
     names = {
@@ -122,8 +153,9 @@ def identity_of(doc_id: str, metadata: Mapping[str, Any], opening: str, closing:
     claims = dict.fromkeys(filter(None, map(initials, [title, *parties])), Claim.LETTERHEAD) | claims
     roles = {key: role for party, role in reversed(parties.items()) for key in _party_keys(party)}
     heading = title or next((line for line in heads if _kinds([line])), "")
+    sides = tuple(each for each in found if each.is_a_side)
     label = _label(shown_name(doc_id, metadata), heading, list(parties))
-    return Identity(doc_id, label, frozenset(kinds), roles, claims)
+    return Identity(doc_id, label, frozenset(kinds), roles, claims, sides)
 
 
 def is_a_deal(doc_id: str, metadata: Mapping[str, Any], opening: str) -> bool:
@@ -195,7 +227,7 @@ def _keys(names: Iterable[str]) -> set[str]:
 
 def _party_keys(party: str) -> Iterable[str]:
     """A person may go by a surname, but a company only by its start: "Market" is not Stock Market LLC."""
-    parts = name_parts(party.replace(".", ""))
+    parts = _parts_with_form(party)
     return accumulate(parts) if parts and parts[-1] in COMPANY_FORMS else _keys([party])
 
 
@@ -240,24 +272,72 @@ def _letterhead(opening: str) -> Iterator[str]:
                 yield cell
 
 
-def _parties(opening: str, is_contract: bool) -> Iterator[tuple[str, str]]:
+def _parties(opening: str, is_contract: bool) -> Iterator[Party]:
     """Each party with its role: any company, known by its legal form, and the sides of a contract."""
+    found = list(_places_of_parties(opening, is_contract))
+    known: set[str] = set()  # the names that have their role, and those roles
+    for start, end, is_side in found:
+        if (name := opening[start:end].rstrip(".")) in known:
+            continue
+        limit = next((other for other, _, is_next in found if other > start and is_next), len(opening))
+        role = _role_before(opening, start) or _role_after(opening[:limit], end)
+        known |= {name, role} if role else set()
+        yield Party(name, role, is_side)
+        if short := _SHORT_NAME.match(opening, end):
+            yield Party(short[1], role, is_a_side=False)
+
+
+def _places_of_parties(opening: str, is_contract: bool) -> Iterator[tuple[int, int, bool]]:
+    """Where each party's name starts and ends, and whether it is introduced as a side."""
     # A term such as the "Receiving Party" names nobody, since any contract has it.
     terms = tuple(key_of(term) for term in _DEFINED.findall(opening) if " " in term)
-    for run in _RUN.finditer(opening):
-        name = run[0].rstrip(".")
-        *own, last = name_parts(name.replace(".", "")) or [""]
-        if any(part in KIND_OF for part in [*own, last]):
+    previous = 0
+    for start, end in _names_in(opening):
+        name = opening[start:end].rstrip(".")
+        *own, last = _parts_with_form(name) or [""]
+        if not last or any(part in KIND_OF for part in [*own, last]):
             continue
-        is_company = own and last in COMPANY_FORMS
-        is_side = is_contract and run.start() < LETTERHEAD and _BEFORE_A_PARTY.search(opening, 0, run.start())
-        is_role = opening.endswith(('"', "“"), 0, run.start()) or key_of(name).startswith(terms)
-        if is_company or (is_side and last and last not in MONTHS and not is_role):
-            said = _ROLE_BEFORE.search(opening, 0, run.start()) or _ROLE_AFTER.match(opening, run.end())
-            role = said[said.lastindex or 0] if said else ""
-            yield name, role
-            if short := _SHORT_NAME.match(opening, run.end()):
-                yield short[1], role
+        is_company = bool(own) and last in COMPANY_FORMS
+        is_role = name in ROLES or opening.endswith(('"', "“"), 0, start) or key_of(name).startswith(terms)
+        may_be_one = is_contract and not (is_role or last in MONTHS)
+        is_early = may_be_one and start < LETTERHEAD
+        is_next = not previous or _BEFORE_THE_NEXT.search(opening, max(0, start - 40), start)
+        is_side = may_be_one and bool(
+            (is_early and _BEFORE_A_PARTY.search(opening, 0, start))
+            or (_role_before(opening, start) in ROLES and not _REST_OF_LABEL.match(opening, end))
+            or (is_company and (is_next or re.search(r"\n\n|\|", opening[previous:start])))
+            or (is_next and own and _DESCRIBED.match(opening, end) and _role_after(opening, end) in ROLES)
+        )
+        if is_company or is_side or (is_early and _LABEL_BEFORE.search(opening, 0, start)):
+            yield start, end, is_side
+            previous = end
+
+
+def _parts_with_form(name: str) -> list[str]:
+    """A name's parts, of which "S.A." or "S/A" is one."""
+    return name_parts(re.sub(r"[./]", "", name))
+
+
+def _names_in(text: str) -> Iterator[tuple[int, int]]:
+    """The spans of the runs of capitalised words, with one such as "Acme Inc., Vale S.A. BUYER" cut apart."""
+    for run in _RUN.finditer(text):
+        start = run.start()
+        for cut in _NAME_END.finditer(text, start, run.end() + 1):
+            following = words(text[cut.end() : run.end()].replace(".", ""))
+            if following and following[0] not in COMPANY_FORMS:  # as it is in "Acme Co., Ltd."
+                yield start, max(cut.start(), cut.end("form"))
+                start = cut.end()
+        yield start, run.end()
+
+
+def _role_before(text: str, position: int) -> str:
+    said = _ROLE_BEFORE.search(text, max(0, position - 60), position)
+    return said[said.lastindex or 0] if said else ""
+
+
+def _role_after(text: str, position: int) -> str:
+    said = _ROLE_AFTER.match(text, position)
+    return said[said.lastindex or 0] if said else ""
 
 
 def _fields(metadata: Mapping[str, Any]) -> Iterator[str]:

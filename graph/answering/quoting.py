@@ -119,7 +119,9 @@ def _quote_best(
         if search is not first and not search["step"] and search["documents"] is None:
             # The named documents had their turn. With the name back in the text, their preamble would win.
             found = [each for each in found if each["document"] not in (first["documents"] or ())]
-        asking, several = Asking(search["text"], inside, _unindexed_text(found)), _fits_several(search, view)
+        with_names = search["naming"]["question"] if search["naming"] else ""
+        asking = Asking(search["text"], inside, _unindexed_text(found), with_names)
+        several = _fits_several(search, view)
         candidates = judged_candidates(asking, found, focus, for_each_document=several)
         return Attempt(
             search, asking, candidates, choose(candidates, asking, most, for_each_document=several)

@@ -71,7 +71,14 @@ def _ask_which(documents: list[int], state: State) -> Update:
     """Make `synthesize` ask which of these documents is meant."""
     note(fitting=len(documents))
     naming = Naming(
-        outcome="ambiguous", name="", kind="", documents=documents, rest="", is_firm=True, is_guess=False
+        outcome="ambiguous",
+        name="",
+        kind="",
+        documents=documents,
+        question="",
+        rest="",
+        is_firm=True,
+        is_guess=False,
     )
     return {"evidence": [], "main": {**state["main"], "naming": naming}}
 

@@ -387,7 +387,7 @@ class KeywordIndex(Derived):
     """
 
     name, part = "tantivy", WORDS
-    version = 8 + version_of(*_WORDS_STORED)
+    version = 9 + version_of(*_WORDS_STORED)
     _last: tuple[Snapshot, Keywords, Keywords] | None = None
 
     def __init__(self, folder: Path, catalog: Catalog, layout: Layout) -> None:

@@ -20,6 +20,7 @@ from ....index.view import View
 from ....models.encoders.embeddings import likeness
 from ....retrievers.coverage import Coverage
 from ..checks.wording import unknown_names
+from .particulars import ASKS_FOR_ONE, Particular
 from .wanted import PERIOD_NOUNS, gives_a_period, wanted_by
 
 # A word is common if this share of the passages hold it, and at least this many of them. In a document of
@@ -61,9 +62,14 @@ def odds(signs: Signs) -> float:
 class Asking:
     """A question and the view that it is asked of, with what that view's documents say about its words."""
 
-    def __init__(self, question: str, view: View, unindexed: Sequence[str] = ()) -> None:
-        """`unindexed` holds what the user's own retrievers found, whose words the index cannot count."""
-        self.question, self.view = question, view
+    def __init__(
+        self, question: str, view: View, unindexed: Sequence[str] = (), with_names: str = ""
+    ) -> None:
+        """`unindexed` holds what the user's own retrievers found, whose words the index cannot count.
+
+        `with_names` is the question as it was before the names of its documents were taken out.
+        """
+        self.question, self.view, self._with_names = question, view, with_names or question
         self.coverage, self.wanted = Coverage(view, question), wanted_by(question)
         self._unindexed = Counter(word for text in unindexed for word in self.coverage.found_in(text))
 
@@ -71,6 +77,18 @@ class Asking:
         """`evidence_threshold` is in the cross-encoder's points, so their weights turn it into log-odds."""
         moved = self.view.settings.evidence_threshold - Settings.model_fields["evidence_threshold"].default
         return log_odds >= CUT + moved * (WEIGHTS.logit + WEIGHTS.distinctive_logit)
+
+    def particular_in(self, document: int) -> Particular | None:
+        """What is asked of one of this contract's parties, if it is an address, a tax number or the like."""
+        texts = [each for each in (self._with_names, self.question) if ASKS_FOR_ONE.search(each)]
+        if not texts:
+            return None
+        identity = self.view.identities([document]).get(document)
+        if not identity or "contract" not in identity.kinds:
+            return None
+        # A misspelt name is known only by the role that took its place.
+        readings = (Particular(each, identity.sides) for each in texts)
+        return next((each for each in readings if each.owners), None)
 
     def signs(self, logit: float, distinctive_logit: float, cover: dict[str, float], cosine: float) -> Signs:
         rarity = {word: -math.log(min(share, 0.9) + 0.01) for word, share in self._shares.items()}

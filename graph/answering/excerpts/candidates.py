@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from ....core.evidence import Passage, as_parent, headings_of, in_context
 from ....core.fallback import with_fallback
 from ....core.text.excerpts import Excerpt, excerpts_of
+from ....core.text.structure import Span
 from ....core.text.terms import topic
 from ....index.identity import identifiers
 from ....retrievers import weights
@@ -81,7 +82,7 @@ class Candidate:
         return not asking.wanted.is_about_a_name or len(self.words) == len(asking.coverage.weights)
 
     def widen(self, asking: Asking) -> None:
-        self.pieces = widened(self.excerpt, self.evidence, asking.view, asking.wanted)
+        self.pieces = self.pieces or widened(self.excerpt, self.evidence, asking.view, asking.wanted)
 
 
 def judged_candidates(
@@ -130,7 +131,10 @@ def _candidates(asking: Asking, evidence: Sequence[Passage]) -> Iterator[Candida
     for rank, parent in enumerate(dict.fromkeys(found["parent"] for found in evidence)):
         chunks = [found for found in evidence if found["parent"] == parent]
         section = as_parent(chunks[0], texts.get(parent, chunks[0]["passage"]))
-        for place, excerpt in enumerate(excerpts_in(section)):
+        own, excerpts = [], excerpts_in(section)
+        if particular := asking.particular_in(section["document"]):
+            own, excerpts = particular.sift(section, excerpts)
+        for place, excerpt in enumerate([*own, *excerpts]):
             if (excerpt.text, section["document"]) in seen:
                 continue
             seen.add((excerpt.text, section["document"]))
@@ -142,11 +146,21 @@ def _candidates(asking: Asking, evidence: Sequence[Passage]) -> Iterator[Candida
             middle = quote[len(quote) // 4 : -len(quote) // 4 or None]
             holder = next((found for found in chunks if middle in found["passage"]), section)
             words = asking.coverage.found_in(in_context(excerpt.reading, section["metadata"]))
+            pieces = []
+            if particular and place < len(own):
+                # It is quoted as it is, since the text around it describes the other party.
+                words |= particular.words & asking.coverage.weights.keys()
+                pieces = [Piece(section, span) for span in _spans_of(excerpt, section["passage"])]
             was_retrieved, was_hopped_to = holder is not section, "via" in holder
             promise = (
                 asking.coverage.share(words) + 0.2 * was_retrieved + 0.4 / (1 + rank) + 0.2 * was_hopped_to
             )
-            yield Candidate(holder, excerpt, (parent, place), words, promise)
+            yield Candidate(holder, excerpt, (parent, place), words, promise, pieces=pieces)
+
+
+def _spans_of(excerpt: Excerpt, passage: str) -> list[Span]:
+    starts = ((passage.rfind(quote, 0, excerpt.span[1]), quote) for quote in excerpt.quotes)
+    return [(start, start + len(quote)) for start, quote in starts]
 
 
 def _is_about_another(item: Candidate, asked: dict[str, set[str]]) -> bool:

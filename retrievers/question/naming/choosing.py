@@ -36,6 +36,7 @@ class Naming(TypedDict):
     name: str  # as the question writes it
     kind: str  # the kind of document, if the question gives one
     documents: list[int]  # those chosen; for "unnamed", those of the kind; otherwise the nearest by name
+    question: str  # that has the name
     rest: str  # the question without the name
     is_firm: bool  # whether no other document may answer
     is_guess: bool  # whether the name fits loosely or is from an earlier turn, so the answer should give it
@@ -75,6 +76,7 @@ def read_naming(question: str, view: View) -> Naming | None:
         name=without_possessive(name),
         kind=first.kind,
         documents=documents,
+        question=question,
         rest=rest if question_words(rest) else question,
         # A question about a party may be answered by a policy that never names it.
         is_firm=first.sort in ("document", "subject") or mention.is_a_heading,

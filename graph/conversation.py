@@ -11,6 +11,7 @@ from typing import Any
 
 from langchain_core.messages import AIMessage, AnyMessage
 
+from ..core import LastroError
 from ..core.language import DEFAULT
 from ..core.language import message as said_in
 from ..core.language.detection import detect_language
@@ -47,12 +48,17 @@ def recent(
 
 def withheld(messages: Sequence[AnyMessage], groups: Sequence[str], resources: Resources) -> list[AIMessage]:
     """A thread's messages are part of the output, so a notice replaces each that this caller may not see."""
-    notices, reach = [], resources.reach(groups)
-    for message in messages:
+    notices, bases = [], [message.response_metadata.get("basis", {}) for message in messages]
+    try:
+        reach = resources.reach(groups)
+        standing = [_stands(basis, reach) for basis in bases]
+    except LastroError:  # what cannot be checked is not shown; `analyze` meets the same error, and reports it
+        standing = [basis == {} for basis in bases]
+    for message, stands in zip(messages, standing, strict=True):
         marks = message.response_metadata
         if not _is_for(groups, marks):  # even the names of those groups are not for this caller
             marks = {"for_others": True}
-        elif not _stands(marks.get("basis", {}), reach):
+        elif not stands:
             marks = {"groups": marks.get("groups", [])}
         else:
             continue

@@ -5,47 +5,72 @@ state of a thread's last turn to the next caller, who may not be allowed to see 
 """
 
 import difflib
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping, Sequence
 from operator import itemgetter
 from typing import Any
 
+from langchain_core.messages import AnyMessage
 from langchain_core.runnables import Runnable, RunnableConfig
+from langgraph.channels import LastValue
 from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import NodeBuilder
 
-from ..core import LastroError
+from ..core import InputError
 from .conversation import withheld
 from .resources import Resources
 from .state import Input, Output, blank_state
 from .turn import read_options
 
 KNOWN = (*Input.__annotations__, *Output.__annotations__)
+# A thread's withheld messages, by id. They are no part of the state, so no stream or output shows them.
+SET_ASIDE = "set_aside"
+
+ById = dict[str | None, AnyMessage]
 
 
 def with_opening(graph: CompiledStateGraph, resources: Resources) -> CompiledStateGraph:
     """Extend LangGraph's own START step, so that it notes unknown keys and clears the last turn's state."""
     clearing, noting = _writer_of(blank_state()), _writer_of(["unknown_keys", "messages"])
+    setting_aside, graph.channels[SET_ASIDE] = _writer_of([SET_ASIDE]), LastValue(dict)
 
     def open_turn(read: dict[str, Any], config: RunnableConfig) -> Any:
         given = read[START] if isinstance(read[START], Mapping) else {}
         is_nested = "|" in config.get("configurable", {}).get("checkpoint_ns", "")
-        update = {"unknown_keys": _unknown_keys(given, is_nested), "messages": []}
-        with suppress(LastroError):  # `analyze` meets the same error, and reports it
-            groups = read_options({"groups": given.get("groups")}).groups
-            update["messages"] = withheld(read["messages"], groups, resources)
+        aside = read.get(SET_ASIDE, {})
+        changed, now_aside = _for_caller(read["messages"], aside, _groups(given), resources)
         if "execution" in read:  # the thread has had a turn
             clearing.invoke(blank_state(), config)
-        noting.invoke(update, config)
+        if now_aside != aside:
+            setting_aside.invoke({SET_ASIDE: now_aside}, config)
+        noting.invoke({"unknown_keys": _unknown_keys(given, is_nested), "messages": changed}, config)
         return read[START]
 
     opening = {
-        "channels": [START, "messages", "execution"],
+        "channels": [START, "messages", "execution", SET_ASIDE],
         "bound": NodeBuilder().do(open_turn).build().bound,
     }
     graph.nodes[START] = graph.nodes[START].copy(opening)
     return graph
+
+
+def _groups(given: Mapping[Any, Any]) -> list[str]:
+    """Groups that cannot be read give no access. `analyze` reports them."""
+    try:
+        return read_options({"groups": given.get("groups")}).groups
+    except InputError:
+        return []
+
+
+def _for_caller(
+    messages: Sequence[AnyMessage], aside: ById, groups: Sequence[str], resources: Resources
+) -> tuple[list[AnyMessage], ById]:
+    """The messages to replace, with a notice or with what a notice stood for, and all that are withheld."""
+    originals = {each.id: aside.get(each.id, each) for each in messages}
+    notices = {each.id: each for each in withheld(list(originals.values()), groups, resources)}
+    shown = originals | notices
+    changed = [shown[each.id] for each in messages if shown[each.id] != each]
+    return changed, {key: originals[key] for key in notices}
 
 
 def _writer_of(keys: Iterable[str]) -> Runnable:

@@ -2,6 +2,7 @@
 
 import pickle
 from datetime import date
+from unittest.mock import Mock
 
 import pytest
 from langchain_core.documents import Document
@@ -10,9 +11,10 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import START, MessagesState, StateGraph
 
 from lastro.app.demo import with_databases
-from lastro.core import Settings
+from lastro.core import Settings, StoreError
 from lastro.graph import build_graph
 from lastro.index import Index
+from lastro.index.storage.database import Database
 from support.embeddings import WordEmbeddings
 from support.roles import analysis, number_of, playing, text_of
 
@@ -61,6 +63,25 @@ def test_an_answer_and_its_repetition_leave_with_their_source(index, change):
     assert "48,150" not in str(events) + "".join(map(text_of, llm.prompts[calls:]))
     answers = [message.text for message in events[-1]["messages"] if message.type == "ai"]
     assert "nine" in answers[0] and "Ask again" in answers[1] and "Ask again" in answers[2]
+
+
+@pytest.mark.parametrize("turn", [{"groups": ["sales"]}, {"groups": [None]}, {"group": ["hr"]}, "outage"])
+def test_an_answer_is_withheld_even_from_a_turn_that_fails_and_returns_for_its_own_group(index, turn):
+    index.ingest(Document(BONUS, id="pay", metadata={"access": "hr"}))
+    graph = build_graph(embeddings=WordEmbeddings(), checkpointer=InMemorySaver())
+    graph.invoke({"question": "When does the office open?"}, THREAD)
+    graph.invoke({"question": "How big is the bonus pool?", "groups": ["hr"]}, THREAD)
+
+    with pytest.MonkeyPatch.context() as patch:
+        if turn == "outage":
+            patch.setattr(Database, "exists", Mock(side_effect=StoreError("The catalog is down.")))
+        asked = {"question": "Thanks", **({} if turn == "outage" else turn)}
+        events = list(graph.stream(asked, THREAD, stream_mode=["values", "updates", "messages", "tasks"]))
+    shown = str([events, graph.get_state(THREAD).values])
+    back = graph.invoke({"question": "Thanks", "groups": ["hr"]}, THREAD)["messages"]
+
+    assert "48,150" not in shown and "'groups': ['hr']" not in shown
+    assert (back[1].text, back[3].text) == (f"{OFFICE} [1]", f"{BONUS} [1]")
 
 
 def test_an_answer_outlasts_an_edit_elsewhere_in_its_document(index):

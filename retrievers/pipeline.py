@@ -43,7 +43,10 @@ from .techniques.pages import find_pages, with_pages
 
 NextStep = Literal["dependent_query", "escalation", "documents", "hop"]
 
-FILLING = "Some documents are still being indexed, and were searched only by their keywords."
+FILLING = (
+    "Some documents are still being indexed, and were searched only by their keywords. "
+    "If that ingestion was stopped, run it again."
+)
 DOUBT = 2.0  # the further relevance that a passage needs when its document was only a guess
 MOST_AT_ONCE = 8  # searches, which mostly wait for an encoder or a server
 MOST_VALUES = 1000  # of a field, for the documents that lack it to be looked for

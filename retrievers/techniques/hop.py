@@ -196,8 +196,10 @@ def _named_in(view: View, text: str) -> Iterator[str]:
     openings = view.parents.held("openings", pairs)
     # A title that is also an everyday word or phrase counts only when written as a name.
     for start in [place for place, pair in enumerate(pairs) if pair in openings or tokens[place][1]]:
+        if start < read:
+            continue
         longest = MOST_WORDS if pairs[start] in openings else 1
-        for end in range(min(len(tokens), start + longest), start, -1) if start >= read else ():
+        for end in range(min(len(tokens), start + longest), start, -1):
             key = " ".join(spelled[start:end])
             is_capitalised = any(capital for _, capital in tokens[max(start, 1) : end])
             if count("names", key) and len(question_words(key)) >= (1 if is_capitalised else 2):

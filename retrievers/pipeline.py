@@ -45,7 +45,7 @@ NextStep = Literal["dependent_query", "escalation", "documents", "hop"]
 
 FILLING = (
     "Some documents are still being indexed, and were searched only by their keywords. "
-    "If that ingestion was stopped, run it again."
+    "If no ingestion is running, the next `lastro ingest` embeds them."
 )
 DOUBT = 2.0  # the further relevance that a passage needs when its document was only a guess
 MOST_AT_ONCE = 8  # searches, which mostly wait for an encoder or a server

@@ -23,6 +23,7 @@ from .common.markdown import (
     bold_headings,
     heading,
     one_line,
+    opening_heading,
     opening_title,
     paragraph,
     titled,
@@ -93,7 +94,7 @@ def convert(path: Path, settings: Settings) -> Converted:
     blocks[:0] = (aside(block) for block in running if block not in body.blocks)
     opening = (opening_title(block) for block in body.blocks[:1] if block in body.bold)
     titles = (document.text_of(title, document.plain) for title in root.find("title"))
-    return Converted(blocks, titled(*opening, *titles))
+    return Converted(blocks, titled(*opening, *titles, opening_heading(body.blocks)))
 
 
 def is_rich_text(start: bytes) -> bool:

@@ -16,7 +16,7 @@ from ...core import Settings
 from ...core.language.phrases import Phrases
 from ...core.text.decoding import clean, decode
 from .common.deadline import advancing
-from .common.markdown import Converted, heading, one_line, paragraph, titled
+from .common.markdown import Converted, heading, one_line, opening_heading, paragraph, titled
 from .common.mathml import formula
 from .common.nested_tables import Cell, table_of_blocks
 from .common.office_text import GAP, TICKED, UNTICKED, Piece, description, in_font, joined
@@ -67,7 +67,8 @@ def convert(path: Path, settings: Settings) -> Converted:
     site_parts = filter(_is_site_part, advancing(page.iter("div", "ul", "td", "header")))
     _prepare(page, load, [*page.xpath(_AROUND_CONTENT), *site_parts])
     roots = page.xpath("(//main|//*[@role='main'])[normalize-space()][not(ancestor::main)]") or [page]
-    return Converted([block for root in roots for block in _blocks(root)], titled(title))
+    blocks = [block for root in roots for block in _blocks(root)]
+    return Converted(blocks, titled(title, opening_heading(blocks)))
 
 
 def html_blocks(source: str, load: Loader | None = None) -> list[str]:

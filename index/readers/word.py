@@ -26,6 +26,7 @@ from .common.markdown import (
     bold_headings,
     heading,
     one_line,
+    opening_heading,
     opening_title,
     paragraph,
     titled,
@@ -109,10 +110,11 @@ def _convert(path: Path, allowance: _Allowance) -> Converted:
         _written(block, headings) if isinstance(block, _Bold) else block for block in found
     )
     opening = (opening_title(block.text) for block in [*filter(None, found)][:1] if isinstance(block, _Bold))
+    fields = titled(reader.title, *opening, document.core_properties.title, opening_heading(blocks))
     running = dict.fromkeys(block for part in _headers_and_footers(document) for block in reader.plain(part))
     said = {block.lstrip("# ") for block in blocks}
     blocks[:0] = (aside(block) for block in running if block not in said)
-    return Converted(blocks, titled(reader.title, *opening, document.core_properties.title))
+    return Converted(blocks, fields)
 
 
 def _written(line: _Bold, headings: dict[str, int]) -> str:

@@ -27,7 +27,7 @@ from .read_ahead import ReadAhead, state_of
 from .restricted_copies import CopyCheck
 from .skipped import Met, clear_skipped, note_skipped
 
-READER_VERSION = 5  # Raise this when a reader gives other text, fields or tables, to have files read again.
+READER_VERSION = 6  # Raise this when a reader gives other text, fields or tables, to have files read again.
 # These are read again if a setting of OCR changes.
 _PICTURED = (
     ".pdf",

@@ -111,6 +111,13 @@ def opening_title(line: str) -> str:
     return line if line.isupper() and len(line) <= _LONGEST_HEADING and not is_plain_heading(line) else ""
 
 
+def opening_heading(blocks: Iterable[str]) -> str:
+    """The level-1 heading that opens a document, unless it is a numbered part's, such as "1. Scope"."""
+    first = next(filter(None, blocks), "")
+    title = re.sub(r"\\(.)", r"\1", first[2:]) if first.startswith("# ") else ""
+    return "" if is_plain_heading(title) else title
+
+
 def titled(*candidates: object) -> dict[str, Any]:
     """The `title` field, from the first candidate that a person wrote and a program did not make up."""
     titles = (one_line(each) for each in candidates if isinstance(each, str))

@@ -6,7 +6,7 @@ from typing import Any
 
 from ....core import Settings
 from ..common.figures import with_captions
-from ..common.markdown import Converted, aside, bold_headings, heading, opening_title, titled
+from ..common.markdown import Converted, aside, bold_headings, heading, opening_heading, opening_title, titled
 from .content import Content
 from .package import OFFICE, STYLE, Package, Styles, attributes
 
@@ -22,11 +22,12 @@ def convert(path: Path, settings: Settings) -> Converted:
         levels = bold_headings(content.bold)
         above = 6 - max(levels.values(), default=0)
         blocks = [heading(block, above + levels[block]) if block in levels else block for block in blocks]
+        fields = titled(content.title, *opening, package.title(), opening_heading(blocks))
         margins = Content(package, Styles(shared), is_running=True)
         running = dict.fromkeys(margins.blocks(_headers_and_footers(shared, root), {}))
         said = {block.lstrip("# ") for block in blocks}
         blocks[:0] = (aside(block) for block in running if block not in said)
-        return Converted(blocks, titled(content.title, *opening, package.title()))
+        return Converted(blocks, fields)
 
 
 def _headers_and_footers(shared: Any, root: Any) -> list[Any]:

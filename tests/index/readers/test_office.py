@@ -53,7 +53,7 @@ def test_word_headings_come_from_styles_in_either_language(sections):
     document.add_paragraph().add_run("Diárias").bold = True
     document.add_paragraph("# de noites: três.")
     [section] = sections(saved(document), "a.docx")
-    assert section.metadata == {"header_path": "Viagens > Hotéis *caros* > Diárias"}
+    assert section.metadata == {"title": "Viagens", "header_path": "Viagens > Hotéis *caros* > Diárias"}
 
 
 def test_word_s_automatic_numbers_are_written_and_form_the_header_path(sections):

@@ -210,3 +210,23 @@ def test_a_copy_saved_by_libreoffice_gives_the_same_text(read, tmp_path, make, n
     [copy] = read(saved_by_libreoffice(stream.getvalue(), name, ending, tmp_path), f"a.{ending}")
     [original] = read(stream.getvalue(), name)
     assert (copy.page_content, copy.metadata) == (original.page_content, original.metadata)
+
+
+@pytest.mark.parametrize(("heading", "title"), [("Leave [2025]", "Leave [2025]"), ("1. SCOPE", None)])
+def test_an_opening_heading_is_the_title_in_each_format_unless_it_is_numbered(read, heading, title):
+    document = docx.Document()
+    document.add_heading(heading, 1)
+    document.add_paragraph("Rest.")
+    document.save(stream := io.BytesIO())
+    files = {
+        "a.docx": stream.getvalue(),
+        "a.odt": open_document(
+            "text", f'<text:h text:outline-level="1">{heading}</text:h><text:p>Rest.</text:p>'
+        ),
+        "a.rtf": rf"{{\rtf1\outlinelevel0 {heading}\par\pard Rest.\par}}",
+        "a.html": f"<h1>{heading}</h1><p>Rest.</p>",
+    }
+
+    titles = {name: read(content, name)[0].metadata.get("title") for name, content in files.items()}
+
+    assert titles == dict.fromkeys(files, title)

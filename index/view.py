@@ -370,7 +370,7 @@ class View:
     @cached_property
     def _in_force(self) -> Filter:
         """The filter that leaves out the versions which are not in force at this view's time."""
-        if not self.timeline:
+        if not self.timeline and self.when["mode"] != "expired":
             return EVERYTHING
         left_out = self.remembered(
             f"left out {self.when} {self._where} {self._picked}",

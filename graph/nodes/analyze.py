@@ -24,7 +24,7 @@ from ...retrievers.question.naming import with_capitals
 from ...retrievers.question.small_talk import small_talk, without_courtesies
 from ...retrievers.question.splitting import split_question
 from ...retrievers.question.summaries import without_summary_request
-from ...retrievers.question.time import read_timing, without
+from ...retrievers.question.time import Timing, read_timing, standing_listed, without
 from ...retrievers.question.wording import PLURAL_ENDING, kind_in_plural
 from ...retrievers.search import Reading, Update
 from ...retrievers.techniques.rewrite import reworded
@@ -140,8 +140,9 @@ def _understood(
     steps, sources = _sources(found, asked, question, turn, view, databases)
     task, time_words = found.task, []
     if view and DOCUMENTS in sources:
-        turn["when"], time_words = read_timing(question, view)
-        task = "compare" if turn["when"]["mode"] == "every" else task
+        listed = _listed_by_standing(question, view)
+        turn["when"], time_words = listed or read_timing(question, view)
+        task = "list" if listed else "compare" if turn["when"]["mode"] == "every" else task
         if task == "answer" and time_words and _lists_a_kind(without(question, time_words), view):
             task = "list"
     if not turn["techniques"].get("rewrite", True):
@@ -175,8 +176,18 @@ def _understood(
     }
 
 
+def _listed_by_standing(question: str, view: View) -> Timing | None:
+    """The time of "Which contracts are in force?". A search would find any text that has those words."""
+    timing = standing_listed(question, view)
+    if not timing or read_constraints(without(question, timing.words), view).text:
+        return None
+    # A field's value, such as the status "active", says it more surely.
+    values = (question[slice(*each.span)] for each in read_constraints(question, view).conditions)
+    return None if any(timing.words[0].split()[-1] in each for each in values) else timing
+
+
 def _lists_a_kind(question: str, view: View) -> bool:
-    """Whether it asks only for documents, as "Which laws are in force?" does without its words of time."""
+    """Whether it asks only for documents, as "What laws do we have now?" does without its words of time."""
     kind = _LIST.match(fold(question).lstrip(END_MARKS))
     return bool(kind and kind_in_plural(kind[1]) and read_constraints(question, view).kinds)
 

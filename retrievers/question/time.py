@@ -34,6 +34,8 @@ _INACTIVE, _PREVIOUS = Phrases("timing.inactive"), Phrases("timing.previous")
 _EARLIER_THAN = Phrases("limits.before")
 _LIST_OPENINGS = Phrases("listing.openings")
 _STANDING, _EXPIRED = Phrases("timing.in_force", "timing.expired"), Phrases("timing.expired")
+_ANY_STANDING = Phrases("timing.in_force", "timing.expired", "listing.in_force")
+_ANY_OPENINGS = Phrases("listing.openings", "listing.other_openings")
 _BEFORE_A_STANDING, _NO_LONGER = (
     Phrases("timing.auxiliaries", "timing.no_longer"),
     Phrases("timing.no_longer"),
@@ -85,7 +87,7 @@ def read_timing(question: str, view: View) -> Timing:
     def has_other_versions(*spans: Span) -> bool:
         return any(map(view.timeline.is_one_of_several, documents(*spans)))
 
-    if standing := _standing(folded):
+    if standing := _standing(folded, _STANDING, _LIST_OPENINGS):
         mode, span = standing
         if not (has_as_of and mode == "expired") and most_versions(span):
             return Timing({**when, "mode": mode}, time_words(span))
@@ -99,6 +101,25 @@ def read_timing(question: str, view: View) -> Timing:
         return Timing(when, time_words())
     # The date may be a topic or a filter. It still chooses among the versions of whatever is found.
     return Timing(when, [])
+
+
+def standing_listed(question: str, view: View) -> Timing | None:
+    """The time that a request for a list would be about, whether or not any document has dates.
+
+    Here "valid" and "active" also mean in force, since they can describe nothing but the documents. The
+    first of the timing's words are those that say so.
+    """
+    folded = fold_in_place(question)
+    if not (standing := _standing(folded, _ANY_STANDING, _ANY_OPENINGS)):
+        return None
+    mode, span = standing
+    dates = list(_dates(folded, view.settings.date_order == "day_first"))
+    when: When = {**view.when, "mode": mode}
+    if view.when["mode"] != "in_force":
+        when["periods"] = [period for _, period in dates if period] or when["periods"]
+    elif mode == "expired":  # the caller's `as_of` admits only what was in force
+        return None
+    return Timing(when, [question[start:end] for start, end in [span, *(place for place, _ in dates)]])
 
 
 def periods_named(question: str, day_first: bool) -> list[tuple[date, date]]:
@@ -170,10 +191,10 @@ def _dates(folded: str, day_first: bool) -> Iterator[tuple[Span, list[str] | Non
         yield today.span(), [date.today().isoformat()] * 2
 
 
-def _standing(folded: str) -> tuple[Mode, Span] | None:
+def _standing(folded: str, phrases: Phrases, openings: Phrases) -> tuple[Mode, Span] | None:
     """Whether the question lists the documents in force or the expired ones, and where it says so."""
-    found = _STANDING.search(folded)
-    if not found or not (_LIST_OPENINGS.opening(folded) or is_plural(found[0])):
+    found = phrases.search(folded)
+    if not found or not (openings.opening(folded) or is_plural(found[0])):
         return None
     start = _BEFORE_A_STANDING.start_of_run(folded, found.start())
     is_reversed = bool(_NO_LONGER.search(folded[start : found.start()]))

@@ -257,6 +257,24 @@ def test_a_kind_that_no_field_gives_is_listed_by_what_documents_call_themselves(
         assert detail(graph.invoke({"question": question}), "retrieve")
 
 
+def test_documents_with_no_dates_are_listed_as_such_and_no_text_stands_in(over):
+    graph = over(
+        {
+            "a": ("# Service Agreement\n\nAcme pays monthly.", {}),
+            "b": ("# Contrato de Locação\n\nO aluguel vence no dia cinco.", {}),
+            "cars": ("# Car Rental Policy\n\nBook a small car.", {}),
+            "law": ("# Consumer Act\n\nThe contracts in force have expired or are valid under this act.", {}),
+        }
+    )
+
+    for question in ("Which contracts are in force?", "What contracts are still valid?"):
+        out = graph.invoke({"question": question})
+        assert cited(out) == ["a", "b"] and out["answer"].count("(dates unknown)") == 2, question
+    out = graph.invoke({"question": "Which contracts have expired?"})
+    assert out["execution"]["status"] == "no_evidence" and "no dates of validity" in out["answer"]
+    assert cited(graph.invoke({"question": "List the leases"})) == ["b"]
+
+
 def test_a_filter_from_the_question_that_matches_nothing_is_said_to(handbook):
     out = handbook().invoke({"question": "Qual é a multa dos contratos de 2019?"})
 

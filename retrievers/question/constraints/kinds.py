@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from itertools import groupby
 
-from ....core.language import word_set
+from ....core.language import DEFAULT, entry, listed, word_set
 from ....core.text.folding import fold, words
 from ....index.identity import KIND_OF, Claim, Identity, key_of
 from ....index.view import View
@@ -14,6 +14,8 @@ from ..wording import is_plural, kind_of, singulars_of, unambiguous
 MOST_SHORT = 2000  # documents of one section that are read for a list; chosen by judgement
 
 _NARROW = word_set("listing.narrow_kinds")
+# For each narrow kind that has a name in every language, the keys of those names.
+_SYNONYMS = [set(map(key_of, listed(f"listing.called.{kind}"))) for kind in entry("listing.called", DEFAULT)]
 
 
 def kinds_asked(question: str, named: Collection[str]) -> list[list[str]]:
@@ -47,14 +49,22 @@ def _singular(word: str) -> str:
 
 
 def _called(word: str, short: Mapping[int, Identity], view: View) -> set[int]:
-    """Any contract is an "agreement", but a "lease" must have that word in its own name."""
+    """Any contract is an "agreement", but a "lease" must have that word, or one like it, in its own name."""
 
     def holding(key: str) -> set[int]:
         return view.parents.documents_holding("called", [key], view.scope, len(view.parents))
 
     if word in _NARROW:
-        identities = {**short, **view.identities(holding(key := key_of(word)))}
-        return {each for each, known in identities.items() if known.claims.get(key, 0) >= Claim.LETTERHEAD}
+        own = key_of(word)
+        keys = next((each for each in _SYNONYMS if own in each), {own})
+        identities = {**short, **view.identities(set().union(*map(holding, keys)))}
+        # Only the very word is enough alone: a "Car Rental Policy" is no lease.
+        return {
+            each
+            for each, known in identities.items()
+            for key in (keys if KIND_OF.get(word) in known.kinds else [own])
+            if known.claims.get(key, 0) >= Claim.LETTERHEAD
+        }
     kind = KIND_OF[word]
     found = holding(f"kind:{kind}") | {each for each, known in short.items() if kind in known.kinds}
     return found.union(view.spreadsheets() if kind == "sheet" else ())

@@ -192,6 +192,10 @@ def test_another_partys_clause_never_stands_in(ask, question):
     assert "scan-001.txt" not in [each["doc_id"] for each in out["closest"]]
 
 
+def test_an_abbreviation_for_the_kind_is_not_sought_in_the_text(ask):
+    assert "registered post" in ask("How does the Quillfeather MSA say that notices must be sent?")["answer"]
+
+
 def test_a_policy_may_answer_for_a_party_that_it_never_names(ask):
     assert cited(ask("May employees accept gifts from Quillfeather?")) == ["handbook.md"]
 

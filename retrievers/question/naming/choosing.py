@@ -7,7 +7,7 @@ from typing import get_args
 from typing_extensions import TypedDict
 
 from ....core.evidence import Passage, with_heading
-from ....core.language import entry
+from ....core.language import DEFAULT, entry, listed
 from ....core.language.detection import detect_language
 from ....core.language.phrases import Phrases
 from ....core.text.folding import words
@@ -195,13 +195,21 @@ def _rest(question: str, matches: Sequence[Match], view: View) -> str:
         if says_where or (not kind and mention.is_an_aside and not _is_spoken_of(match, view)):
             question = f"{question[:start]} {question[end:]}"
         elif kind:  # "the value of the contract" needs its noun
-            question = question[:own] + kind.text + question[end:]
+            question = question[:own] + _noun_for(kind, match, view) + question[end:]
         elif match.sort == "party" and (role := _role(match, view)) is not None:
             language = detect_language(question)
             article = entry("naming.before_role", language) if language and not mention.lead else ""
             replacement = role and article + role + possessive_of(question[:end])
             question = question[:own] + replacement + question[end:]
     return _tidied(question)
+
+
+def _noun_for(kind: Unit, match: Match, view: View) -> str:
+    """An NDA may never say "NDA", which would then be taken for a name that the text does not speak of."""
+    inside = view.within(sorted(match.documents))
+    if not (kind.text.isupper() and kind.text.isalpha()) or inside.parents.has(kind.folded, inside.scope):
+        return kind.text
+    return listed(f"identity.kinds.{kind.kind}", detect_language(match.mention.question) or DEFAULT)[0]
 
 
 def _without_their_period(question: str, documents: Collection[int], view: View) -> str:

@@ -193,7 +193,11 @@ def test_another_partys_clause_never_stands_in(ask, question):
 
 
 def test_an_abbreviation_for_the_kind_is_not_sought_in_the_text(ask):
-    assert "registered post" in ask("How does the Quillfeather MSA say that notices must be sent?")["answer"]
+    out = ask("Does the Quillfeather MSA require insurance?")
+
+    [step] = [step for step in out["execution"]["steps"] if step["node"] == "find_document"]
+    assert step["detail"]["asked"] == "Does the agreement require insurance?"
+    assert "insure its trucks" in out["answer"]
 
 
 def test_a_policy_may_answer_for_a_party_that_it_never_names(ask):

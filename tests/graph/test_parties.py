@@ -62,6 +62,7 @@ def ask(tmp_path_factory):
     [
         (["Qual é o endereço da Tucano?"], "Avenida Brasil", "Rua Itu"),
         (["Qual é o CNPJ da Tucano?", "E o endereço?"], "Avenida Brasil", "Rua Itu"),
+        (["Qual é o CNPJ da Moinho Ipê?", "Qual é o endereço da contratada?"], "Avenida Brasil", "Rua Itu"),
         (["No contrato com a Tucano, qual é o e-mail da contratante?"], "compras@", "vendas@"),
         (["Qual é a conta bancária da Tucano?"], "5678-9", "CNPJ"),
         (["What is Nimbus's email address?"], "office@", "legal@"),

@@ -67,9 +67,10 @@ class Asking:
     ) -> None:
         """`unindexed` holds what the user's own retrievers found, whose words the index cannot count.
 
-        `with_names` is the question as it was before the names of its documents were taken out.
+        `with_names` is the question that named the documents, before those names were taken out of it.
         """
-        self.question, self.view, self._with_names = question, view, with_names or question
+        self.question, self.view, self._with_names = question, view, with_names
+        self._asks_for_a_particular = bool(ASKS_FOR_ONE.search(question))
         self.coverage, self.wanted = Coverage(view, question), wanted_by(question)
         self._unindexed = Counter(word for text in unindexed for word in self.coverage.found_in(text))
 
@@ -80,15 +81,13 @@ class Asking:
 
     def particular_in(self, document: int) -> Particular | None:
         """What is asked of one of this contract's parties, if it is an address, a tax number or the like."""
-        texts = [each for each in (self._with_names, self.question) if ASKS_FOR_ONE.search(each)]
-        if not texts:
+        if not self._asks_for_a_particular:
             return None
         identity = self.view.identities([document]).get(document)
         if not identity or "contract" not in identity.kinds:
             return None
-        # A misspelt name is known only by the role that took its place.
-        readings = (Particular(each, identity.sides) for each in texts)
-        return next((each for each in readings if each.owners), None)
+        particular = Particular(self.question, self._with_names, identity.sides)
+        return particular if particular.owners else None
 
     def signs(self, logit: float, distinctive_logit: float, cover: dict[str, float], cosine: float) -> Signs:
         rarity = {word: -math.log(min(share, 0.9) + 0.01) for word, share in self._shares.items()}

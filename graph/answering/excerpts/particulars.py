@@ -53,9 +53,10 @@ class Share(NamedTuple):
 class Particular:
     """What a question asks about a party of one contract. It has no `owners` if it asks about none."""
 
-    def __init__(self, question: str, sides: Sequence[Party]) -> None:
+    def __init__(self, question: str, with_names: str, sides: Sequence[Party]) -> None:
+        """`with_names` says whose it is if the question does not, since a party's name may have left that."""
         mentions, said = _mentions(question, sides, is_question=True), list(ASKS_FOR_ONE.find_all(question))
-        self.owners = NOBODY.union(*(each.parties for each in mentions if _is_asked_about(each, question)))
+        self.owners = _owners(question, sides) or _owners(with_names, sides)
         self.words = set(words(" ".join(each[0] for each in said)))
         self._sides = sides
         # The first is the one that is wanted, in "the e-mail of Acme's representative".
@@ -88,6 +89,11 @@ class Particular:
             if not rows and gives(start, end):
                 own.append(Excerpt((text[start:end],), " ".join(text[start:end].split()), (start, end)))
         return own, list(filter(may_answer, excerpts))
+
+
+def _owners(question: str, sides: Sequence[Party]) -> Parties:
+    mentions = _mentions(question, sides, is_question=True)
+    return NOBODY.union(*(each.parties for each in mentions if _is_asked_about(each, question)))
 
 
 def _shares(section: Passage, sides: Sequence[Party]) -> list[Share]:

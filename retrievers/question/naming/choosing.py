@@ -10,7 +10,7 @@ from ....core.evidence import Passage, with_heading
 from ....core.language import DEFAULT, entry, listed
 from ....core.language.detection import detect_language
 from ....core.language.phrases import Phrases
-from ....core.text.folding import words
+from ....core.text.folding import fold, words
 from ....core.text.terms import question_words
 from ....index.identity import KINDS_WITH_PARTIES, Claim, key_of, name_parts
 from ....index.view import View
@@ -206,10 +206,13 @@ def _rest(question: str, matches: Sequence[Match], view: View) -> str:
 
 def _noun_for(kind: Unit, match: Match, view: View) -> str:
     """An NDA may never say "NDA", which would then be taken for a name that the text does not speak of."""
-    inside = view.within(sorted(match.documents))
-    if not (kind.text.isupper() and kind.text.isalpha()) or inside.parents.has(kind.folded, inside.scope):
+    if not (kind.text.isupper() and kind.text.isalpha()):
         return kind.text
-    return listed(f"identity.kinds.{kind.kind}", detect_language(match.mention.question) or DEFAULT)[0]
+    inside = view.within(sorted(match.documents))
+    nouns = listed(f"identity.kinds.{kind.kind}", detect_language(match.mention.question) or DEFAULT)
+    return next(
+        (each for each in [kind.text, *nouns] if inside.parents.has(fold(each), inside.scope)), nouns[0]
+    )
 
 
 def _without_their_period(question: str, documents: Collection[int], view: View) -> str:

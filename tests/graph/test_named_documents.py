@@ -193,11 +193,11 @@ def test_another_partys_clause_never_stands_in(ask, question):
 
 
 def test_an_abbreviation_for_the_kind_is_not_sought_in_the_text(ask):
-    out = ask("Does the Quillfeather MSA require insurance?")
+    out = ask("How does the Quillfeather MSA say that notices must be sent?")
 
     [step] = [step for step in out["execution"]["steps"] if step["node"] == "find_document"]
-    assert step["detail"]["asked"] == "Does the agreement require insurance?"
-    assert "insure its trucks" in out["answer"]
+    assert step["detail"]["asked"] == "How does the agreement say that notices must be sent?"
+    assert "registered post" in out["answer"]
 
 
 def test_a_policy_may_answer_for_a_party_that_it_never_names(ask):

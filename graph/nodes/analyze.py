@@ -154,7 +154,7 @@ def _understood(
     analysis = Analysis(
         needs_grounding=found.needs_grounding,
         complexity=found.complexity,
-        language=code[0] if code else _language(turn),
+        language=code[0] if code else _language(turn, view),
         sources=sources,
         constraints=found.has_constraints,
     )
@@ -282,7 +282,7 @@ def _by_rule(question: str, turn: Turn, view: View | None, databases: Sequence[D
         task = "list"
     return QuestionAnalysis(
         needs_grounding=True,
-        language=_language(turn),
+        language=_language(turn, view),
         standalone_question=standalone,
         translation=None,
         complexity="compound" if split_question(standalone) else "simple",
@@ -300,8 +300,7 @@ def _are_in_other_columns(old: str, new: str, database: Database) -> bool:
     return before.isdisjoint(after) and not {table for table, _ in before}.isdisjoint(dict(after))
 
 
-def _language(turn: Turn) -> str:
-    """A question of a word or two may show no language, and then the conversation's stands."""
-    return next(
-        filter(None, map(identify_language, [turn["question"], *reversed(earlier_questions(turn))])), DEFAULT
-    )
+def _language(turn: Turn, view: View | None) -> str:
+    """A short question may show no language. Then the conversation's stands, or else the documents'."""
+    shown = filter(None, map(identify_language, [turn["question"], *reversed(earlier_questions(turn))]))
+    return next(shown, None) or next(iter(view.languages if view else ()), DEFAULT)

@@ -50,6 +50,11 @@ def singulars_of(word: str) -> list[str]:
     return [word.removesuffix(plural) + one for plural, one in _PLURALS if word.endswith(plural)]
 
 
+def plurals_of(word: str) -> list[str]:
+    """What the plural of a folded word might be, in any language."""
+    return [word.removesuffix(one) + plural for plural, one in _PLURALS if word.endswith(one)]
+
+
 def kind_in_plural(word: str) -> str | None:
     """The kind of document that a folded word names several of: "agreements" gives "contract"."""
     return next(filter(None, map(KIND_OF.get, singulars_of(word))), None) if is_plural(word) else None

@@ -257,6 +257,42 @@ def test_a_kind_that_no_field_gives_is_listed_by_what_documents_call_themselves(
         assert detail(graph.invoke({"question": question}), "retrieve")
 
 
+def test_a_list_of_contracts_is_narrowed_by_their_titles_and_parties(over):
+    parties = "This agreement is made between Ipe Ltd and {} Ltd. Disputes go to arbitration."
+    graph = over(
+        {
+            "a": (f"# Master Services Agreement\n\n{parties.format('Falcon')}", {"public": True}),
+            "b": (f"# Software Licence Agreement\n\n{parties.format('Granite')}", {"public": True}),
+            "c": (f"# Arbitration Agreement\n\n{parties.format('Granite')}", {"access": "board"}),
+            "d": ("# Contrato de Aluguel\n\nO aluguel vence no dia cinco.", {}),
+        }
+    )
+
+    for question, groups, expected in [
+        ("List the service contracts", [], ["a"]),
+        ("Which contracts do we have with Granite?", [], ["b"]),
+        ("Quais contratos temos com a Granite?", ["board"], ["b", "c"]),
+        ("Show our licence agreements with Granite", ["board"], ["b"]),
+        ("Liste os contratos de locação", [], ["d"]),
+        ("Liste os contratos de confidencialidade", [], []),
+    ]:
+        out = graph.invoke({"question": question, "groups": groups})
+        assert cited(out) == expected and detail(out, "list_documents"), question
+    for question in (
+        "List the contracts with arbitration",
+        "Which contracts are not with Granite?",
+        "What is the arbitration in contracts with Granite?",
+        "How much are the contracts with Granite?",
+    ):
+        assert detail(graph.invoke({"question": question, "groups": ["board"]}), "retrieve"), question
+
+
+def test_a_question_that_shows_no_language_is_answered_in_that_of_the_documents(over):
+    graph = over({"a": "O aluguel da loja vence no dia cinco de cada mês, e não pode ser parcelado."})
+
+    assert graph.invoke({"question": "Liste as atas"})["answer"].startswith("Não encontrei")
+
+
 def test_documents_with_no_dates_are_listed_as_such_and_no_text_stands_in(over):
     graph = over(
         {

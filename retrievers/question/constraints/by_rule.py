@@ -26,7 +26,7 @@ from ..wording import (
     unambiguous,
 )
 from .conditions import Condition, Constraints
-from .kinds import kinds_asked
+from .kinds import ASKING, kind_with_names, kinds_asked
 from .ranges import Ranges
 from .schema import KIND_STEMS, TYPE_FIELDS, Field, Schema, closest_passages, schema_of, text_of
 from .unread import Leftovers
@@ -35,7 +35,7 @@ from .values import WORD, Values
 # The share of a condition's words that a passage must hold to be speaking of them. Chosen by judgement.
 SPOKEN_OF = 0.8
 
-_LISTING, _OWNERS = stems_of("limits.listing"), stems_of("listing.owners")
+_LISTING = stems_of("limits.listing")
 _IN_THE, _ARTICLES = Phrases("limits.in_the"), word_set("grammar.definite")
 _CLOSING_QUESTION = re.compile(
     rf"(?<=[.!?:\n])\s*([^.!?\n](?:[^.!?\n]|\.\d){{1,{LONGEST_QUESTION // 2}}}\?)\s*$"
@@ -59,6 +59,8 @@ def read_constraints(question: str, view: View) -> Constraints:
     unread = leftovers.unread(ranges)
 
     rest = tidied(_blanked(question, conditions))
+    # A heading asks what that section says, and the user's own retrievers cannot be listed.
+    is_for_the_text = view.is_empty or any(each.field == "header_path" for each in conditions)
     if listed := _only_lists(rest, conditions, schema):
         stored = {word: _types_named(word, types, named) for word in listed}
         if all(stored[word] or kind_of(word) == "document" for word in listed):
@@ -66,10 +68,10 @@ def read_constraints(question: str, view: View) -> Constraints:
             wanted = [word for word in listed if is_plural(word) and stored[word]] or listed
             types = [each for word in wanted for each in stored[word]]
             return Constraints(_without_overlaps([*conditions, *types]), "", unread)
-        # A heading asks what that section says, and the user's own retrievers cannot be listed.
-        is_for_the_text = view.is_empty or any(each.field == "header_path" for each in conditions)
         if not is_for_the_text and (kinds := kinds_asked(rest, listed)):
             return Constraints(conditions, "", unread, kinds)
+    elif not is_for_the_text and (kind := kind_with_names(rest, view)):
+        return Constraints(conditions, "", unread, [kind])
 
     types = [each for each in types if _limits_the_type(each, folded, bool(conditions))]
     everything = _without_overlaps([*conditions, *types])
@@ -141,7 +143,7 @@ def _only_lists(rest: str, conditions: list[Condition], schema: Schema) -> list[
     opening = topic(" ".join(said[: said.index(kinds[0])]))
     cues = [schema.fields[each.field].cues for each in conditions if each.field in schema.fields]
     others = topic(rest).difference(topic(" ".join(kinds)), *cues)
-    return kinds if opening | others <= _LISTING | _OWNERS else []
+    return kinds if opening | others <= ASKING else []
 
 
 def _types_named(word: str, types: list[Condition], named: Values) -> list[Condition]:

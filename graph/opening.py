@@ -16,11 +16,10 @@ from langgraph.graph import START
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.pregel import NodeBuilder
 
-from ..core import InputError
 from .conversation import withheld
 from .resources import Resources
 from .state import Input, Output, blank_state
-from .turn import read_options
+from .turn import groups_in
 
 KNOWN = (*Input.__annotations__, *Output.__annotations__)
 # A thread's withheld messages, by id. They are no part of the state, so no stream or output shows them.
@@ -38,7 +37,7 @@ def with_opening(graph: CompiledStateGraph, resources: Resources) -> CompiledSta
         given = read[START] if isinstance(read[START], Mapping) else {}
         is_nested = "|" in config.get("configurable", {}).get("checkpoint_ns", "")
         aside = read.get(SET_ASIDE, {})
-        changed, now_aside = _for_caller(read["messages"], aside, _groups(given), resources)
+        changed, now_aside = _for_caller(read["messages"], aside, groups_in(given), resources)
         if "execution" in read:  # the thread has had a turn
             clearing.invoke(blank_state(), config)
         if now_aside != aside:
@@ -52,14 +51,6 @@ def with_opening(graph: CompiledStateGraph, resources: Resources) -> CompiledSta
     }
     graph.nodes[START] = graph.nodes[START].copy(opening)
     return graph
-
-
-def _groups(given: Mapping[Any, Any]) -> list[str]:
-    """Groups that cannot be read give no access. `analyze` reports them."""
-    try:
-        return read_options({"groups": given.get("groups")}).groups
-    except InputError:
-        return []
 
 
 def _for_caller(

@@ -12,9 +12,10 @@ from ..core.plain_json import plain
 from ..core.trace import StartOver, Trace, for_caller, raise_if_stopped, tracing, warn
 from ..index.index import EmptyIndexError
 from ..retrievers.search import Update
-from .conversation import reply
+from .conversation import reply, withheld
 from .resources import Resources
 from .state import Ending, Execution, State, Step, begun_again, blank_state
+from .turn import groups_in
 
 Node = Callable[[Any, Resources], Update]
 
@@ -26,8 +27,13 @@ TELL = "lastro_tell"  # a function that puts a failure into words for this calle
 def logged(node: Node, resources: Resources) -> Callable[..., Update]:
     def run(state: Any, config: RunnableConfig) -> Update:
         update: Update = {}
-        if node.__name__ == "analyze":  # a turn inherits nothing from the one before
-            update = begun_again(state) if state.get("starts_over") else blank_state()
+        notices = []
+        if node.__name__ == "analyze" and state.get("starts_over"):
+            update = begun_again(state)
+        elif node.__name__ == "analyze":  # a turn inherits nothing from the one before
+            update = blank_state()
+            # A parent graph passes its thread's messages, and they go back to it even if this turn fails.
+            notices = withheld(state.get("messages") or [], groups_in(state), resources)
         elif state["ending"] or state["starts_over"]:
             return {}
         state = state | update
@@ -44,6 +50,8 @@ def logged(node: Node, resources: Resources) -> Callable[..., Update]:
         )
         with tracing(trace):
             update |= _attempt(node, state, resources, trace)
+        if notices:
+            update["messages"] = [*notices, *update.get("messages", [])]
         execution = _with_step(state["execution"] | update.get("execution", {}), trace, started)
         carried = {"unavailable": trace.unavailable, "model": trace.model, "read": sorted(trace.read)}
         changed = {key: value for key, value in carried.items() if value != state[key]}

@@ -52,6 +52,14 @@ def read_options(given: Mapping[str, Any]) -> Options:
         ) from None
 
 
+def groups_in(given: Mapping[str, Any]) -> list[str]:
+    """Groups that cannot be read give no access. `read_turn` reports them."""
+    try:
+        return read_options({"groups": given.get("groups")}).groups
+    except InputError:
+        return []
+
+
 def read_turn(given: Mapping[str, Any], resources: Resources) -> Turn:
     for key in given.get("unknown_keys", ()):
         close = difflib.get_close_matches(key.lower(), Input.__annotations__, n=1)

@@ -3,7 +3,7 @@
 import re
 import uuid
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -32,7 +32,7 @@ from ...tools.database import Database
 from ...tools.linking.lexicon import lexicon_of
 from ...tools.linking.senses import mentions_in
 from ...tools.lookups import loses_scope
-from ..conversation import transcript, withheld
+from ..conversation import transcript
 from ..plainness import why_not_plain
 from ..planning.planner import PlanStep, attached, described, plan_by_rule
 from ..planning.sources import ready_statement
@@ -77,10 +77,12 @@ def analyze(state: StateWithInput, resources: Resources) -> Update:
         databases, is_down = resources.usable_databases(turn)
         plain = _if_plain(asked, turn, view, databases) if view and resources.assistant.has_model else None
         found, is_plain = plain or _analysed(asked, turn, view, databases, resources.assistant), bool(plain)
+    # The question is a dict, because LangGraph would echo a message object into the stream of the answer.
+    question = {"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}
     return _understood(found, asked, turn, view, databases, resources) | {
         "is_taken_as_plain": is_plain,
         "is_database_down": is_down,
-        "messages": _new_messages(state, turn, resources),
+        "messages": [question] if state.get("question") else [],
     }
 
 
@@ -190,13 +192,6 @@ def _lists_a_kind(question: str, view: View) -> bool:
     """Whether it asks only for documents, as "What laws do we have now?" does without its words of time."""
     kind = _LIST.match(fold(question).lstrip(END_MARKS))
     return bool(kind and kind_in_plural(kind[1]) and read_constraints(question, view).kinds)
-
-
-def _new_messages(state: StateWithInput, turn: Turn, resources: Resources) -> list[Any]:
-    notices = withheld(state.get("messages") or [], turn["groups"], resources)
-    # The question is a dict, because LangGraph would echo a message object into the stream of the answer.
-    question = {"role": "user", "content": turn["question"], "id": str(uuid.uuid4())}
-    return [*notices, question] if state.get("question") else notices
 
 
 def _sources(

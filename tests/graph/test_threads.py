@@ -84,6 +84,20 @@ def test_an_answer_is_withheld_even_from_a_turn_that_fails_and_returns_for_its_o
     assert (back[1].text, back[3].text) == (f"{OFFICE} [1]", f"{BONUS} [1]")
 
 
+def test_a_parent_graphs_thread_is_checked_even_when_the_turn_fails(index):
+    index.ingest(Document(BONUS, id="pay", metadata={"access": "hr"}))
+
+    class Parent(MessagesState):
+        question: str
+        groups: list[str]
+
+    parent = StateGraph(Parent).add_node("lastro", build_graph(embeddings=WordEmbeddings()))
+    graph = parent.add_edge(START, "lastro").compile(checkpointer=InMemorySaver())
+
+    assert "48,150" in str(graph.invoke({"question": "How big is the bonus pool?", "groups": ["hr"]}, THREAD))
+    assert "48,150" not in str(graph.invoke({"question": " ", "groups": ["sales"]}, THREAD))
+
+
 def test_an_answer_outlasts_an_edit_elsewhere_in_its_document(index):
     graph = build_graph(embeddings=WordEmbeddings(), checkpointer=InMemorySaver())
     graph.invoke({"question": "How big is the bonus pool?"}, THREAD)

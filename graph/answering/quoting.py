@@ -18,6 +18,7 @@ from ...index.identity import CODE, KINDS_WITH_PARTIES
 from ...index.view import View
 from ...retrievers.packing import description
 from ...retrievers.question.follow_ups import focus_of
+from ...retrievers.question.naming import speaks_of
 from ...retrievers.search import Search, kept, searches_of
 from ...retrievers.sections import Piece, joined
 from ..state import State, language_of, rows_of
@@ -119,6 +120,8 @@ def _quote_best(
         if search is not first and not search["step"] and search["documents"] is None:
             # The named documents had their turn. With the name back in the text, their preamble would win.
             found = [each for each in found if each["document"] not in (first["documents"] or ())]
+            if (naming := first["naming"]) and _asks_for_a_particular(first, view):
+                found = [each for each in found if speaks_of(each, naming["name"])]
         with_names = search["naming"]["question"] if search["naming"] else ""
         asking = Asking(search["text"], inside, _unindexed_text(found), with_names)
         several = _fits_several(search, view)
@@ -141,6 +144,12 @@ def _quote_best(
     best = max([own, *rest], key=lambda each: each.odds + OWN * (each is own))
     _write(draft, [best], view, language)
     return [] if best.chosen else parts or [own]
+
+
+def _asks_for_a_particular(search: Search, view: View) -> bool:
+    """Whether it asks for a party's own address or the like, which no general rule can give."""
+    asking = Asking(search["text"], view, with_names=search["naming"]["question"] if search["naming"] else "")
+    return any(map(asking.particular_in, search["documents"] or ()))
 
 
 def _unindexed_text(evidence: Sequence[Passage]) -> list[str]:

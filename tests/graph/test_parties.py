@@ -31,7 +31,7 @@ Tenant: Nimbus Tutors Ltd, VAT number GB 123 4567 89.
 
 ## 1. Premises
 
-The premises are at 41 Station Road, Leeds.
+The premises are located at 41 Station Road, Leeds. The rent is based on the floor area.
 
 ## 2. Notices
 
@@ -42,6 +42,7 @@ Phone: 01904 555 010
 If to the Tenant:
 Email: office@nimbus.example
 """,
+    "travel.md": "# Travel Policy\n\nThe phone number of the travel desk is 0113 555 020.",
 }
 
 
@@ -71,6 +72,8 @@ def ask(tmp_path_factory):
         (["Em que conta a Moinho Ipê deve pagar?"], "5678-9", "CNPJ"),
         (["Qual é o prazo para comunicar a mudança de endereço da Tucano?"], "5 dias", "Rua Itu"),
         (["What is the address of the premises of Nimbus Tutors?"], "Station Road", "Castle Lane"),
+        (["Where are Thistlewood's premises located?"], "Station Road", "legal@"),
+        (["What is Nimbus's rent based on?"], "floor area", "Castle Lane"),
     ],
 )
 def test_only_the_partys_own_text_is_quoted(ask, turns, own, other):
@@ -86,6 +89,7 @@ def test_only_the_partys_own_text_is_quoted(ask, turns, own, other):
         "Qual é a conta bancária da Moinho Ipê?",
         "Who represents Nimbus Tutors?",
         "What is the phone number for Nimbus?",
+        "What is Nimbus's phone number?",
         "What is the tenant's address?",
     ],
 )

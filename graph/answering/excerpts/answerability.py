@@ -8,9 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
+from cachetools import cachedmethod
 
 from ....core import Settings
 from ....core.language.detection import EVERY_FUNCTION_WORD
@@ -71,6 +73,7 @@ class Asking:
         """
         self.question, self.view, self._with_names = question, view, with_names
         self._asks_for_a_particular = bool(ASKS_FOR_ONE.search(question))
+        self._particulars: dict[int, Particular | None] = {}
         self.coverage, self.wanted = Coverage(view, question), wanted_by(question)
         self._unindexed = Counter(word for text in unindexed for word in self.coverage.found_in(text))
 
@@ -79,6 +82,7 @@ class Asking:
         moved = self.view.settings.evidence_threshold - Settings.model_fields["evidence_threshold"].default
         return log_odds >= CUT + moved * (WEIGHTS.logit + WEIGHTS.distinctive_logit)
 
+    @cachedmethod(attrgetter("_particulars"))
     def particular_in(self, document: int) -> Particular | None:
         """What is asked of one of this contract's parties, if it is an address, a tax number or the like."""
         if not self._asks_for_a_particular:

@@ -25,7 +25,7 @@ _PARTICULARS = [(Phrases(_ASKED[name]), Phrases(_GIVEN[name])) for name in _ASKE
 ASKS_FOR_ONE, _GIVES_ONE = Phrases(*_ASKED.values()), Phrases(*_GIVEN.values())
 
 _OF, _TO = Phrases("words.of"), Phrases("owning.to", needs_accents=True)
-_AND = Phrases("words.and", signs=";")
+_AND, _VERBS = Phrases("words.and", signs=";"), Phrases("owning.verbs")
 _BEFORE_A_NAME, _BEFORE_A_ROLE = Phrases("identity.before_party_name"), Phrases("identity.before_role")
 _AFTER_A_KIND, _POSSESSIVE = Phrases("naming.connecting", "naming.with_party"), Phrases("grammar.possessive")
 _SET_OFF = re.compile(r"[.*_\"”]* *(?:[,:;()|–—-]|$)", re.MULTILINE)
@@ -77,7 +77,7 @@ class Particular:
 
         def may_answer(excerpt: Excerpt) -> bool:
             if not self._given.search(excerpt.reading):
-                return len(self._rest) > 1
+                return bool(self._rest)
             first, last = excerpt.span
             is_a_partys = any(gives(max(each.start, first), min(each.end, last)) for each in shares)
             return not is_a_partys and bool(self._rest & topic(excerpt.reading))
@@ -121,7 +121,8 @@ def _cut(sentence: str, mentions: Sequence[Mention], owner: Parties) -> Iterator
     start = previous = 0
     for mention in mentions:
         parties = mention.parties if _owns_what_follows(mention, sentence) else NOBODY
-        is_anothers = bool(owner) or not _owns_what_precedes(mention, sentence)
+        gives_one = _GIVES_ONE.search(sentence[start : mention.start])
+        is_anothers = owner or (gives_one and not _owns_what_precedes(mention, sentence))
         if previous and is_anothers and not parties & owner:
             end, following = _joint(sentence, previous, mention.start)
             yield Share(start, end, owner)
@@ -182,9 +183,18 @@ def _is_asked_about(mention: Mention, question: str) -> bool:
     after = words(question[mention.end :])[_is_possessive(mention, question) :]
     if not KIND_OF.keys().isdisjoint([*before[-1:], *after[:1]]):
         return False
+    if _is_of_something_else(question[: mention.start]):
+        return False
     is_its_object = _follows(mention, question, ASKS_FOR_ONE) and EVERY_FUNCTION_WORD.issuperset(after[:1])
     is_next_to_it = is_its_object or ASKS_FOR_ONE.after(question, mention.end)
-    return bool(is_next_to_it) or _is_possessive(mention, question) or _follows(mention, question, _OF, _TO)
+    is_its_own = _is_possessive(mention, question) and ASKS_FOR_ONE.search(_VERBS.removed_from(question))
+    return bool(is_next_to_it or is_its_own) or _follows(mention, question, _OF, _TO)
+
+
+def _is_of_something_else(before_name: str) -> bool:
+    """As in "the address of the premises of Acme"."""
+    asked = list(ASKS_FOR_ONE.find_all(before_name))
+    return bool(asked) and len(list(_OF.find_all(before_name[asked[-1].end() :]))) > 1
 
 
 def _owns_what_follows(mention: Mention, sentence: str) -> bool:

@@ -8,7 +8,15 @@ It takes four steps, one in each module:
 4. `choosing` decides among the mentions, and takes the name out of the question.
 """
 
-from .choosing import Naming, for_a_search, is_anothers, naming_in_thread, read_naming
+from .choosing import Naming, for_a_search, is_anothers, naming_in_thread, read_naming, speaks_of
 from .name_words import with_capitals
 
-__all__ = ["Naming", "for_a_search", "is_anothers", "naming_in_thread", "read_naming", "with_capitals"]
+__all__ = [
+    "Naming",
+    "for_a_search",
+    "is_anothers",
+    "naming_in_thread",
+    "read_naming",
+    "speaks_of",
+    "with_capitals",
+]

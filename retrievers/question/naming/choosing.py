@@ -116,8 +116,11 @@ def is_anothers(found: Passage, naming: Naming, view: View) -> bool:
         return False
     if naming["outcome"] == "chosen" and identity.claims.get(key_of(naming["name"]), 0) > Claim.MENTIONED:
         return True  # it bears the name but was ruled out, like the same company's report of another year
-    said = set(name_parts(with_heading(found)))
-    return not said.issuperset(name_parts(naming["name"]))
+    return not speaks_of(found, naming["name"])
+
+
+def speaks_of(found: Passage, name: str) -> bool:
+    return set(name_parts(with_heading(found))).issuperset(name_parts(name))
 
 
 def _precedence(match: Match) -> tuple[int, int]:

@@ -4,6 +4,7 @@ Each source is invoked as a LangChain retriever, so callbacks, LangSmith and Stu
 """
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from langchain_core.callbacks import CallbackManagerForRetrieverRun
@@ -72,7 +73,8 @@ class _IndexSearch(BaseRetriever):
             hits = best_of_each_parent(hits)
         if (naming := search["naming"]) and search["documents"] is None:
             # The question names a party but no document, so other parties' contracts are left out.
-            top = [each for each in view.top(hits, 3 * depth) if not is_anothers(each, naming, view)][:depth]
+            own = (each for each in view.top(hits, 3 * depth) if not is_anothers(each, naming, view))
+            top = list(islice(own, depth))
         else:
             top = view.top(hits, depth)
         return [FoundDocument(**document_fields(passage), passage=passage) for passage in top]

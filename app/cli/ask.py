@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -122,11 +122,16 @@ def _without_garbage_collection() -> Iterator[None]:
     try:
         yield
     finally:
+        # This makes every object old. Otherwise the first collection would scan them all.
+        gc.freeze()
+        gc.unfreeze()
         gc.enable()
 
 
 @_without_garbage_collection()
 def _run(request: dict[str, Any], explain: bool, as_json: bool, **flags: Any) -> None:
+    # LangGraph imports httpx, which would load its own command line, with rich and pygments.
+    sys.modules.setdefault("httpx._main", cast(Any, None))
     from ...core import SettingsError
     from ..turn_runner import TurnRunner, failed_turn
     from .answers import run_turn, show_problems, show_turn

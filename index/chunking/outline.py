@@ -7,10 +7,9 @@ Headings are those of Markdown, and the plain ones of contracts and statutes, su
 import json
 import re
 from collections.abc import Iterator
+from functools import cache
 from itertools import chain, pairwise
-from typing import NamedTuple
-
-from markdown_it import MarkdownIt
+from typing import Any, NamedTuple
 
 from ...core.language import DEFAULT, entry, listed
 from ...core.language.phrases import Phrases
@@ -42,7 +41,6 @@ class _Line(NamedTuple):
 # Both are in characters, and were chosen by judgement.
 _LONGEST_TITLE = 300
 _LONGEST_PLAIN_TITLE = 100
-_MARKDOWN = MarkdownIt("commonmark").enable("strikethrough")
 
 _MARK = re.compile(rf"^{RESERVED}(\{{.*\}})(?:\n+|\Z)", re.MULTILINE)
 _FENCE = re.compile(r"\s*+(?:[-*+] +|\d+[.)] +)?(`{3,}+(?!.*`)|~{3,}+)")
@@ -210,6 +208,13 @@ def _is_name(words: str) -> bool:
     return words.isupper() or (words[0].isupper() and words[-1] not in ".,;:!?" and len(words.split()) <= 8)
 
 
+@cache
+def _markdown() -> Any:
+    from markdown_it import MarkdownIt  # slow to import, and only an ingestion needs it
+
+    return MarkdownIt("commonmark").enable("strikethrough")
+
+
 def _without_markup(title: str) -> str:
-    tokens = _MARKDOWN.parseInline(title)[0].children or []
+    tokens = _markdown().parseInline(title)[0].children or []
     return " ".join("".join(token.content for token in tokens if token.type != "html_inline").split())

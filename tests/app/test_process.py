@@ -31,7 +31,12 @@ def test_asking_needs_no_torch_no_network_and_no_unicode_locale(handbook):
     )
     assert "politicas/ferias.md" in shown and r"Quantos dias de f\u00e9rias?" in shown
     assert '"warnings": []' in shown
-    assert "onnxruntime" in imported and not imported & {"torch", "transformers", "sentence_transformers"}
+    assert "onnxruntime" in imported and not imported & {
+        "torch",
+        "transformers",
+        "sentence_transformers",
+        "rich",
+    }
 
 
 def test_ctrl_c_stops_an_answer_and_not_the_chat(model):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -25,39 +26,40 @@ TELL = "lastro_tell"  # a function that puts a failure into words for this calle
 
 
 def logged(node: Node, resources: Resources) -> Callable[..., Update]:
-    def run(state: Any, config: RunnableConfig) -> Update:
-        update: Update = {}
-        notices = []
-        if node.__name__ == "analyze" and state.get("starts_over"):
-            update = begun_again(state)
-        elif node.__name__ == "analyze":  # a turn inherits nothing from the one before
-            update = blank_state()
-            # A parent graph passes its thread's messages, and they go back to it even if this turn fails.
-            notices = withheld(state.get("messages") or [], groups_in(state), resources)
-        elif state["ending"] or state["starts_over"]:
-            return {}
-        state = state | update
+    return partial(_run, node, resources)  # LangGraph would read a closure's bytecode at every start
 
-        started, given = time.perf_counter(), config.get("configurable", {})
-        trace = Trace(
-            name=node.__name__,
-            stop=given.get(STOP),
-            tell=given.get(TELL, str),
-            unavailable=list(state["unavailable"]),
-            read=set(state["read"]),
-            model=state["model"],
-            may_start_over=not state["answer"],
-        )
-        with tracing(trace):
-            update |= _attempt(node, state, resources, trace)
-        if notices:
-            update["messages"] = [*notices, *update.get("messages", [])]
-        execution = _with_step(state["execution"] | update.get("execution", {}), trace, started)
-        carried = {"unavailable": trace.unavailable, "model": trace.model, "read": sorted(trace.read)}
-        changed = {key: value for key, value in carried.items() if value != state[key]}
-        return update | changed | {"execution": execution}
 
-    return run
+def _run(node: Node, resources: Resources, state: Any, config: RunnableConfig) -> Update:
+    update: Update = {}
+    notices = []
+    if node.__name__ == "analyze" and state.get("starts_over"):
+        update = begun_again(state)
+    elif node.__name__ == "analyze":  # a turn inherits nothing from the one before
+        update = blank_state()
+        # A parent graph passes its thread's messages, and they go back to it even if this turn fails.
+        notices = withheld(state.get("messages") or [], groups_in(state), resources)
+    elif state["ending"] or state["starts_over"]:
+        return {}
+    state = state | update
+
+    started, given = time.perf_counter(), config.get("configurable", {})
+    trace = Trace(
+        name=node.__name__,
+        stop=given.get(STOP),
+        tell=given.get(TELL, str),
+        unavailable=list(state["unavailable"]),
+        read=set(state["read"]),
+        model=state["model"],
+        may_start_over=not state["answer"],
+    )
+    with tracing(trace):
+        update |= _attempt(node, state, resources, trace)
+    if notices:
+        update["messages"] = [*notices, *update.get("messages", [])]
+    execution = _with_step(state["execution"] | update.get("execution", {}), trace, started)
+    carried = {"unavailable": trace.unavailable, "model": trace.model, "read": sorted(trace.read)}
+    changed = {key: value for key, value in carried.items() if value != state[key]}
+    return update | changed | {"execution": execution}
 
 
 def _attempt(node: Node, state: State, resources: Resources, trace: Trace) -> Update:

@@ -115,13 +115,13 @@ def _quote_best(
 ) -> list[Attempt]:
     """Each part of the question gets its own excerpts. If none is answered, the whole question picks them."""
 
-    def attempt(search: Search, most: int = MOST, focus: Sequence[str] = ()) -> Attempt:
+    def attempt(search: Search, most: int = MOST, focus: Sequence[str] = (), party: str = "") -> Attempt:
         inside, found = view.narrowed(search["filter"]).within(search["documents"]), _within(search, evidence)
         if search is not first and not search["step"] and search["documents"] is None:
             # The named documents had their turn. With the name back in the text, their preamble would win.
             found = [each for each in found if each["document"] not in (first["documents"] or ())]
-            if (naming := first["naming"]) and _asks_for_a_particular(first, view):
-                found = [each for each in found if speaks_of(each, naming["name"])]
+            if party:
+                found = [each for each in found if speaks_of(each, party)]
         with_names = search["naming"]["question"] if search["naming"] else ""
         asking = Asking(search["text"], inside, _unindexed_text(found), with_names)
         several = _fits_several(search, view)
@@ -139,17 +139,18 @@ def _quote_best(
 
     limits = (first["filter"], first["documents"])
     wider = [each for each in others if not each["step"] and (each["filter"], each["documents"]) != limits]
-    own, *rest = (attempt(search, focus=focus) for search in [first, *wider])
+    own = attempt(first, focus=focus)
+    rest = [attempt(search, focus=focus, party=_party_asked_about(own)) for search in wider]
     note(odds=[round(item.odds, 2) for item in own.candidates if item.signs])
     best = max([own, *rest], key=lambda each: each.odds + OWN * (each is own))
     _write(draft, [best], view, language)
     return [] if best.chosen else parts or [own]
 
 
-def _asks_for_a_particular(search: Search, view: View) -> bool:
-    """Whether it asks for a party's own address or the like, which no general rule can give."""
-    asking = Asking(search["text"], view, with_names=search["naming"]["question"] if search["naming"] else "")
-    return any(map(asking.particular_in, search["documents"] or ()))
+def _party_asked_about(attempt: Attempt) -> str:
+    """The party's name, if its own address or the like is asked for, which no general rule can give."""
+    naming, documents = attempt.search["naming"], attempt.search["documents"] or ()
+    return naming["name"] if naming and any(map(attempt.asking.particular_in, documents)) else ""
 
 
 def _unindexed_text(evidence: Sequence[Passage]) -> list[str]:

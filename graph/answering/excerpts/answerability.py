@@ -72,7 +72,6 @@ class Asking:
         `with_names` is the question that named the documents, before those names were taken out of it.
         """
         self.question, self.view, self._with_names = question, view, with_names
-        self._asks_for_a_particular = bool(ASKS_FOR_ONE.search(question))
         self._particulars: dict[int, Particular | None] = {}
         self.coverage, self.wanted = Coverage(view, question), wanted_by(question)
         self._unindexed = Counter(word for text in unindexed for word in self.coverage.found_in(text))
@@ -85,7 +84,7 @@ class Asking:
     @cachedmethod(attrgetter("_particulars"))
     def particular_in(self, document: int) -> Particular | None:
         """What is asked of one of this contract's parties, if it is an address, a tax number or the like."""
-        if not self._asks_for_a_particular:
+        if not ASKS_FOR_ONE.search(self.question):
             return None
         identity = self.view.identities([document]).get(document)
         if not identity or "contract" not in identity.kinds:

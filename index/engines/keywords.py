@@ -122,8 +122,7 @@ class Keywords:
         query = _any_of([self._word(*item) for item in words.items()])
         if parents is not None:
             query = query.and_must_match(_unscored(Query.term_set_query(SCHEMA, "parent", parents)))
-        scores, chunks, parents = self._columns(query, where, count, "chunk", "parent")
-        return Ranking.of_columns(chunks, parents, scores).best_first()
+        return self._ranked(query, where, count)
 
     def has(self, word: str, where: Filter) -> bool:
         """Whether an entry that passes a filter holds a folded word, in any of its forms."""
@@ -311,9 +310,11 @@ class Keywords:
         return at_most >= len(self) and self.count_matching(where) == len(self)
 
     def _hits(self, query: Query, where: Filter, count: int) -> list[Hit]:
-        rows = self._rows(query, where, count, "chunk", "parent")
-        hits = (Hit(chunk, parent, score) for score, chunk, parent in rows)
-        return sorted(hits, key=lambda hit: (-hit.score, hit.chunk))
+        return list(self._ranked(query, where, count))
+
+    def _ranked(self, query: Query, where: Filter, count: int) -> Ranking:
+        scores, chunks, parents = self._columns(query, where, count, "chunk", "parent")
+        return Ranking.of_columns(chunks, parents, scores).best_first()
 
     def _rows(self, query: Query, where: Filter, count: int, *fields: str) -> list[tuple[Any, ...]]:
         """For each of the best `count` matches that pass a filter, its score and then these fields."""

@@ -144,8 +144,11 @@ def _understood(
     if view and DOCUMENTS in sources:
         listed = _listed_by_standing(question, view)
         turn["when"], time_words = listed or read_timing(question, view)
-        task = "list" if listed else "compare" if turn["when"]["mode"] == "every" else task
-        if task == "answer" and time_words and _lists_a_kind(without(question, time_words), view):
+        if listed:
+            task = "list"
+        elif turn["when"]["mode"] == "every":
+            task = "compare"
+        elif task == "answer" and time_words and _lists_a_kind(without(question, time_words), view):
             task = "list"
     if not turn["techniques"].get("rewrite", True):
         question = asked
